@@ -1,0 +1,21 @@
+"""Tensor operations for translation models: a PyTorch reference and a fast implementation behind one call each."""
+
+from zoo_kernels.additive import additive_attention, additive_weights
+from zoo_kernels.backend import use
+from zoo_kernels.cached import cached_attention
+from zoo_kernels.dot_product import attention, attention_weights
+from zoo_kernels.loss import cross_entropy
+from zoo_kernels.masks import dropout
+from zoo_kernels.selection import top_k
+
+__all__ = [
+    "additive_attention",
+    "additive_weights",
+    "attention",
+    "attention_weights",
+    "cached_attention",
+    "cross_entropy",
+    "dropout",
+    "top_k",
+    "use",
+]

@@ -1,0 +1,61 @@
+"""Self-attention for one decoding step, over a cache that is never copied.
+
+Beam search keeps changing which hypothesis continues which. Keys and values stay where they were written, and a small
+table says, for each beam and each earlier position, which beam wrote the entry that belongs to its past.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from zoo_kernels.backend import takes_triton
+
+
+def cached_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    ancestors: Tensor,
+    position: Tensor,
+    *,
+    bias: Tensor | None = None,
+    scale: float | None = None,
+) -> Tensor:
+    """Write this step's key and value into the cache, and attend from each beam to its own past and present.
+
+    Args:
+        query, key, value: [batch, heads, beams, size], of the newest token.
+        keys, values: [batch, heads, capacity, beams, size], the cache. Entries from `position` on may be any finite number.
+        ancestors: [batch, beams, capacity], int32. The call sets column `position` to each beam's own number.
+        position: an int64 scalar on the device, so that a CUDA graph can replay the step.
+        bias: [heads, capacity], added to the scores.
+        scale: 1 / √size by default.
+
+    Returns:
+        [batch, heads, beams, size]
+    """
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
+    if takes_triton(query):
+        from zoo_kernels.gpu.cached import cached_attention as fused
+
+        return fused(query, key, value, keys, values, ancestors, position, bias, scale)
+
+    batch, beams, capacity = ancestors.shape
+    own = torch.arange(beams, dtype=ancestors.dtype, device=query.device)
+    keys.index_copy_(2, position[None], key[:, :, None])
+    values.index_copy_(2, position[None], value[:, :, None])
+    ancestors.index_copy_(2, position[None], own.expand(batch, beams)[..., None])
+
+    # Every beam scores all the beams' entries, and the mask leaves it its own: more arithmetic, but no gathering.
+    if query.is_cpu:  # Reading the position costs nothing here, and saves scoring the empty part of the cache.
+        length = int(position) + 1
+        seen = ancestors[:, None, :, :length, None] == own  # [batch, 1, beams, length, beams]
+    else:
+        length = capacity
+        seen = (ancestors[:, None, :, :, None] == own) & (torch.arange(length, device=query.device) <= position)[:, None]
+    offset = query.new_zeros(()) if bias is None else bias[:, None, :length, None].to(query.dtype)
+    mask = torch.where(seen, offset, -torch.inf).flatten(3)
+    keys, values = keys[:, :, :length].flatten(2, 3), values[:, :, :length].flatten(2, 3)
+    return F.scaled_dot_product_attention(query, keys, values, mask, scale=scale)

@@ -1,0 +1,77 @@
+"""Dot-product attention: softmax(scale · query keyᵀ + bias) value."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from zoo_kernels.backend import takes_triton
+
+
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *,
+    padding: Tensor | None = None,
+    causal: bool = False,
+    bias: Tensor | None = None,
+    scale: float | None = None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """Attend from every query to every key. A query that may see no key gets zeros.
+
+    In a decoding step a sentence's beams are its queries, so its keys are read once for all of them.
+
+    Args:
+        query: [batch, heads, queries, size]
+        key: [batch, heads, keys, size]
+        value: [batch, heads, keys, value size]. Both sizes are at most 512.
+        padding: [batch, keys], true where a key is to be ignored.
+        causal: query i sees only keys 0 to i.
+        bias: added to the scores, and broadcast to [batch, heads, queries, keys].
+        scale: 1 / √size by default.
+        dropout: the share of weights to drop.
+
+    Returns:
+        [batch, heads, queries, value size]
+    """
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
+    if takes_triton(query):
+        from zoo_kernels.gpu.dot_product import attention as fused
+
+        return fused(query, key, value, padding, causal, bias, scale, dropout)
+    mask = _additive_mask(query, key, padding, causal, bias)
+    return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+
+
+def attention_weights(
+    query: Tensor,
+    key: Tensor,
+    *,
+    padding: Tensor | None = None,
+    causal: bool = False,
+    bias: Tensor | None = None,
+    scale: float | None = None,
+) -> Tensor:
+    """The weights that `attention` applies and never stores: [batch, heads, queries, keys]."""
+    scores = query @ key.mT * (query.shape[-1] ** -0.5 if scale is None else scale)
+    mask = _additive_mask(query, key, padding, causal, bias)
+    return masked_softmax(scores if mask is None else scores + mask)
+
+
+def masked_softmax(scores: Tensor) -> Tensor:
+    """Softmax that gives zeros, not NaN, for a row that is -inf throughout."""
+    empty = scores.isneginf().all(-1, keepdim=True)
+    return scores.masked_fill(empty, 0).softmax(-1).masked_fill(empty, 0)
+
+
+def _additive_mask(
+    query: Tensor, key: Tensor, padding: Tensor | None, causal: bool, bias: Tensor | None
+) -> Tensor | None:
+    mask = None if bias is None else bias.to(query.dtype)
+    if causal:
+        future = query.new_full((query.shape[2], key.shape[2]), -torch.inf).triu(1)
+        mask = future if mask is None else mask + future
+    if padding is not None:
+        mask = torch.where(padding[:, None, None], -torch.inf, query.new_zeros(()) if mask is None else mask)
+    return mask
