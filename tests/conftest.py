@@ -1,0 +1,34 @@
+"""What every test shares: Triton's interpreter where there is no GPU, and the corpora where they are at hand."""
+
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Before anything imports Triton.
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # For the commands that tests start: the tests run side by side.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def device():
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def corpus_folder(name):
+    folder = Path(os.environ.get("ZOO_DATA", "")).resolve() / name
+    if "ZOO_DATA" not in os.environ or not folder.is_dir():
+        pytest.skip(f"needs the corpus {name}/ in $ZOO_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def multi30k():
+    return corpus_folder("multi30k")
+
+
+@pytest.fixture(scope="session")
+def jhe():
+    return corpus_folder("jhe")
