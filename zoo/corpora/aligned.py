@@ -1,0 +1,64 @@
+"""Line-aligned files that share a prefix: `corpus.en` and `corpus.de`, compressed or not."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import zip_longest
+from pathlib import Path
+
+from zoo.corpora.base import Corpus, Pair
+from zoo.errors import ZooError
+from zoo.text import normalize, read_lines
+
+_ENDING = re.compile(r"\.([\w-]+)(\.txt)?(\.gz|\.bz2|\.xz)?")
+
+
+def read_aligned(source: Path, target: Path, encoding: str) -> Iterator[tuple[str, str]]:
+    """The two files side by side, blank lines too."""
+    lines = zip_longest(read_lines(source, encoding), read_lines(target, encoding))
+    for both, (left, right) in enumerate(lines):
+        if left is None or right is None:
+            longer = both + 1 + sum(1 for _ in lines)
+            counts = (both, longer) if left is None else (longer, both)
+            raise ZooError(
+                f"{source} has {counts[0]} lines, but {target} has {counts[1]}. "
+                "Each line must stand beside its translation: look for a lost, split or blank line."
+            )
+        yield normalize(left), normalize(right)
+
+
+class AlignedFiles(Corpus):
+    def __init__(self, prefix: str, encoding: str) -> None:
+        self.name, self._encoding = prefix, encoding
+        self.files: dict[str, list[Path]] = defaultdict(list)
+        path = Path(prefix).expanduser()
+        stem = _fold(path.name).removesuffix(".")  # The shell's completion stops after the dot.
+        try:
+            neighbours = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
+        except OSError as error:
+            raise ZooError(f"Cannot read the folder {path.parent}: {error.strerror}.") from error
+        for file in neighbours:
+            name = _fold(file.name)
+            if name.startswith(stem) and (ending := _ENDING.fullmatch(name[len(stem) :].lower())):
+                self.files[ending[1]].append(file)
+
+    def serves(self, pair: Pair) -> bool:
+        return all(language.lower() in self.files for language in pair)
+
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        return read_aligned(self._file(pair.source), self._file(pair.target), self._encoding)
+
+    def _file(self, language: str) -> Path:
+        files = self.files.get(language.lower())
+        if not files:
+            found = ", ".join(file.name for files in self.files.values() for file in files)
+            missing = f"{self.name.removesuffix('.')}.{language}"
+            raise ZooError(f"There is no file {missing}, only {found}. Check --pair, or rename the files.")
+        if len(files) > 1 and files[1].name not in (files[0].name + ending for ending in (".gz", ".bz2", ".xz")):
+            raise ZooError(f"Both {files[0]} and {files[1]} could be the '{language}' side. Move one away.")
+        return files[0]  # An unpacked file goes before its own archive.
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name)  # macOS hands out decomposed file names.

@@ -1,0 +1,43 @@
+"""Language pairs, and what every kind of corpus offers."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from zoo.errors import ZooError
+
+
+class Pair(NamedTuple):
+    """A direction of translation."""
+
+    source: str
+    target: str
+
+    def __str__(self) -> str:
+        return (":" if "-" in self.source + self.target else "-").join(self)
+
+
+def parse_pair(text: str) -> Pair:
+    """Read `en-de`, or `pt-BR:en` where a code has a hyphen. The language itself is lowercased: `EN` is `en`."""
+    codes = [code.strip() for code in text.split(":" if ":" in text else "-")]
+    if len(codes) != 2 or not all(re.fullmatch(r"\w+(-\w+)*", code) for code in codes):
+        raise ZooError(f"'{text}' is not a language pair. Write en-de, or pt-BR:en where a code has a hyphen.")
+    source, target = (re.sub(r"^[^-_]+", lambda language: language[0].lower(), code) for code in codes)
+    if source.lower() == target.lower():
+        raise ZooError(f"The pair '{text}' has the same language on both sides. Give each side a code of its own.")
+    return Pair(source, target)
+
+
+class Corpus(ABC):
+    """Sentences and their translations, in two languages or more."""
+
+    name: str
+
+    @abstractmethod
+    def serves(self, pair: Pair) -> bool:
+        """Whether it has both sides of the pair."""
+
+    @abstractmethod
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        """Normalized sources and targets, in order. A pair that it does not serve is a `ZooError`."""
