@@ -53,6 +53,28 @@ def _logits_to_gradient(logits: Tensor, target: Tensor, smoothing: float) -> tup
     return loss * counted, nll * counted, logits.copy_(gradient).mul_(counted[:, None])
 
 
+def _totals_and_gradients(
+    features: Tensor, weight: Tensor, bias: Tensor | None, target: Tensor, smoothing: float, training: bool
+) -> tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]:
+    """The summed loss and negative log-likelihood, and in training the gradients of the first three arguments."""
+    totals = features.new_zeros(2, dtype=torch.float32)
+    d_features = torch.empty_like(features) if training else None
+    d_weight = torch.zeros_like(weight, dtype=torch.float32) if training else None
+    d_bias = torch.zeros_like(bias, dtype=torch.float32) if training and bias is not None else None
+
+    rows = max(64, (_CPU_CHUNK if features.is_cpu else _GPU_CHUNK) // len(weight) // 64 * 64)
+    for start in range(0, len(features), rows):
+        chunk = slice(start, start + rows)
+        loss, nll, gradient = _logits_to_gradient(F.linear(features[chunk], weight, bias), target[chunk], smoothing)
+        totals += torch.stack([loss, nll]).sum(1)
+        if d_features is not None and d_weight is not None:
+            d_features[chunk] = gradient @ weight
+            d_weight += gradient.T @ features[chunk]
+        if d_bias is not None:
+            d_bias += gradient.sum(0, dtype=torch.float32)
+    return totals, d_features, d_weight, d_bias
+
+
 class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -65,28 +87,12 @@ class _CrossEntropy(torch.autograd.Function):
         dtype: torch.dtype,
         training: bool,
     ) -> tuple[Tensor, Tensor]:
-        to_gradient = _logits_to_gradient
+        compute = _totals_and_gradients
         if takes_triton(features):
-            from zoo_kernels.gpu.loss import logits_to_gradient as to_gradient
-        features, weight = features.to(dtype), weight.to(dtype)
+            from zoo_kernels.gpu.loss import totals_and_gradients as compute
         bias = None if bias is None else bias.to(dtype)
-        totals = features.new_zeros(2, dtype=torch.float32)
-        d_features = torch.empty_like(features) if training else None
-        d_weight = torch.zeros_like(weight, dtype=torch.float32) if training else None
-        d_bias = torch.zeros_like(bias, dtype=torch.float32) if training and bias is not None else None
-
-        rows = max(64, (_CPU_CHUNK if features.is_cpu else _GPU_CHUNK) // len(weight) // 64 * 64)
-        for start in range(0, len(features), rows):
-            chunk = slice(start, start + rows)
-            loss, nll, gradient = to_gradient(F.linear(features[chunk], weight, bias), target[chunk], smoothing)
-            totals += torch.stack([loss, nll]).sum(1)
-            if d_features is not None and d_weight is not None:
-                d_features[chunk] = gradient @ weight
-                d_weight += gradient.T @ features[chunk]
-            if d_bias is not None:
-                d_bias += gradient.sum(0, dtype=torch.float32)
-
-        ctx.save_for_backward(d_features, d_weight, d_bias)
+        totals, *gradients = compute(features.to(dtype), weight.to(dtype), bias, target, smoothing, training)
+        ctx.save_for_backward(*gradients)
         loss, nll = totals[0].clone(), totals[1].clone()
         ctx.mark_non_differentiable(nll)
         return loss, nll

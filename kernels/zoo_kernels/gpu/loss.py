@@ -1,0 +1,130 @@
+# mypy: allow-untyped-defs, allow-incomplete-defs
+"""The generator's loss on a GPU: cuBLAS multiplies, and one kernel turns logits into their gradient in place.
+
+`zoo_kernels.loss` derives the gradient. A program reads its row twice, for the logsumexp and then for the gradient.
+The second reading comes from the card's cache.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from zoo_kernels.gpu.launch import blocks, launch, power_of_two, shaped
+from zoo_kernels.gpu.softmax import LOWEST, absorb
+
+_CHUNK = 1 << 26  # Logits in a chunk. With fewer, the matrix products do not fill a large card.
+_ALIGNMENT = 16  # Rows of logits are padded to a multiple of this, for vector loads here and in cuBLAS.
+
+# Most of the gradient is about ε / V, which float16 holds to a digit or two. Its entries are at most 1, so they are
+# stored this many times too large, and the matrix products scale them back.
+_FLOAT16_LIFT = 2.0**15
+
+
+class Plan(NamedTuple):
+    vocabulary: int
+    columns: int  # With padding.
+    differentiate: bool
+    block: int
+    warps: int
+    stages: int = 1
+
+
+@cache
+def _plan(vocabulary: int, columns: int, differentiate: bool) -> Plan:
+    block = min(power_of_two(columns), 8192)
+    return Plan(vocabulary, columns, differentiate, block, max(1, block // 512))
+
+
+@triton.jit(do_not_specialize_on_alignment=["target", "losses"])
+def loss_and_gradient(logits, target, losses, smoothing, lift, PLAN: tl.constexpr):
+    row = tl.program_id(0).to(tl.int64)
+    logits += row * PLAN.columns
+    token = tl.load(target + row)
+    counted = token >= 0
+    # A target outside the vocabulary makes the loss NaN: raising an error would have to wait for the card.
+    right = tl.load(logits + token, counted & (token < PLAN.vocabulary), other=float("nan")).to(tl.float32)
+
+    peak, total = tl.full((), LOWEST, tl.float32), tl.full((), 0, tl.float32)
+    sums = tl.full((PLAN.block,), 0, tl.float32)
+    for start in range(0, PLAN.columns, PLAN.block):
+        ids = start + tl.arange(0, PLAN.block)
+        z = tl.load(logits + ids, ids < PLAN.columns, other=0.0, eviction_policy="evict_last").to(tl.float32)
+        _, _, peak, total = absorb(tl.where(ids < PLAN.vocabulary, z, -float("inf")), peak, total)
+        sums += tl.where(ids < PLAN.vocabulary, z, 0.0)
+    logsumexp = peak + tl.log(total)
+    nll = logsumexp - right
+    uniform = tl.where(smoothing > 0, logsumexp - tl.sum(sums) / PLAN.vocabulary, 0.0)  # Infinite if a logit is -inf.
+    tl.store(losses + 2 * row, tl.where(counted, (1 - smoothing) * nll + smoothing * uniform, 0.0))
+    tl.store(losses + 2 * row + 1, tl.where(counted, nll, 0.0))
+
+    if PLAN.differentiate:
+        tl.debug_barrier()  # Every thread has read the target's logit before one overwrites it.
+        spread = smoothing / PLAN.vocabulary
+        for start in range(0, PLAN.columns, PLAN.block):
+            ids = start + tl.arange(0, PLAN.block)
+            z = tl.load(logits + ids, ids < PLAN.columns, other=0.0, eviction_policy="evict_first").to(tl.float32)
+            gradient = tl.exp(z - logsumexp) - tl.where(ids == token.to(tl.int32), 1 - smoothing + spread, spread)
+            tl.store(
+                logits + ids, tl.where(counted & (ids < PLAN.vocabulary), gradient * lift, 0.0), ids < PLAN.columns
+            )
+
+
+def logits_to_gradient(
+    logits: Tensor, target: Tensor, losses: Tensor, vocabulary: int, smoothing: float, lift: float | None
+) -> None:
+    """Overwrite logits with `lift` times their gradient, or leave them if `lift` is None. All three are contiguous.
+
+    Args:
+        logits: [rows, columns]. Columns from `vocabulary` on are padding, and get a gradient of zero.
+        target: [rows]
+        losses: [rows, 2], float32. It receives each row's loss and negative log-likelihood.
+    """
+    rows, columns = logits.shape
+    plan = _plan(vocabulary, columns, lift is not None)
+    launch(loss_and_gradient, (rows,), logits.get_device(), plan, logits, target, losses, float(smoothing), lift or 1.0)
+
+
+def totals_and_gradients(
+    features: Tensor, weight: Tensor, bias: Tensor | None, target: Tensor, smoothing: float, training: bool
+) -> tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]:
+    """The summed loss and negative log-likelihood, and in training float32 gradients for the first three arguments."""
+    count, vocabulary = features.shape[0], weight.shape[0]
+    target = shaped(target, count).contiguous()
+    if padding := -vocabulary % _ALIGNMENT:
+        weight = F.pad(weight, (0, 0, 0, padding))
+        bias = None if bias is None else F.pad(bias, (0, padding))
+    lift = _FLOAT16_LIFT if features.dtype == torch.float16 else 1.0
+    losses = features.new_empty((count, 2), dtype=torch.float32)
+    d_features = losses.new_empty(features.shape) if training else None
+    d_weight = (losses.new_empty if count else losses.new_zeros)(weight.shape) if training else None
+    d_bias = losses.new_zeros(bias.shape) if training and bias is not None else None
+
+    chunks = max(1, blocks(count * vocabulary, _CHUNK))
+    rows = max(1, blocks(count, 64 * chunks)) * 64  # Chunks of equal size: a small last one would leave the card idle.
+    for start in range(0, count, rows):
+        chunk = slice(start, start + rows)
+        inputs = features[chunk]
+        logits = F.linear(inputs, weight, bias)
+        logits_to_gradient(logits, target[chunk], losses[chunk], vocabulary, smoothing, lift if training else None)
+        if d_features is not None and d_weight is not None:
+            _multiply(logits, weight, d_features[chunk], 1 / lift, add=False)
+            _multiply(logits.T, inputs, d_weight, 1 / lift, add=start > 0)
+        if d_bias is not None:
+            d_bias.add_(logits.sum(0, dtype=torch.float32), alpha=1 / lift)
+        del logits  # The next chunk takes its memory.
+
+    d_weight = None if d_weight is None else d_weight[:vocabulary]
+    return losses.sum(0), d_features, d_weight, None if d_bias is None else d_bias[:vocabulary]
+
+
+def _multiply(left: Tensor, right: Tensor, out: Tensor, factor: float, add: bool) -> None:
+    """Set or add to a float32 `out`: factor · left right. On a GPU, the product is never rounded to half precision."""
+    if left.is_cuda and left.dtype != torch.float32:
+        torch.addmm(out, left, right, torch.float32, beta=int(add), alpha=factor, out=out)
+    else:
+        out.addmm_(left.float(), right.float(), beta=int(add), alpha=factor)
