@@ -76,10 +76,15 @@ def decode_lines(file: BinaryIO, encoding: str, name: str, limit: int = MAX_LINE
             line = text.readline(limit).removeprefix("\ufeff")
         except UnicodeError:  # UTF-16 and UTF-32 without a byte-order mark.
             line = _UNDECODED
-        if _UNDECODED in line or "\0" in line:  # UTF-16 read as UTF-8 may decode, with a zero in every other place.
+        if _UNDECODED in line:
             raise ZooError(
-                f"Line {number} of {name} is not {encoding} text. "
+                f"Line {number} of {name} is not {encoding.upper()} text. "
                 "Name its encoding with --encoding, such as cp949, cp1252, utf-16 or utf-16-le."
+            )
+        if "\0" in line:
+            raise ZooError(
+                f"Line {number} of {name} holds a NUL character, as UTF-16 does when read as {encoding.upper()}. "
+                "Give --encoding utf-16-le, or remove the character."
             )
         if not line:
             return

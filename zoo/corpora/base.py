@@ -38,6 +38,10 @@ class Corpus(ABC):
     def serves(self, pair: Pair) -> bool:
         """Whether it has both sides of the pair."""
 
+    def names_languages(self, pair: Pair) -> bool:
+        """False where the sides are only a first and a second column, which would pass for any pair."""
+        return True
+
     @abstractmethod
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         """Normalized sources and targets, in order. A pair that it does not serve is a `ZooError`."""

@@ -1,0 +1,137 @@
+"""JSON, JSON Lines and TMX, whose records become rows with a column for each key or language."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from zoo.corpora.columns import fold
+from zoo.corpora.table import HEAD, Row, Sheet, filled
+from zoo.errors import ZooError
+from zoo.text import decode_lines, normalize, open_bytes, read_lines
+
+_MOST_KEYS = 1000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: "", strict=False)
+
+Record = Mapping[str, str | None]
+
+
+def json_sheets(path: Path, encoding: str, lines: bool) -> list[Sheet]:
+    def items() -> Iterator[Any]:
+        values = _values(path, encoding, lines)
+        first = list(islice(values, 2))
+        for value in chain(first, values):
+            yield from _items(value, whole_file=len(first) == 1 and not lines)
+
+    def rows() -> Iterator[Row]:
+        for number, item in enumerate(items(), 1):
+            yield number, list(map(_text, item if isinstance(item, list) else [item]))
+
+    if isinstance(next(items(), None), list):
+        return [Sheet(list(islice(filter(filled, rows()), HEAD)), rows, "Record")]
+    return _keyed(lambda: (dict(_flatten(item)) for item in items()))
+
+
+def tmx_sheets(path: Path) -> list[Sheet]:
+    return _keyed(partial(_units, path))
+
+
+def _keyed(records: Callable[[], Iterator[Record]]) -> list[Sheet]:
+    """Any record may bring a new key, so finding the header takes a pass of its own."""
+    keys: dict[str, None] = {}
+    for record in records():
+        if len(keys) < _MOST_KEYS:
+            keys |= dict.fromkeys(record)
+    spellings: dict[str, list[str]] = {}
+    for key in keys:
+        spellings.setdefault(fold(key), []).append(key)
+    header: Row = (0, [names[0] for names in spellings.values()])
+    columns = {key: column for column, names in enumerate(spellings.values()) for key in names}
+
+    def rows() -> Iterator[Row]:
+        yield header
+        for number, record in enumerate(records(), 1):
+            cells: list[str | None] = [""] * len(spellings)
+            for key, text in record.items():
+                if text != "" and key in columns:
+                    cells[columns[key]] = text
+            yield number, cells
+
+    return [Sheet([header] if keys else [], rows, "Record")]
+
+
+def _values(path: Path, encoding: str, lines: bool) -> Iterator[Any]:
+    """The file's one value, or one from each line. Hugging Face writes JSON Lines under the name `.json` too."""
+    with open_bytes(path) as file:
+        texts = read_lines(file, encoding, str(path)) if lines else decode_lines(file, encoding, str(path), -1)
+        for number, text in enumerate(texts, 1):
+            if not text.strip():
+                continue
+            try:
+                try:
+                    yield _DECODER.decode(text)
+                except json.JSONDecodeError:
+                    if lines:
+                        raise
+                    yield _DECODER.decode(text + "".join(texts))
+            except json.JSONDecodeError as error:
+                where = f"Line {number if lines else number + error.lineno - 1} of {path}"
+                mend = "Put one whole record on each line" if lines else "Mend it there"
+                raise ZooError(f"{where} is not valid JSON ({error.msg}: column {error.colno}). {mend}.") from error
+            lines = True
+
+
+def _items(value: Any, whole_file: bool) -> list[Any]:
+    """The records in a value. A whole file may be a list of them, hold one under a key, or hold a list per column."""
+    if isinstance(value, list) and any(isinstance(item, list | dict) for item in value):
+        return value
+    if not (whole_file and isinstance(value, dict)):
+        return [value]
+    lists = {key: items for key, items in value.items() if isinstance(items, list) and items}
+    if records := [item for items in lists.values() for item in items if isinstance(item, dict)]:
+        return records
+    if len(lists) > 1 and len({len(items) for items in lists.values()}) == 1:
+        return [dict(zip(lists, cells, strict=True)) for cells in zip(*lists.values(), strict=True)]
+    return [value]
+
+
+def _flatten(item: Any, prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    """Nested keys are joined with dots, as in `translation.en`."""
+    for key, value in item.items() if isinstance(item, dict) else ():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, _text(value)
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, str):
+        return None if _SURROGATE.search(value) else value
+    return "" if value is None else json.dumps(value) if isinstance(value, bool) else None
+
+
+def _units(path: Path) -> Iterator[Record]:
+    """Each translation unit's segments by language. XML declares its own encoding."""
+    from lxml import etree
+
+    with open_bytes(path) as file:
+        try:
+            for _, unit in etree.iterparse(file, tag="{*}tu", remove_comments=True, no_network=True):
+                # These hold the original document's markup, not its words.
+                etree.strip_elements(unit, "{*}bpt", "{*}ept", "{*}it", "{*}ph", "{*}ut", with_tail=False)
+                record: dict[str, str] = {}
+                for variant in unit.iterfind("{*}tuv"):
+                    language = variant.get("{http://www.w3.org/XML/1998/namespace}lang") or variant.get("lang", "")
+                    words = (text for segment in variant.iterfind("{*}seg") for text in segment.itertext())
+                    record.setdefault(language, "".join(words))
+                yield record
+                unit.clear()
+                while unit.getprevious() is not None:
+                    del unit.getparent()[0]
+        except etree.XMLSyntaxError as error:
+            cause = normalize(str(error.msg))
+            raise ZooError(f"{path} is not well-formed XML ({cause}). Mend it there, or export it again.") from error
