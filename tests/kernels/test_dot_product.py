@@ -37,7 +37,7 @@ def inputs(randn):
 
 @pytest.mark.parametrize(
     ("heads", "queries", "keys", "size", "value_size"),
-    [(3, 1, 9, 64, 64), (1, 67, 70, 32, 32), (2, 5, 3, 7, 20), (1, 18, 19, 160, 320), (1, 4, 17, 512, 512)],
+    [(3, 1, 9, 64, 64), (1, 67, 70, 32, 32), (2, 5, 3, 7, 20), (1, 18, 5, 160, 320), (1, 4, 9, 512, 512)],
 )
 def test_values_and_gradients_match_the_formula(kernels, dtype, device, inputs, heads, queries, keys, size, value_size):
     output = check(

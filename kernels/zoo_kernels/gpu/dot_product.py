@@ -19,7 +19,8 @@ class Plan(NamedTuple):
     precision: str
     rows: int  # Queries in a tile.
     columns: int  # Keys in a tile.
-    chunk: int  # Features in a tile.
+    chunk: int  # Features in one step of an inner product.
+    span: int  # Features of the result that one program writes.
     warps: int
     stages: int
 
@@ -28,11 +29,17 @@ class Plan(NamedTuple):
 def _plan(heads: int, size: int, value_size: int, causal: bool, dtype: torch.dtype, few: bool, backward: bool) -> Plan:
     """Lengths count only through `few`, which says that there are at most 16 queries."""
     single = dtype == torch.float32
-    chunk = max(16, min(power_of_two(max(size, value_size)), 64))
-    rows, columns, warps, stages = (16 if few else 32), 32, 4, 1
+    features = max(16, power_of_two(max(size, value_size)))
+    chunk, span = min(features, 32 if single else 64), min(features, 64 if single else 128)
+    rows, columns, warps, stages = (
+        (16 if few or single else 32),
+        16 if single else 32,
+        8 if backward and span > 64 else 4,
+        1,
+    )
     # Three TF32 products have the accuracy of float32, and run on the tensor cores.
     precision = "tf32x3" if single and torch.version.hip is None else "ieee"
-    return Plan(heads, size, value_size, causal, precision, rows, columns, chunk, warps, stages)
+    return Plan(heads, size, value_size, causal, precision, rows, columns, chunk, span, warps, stages)
 
 
 def attention(
@@ -77,7 +84,7 @@ def _forward(
     output = empty_heads(query, batch, heads, queries, value_size)
     launch(
         attention_forward,
-        (batch * heads * blocks(queries, plan.rows), blocks(value_size, plan.chunk)),
+        (batch * heads * blocks(queries, plan.rows), blocks(value_size, plan.span)),
         query.get_device(),
         plan,
         (view(query), view(key), view(value)),
@@ -117,7 +124,7 @@ class _Attention(torch.autograd.Function):
         programs = batch * heads * (blocks(keys, plan.columns) + blocks(queries, plan.rows))
         launch(
             attention_backward,
-            (programs, blocks(max(size, value_size), plan.chunk)),
+            (programs, blocks(max(size, value_size), plan.span)),
             query.get_device(),
             plan,
             (view(query), view(key), view(value)),

@@ -9,8 +9,8 @@ With S = scale · Q Kᵀ + bias, P = softmax(S), and a dropout mask M whose entr
 
 The forward pass saves each row's logsumexp, from which the backward pass gets any tile of P again.
 
-A wide head does not fit in shared memory, so it is cut into chunks of features. A product that sums over features
-loops over the chunks, and each chunk of a result has a program of its own, along the grid's second axis.
+A wide head does not fit in shared memory. So a product that sums over features takes them a chunk at a time, and each
+span of a result's features has a program of its own, along the grid's second axis.
 
 Rows are queries and columns are keys throughout.
 """
@@ -49,7 +49,7 @@ def _store(matrix, rows, columns, tile):
 
 @triton.jit
 def _once(height):
-    """The rows to store of something that every chunk's program computes: the first stores all, and the others none."""
+    """The rows to store of something that every span's program computes: the first stores all, and the others none."""
     return tl.where(tl.program_id(1) == 0, height, 0)
 
 
@@ -117,11 +117,11 @@ def attention_forward(inputs, output, logsumexp, padding, bias, seed, queries, k
     key = _matrix(inputs[1], batch, head, keys, PLAN.size)
     value = _matrix(inputs[2], batch, head, keys, PLAN.value_size)
     rows = first + tl.arange(0, PLAN.rows)
-    features = tl.program_id(1) * PLAN.chunk + tl.arange(0, PLAN.chunk)
+    features = tl.program_id(1) * PLAN.span + tl.arange(0, PLAN.span)
 
     peak = tl.full((PLAN.rows,), LOWEST, tl.float32)
     total = tl.full((PLAN.rows,), 0, tl.float32)
-    context = tl.full((PLAN.rows, PLAN.chunk), 0, tl.float32)
+    context = tl.full((PLAN.rows, PLAN.span), 0, tl.float32)
     for start in range(0, tl.minimum(keys, first + PLAN.rows) if PLAN.causal else keys, PLAN.columns):
         columns = start + tl.arange(0, PLAN.columns)
         values = _load(value, columns, features)
@@ -174,13 +174,13 @@ def attention_backward(
     output = _matrix(outputs[0], batch, head, queries, PLAN.value_size)
     d_output = _matrix(outputs[1], batch, head, queries, PLAN.value_size)
     matrices, place = (query, key, value, d_output), (batch, head, queries, keys)
-    features = tl.program_id(1) * PLAN.chunk + tl.arange(0, PLAN.chunk)
+    features = tl.program_id(1) * PLAN.span + tl.arange(0, PLAN.span)
 
     if block < key_blocks:
         first = block * PLAN.columns
         columns = first + tl.arange(0, PLAN.columns)
-        d_key = tl.full((PLAN.columns, PLAN.chunk), 0, tl.float32)
-        d_value = tl.full((PLAN.columns, PLAN.chunk), 0, tl.float32)
+        d_key = tl.full((PLAN.columns, PLAN.span), 0, tl.float32)
+        d_value = tl.full((PLAN.columns, PLAN.span), 0, tl.float32)
         for start in range(first if PLAN.causal else 0, queries, PLAN.rows):
             rows = start + tl.arange(0, PLAN.rows)
             delta = _delta(output, d_output, rows, PLAN)
@@ -195,7 +195,7 @@ def attention_backward(
         first = (block - key_blocks) * PLAN.rows
         rows = first + tl.arange(0, PLAN.rows)
         delta = _delta(output, d_output, rows, PLAN)
-        d_query = tl.full((PLAN.rows, PLAN.chunk), 0, tl.float32)
+        d_query = tl.full((PLAN.rows, PLAN.span), 0, tl.float32)
         for start in range(0, tl.minimum(keys, first + PLAN.rows) if PLAN.causal else keys, PLAN.columns):
             columns = start + tl.arange(0, PLAN.columns)
             kept, d_scores = _score_gradients(
