@@ -36,6 +36,8 @@ class TokenizerConfig:
     end: int = 3
     tags: dict[str, int] = field(default_factory=dict)
     """For each target language, the id that goes before the source."""
+    tags_reach_decoder: bool = True
+    """Whether the decoder adds the tag's embedding at every position, which zero-shot translation needs."""
     prefixes: dict[str, str] = field(default_factory=dict)
     """For each target language, the text that goes before the source."""
 

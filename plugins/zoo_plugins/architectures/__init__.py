@@ -1,0 +1,111 @@
+"""The built-in architectures and their options. The defaults are the preset `tiny`, which suits a laptop."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from zoo.plugin import Spec, hook, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransformerOptions:
+    layers: int = option(4, "Layers in the encoder, and in the decoder.", least=1)
+    decoder_layers: int | None = option(None, "Layers in the decoder, if it is to have another number.", least=1)
+    width: int = option(128, "The size of embeddings and of every layer's output.", least=2)
+    heads: int = option(4, "Attention heads, which share the width.", least=1)
+    feed_forward: int = option(256, "The inner size of the feed-forward layers.", least=1)
+    activation: Literal["relu", "gelu", "swish"] = option("relu", "The feed-forward layers' activation.")
+    positions: Literal["sinusoidal", "learned", "rotary"] = option("sinusoidal", "How a token's place is encoded.")
+    max_positions: int = option(512, "How many positions are learned, if they are.", least=16)
+    norm: Literal["pre", "post"] = option("pre", "Normalize each sublayer's input, or its sum with the residual.")
+    tied: bool = option(True, "Use one matrix for source embeddings, target embeddings and the generator.")
+    generator_bias: bool = option(False, "Add a bias to the logits.")
+    dropout: float = option(0.1, "Dropout on embeddings and on each sublayer's output.", least=0, most=0.9)
+    attention_dropout: float = option(0.0, "Dropout on attention weights.", least=0, most=0.9)
+
+    def __post_init__(self) -> None:
+        if self.width % (2 * self.heads) or self.width > 512 * self.heads:
+            raise ValueError(f"a width of {self.width} cannot be split into {self.heads} heads of an even size up to 512.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecurrentOptions:
+    embedding: int = option(192, "The size of embeddings.", least=1)
+    hidden: int = option(320, "The size of the decoder's state. Each encoder direction has half.", least=2, most=512)
+    dropout: float = option(0.3, "Dropout on embeddings and between layers.", least=0, most=0.9)
+
+    def __post_init__(self) -> None:
+        if self.hidden % 2:
+            raise ValueError(f"the encoder's two directions cannot share a hidden size of {self.hidden}. Make it even.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RnnAttentionOptions(RecurrentOptions):
+    cell: Literal["lstm", "gru"] = option("lstm", "The recurrent cell.")
+    score: Literal["general", "dot", "cosine"] = option("general", "How a state is compared with each source position.")
+    input_feeding: bool = option(True, "Join the last attentional state to the next embedding.")
+    attention: bool = option(True, "Without attention, this is plain sequence-to-sequence, and nothing is fed back.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdditiveAttentionOptions(RecurrentOptions):
+    cell: Literal["lstm", "gru"] = option("gru", "The recurrent cell.")
+    alignment: int = option(192, "The hidden size of the network that scores source positions.", least=1, most=1024)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvS2SOptions:
+    layers: int = option(4, "Layers in the encoder, and in the decoder.", least=1)
+    embedding: int = option(160, "The size of embeddings, in which attention works too.", least=1, most=512)
+    width: int = option(160, "The channels of the convolutions.", least=1)
+    kernel: int = option(3, "How many tokens a convolution spans. It is odd.", least=3)
+    max_positions: int = option(256, "How many positions are learned.", least=16)
+    dropout: float = option(0.2, "Dropout on embeddings and on each convolution's input.", least=0, most=0.9)
+
+    def __post_init__(self) -> None:
+        if self.kernel % 2 == 0:
+            raise ValueError(f"a kernel of {self.kernel} has no middle. Make it odd.")
+
+
+_RECURRENT_PRESETS = {
+    "base": {"embedding": 256, "hidden": 512, "dropout": 0.2},
+    "big": {"embedding": 512, "hidden": 512, "dropout": 0.2},
+}
+
+
+@hook
+def zoo_architectures() -> Iterator[Spec]:
+    yield Spec(
+        name="transformer",
+        summary="Multi-head attention and nothing recurrent (Vaswani et al. 2017).",
+        options=TransformerOptions,
+        presets={
+            "base": {"layers": 6, "width": 512, "heads": 8, "feed_forward": 2048},
+            "big": {"layers": 6, "width": 1024, "heads": 16, "feed_forward": 4096, "dropout": 0.3},
+        },
+        implementation="zoo_plugins.architectures.transformer:Transformer",
+    )
+    yield Spec(
+        name="rnn-attention",
+        summary="An LSTM with dot-product attention and input feeding (Luong et al. 2015).",
+        options=RnnAttentionOptions,
+        presets=_RECURRENT_PRESETS,
+        implementation="zoo_plugins.architectures.rnn_attention:RnnAttention",
+    )
+    yield Spec(
+        name="additive-attention",
+        summary="A GRU that learns to align and translate (Bahdanau et al. 2015).",
+        options=AdditiveAttentionOptions,
+        presets={name: {**sizes, "alignment": 512} for name, sizes in _RECURRENT_PRESETS.items()},
+        implementation="zoo_plugins.architectures.additive_attention:AdditiveAttention",
+    )
+    yield Spec(
+        name="convs2s",
+        summary="Gated convolutions, with attention in every decoder layer (Gehring et al. 2017).",
+        options=ConvS2SOptions,
+        presets={
+            "base": {"layers": 8, "embedding": 512, "width": 512, "max_positions": 1024},
+            "big": {"layers": 15, "embedding": 512, "width": 768, "max_positions": 1024},
+        },
+        implementation="zoo_plugins.architectures.convs2s:ConvS2S",
+    )

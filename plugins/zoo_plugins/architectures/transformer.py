@@ -1,0 +1,151 @@
+"""The Transformer (Vaswani et al. 2017, "Attention Is All You Need").
+
+Both halves are stacks of sublayers, each joined to a residual stream:
+
+    pre-norm:   x + dropout(sublayer(norm(x)))
+    post-norm:  norm(x + dropout(sublayer(x)))
+
+An encoder layer has self-attention and a feed-forward network. A decoder layer attends to its own past, then to the
+source, then feeds forward. Attention, softmax(Q Kᵀ / √size) V, knows nothing of order, so positions are added to the
+embeddings, or turn the queries and keys (Su et al. 2021).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from zoo.architecture import Architecture, Source
+from zoo.blocks import Cache, Dropout, Embedding, Generator, SelfAttention, SourceAttention
+from zoo_kernels import attention
+from zoo_plugins.architectures import TransformerOptions
+
+Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Memory:
+    layers: list[tuple[Tensor, Tensor]]  # Each decoder layer's keys and values: [batch, heads, source, size]
+    padding: Tensor
+    language: Tensor | None
+
+
+class Transformer(Architecture[Memory, Cache]):
+    replayable = True
+
+    def __init__(self, options: TransformerOptions, vocabulary: int) -> None:
+        super().__init__(options, vocabulary)
+        self.options, width = options, options.width
+        self.source_embedding = Embedding(vocabulary, width)
+        self.target_embedding = self.source_embedding if options.tied else Embedding(vocabulary, width)
+        if options.positions == "learned":
+            self.max_length = options.max_positions
+            self.position_embedding = Embedding(options.max_positions, width, scale=width**0.5 / 2)
+        self.dropout = Dropout(options.dropout)
+        self.encoder = nn.ModuleList(EncoderLayer(options) for _ in range(options.layers))
+        self.decoder = nn.ModuleList(DecoderLayer(options) for _ in range(options.decoder_layers or options.layers))
+        self.encoder_norm = nn.LayerNorm(width) if options.norm == "pre" else nn.Identity()
+        self.decoder_norm = nn.LayerNorm(width) if options.norm == "pre" else nn.Identity()
+        tied = self.target_embedding if options.tied else None
+        self.generator = Generator(width, vocabulary, tied=tied, bias=options.generator_bias)
+
+    def encode(self, source: Source) -> Memory:
+        positions = torch.arange(source.tokens.shape[1], device=source.tokens.device)
+        x = self.place(self.source_embedding(source.tokens), positions)  # [batch, source, width]
+        attend = self.rotating(partial(attention, padding=source.padding, dropout=self.attention_dropout), positions)
+        for layer in self.encoder:
+            x = layer(x, attend)
+        x = self.encoder_norm(x)
+        layers: Any = self.decoder
+        return Memory([layer.source_attention.sublayer.remember(x) for layer in layers], source.padding, source.language)
+
+    def decode(self, target: Tensor, memory: Memory) -> Tensor:
+        positions = torch.arange(target.shape[1], device=target.device)
+        attend = partial(attention, causal=True, dropout=self.attention_dropout)
+        return self.run_decoder(target, positions, memory, [attend] * len(self.decoder))
+
+    def start(self, memory: Memory, beams: int, capacity: int) -> Cache:
+        return Cache(memory.layers[0][0], len(self.decoder), beams, capacity)
+
+    def step(self, tokens: Tensor, position: Tensor, memory: Memory, state: Cache) -> tuple[Tensor, Cache]:
+        attends: list[Attend] = [partial(state.attend, layer, position) for layer in range(len(self.decoder))]
+        return self.run_decoder(tokens, position[None], memory, attends), state
+
+    def run_decoder(self, tokens: Tensor, positions: Tensor, memory: Memory, attends: list[Attend]) -> Tensor:
+        x = self.place(self.target_embedding(tokens, memory.language), positions)  # [batch, target or beams, width]
+        for layer, attend, remembered in zip(self.decoder, attends, memory.layers, strict=True):
+            x = layer(x, self.rotating(attend, positions), remembered, memory.padding)
+        return self.decoder_norm(x)
+
+    def place(self, x: Tensor, positions: Tensor) -> Tensor:
+        if self.options.positions == "sinusoidal":
+            x = x + torch.cat(sinusoids(positions, self.options.width, x.dtype), -1)
+        elif self.options.positions == "learned":
+            x = x + self.position_embedding(positions)
+        return self.dropout(x)
+
+    def rotating(self, attend: Attend, positions: Tensor) -> Attend:
+        """With rotary positions, turn pairs of channels by their angles, so that a score depends on the distance."""
+        if self.options.positions != "rotary":
+            return attend
+
+        def turn(x: Tensor) -> Tensor:
+            (sin, cos), (a, b) = sinusoids(positions, x.shape[-1], x.dtype), x.chunk(2, -1)
+            return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
+
+        return lambda query, key, value: attend(turn(query), turn(key), value)
+
+    @property
+    def attention_dropout(self) -> float:
+        return self.options.attention_dropout if self.training else 0.0
+
+
+def sinusoids(positions: Tensor, width: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """The sine and cosine of position / 10000^(2i / width), each [positions, width / 2]."""
+    angles = positions[:, None] * 10000 ** (torch.arange(0, width, 2, device=positions.device) / -width)
+    return angles.sin().to(dtype), angles.cos().to(dtype)
+
+
+class Residual(nn.Module):
+    def __init__(self, sublayer: nn.Module, options: TransformerOptions) -> None:
+        super().__init__()
+        self.sublayer, self.pre_norm = sublayer, options.norm == "pre"
+        self.norm, self.dropout = nn.LayerNorm(options.width), Dropout(options.dropout)
+
+    def forward(self, x: Tensor, *arguments: Any) -> Tensor:
+        if self.pre_norm:
+            return x + self.dropout(self.sublayer(self.norm(x), *arguments))
+        return self.norm(x + self.dropout(self.sublayer(x, *arguments)))
+
+
+def feed_forward(options: TransformerOptions) -> nn.Module:
+    activation = {"relu": nn.ReLU, "gelu": nn.GELU, "swish": nn.SiLU}[options.activation]
+    width, inner = options.width, options.feed_forward
+    return nn.Sequential(nn.Linear(width, inner), activation(), nn.Linear(inner, width))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, options: TransformerOptions) -> None:
+        super().__init__()
+        self.self_attention = Residual(SelfAttention(options.width, options.heads), options)
+        self.feed_forward = Residual(feed_forward(options), options)
+
+    def forward(self, x: Tensor, attend: Attend) -> Tensor:
+        return self.feed_forward(self.self_attention(x, attend))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, options: TransformerOptions) -> None:
+        super().__init__()
+        width, heads = options.width, options.heads
+        self.self_attention = Residual(SelfAttention(width, heads), options)
+        self.source_attention = Residual(SourceAttention(width, heads, dropout=options.attention_dropout), options)
+        self.feed_forward = Residual(feed_forward(options), options)
+
+    def forward(self, x: Tensor, attend: Attend, remembered: tuple[Tensor, Tensor], padding: Tensor) -> Tensor:
+        x = self.self_attention(x, attend)
+        x = self.source_attention(x, remembered, padding)
+        return self.feed_forward(x)

@@ -1,0 +1,24 @@
+"""The models that ship with the package. Each is a folder beside this file, with its card as README.md."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from zoo.plugin import Spec, hook
+
+_MODELS = {
+    "transformer": "A small Transformer",
+    "rnn-attention": "An LSTM with Luong attention",
+    "additive-attention": "A GRU with Bahdanau attention",
+    "convs2s": "A convolutional model",
+}
+
+
+def folder(name: str) -> Path:
+    return Path(__file__).parent / name
+
+
+@hook
+def zoo_pretrained() -> Iterator[Spec]:
+    for name, model in _MODELS.items():
+        summary = f"{model}, English to German, that knows image captions (Multi30k) and little else."
+        yield Spec(name=name, summary=summary, implementation=f"{__name__}:folder")

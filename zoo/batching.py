@@ -1,0 +1,56 @@
+"""Sentences into batches, and batches onto workers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zoo.runtime import Runtime
+
+T = TypeVar("T")
+
+_USUAL_LENGTH = 64  # A batch of longer sentences than this has fewer of them, so that memory stays level.
+_MOST_WORKERS = 4  # More threads than this would only queue for Python's lock.
+
+
+def by_length(lengths: Sequence[int], size: int) -> list[list[int]]:
+    """Indices in batches of at most `size` and of nearly equal length, the longest first."""
+    order, batches = sorted(range(len(lengths)), key=lambda index: -lengths[index]), []
+    start = 0
+    while start < len(order):
+        count = max(1, min(size, size * _USUAL_LENGTH // lengths[order[start]]))
+        batches.append(order[start : start + count])
+        start += count
+    return batches
+
+
+def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Tokens [batch, length], and where they are padding."""
+    lengths = np.array([len(row) for row in rows])
+    padding = np.arange(lengths.max()) >= lengths[:, None]
+    tokens = np.full(padding.shape, value, np.int64)
+    tokens[~padding] = [token for row in rows for token in row]
+    return torch.from_numpy(tokens).to(device), torch.from_numpy(padding).to(device)
+
+
+def run(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
+    """Each batch's result, in order. On a CPU, workers of one thread each do more than one worker of several."""
+    threads = torch.get_num_threads()
+    workers = min(threads, len(batches), _MOST_WORKERS)
+    if workers < 2 or runtime.device.type != "cpu" or runtime.kernels == "triton":
+        yield from map(work, batches)
+        return
+
+    def share_threads() -> None:
+        torch.get_num_threads()  # A thread takes the process's setting on first use, which would undo the next line.
+        torch.set_num_threads(threads // workers)
+
+    pool = ThreadPoolExecutor(workers, initializer=share_threads)
+    try:
+        yield from pool.map(work, batches)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)

@@ -1,0 +1,51 @@
+"""The command `zoo`. Each subcommand is a thin layer over the Python API, and imports torch only when it runs."""
+
+import io
+import logging
+import sys
+from typing import Any
+
+import click
+
+from zoo.cli.evaluate import evaluate
+from zoo.cli.listing import listing
+from zoo.cli.run import run
+from zoo.cli.score import score
+from zoo.cli.train import train
+from zoo.errors import ZooError
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr, flush=True)
+
+
+class _Zoo(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        logger, handler = logging.getLogger("zoo"), _Messages()
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except ZooError as error:
+            raise click.ClickException(str(error)) from error
+        except click.UsageError as error:
+            error.ctx = None  # The cause alone, without the usage.
+            raise
+        finally:
+            logger.removeHandler(handler)
+
+
+@click.group(cls=_Zoo, commands=[run, train, evaluate, score, listing], context_settings={"max_content_width": 120})
+@click.version_option(package_name="nmt-zoo")
+def zoo() -> None:
+    """Train, run and compare neural machine translation models.
+
+    Try: zoo run "A dog runs on the beach."
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    zoo(prog_name="zoo")

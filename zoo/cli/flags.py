@@ -1,0 +1,105 @@
+"""Flags that commands share, and the flags that come from plugins' options."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from zoo import registry
+from zoo.errors import ZooError
+from zoo.options import Option, describe
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PREFIXES = {"architecture": "model", "search": "search", "metric": "metric"}
+
+
+class PluginCommand(click.Command):
+    """A command that takes `--search.size 5` and its like. Its function gets them as dicts, such as `search_options`."""
+
+    def __init__(self, *arguments: Any, kinds: tuple[str, ...], **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self.kinds = kinds
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        given: dict[str, dict[str, str]] = {PREFIXES[kind]: {} for kind in self.kinds}
+        rest, words = [], iter(args)
+        for word in words:
+            flag, equals, value = word.partition("=")
+            prefix, dot, name = flag.removeprefix("--").partition(".")
+            if word == "--":
+                rest += [word, *words]
+            elif not (word.startswith("--") and dot and prefix in PREFIXES.values()):
+                rest.append(word)
+            elif prefix not in given:
+                raise ZooError(f"`zoo {self.name}` takes no --{prefix}.* options, such as {flag}. See its --help.")
+            elif not equals and (value := next(words, "--")).startswith("--"):
+                raise ZooError(f"{flag} needs a value. A switch takes true or false.")
+            else:
+                given[prefix][name.replace("_", "-")] = value
+        rest = super().parse_args(ctx, rest)
+        ctx.params |= {f"{prefix}_options": values for prefix, values in given.items()}
+        return rest
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for kind in self.kinds:
+            for plugin in registry.of_kind(kind):
+                if not plugin.error:
+                    with formatter.section(f"--{PREFIXES[kind]} {registry.shortest_name(plugin)}"):
+                        formatter.write_text(plugin.spec.summary)
+                        if rows := option_rows(plugin):
+                            formatter.write_dl(rows)
+
+
+def option_rows(plugin: registry.Plugin) -> list[tuple[str, str]]:
+    """Each option's flag and help."""
+    prefix = PREFIXES.get(plugin.kind, plugin.kind)
+    return [(f"--{prefix}.{each.name} {_metavar(each)}", _help(each)) for each in describe(plugin.spec.options)]
+
+
+def from_options(options: type) -> Callable[[F], F]:
+    """A flag for each option of a dataclass. One that is not given is None."""
+    return _together(*(click.option(f"--{o.name}", metavar=_metavar(o), help=_help(o)) for o in describe(options)))
+
+
+def _metavar(option: Option) -> str:
+    return "|".join(option.choices) or {int: "N", float: "X", bool: "true|false", str: "TEXT"}[option.type]
+
+
+def _help(option: Option) -> str:
+    default = str(option.default).lower() if option.type is bool else option.default
+    return option.help + ("" if option.default is None else f"  [default: {default}]")
+
+
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+encoding = click.option("--encoding", default="utf-8", show_default=True, help="Of the input, such as cp949 or utf-16.")
+columns = click.option("--columns", metavar="A,B", help="A table's source and target columns, by their headers.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+metrics = click.option(
+    "--metric", "metrics", multiple=True, default=("bleu", "chrf"), show_default=True, metavar="NAME", help="Repeats."
+)
+runtime: Any = _together(
+    click.option("--device", default="auto", metavar="auto|cpu|cuda[:N]|mps", help="By default the best there is."),
+    click.option("--kernels", default="auto", metavar="auto|triton|torch", help="auto is Triton on a GPU."),
+    click.option(
+        "--precision",
+        default="auto",
+        metavar="auto|float32|float16|bfloat16|int8",
+        help="auto is what the hardware does natively, but float32 for translating on a CPU.",
+    ),
+)
+translating: Any = _together(
+    click.option("--model", default="transformer", show_default=True, help="A name, a folder or a Hugging Face id."),
+    click.option("--search", default="beam", show_default=True, help="One of the searches below."),
+    click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes no result."),
+    click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws."),
+    click.option("--max-length", type=int, metavar="N", help="The most tokens of a translation.  [default: 2 × source + 10]"),
+)

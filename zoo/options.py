@@ -1,0 +1,88 @@
+"""Options: fields of a dataclass that become flags, help text and saved configuration with no further code."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import MISSING, dataclass, field, fields
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from zoo.errors import ZooError, suggest
+
+T = TypeVar("T")
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_WANTED = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+def option(default: T, help: str, *, least: float | None = None, most: float | None = None) -> T:
+    """A field of an options class. Its type is int, float, bool, str or a Literal of strings, and may allow None."""
+    return field(default=default, metadata={"help": help, "least": least, "most": most})
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    """As a flag spells it, with hyphens."""
+    type: type
+    default: Any
+    help: str
+    choices: tuple[str, ...] = ()
+    optional: bool = False
+    least: float | None = None
+    most: float | None = None
+
+    def convert(self, given: Any, flag: str) -> Any:
+        """The value that `given`, typed by a user or passed by a program, stands for."""
+        text = str(given).strip().lower()
+        if self.optional and text == "none" and text not in self.choices:
+            return None
+        if self.choices:
+            spelled = {choice.lower(): choice for choice in self.choices}
+            if text not in spelled:
+                raise ZooError(f"{flag} cannot be '{given}'. {suggest(text, self.choices)}")
+            return spelled[text]
+        if self.type is str:
+            return str(given)
+        try:
+            value = _TRUTHS[text] if self.type is bool else self.type(text)
+        except (KeyError, ValueError):
+            value = math.nan
+        if isinstance(value, float) and not math.isfinite(value):
+            raise ZooError(f"{flag} takes {_WANTED[self.type]}, not '{given}'.")
+        if self.least is not None and value < self.least:
+            raise ZooError(f"{flag} must be at least {self.least}, not {given}.")
+        if self.most is not None and value > self.most:
+            raise ZooError(f"{flag} must be at most {self.most}, not {given}.")
+        return value
+
+
+def describe(options: type) -> list[Option]:
+    """The options of a dataclass. One that cannot become flags raises TypeError."""
+    hints, described = get_type_hints(options), []
+    for each in fields(options):
+        hint = hints[each.name]
+        members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+        kinds = [member for member in members if member is not NoneType]
+        choices = get_args(kinds[0]) if get_origin(kinds[0]) is Literal else ()
+        kind = str if choices else kinds[0]
+        if len(kinds) > 1 or kind not in _WANTED or each.default is MISSING:
+            raise TypeError(f"option '{each.name}' needs a default and the type int, float, bool, str or Literal")
+        help, least, most = (each.metadata.get(key) for key in ("help", "least", "most"))
+        name = each.name.replace("_", "-")
+        described.append(Option(name, kind, each.default, help or "", choices, NoneType in members, least, most))
+    return described
+
+
+def build(options: type[T], given: Mapping[str, Any] | None, *, owner: str, prefix: str = "--") -> T:
+    """Check and convert the values given for `owner`, whose flags start with `prefix`."""
+    known = {each.name: each for each in describe(options)}
+    values = {}
+    for key, value in (given or {}).items():
+        name = key.replace("_", "-")
+        if name not in known:
+            raise ZooError(f"{owner} has no option {prefix}{name}. {suggest(name, known)}")
+        values[name.replace("-", "_")] = known[name].convert(value, prefix + name)
+    try:
+        return options(**values)
+    except ValueError as error:  # From the class's own __post_init__.
+        raise ZooError(f"{owner}: {error}") from error

@@ -1,0 +1,66 @@
+"""What a plugin needs to announce itself. Nothing here imports torch, and neither should a plugin's entry point."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pluggy
+
+from zoo.options import option
+
+__all__ = ["API_VERSION", "Spec", "hook", "option"]
+
+API_VERSION = 1
+
+hook = pluggy.HookimplMarker("zoo")
+_hookspec = pluggy.HookspecMarker("zoo")
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoOptions:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """One plugin, described without importing it."""
+
+    name: str
+    summary: str
+    implementation: str
+    """`module:name`, imported when the plugin is first used. Each hook says what it must be."""
+    options: type = NoOptions
+    """A frozen, keyword-only dataclass whose fields are made with `option`."""
+    presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For an architecture, the options that each `--preset` changes."""
+    api: int = 1
+    """The version of the contracts that the plugin was written for."""
+
+
+class Hooks:
+    """One hook for each kind of plugin. A module in the entry-point group `zoo` marks its own with `@hook`."""
+
+    @_hookspec
+    def zoo_architectures(self) -> Iterable[Spec]:
+        """Each implementation is a subclass of `zoo.architecture.Architecture`."""
+        return ()
+
+    @_hookspec
+    def zoo_searches(self) -> Iterable[Spec]:
+        """Each implementation is a subclass of `zoo.search.Search`."""
+        return ()
+
+    @_hookspec
+    def zoo_metrics(self) -> Iterable[Spec]:
+        """Each implementation is a subclass of `zoo.metric.Metric`."""
+        return ()
+
+    @_hookspec
+    def zoo_pretrained(self) -> Iterable[Spec]:
+        """Each implementation is a function from the spec's name to the path of a model folder."""
+        return ()
+
+    @_hookspec
+    def zoo_importers(self) -> Iterable[Spec]:
+        """Each is named after a Hugging Face `model_type`, and is a function as `zoo.importer` describes."""
+        return ()

@@ -1,0 +1,143 @@
+"""Finding installed plugins. Each is loaded apart from the others, so that a broken one harms nothing but itself."""
+
+import pkgutil
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from zoo import options
+from zoo.errors import ZooError, suggest
+from zoo.plugin import API_VERSION, Hooks, Spec
+
+OWN_DISTRIBUTION = "nmt-zoo"
+KINDS = {
+    "zoo_architectures": "architecture",
+    "zoo_searches": "search",
+    "zoo_metrics": "metric",
+    "zoo_pretrained": "pretrained",
+    "zoo_importers": "importer",
+}
+UNKNOWN_KIND = "plugin"  # Of an entry point that broke before it could say what it holds.
+
+
+@dataclass(frozen=True)
+class Plugin:
+    kind: str
+    distribution: str
+    spec: Spec
+    error: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.distribution}:{self.name}"
+
+    def load(self) -> Any:
+        """Import the implementation."""
+        try:
+            with redirect_stdout(sys.stderr):
+                return pkgutil.resolve_name(self.spec.implementation)
+        except ZooError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise ZooError(f"The {self.kind} '{self.full_name}' is broken: {_cause(error)}") from error
+
+    def options(self, given: Mapping[str, Any] | None = None) -> Any:
+        prefix = "--model." if self.kind == "architecture" else f"--{self.kind}."
+        return options.build(self.spec.options, given, owner=f"The {self.kind} '{self.name}'", prefix=prefix)
+
+
+@cache
+def plugins() -> tuple[Plugin, ...]:
+    """Every installed plugin, broken ones too, the built-ins first."""
+    with redirect_stdout(sys.stderr):  # What a plugin prints on import is no part of a command's result.
+        found = [plugin for entry in entry_points(group="zoo") for plugin in _read(entry)]
+    return tuple(sorted(found, key=lambda plugin: (plugin.distribution != OWN_DISTRIBUTION, plugin.distribution)))
+
+
+def of_kind(kind: str) -> list[Plugin]:
+    return [plugin for plugin in plugins() if plugin.kind == kind]
+
+
+def matching(kind: str, name: str) -> list[Plugin]:
+    """The plugins that `name` or `distribution:name` could mean. A built-in keeps its bare name."""
+    distribution, _, bare = name.rpartition(":")
+    found = [plugin for plugin in of_kind(kind) if plugin.name.lower() == bare.lower()]
+    if distribution:
+        return [plugin for plugin in found if plugin.distribution == _canonical(distribution)]
+    built_in = [plugin for plugin in found if plugin.distribution == OWN_DISTRIBUTION]
+    return built_in or [plugin for plugin in found if not plugin.error] or found
+
+
+def shortest_name(plugin: Plugin) -> str:
+    """What a user types to get this plugin."""
+    return plugin.name if matching(plugin.kind, plugin.name) == [plugin] else plugin.full_name
+
+
+def find(kind: str, name: str) -> Plugin:
+    found = matching(kind, name)
+    if len(found) > 1:
+        raise ZooError(f"More than one {kind} is named '{name}'. Say {' or '.join(p.full_name for p in found)}.")
+    if not found:
+        broken = sorted({plugin.distribution for plugin in of_kind(UNKNOWN_KIND)})
+        hint = f" Plugins from {', '.join(broken)} failed to load: see `zoo list`." if broken else ""
+        raise ZooError(f"There is no {kind} '{name}'. {suggest(name, map(shortest_name, of_kind(kind)))}{hint}")
+    if found[0].error:
+        raise ZooError(f"The {kind} '{found[0].full_name}' cannot be used: {found[0].error}")
+    return found[0]
+
+
+def _read(entry: EntryPoint) -> Iterator[Plugin]:
+    distribution = _canonical(entry.dist.name if entry.dist else entry.name)
+
+    def broken(error: BaseException) -> Plugin:
+        spec = Spec(name=entry.name, summary="", implementation=entry.value)
+        return Plugin(UNKNOWN_KIND, distribution, spec, _cause(error))
+
+    manager = pluggy.PluginManager("zoo")
+    manager.add_hookspecs(Hooks)
+    try:
+        manager.register(entry.load(), distribution)
+    except (Exception, SystemExit) as error:
+        yield broken(error)
+        return
+    for hook, kind in KINDS.items():
+        try:
+            for specs in getattr(manager.hook, hook)():
+                yield from (Plugin(kind, distribution, spec, _fault(spec)) for spec in specs)
+        except (Exception, SystemExit) as error:
+            yield broken(error)
+    try:
+        manager.check_pending()  # A misspelled hook would otherwise do nothing, silently.
+    except pluggy.PluginValidationError as error:
+        yield broken(error)
+
+
+def _fault(spec: Spec) -> str | None:
+    if not isinstance(spec, Spec):
+        raise TypeError(f"a hook must yield zoo.plugin.Spec, not {type(spec).__name__}")
+    if spec.api != API_VERSION:
+        return f"it is written for plugin API {spec.api}, and this nmt-zoo has API {API_VERSION}. Upgrade the older one."
+    try:
+        options.describe(spec.options)
+    except (TypeError, NameError) as error:
+        return _cause(error)
+    return None
+
+
+def _cause(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())
+
+
+def _canonical(distribution: str) -> str:
+    return re.sub(r"[-_.]+", "-", distribution).lower()

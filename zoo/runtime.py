@@ -1,0 +1,85 @@
+"""Where and how a model runs: `--device`, `--kernels` and `--precision`, checked against the hardware."""
+
+import logging
+from dataclasses import dataclass
+from typing import cast
+
+import torch
+
+from zoo.errors import ZooError
+from zoo.options import Option
+from zoo_kernels import backend, cpu
+
+log = logging.getLogger(__name__)
+
+_KERNELS = Option("kernels", str, "auto", "", ("auto", "triton", "torch"))
+_PRECISION = Option("precision", str, "auto", "", ("auto", "float32", "float16", "bfloat16", "int8"))
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    kernels: backend.Kernels
+    precision: str
+    """Never `auto`."""
+
+    @classmethod
+    def choose(cls, device: str, kernels: str, precision: str, *, training: bool = False) -> "Runtime":
+        chosen = _device(device)
+        kernels, precision = _KERNELS.convert(kernels, "--kernels"), _PRECISION.convert(precision, "--precision")
+        interpreted = kernels == "triton" and chosen.type != "cuda"
+        if precision == "auto":
+            precision = "float32" if interpreted else _native_precision(chosen, training)
+        if precision == "int8" and training:
+            raise ZooError("int8 is for translating, not training. Use --precision auto.")
+        if precision == "int8" and chosen.type != "cpu":
+            raise ZooError("int8 runs on a CPU only. Add --device cpu, or use --precision auto.")
+        if kernels == "triton":
+            _require_triton(chosen, precision)
+        return cls(chosen, cast(backend.Kernels, kernels), precision)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """Of activations."""
+        return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
+
+    def __str__(self) -> str:
+        name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else self.device.type
+        if self.device.type == "cpu":
+            name = f"cpu ({torch.get_num_threads()} threads)"
+        return f"{name}, {self.precision}"
+
+
+def _device(name: str) -> torch.device:
+    present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+    present += ["mps"] * torch.backends.mps.is_available()
+    wanted = str(name).strip().lower()
+    if wanted == "auto":
+        wanted = "cuda" if torch.cuda.is_available() else "mps" if "mps" in present else "cpu"
+    if wanted == "cuda" and torch.cuda.is_available():
+        wanted = f"cuda:{torch.cuda.current_device()}"
+    if wanted not in present:
+        raise ZooError(f"There is no device '{name}' here. Give --device one of: {', '.join(present)}.")
+    return torch.device(wanted)
+
+
+def _native_precision(device: torch.device, training: bool) -> str:
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
+    return "bfloat16" if device.type == "cpu" and training and cpu.has_bfloat16() else "float32"
+
+
+def _require_triton(device: torch.device, precision: str) -> None:
+    if not backend.triton_installed():
+        raise ZooError("Triton is not installed: it exists for Linux only. Use --kernels torch.")
+    if device.type == "cuda":
+        if not backend.triton_supports(device):
+            raise ZooError("Triton needs an NVIDIA card of compute capability 8.0 or more. Use --kernels torch.")
+        return
+    if precision == "bfloat16":
+        raise ZooError("With no GPU, Triton runs in its interpreter, which gets bfloat16 wrong. Use --precision float32.")
+    try:
+        backend.start_interpreter()
+    except RuntimeError as error:
+        raise ZooError(str(error)) from error
+    log.warning("With no GPU, Triton runs in its interpreter, which is very slow. It is for checking the kernels.")

@@ -1,0 +1,1 @@
+"""Training: from raw text to a model folder."""

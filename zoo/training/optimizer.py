@@ -1,0 +1,61 @@
+"""Muon for the layers' matrices, and AdamW for everything else.
+
+Muon (Jordan et al. 2024) replaces a matrix's momentum by the nearest orthogonal matrix, so that rare directions move
+as far as common ones. Scaled to the size of an AdamW update (Liu et al. 2025), the two share a learning rate. Matrices
+of one shape are stacked: a small model has many, and one at a time they cost more than the backward pass.
+"""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+from zoo.architecture import Architecture
+from zoo.blocks import Embedding
+from zoo.training.settings import Settings
+
+_MOMENTUM = 0.95
+
+
+class Optimizer:
+    def __init__(self, network: Architecture, settings: Settings, dtype: torch.dtype) -> None:
+        """`dtype` is the precision in which matrices are orthogonalized."""
+        tables = [m.weight for m in network.modules() if isinstance(m, Embedding | nn.Embedding)]
+        not_layers = {id(parameter) for parameter in (*tables, *network.generator.parameters())}
+        stacks: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        matrices, vectors = [], []
+        for parameter in network.parameters():
+            if parameter.ndim < 2:
+                vectors.append(parameter)
+            elif settings.optimizer == "muon" and id(parameter) not in not_layers:
+                stacks[parameter.shape].append(parameter)
+            else:
+                matrices.append(parameter)
+        self.decay, self.dtype, self.stacks = settings.weight_decay, dtype, list(stacks.values())
+        self.momenta = [torch.zeros_like(torch.stack(stack)) for stack in self.stacks]
+        groups = [{"params": matrices, "weight_decay": self.decay}, {"params": vectors, "weight_decay": 0.0}]
+        self.adamw = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        for group in self.adamw.param_groups:
+            group["lr"] = rate
+        self.adamw.step()
+        for stack, momentum in zip(self.stacks, self.momenta, strict=True):
+            gradient = torch.stack([torch.zeros_like(p) if p.grad is None else p.grad for p in stack])
+            momentum.lerp_(gradient, 1 - _MOMENTUM)
+            update = orthogonalize(gradient.lerp_(momentum, _MOMENTUM).flatten(2), self.dtype)  # Nesterov's.
+            size = 0.2 * max(update.shape[1:]) ** 0.5
+            torch._foreach_mul_(stack, 1 - rate * self.decay)
+            torch._foreach_add_(stack, gradient.copy_(update.reshape(gradient.shape)).unbind(), alpha=-rate * size)
+
+
+def orthogonalize(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """Bring each matrix's singular values near 1, by five Newton-Schulz steps: x ← a x + b (x xᵀ) x + c (x xᵀ)² x."""
+    if x.shape[1] > x.shape[2]:
+        return orthogonalize(x.mT, dtype).mT
+    x = (x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).to(dtype).contiguous()
+    for _ in range(5):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+    return x

@@ -1,0 +1,56 @@
+"""How far a run has come, when it ends, and the learning rate on the way."""
+
+from dataclasses import dataclass
+
+from zoo.training.settings import Settings
+
+_WARMUP_SHARE = 0.15  # Warming up takes at most this much of a short run.
+_DECAY_SHARE = 0.6
+
+
+@dataclass
+class Position:
+    """Where a run stands."""
+
+    step: int = 0
+    epoch: int = 0
+    batch: int = 0
+    """The next batch of the epoch."""
+    batches: int = 1
+    """In this epoch."""
+    seconds: float = 0.0
+    tokens: int = 0
+    loss_scale: float = 1.0
+    skips: int = 0
+    """Updates in a row whose loss was not finite."""
+    best: float | None = None
+    """The lowest perplexity in validation."""
+    best_step: int = 0
+    stale: int = 0
+    """Validations since the best."""
+    plateau: int | None = None
+    """In a run with no duration, the step at which validation stopped improving."""
+
+
+def share_done(settings: Settings, at: Position) -> float | None:
+    """From 0 to 1, or None while a run with no duration is still improving."""
+    if settings.steps:
+        return at.step / settings.steps
+    if settings.epochs:
+        return (at.epoch + at.batch / at.batches) / settings.epochs
+    if settings.minutes:
+        return at.seconds / (60 * settings.minutes)
+    return None if at.plateau is None else at.step / _wound_down(at.plateau)
+
+
+def learning_rate(settings: Settings, at: Position) -> float:
+    """Rise, hold, and fall in a line to zero. With no duration, the fall starts when validation stops improving."""
+    assert settings.learning_rate is not None and settings.warmup is not None
+    share = share_done(settings, at) or 0.0
+    rise = max((at.step + 1) / max(settings.warmup, 1), share / _WARMUP_SHARE)
+    decay_share = _DECAY_SHARE if at.plateau is None else 1 - at.plateau / _wound_down(at.plateau)
+    return settings.learning_rate * max(0.0, min(rise, 1.0, (1 - share) / decay_share))
+
+
+def _wound_down(plateau: int) -> int:
+    return plateau + plateau // 4 + 1

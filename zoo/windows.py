@@ -1,0 +1,50 @@
+"""Taking input a window at a time: enough lines to sort into good batches, and few enough that memory stays flat."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from queue import Empty, Queue
+
+LINES = 2048
+_CHARACTERS = 1_000_000
+_PATIENCE = 0.02  # Seconds to wait for one more line.
+
+
+def windows(lines: Iterable[str | None]) -> Iterator[list[str]]:
+    """A None among the lines is a pause, and ends the window early."""
+    window: list[str] = []
+    characters = 0
+    for line in lines:
+        if line is not None:
+            window.append(line)
+            characters += len(line)
+        if window and (line is None or len(window) == LINES or characters > _CHARACTERS):
+            yield window
+            window, characters = [], 0
+    if window:
+        yield window
+
+
+def with_pauses(lines: Iterable[str]) -> Iterator[str | None]:
+    """The lines of a terminal or a pipe, and None whenever the next has not arrived yet."""
+    queue: Queue[str | BaseException] = Queue(LINES)
+
+    def read() -> None:
+        try:
+            for line in lines:
+                queue.put(line)
+            queue.put(StopIteration())
+        except Exception as error:
+            queue.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        try:
+            item = queue.get(timeout=_PATIENCE)
+        except Empty:
+            yield None
+            item = queue.get()
+        if isinstance(item, StopIteration):
+            return
+        if isinstance(item, BaseException):
+            raise item
+        yield item
