@@ -1,6 +1,6 @@
 """A zoo of neural machine translation models.
 
-    zoo.load("transformer").translate(["A dog runs on the beach."], search="beam")
+zoo.load("transformer").translate(["A dog runs on the beach."], search="beam")
 """
 
 from importlib import import_module

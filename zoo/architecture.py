@@ -26,7 +26,7 @@ class Source:
     padding: Tensor
     """[batch, source], true at padding."""
     language: Tensor | None = None
-    """[batch], the id of the target language's tag, in a model of several. The decoder adds its embedding throughout."""
+    """[batch], the id of the target language's tag, in a model of several. The decoder adds it to every token."""
 
 
 class Architecture(nn.Module, ABC, Generic[Memory, State]):
@@ -57,7 +57,7 @@ class Architecture(nn.Module, ABC, Generic[Memory, State]):
 
     @abstractmethod
     def decode(self, target: Tensor, memory: Memory) -> Tensor:
-        """Teacher forcing: features [batch, target, width] from tokens [batch, target] that open with the start token."""
+        """Teacher forcing: features [batch, target, width] from tokens [batch, target], the start token first."""
 
     @abstractmethod
     def start(self, memory: Memory, beams: int, capacity: int) -> State:

@@ -108,7 +108,9 @@ def read_config(folder: Path) -> dict[str, Any]:
     with _reading(folder, CONFIG):
         config = dict(json.loads((folder / CONFIG).read_bytes()))
         if "model_type" not in config and config["format"] > FORMAT:
-            raise ZooError(f"{folder} has format {config['format']}, and this nmt-zoo reads up to {FORMAT}. Upgrade it.")
+            raise ZooError(
+                f"{folder} has format {config['format']}, and this nmt-zoo reads up to {FORMAT}. Upgrade it."
+            )
     return config
 
 
@@ -135,7 +137,15 @@ def _architecture(folder: Path, name: str, distribution: str) -> registry.Plugin
 def _reading(folder: Path, file: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError) as e:
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+        safetensors.SafetensorError,
+    ) as e:
         cause = "it is missing" if isinstance(e, FileNotFoundError) else str(e).partition("\n")[0][:200]
         cause = f"it lacks {e}" if isinstance(e, KeyError) else cause
         raise ZooError(f"The model {folder} is damaged, in {file}: {cause}. Copy it again, or train it anew.") from e

@@ -127,7 +127,9 @@ def _fault(spec: Spec) -> str | None:
     if not isinstance(spec, Spec):
         raise TypeError(f"a hook must yield zoo.plugin.Spec, not {type(spec).__name__}")
     if spec.api != API_VERSION:
-        return f"it is written for plugin API {spec.api}, and this nmt-zoo has API {API_VERSION}. Upgrade the older one."
+        return (
+            f"it is written for plugin API {spec.api}, and this nmt-zoo has API {API_VERSION}. Upgrade the older one."
+        )
     try:
         options.describe(spec.options)
     except (TypeError, NameError) as error:

@@ -77,7 +77,9 @@ def _require_triton(device: torch.device, precision: str) -> None:
             raise ZooError("Triton needs an NVIDIA card of compute capability 8.0 or more. Use --kernels torch.")
         return
     if precision == "bfloat16":
-        raise ZooError("With no GPU, Triton runs in its interpreter, which gets bfloat16 wrong. Use --precision float32.")
+        raise ZooError(
+            "With no GPU, Triton runs in its interpreter, which gets bfloat16 wrong. Use --precision float32."
+        )
     try:
         backend.start_interpreter()
     except RuntimeError as error:

@@ -119,6 +119,10 @@ class StepwiseSearch(Search, Generic[Progress]):
 def _read(stepper: Stepper, tokens: Tensor, scores: Tensor) -> list[list[Hypothesis]]:
     end, wanted = stepper.end, stepper.n_best
     return [
-        [Hypothesis(ids[: [*ids, end].index(end)], score) for ids, score in zip(*found, strict=True) if score > -torch.inf]
+        [
+            Hypothesis(ids[: [*ids, end].index(end)], score)
+            for ids, score in zip(*found, strict=True)
+            if score > -torch.inf
+        ]
         for found in zip(tokens[:, :wanted].tolist(), scores[:, :wanted].tolist(), strict=True)
     ]

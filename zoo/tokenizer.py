@@ -112,7 +112,9 @@ class Tokenizer:
         spare = [number for number in spare if number not in tags.values()]
         for language in sorted(set(languages) - set(tags) - set(self.config.prefixes)):
             if not spare:
-                raise ZooError(f"The vocabulary has no spare id for a tag for '{language}'. Use fewer target languages.")
+                raise ZooError(
+                    f"The vocabulary has no spare id for a tag for '{language}'. Use fewer target languages."
+                )
             tags[language] = spare.pop(0)
         return Tokenizer(replace(self.config, tags=tags), self.files)
 

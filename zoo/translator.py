@@ -32,7 +32,11 @@ LONGEST_OUTPUT = 4096
 
 
 def load(
-    model: str | os.PathLike[str] = "transformer", *, device: str = "auto", kernels: str = "auto", precision: str = "auto"
+    model: str | os.PathLike[str] = "transformer",
+    *,
+    device: str = "auto",
+    kernels: str = "auto",
+    precision: str = "auto",
 ) -> "Translator":
     """Load a pretrained model by name, a model folder, or a Hugging Face model by its id."""
     runtime = Runtime.choose(device, kernels, precision)

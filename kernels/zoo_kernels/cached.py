@@ -27,7 +27,7 @@ def cached_attention(
 
     Args:
         query, key, value: [batch, heads, beams, size], of the newest token.
-        keys, values: [batch, heads, capacity, beams, size], the cache. Entries from `position` on may be any finite number.
+        keys, values: [batch, heads, capacity, beams, size], the cache. Unwritten entries may be any finite number.
         ancestors: [batch, beams, capacity], int32. The call sets column `position` to each beam's own number.
         position: an int64 scalar on the device, so that a CUDA graph can replay the step.
         bias: [heads, capacity], added to the scores.
@@ -54,7 +54,9 @@ def cached_attention(
         seen = ancestors[:, None, :, :length, None] == own  # [batch, 1, beams, length, beams]
     else:
         length = capacity
-        seen = (ancestors[:, None, :, :, None] == own) & (torch.arange(length, device=query.device) <= position)[:, None]
+        seen = (ancestors[:, None, :, :, None] == own) & (torch.arange(length, device=query.device) <= position)[
+            :, None
+        ]
     offset = query.new_zeros(()) if bias is None else bias[:, None, :length, None].to(query.dtype)
     mask = torch.where(seen, offset, -torch.inf).flatten(3)
     keys, values = keys[:, :, :length].flatten(2, 3), values[:, :, :length].flatten(2, 3)

@@ -33,7 +33,7 @@ class Cache(InPlace):
         bias: Tensor | None = None,
         scale: float | None = None,
     ) -> Tensor:
-        """Add a step's key and value [batch, heads, beams, size], and attend to all so far. `bias`: [heads, capacity]."""
+        """Add a key and value [batch, heads, beams, size], and attend to all so far. `bias`: [heads, capacity]."""
         keys, values = self._entries[layer]
         return kernels.cached_attention(
             query, key, value, keys, values, self._ancestors, position, bias=bias, scale=scale

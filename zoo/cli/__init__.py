@@ -17,7 +17,11 @@ from zoo.errors import ZooError
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr, flush=True)
+        print(
+            ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(),
+            file=sys.stderr,
+            flush=True,
+        )
 
 
 class _Zoo(click.Group):

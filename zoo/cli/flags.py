@@ -15,7 +15,7 @@ PREFIXES = {"architecture": "model", "search": "search", "metric": "metric"}
 
 
 class PluginCommand(click.Command):
-    """A command that takes `--search.size 5` and its like. Its function gets them as dicts, such as `search_options`."""
+    """A command that takes `--search.size 5` and its like. Its function gets dicts, such as `search_options`."""
 
     def __init__(self, *arguments: Any, kinds: tuple[str, ...], **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -101,5 +101,7 @@ translating: Any = _together(
     click.option("--search", default="beam", show_default=True, help="One of the searches below."),
     click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes no result."),
     click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws."),
-    click.option("--max-length", type=int, metavar="N", help="The most tokens of a translation.  [default: 2 × source + 10]"),
+    click.option(
+        "--max-length", type=int, metavar="N", help="The most tokens of a translation.  [default: 2 × source + 10]"
+    ),
 )

@@ -21,7 +21,11 @@ from zoo.files import replacing
 from zoo.text import read_lines
 from zoo.windows import with_pauses
 
-SAMPLES = ("A dog runs on the beach.", "Two children are playing with a red ball.", "An old man is reading in the park.")
+SAMPLES = (
+    "A dog runs on the beach.",
+    "Two children are playing with a red ball.",
+    "An old man is reading in the park.",
+)
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search",))
@@ -83,7 +87,9 @@ def _input(text: tuple[str, ...], source: str | None, encoding: str) -> tuple[It
     if source or (sys.stdin and not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)):
         # Unbuffered, because Python cannot exit while a thread waits on the buffer of standard input.
         return with_pauses(read_lines(os.fdopen(sys.stdin.fileno(), "rb", 0, closefd=False), encoding)), None
-    click.echo('Give your own text as `zoo run "A cat sleeps."`, with -i FILE or by a pipe. These are samples:', err=True)
+    click.echo(
+        'Give your own text as `zoo run "A cat sleeps."`, with -i FILE or by a pipe. These are samples:', err=True
+    )
     click.echo("".join(f"  {sample}\n" for sample in SAMPLES), err=True)
     return SAMPLES, len(SAMPLES)
 

@@ -26,4 +26,7 @@ def train(**arguments: Any) -> None:
     """Train a model, from raw text to a folder that `zoo run --model` takes."""
     arguments["out"] = arguments["out"] or f"runs/{arguments['model']}-{'+'.join(arguments['pair'])}".replace(":", "-")
     folder = zoo.train(**{name: value for name, value in arguments.items() if value is not None})
-    click.echo(f"Translate with: zoo run --model {shlex.quote(str(folder if len(folder.parts) > 1 else f'./{folder}'))}", err=True)
+    click.echo(
+        f"Translate with: zoo run --model {shlex.quote(str(folder if len(folder.parts) > 1 else f'./{folder}'))}",
+        err=True,
+    )

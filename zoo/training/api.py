@@ -97,7 +97,9 @@ def train(
             training=record,
         )
         count = sum(parameter.numel() for parameter in created.network.parameters())
-        log.info(f"Training {plugin.name}, preset {chosen.preset}: {count:,} weights, {tokens.size:,} pieces, on {runtime}")
+        log.info(
+            f"Training {plugin.name}, preset {chosen.preset}: {count:,} weights, {tokens.size:,} pieces, on {runtime}"
+        )
         folder.mkdir(parents=True, exist_ok=True)
         trainer, progress = Trainer(created, prepared, chosen, runtime, folder), Progress(folder)
         trainer.run(started, progress)

@@ -15,7 +15,12 @@ from zoo.training.settings import Settings
 class Objective(nn.Module):
     def __init__(self, model: Model, settings: Settings, runtime: Runtime) -> None:
         super().__init__()
-        self.network, self.tokens, self.settings, self.runtime = model.network, model.tokenizer.config, settings, runtime
+        self.network, self.tokens, self.settings, self.runtime = (
+            model.network,
+            model.tokenizer.config,
+            settings,
+            runtime,
+        )
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The loss and the negative log-likelihood, summed over the target tokens."""

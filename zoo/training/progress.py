@@ -22,7 +22,9 @@ class Progress:
         self.loss = self.nll = 0.0
         self.tokens, self.since = 0, time.monotonic()
 
-    def step(self, at: Position, share: float | None, rate: float, totals: tuple[float, float] | None, tokens: int) -> None:
+    def step(
+        self, at: Position, share: float | None, rate: float, totals: tuple[float, float] | None, tokens: int
+    ) -> None:
         """Note an update. `totals` are its summed loss and negative log-likelihood, or None if it was skipped."""
         if totals is None:
             log.warning(f"Step {at.step}: the loss or its gradient is not finite, so the update is skipped.")
@@ -31,7 +33,11 @@ class Progress:
         seconds = time.monotonic() - self.since
         if seconds < _INTERVAL and (share or 0) < 1:
             return
-        loss, perplexity, speed = self.loss / self.tokens, math.exp(min(self.nll / self.tokens, 700)), self.tokens / seconds
+        loss, perplexity, speed = (
+            self.loss / self.tokens,
+            math.exp(min(self.nll / self.tokens, 700)),
+            self.tokens / seconds,
+        )
         left = f"{_clock(at.seconds * max(1 - share, 0) / share)} left" if share else "until validation stops improving"
         log.info(
             f"step {at.step:>6}  epoch {at.epoch + 1:>3}  loss {loss:.3f}  perplexity {perplexity:>7.2f}  "

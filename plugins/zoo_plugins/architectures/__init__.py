@@ -25,7 +25,9 @@ class TransformerOptions:
 
     def __post_init__(self) -> None:
         if self.width % (2 * self.heads) or self.width > 512 * self.heads:
-            raise ValueError(f"a width of {self.width} cannot be split into {self.heads} heads of an even size up to 512.")
+            raise ValueError(
+                f"a width of {self.width} cannot be split into {self.heads} heads of an even size up to 512."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

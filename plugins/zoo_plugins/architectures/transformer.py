@@ -60,7 +60,9 @@ class Transformer(Architecture[Memory, Cache]):
             x = layer(x, attend)
         x = self.encoder_norm(x)
         layers: Any = self.decoder
-        return Memory([layer.source_attention.sublayer.remember(x) for layer in layers], source.padding, source.language)
+        return Memory(
+            [layer.source_attention.sublayer.remember(x) for layer in layers], source.padding, source.language
+        )
 
     def decode(self, target: Tensor, memory: Memory) -> Tensor:
         positions = torch.arange(target.shape[1], device=target.device)

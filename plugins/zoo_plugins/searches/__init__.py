@@ -17,9 +17,12 @@ class BeamOptions:
         least=-5,
         most=5,
     )
-    beta: float = option(5.0, "β in the score. It only scales scores, and never changes their order.", least=0, most=100)
+    beta: float = option(
+        5.0, "β in the score. It only scales scores, and never changes their order.", least=0, most=100
+    )
     stop: Literal["exact", "first-k"] = option(
-        "exact", "exact stops when no live hypothesis can still win. first-k, which is faster, once `size` have finished."
+        "exact",
+        "exact stops when no live hypothesis can still win. first-k, which is faster, once `size` have finished.",
     )
 
 

@@ -1,7 +1,7 @@
 """Beam search.
 
 At each step, every live hypothesis is extended by every token. Those of the best `size` extensions that end are
-finished, and the best `size` that do not end live on. A finished hypothesis of `length` tokens, its end included, scores
+finished, and the best `size` that do not end live on. A finished one of `length` tokens, its end included, scores
 
     log-probability / ((1 + length) / (1 + β))^α
 """
@@ -39,7 +39,9 @@ class BeamSearch(StepwiseSearch[Beams]):
         log_probs = nothing.clone()
         log_probs[:, 0] = 0  # The beams are all the same so far, so only one of them counts.
         finished = torch.zeros_like(stepper.limits)
-        return Beams(tokens, log_probs, stepper.history[:, :n_best].clone(), nothing[:, :n_best], finished, finished > 0)
+        return Beams(
+            tokens, log_probs, stepper.history[:, :n_best].clone(), nothing[:, :n_best], finished, finished > 0
+        )
 
     def advance(self, stepper: Stepper, progress: Beams) -> Beams:
         size = self.options.size
@@ -63,7 +65,9 @@ class BeamSearch(StepwiseSearch[Beams]):
         else:  # A log-probability only falls, so a score can do no better than under the largest penalty still ahead.
             kindest = self.penalty(stepper.limits if self.options.alpha > 0 else stepper.length + 1)
             done = log_probs[:, 0] / kindest <= best_scores[:, -1]
-        return Beams(tokens.gather(1, which), log_probs, _pick(histories, best), best_scores, finished, progress.done | done)
+        return Beams(
+            tokens.gather(1, which), log_probs, _pick(histories, best), best_scores, finished, progress.done | done
+        )
 
     def finish(self, stepper: Stepper, progress: Beams) -> tuple[Tensor, Tensor]:
         return progress.best_tokens, progress.best_scores
