@@ -1,0 +1,67 @@
+"""Corpora and models that are small enough for any test."""
+
+import random
+from functools import cache
+
+import torch
+
+from zoo import registry
+from zoo.folder import Model
+from zoo.tokenizer import Tokenizer
+
+WORDS = {
+    "red": "rot",
+    "green": "grün",
+    "blue": "blau",
+    "small": "klein",
+    "old": "alt",
+    "dog": "Hund",
+    "cat": "Katze",
+    "bird": "Vogel",
+    "house": "Haus",
+    "tree": "Baum",
+    "sings": "singt",
+    "sleeps": "schläft",
+}
+
+SIZES = {
+    "transformer": {"layers": 1, "width": 32, "heads": 2, "feed_forward": 48},
+    "rnn-attention": {"embedding": 24, "hidden": 32},
+    "additive-attention": {"embedding": 24, "hidden": 32, "alignment": 16},
+    "convs2s": {"layers": 2, "embedding": 24, "width": 32},
+}
+
+
+def pairs(count, seed=0):
+    """Distinct English lines and their word-for-word German."""
+    rng, found = random.Random(seed), {}
+    while len(found) < count:
+        words = rng.choices(list(WORDS), k=rng.randint(2, 6))
+        found[" ".join(words)] = " ".join(WORDS[word] for word in words)
+    return list(found.items())
+
+
+def corpus(prefix, count=200, seed=0):
+    """Write `prefix`.en and `prefix`.de, and return the prefix as `--data` takes it."""
+    for language, lines in zip(("en", "de"), zip(*pairs(count, seed), strict=True), strict=True):
+        prefix.with_name(f"{prefix.name}.{language}").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return str(prefix)
+
+
+@cache
+def tokenizer():
+    return Tokenizer.learn([side for pair in pairs(200) for side in pair], 500)
+
+
+def model(architecture="transformer", seed=0, **options):
+    """An untrained model. `model().save(folder)` makes a model folder."""
+    torch.manual_seed(seed)
+    plugin = registry.find("architecture", architecture)
+    sizes = plugin.options({**SIZES[architecture], **options})
+    return Model.create(plugin, sizes, tokenizer(), pairs=[("en", "de")], max_length=64)
+
+
+def flags(architecture="transformer"):
+    """The flags of `zoo train` that make an architecture tiny."""
+    sizes = [word for name, size in SIZES[architecture].items() for word in (f"--model.{name}", str(size))]
+    return ["--model", architecture, *sizes]
