@@ -11,6 +11,7 @@ from zoo.data import Batch, Prepared
 from zoo.errors import ZooError
 from zoo.folder import Model
 from zoo.runtime import Runtime
+from zoo.training.average import Average
 from zoo.training.objective import Objective
 from zoo.training.optimizer import Optimizer
 from zoo.training.progress import Progress
@@ -29,6 +30,7 @@ class Trainer:
         self.parameters = list(model.network.parameters())
         halves = runtime.dtype == torch.bfloat16
         self.optimizer = Optimizer(model.network, settings, torch.bfloat16 if halves else torch.float32)
+        self.average = Average(self.parameters, settings.average)
         self.scales_loss = runtime.dtype == torch.float16  # Small gradients would round to zero.
         self.at = Position(loss_scale=2.0**14 if self.scales_loss else 1.0)
 
@@ -47,7 +49,8 @@ class Trainer:
             progress.step(at, share, rate, totals, tokens)
             ended = share is not None and share >= 1
             if ended or at.step % valid_every == 0:
-                self.validate(progress)
+                with self.average.applied():
+                    self.validate(progress)
             if ended:
                 return
 
@@ -90,6 +93,7 @@ class Trainer:
         if (factor := min(1.0, self.settings.clip / max(size, 1e-12)) / scale) != 1:
             torch._foreach_mul_(gradients, factor)
         self.optimizer.step(rate)
+        self.average.update(at.step)
         return loss, nll
 
     @torch.no_grad()

@@ -46,6 +46,9 @@ class Settings:
     consistency: float = option(
         0.0, "Run each batch under two dropout masks, and pull the predictions together this hard.", least=0
     )
+    average: float = option(
+        0.0, "Validate and save a moving average of the weights, with this decay, such as 0.999.", least=0, most=0.99999
+    )
 
     valid_every: int | None = option(
         None, "Updates between validations. By default an epoch, within 50 to 2,000.", least=1
