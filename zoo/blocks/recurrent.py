@@ -3,7 +3,7 @@
 A state is one tensor: h for a GRU, and [h; c] for an LSTM.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -25,10 +25,13 @@ class Recurrent(nn.Module):
 
     def forward(self, x: Tensor, state: Tensor | None = None) -> Tensor:
         """Every h [batch, length, hidden] of inputs [batch, length, width], in one call."""
-        if state is None:
-            return self.fused(x)[0]
-        state = state[None].to(x.dtype)
-        return self.fused(x, tuple(part.contiguous() for part in state.chunk(2, -1)) if self.is_lstm else state)[0]
+        dtype = self.fused.get_parameter("weight_ih_l0").dtype
+        first: Any = None if state is None else state[None].to(dtype).contiguous()
+        if self.is_lstm and state is not None:
+            first = tuple(part.contiguous() for part in first.chunk(2, -1))
+        # Under autocast, oneDNN fails on a processor without bfloat16, and cuDNN may use float16 with no loss scaling.
+        with torch.autocast(x.device.type, enabled=False):
+            return self.fused(x.to(dtype), first)[0]
 
     def step(self, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """The next h and the next state, for inputs and states with any leading axes."""

@@ -31,9 +31,8 @@ class Memory:
     language: Tensor | None
 
 
-Windows = list[
-    Tensor
-]  # Each decoder layer's last kernel - 1 inputs, side by side: [batch, beams, (kernel - 1) × width]
+# Each decoder layer's last kernel - 1 inputs, side by side: [batch, beams, (kernel - 1) × width]
+Windows = list[Tensor]
 
 
 class ConvS2S(Architecture[Memory, Windows]):
