@@ -44,13 +44,13 @@ def cross_entropy(
 
 def _logits_to_gradient(logits: Tensor, target: Tensor, smoothing: float) -> tuple[Tensor, Tensor, Tensor]:
     """Each row's loss and negative log-likelihood, and the gradient of the logits."""
-    counted, target = target >= 0, target.clamp(min=0)[:, None]
-    log_probs = logits.log_softmax(-1, dtype=torch.float32)
-    nll = -log_probs.gather(1, target)[:, 0]
-    loss = (1 - smoothing) * nll - smoothing * log_probs.mean(-1)
-    gradient = log_probs.exp_().sub_(smoothing / logits.shape[1])
-    gradient.scatter_add_(1, target, gradient.new_full(target.shape, smoothing - 1))
-    return loss * counted, nll * counted, logits.copy_(gradient).mul_(counted[:, None])
+    counted, target, z = target >= 0, target.clamp(min=0)[:, None], logits.float()
+    probs = z.softmax(-1)
+    log_sum = z.amax(-1) - probs.amax(-1).log()  # Exponentials are the dearest part, so they are taken only once.
+    nll = log_sum - z.gather(1, target)[:, 0]
+    loss = (1 - smoothing) * nll + smoothing * (log_sum - z.mean(-1))
+    gradient = probs.sub_(smoothing / z.shape[1]).scatter_add_(1, target, z.new_full(target.shape, smoothing - 1))
+    return loss * counted, nll * counted, gradient.mul_(counted[:, None]).to(logits.dtype)
 
 
 def _totals_and_gradients(
