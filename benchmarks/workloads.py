@@ -1,0 +1,42 @@
+"""Generated text and models with random weights, for benchmarks that need no corpus and no download."""
+
+import random
+from functools import cache
+
+import torch
+
+from zoo import registry
+from zoo.folder import Model
+from zoo.tokenizer import Tokenizer
+
+_SYLLABLES = [consonant + vowel for consonant in "bdfghjklmnprstvwxyz" for vowel in "aeiou"]
+
+
+@cache
+def tokenizer(pieces):
+    """A vocabulary of exactly this many pieces, learned from made-up words."""
+    rng = random.Random(0)
+    words = ["".join(rng.choices(_SYLLABLES, k=3)) for _ in range(pieces)]
+    learned = Tokenizer.learn([" ".join(words[start : start + 20]) for start in range(0, pieces, 20)], pieces)
+    assert learned.config.size == pieces
+    return learned
+
+
+def sentences(vocabulary, count, length, seed=0):
+    """Distinct lines of `length` tokens each, the end included. Every word is one piece."""
+    words = [piece[1:] for piece in vocabulary.pieces if piece.startswith("\u2581") and piece[1:].isalpha()]
+    words = [word for word, ids in zip(words, vocabulary.encode_target(words), strict=True) if len(ids) == 2]
+    rng = random.Random(seed)
+    return [" ".join(rng.choices(words, k=length - 1)) for _ in range(count)]
+
+
+def random_model(architecture, pieces, preset="tiny", **options):
+    """A model whose translations run to `--max-length`, so that every contender does the same work."""
+    torch.manual_seed(0)
+    plugin = registry.find("architecture", architecture)
+    sizes = plugin.options({**plugin.spec.presets.get(preset, {}), **options})
+    model = Model.create(plugin, sizes, tokenizer(pieces), pairs=[("en", "de")], max_length=1024)
+    model.max_length = model.network.max_length or model.max_length
+    with torch.no_grad():  # The end's logit becomes that of a middling token, which no search prefers.
+        model.network.generator.projection.weight[model.tokenizer.config.end] = 0
+    return model
