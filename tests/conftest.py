@@ -32,3 +32,13 @@ def multi30k():
 @pytest.fixture(scope="session")
 def jhe():
     return corpus_folder("jhe")
+
+
+@pytest.fixture(scope="session")
+def untrained(tmp_path_factory):
+    """A model folder with random weights, which write anything at all."""
+    import tiny
+
+    folder = tmp_path_factory.mktemp("untrained")
+    tiny.model().save(folder)
+    return folder

@@ -41,6 +41,10 @@ class TokenizerConfig:
     prefixes: dict[str, str] = field(default_factory=dict)
     """For each target language, the text that goes before the source."""
 
+    def __post_init__(self) -> None:
+        if not all(n in range(self.size) for n in (self.pad, self.unknown, self.start, self.end, *self.tags.values())):
+            raise ValueError("a special token's id is outside the vocabulary")
+
     @property
     def files(self) -> list[str]:
         return sorted({self.source_file, self.target_file, self.ids_file or self.source_file})

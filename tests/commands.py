@@ -1,0 +1,30 @@
+"""Running `zoo` in tests: in this process, which is quick, or in its own, where pipes and signals are real."""
+
+import subprocess
+import sys
+
+from click.testing import CliRunner
+
+from zoo.cli import zoo
+
+ZOO = [sys.executable, "-m", "zoo"]
+
+
+def succeed(*arguments):
+    """The result of a command that must work."""
+    result = CliRunner().invoke(zoo, [str(word) for word in arguments], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result
+
+
+def refusal(*arguments):
+    """The message of a command that must fail as a user's mistake does: briefly, and with no result."""
+    result = CliRunner().invoke(zoo, [str(word) for word in arguments], catch_exceptions=False)
+    assert result.exit_code != 0
+    assert not result.stdout
+    assert len(result.stderr.strip().splitlines()) <= 2, result.stderr
+    return result.stderr
+
+
+def process(*arguments, **keywords):
+    return subprocess.run([*ZOO, *map(str, arguments)], capture_output=True, timeout=300, check=False, **keywords)
