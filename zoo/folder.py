@@ -1,7 +1,7 @@
 """A model on disk: `config.json`, `model.safetensors` and the tokenizer's files. Nothing in it is code or names any."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from zoo import registry
 from zoo.architecture import Architecture
@@ -19,6 +20,8 @@ from zoo.tokenizer import Tokenizer, TokenizerConfig
 
 FORMAT = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
+FAULTS = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError)
+"""What reading a damaged model can raise."""
 
 
 @dataclass(kw_only=True)
@@ -43,6 +46,13 @@ class Model:
         """A model with fresh weights."""
         network = architecture.load()(options, tokenizer.config.size)
         return cls(architecture=architecture, options=options, network=network, tokenizer=tokenizer, **rest)
+
+    @classmethod
+    def unfilled(cls, architecture: registry.Plugin, options: Any, tokenizer: Tokenizer, **rest: Any) -> "Model":
+        """A model for `set_weights` to fill. Drawing its weights first would take longer than reading them."""
+        architecture.load()  # Whatever its module does on import is left alone.
+        with _WithoutDraws():
+            return cls.create(architecture, options, tokenizer, **rest)
 
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """Write each file atomically, and the configuration last."""
@@ -78,10 +88,21 @@ class Model:
             limits = {"max_length": int(config["max_length"]), "length_ratio": float(config["length_ratio"])}
             plugin = _architecture(folder, name, distribution)
             options = plugin.options(given)
-        model = cls.create(plugin, options, tokenizer, pairs=pairs, training=config.get("training", {}), **limits)
+        model = cls.unfilled(plugin, options, tokenizer, pairs=pairs, training=config.get("training", {}), **limits)
         with _reading(folder, WEIGHTS):
             set_weights(model.network, safetensors.torch.load_file(folder / WEIGHTS))
         return model
+
+
+class _WithoutDraws(TorchFunctionMode):
+    """Skips random initialization of parameters. Unlike on the meta device, a buffer that is never saved stays real."""
+
+    _DRAWS = (nn.init.kaiming_uniform_, nn.init.uniform_, nn.init.normal_, Tensor.uniform_, Tensor.normal_)
+
+    def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func in self._DRAWS and isinstance(tensor := args[0] if args else kwargs["tensor"], nn.Parameter):
+            return tensor
+        return func(*args, **(kwargs or {}))
 
 
 def weights(network: nn.Module) -> dict[str, Tensor]:
@@ -93,7 +114,7 @@ def weights(network: nn.Module) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def set_weights(network: nn.Module, stored: dict[str, Tensor]) -> None:
+def set_weights(network: nn.Module, stored: Mapping[str, Tensor]) -> None:
     """Copy in exactly the tensors that `weights` names, or raise ValueError."""
     own = weights(network)
     for name in sorted(own.keys() | stored.keys()):
@@ -114,12 +135,19 @@ def read_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def read_tokenizer(folder: Path) -> Tokenizer:
+def tokenizer_config(folder: Path) -> TokenizerConfig:
     with _reading(folder, CONFIG):
-        section = dict(read_config(folder)["tokenizer"])
-        fingerprint, config = section.pop("fingerprint"), TokenizerConfig(**section)
+        section = read_config(folder)["tokenizer"]
+        config = TokenizerConfig(**{key: value for key, value in section.items() if key != "fingerprint"})
         if any(Path(name).name != name for name in config.files):
             raise ValueError("it names a file outside the folder")
+    return config
+
+
+def read_tokenizer(folder: Path) -> Tokenizer:
+    config = tokenizer_config(folder)
+    with _reading(folder, CONFIG):
+        fingerprint = read_config(folder)["tokenizer"]["fingerprint"]
     with _reading(folder, " or ".join(config.files)):
         tokenizer = Tokenizer.load(folder, config)
         if tokenizer.fingerprint != fingerprint:
@@ -133,19 +161,18 @@ def _architecture(folder: Path, name: str, distribution: str) -> registry.Plugin
     return registry.find("architecture", f"{distribution}:{name}")
 
 
+def cause(error: BaseException) -> str:
+    """One of `FAULTS` as a short clause."""
+    if isinstance(error, FileNotFoundError):
+        return "it is missing"
+    return f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0][:200]
+
+
 @contextmanager
 def _reading(folder: Path, file: str) -> Iterator[None]:
     try:
         yield
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-        safetensors.SafetensorError,
-    ) as e:
-        cause = "it is missing" if isinstance(e, FileNotFoundError) else str(e).partition("\n")[0][:200]
-        cause = f"it lacks {e}" if isinstance(e, KeyError) else cause
-        raise ZooError(f"The model {folder} is damaged, in {file}: {cause}. Copy it again, or train it anew.") from e
+    except FAULTS as error:
+        raise ZooError(
+            f"The model {folder} is damaged, in {file}: {cause(error)}. Copy it again, or train it anew."
+        ) from error

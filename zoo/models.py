@@ -1,31 +1,101 @@
 """From what a user calls a model to the model: a pretrained model's name, a folder, or a Hugging Face id."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from zoo import registry
+from zoo import folder, registry
 from zoo.errors import ZooError, suggest
-from zoo.folder import Model
+from zoo.folder import CONFIG, WEIGHTS, Model
+from zoo.importer import Checkpoint
+from zoo.tokenizer import Tokenizer
 
 
 def open_model(name: str | os.PathLike[str]) -> Model:
     """The model on the CPU, in float32."""
-    return Model.load(locate(name))
+    find: Callable[..., Path | None]
+    if path := _local(name):
+        find = partial(_first_in, path)
+    else:
+        path, find = _on_hub(name)
+    config = folder.read_config(path)
+    if "model_type" in config:
+        return _import(Checkpoint(os.fspath(name), config, find))
+    for file in (*folder.tokenizer_config(path).files, WEIGHTS):
+        find(file)  # A model folder of ours may be on the Hub too.
+    return Model.load(path)
 
 
-def locate(name: str | os.PathLike[str]) -> Path:
-    path = Path(name).expanduser()
+def _local(name: str | os.PathLike[str]) -> Path | None:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's raises where ~word is nobody's home.
     if isinstance(name, str) and registry.matching("pretrained", name):
         if path.is_dir():
             full_name = registry.matching("pretrained", name)[0].full_name
             raise ZooError(f"'{name}' is both a pretrained model and a folder here. Say ./{name} or {full_name}.")
         plugin = registry.find("pretrained", name)
         return Path(plugin.load()(plugin.name))
-    if path.is_dir():
-        return path
-    if path.exists():
+    if path.is_file():
         raise ZooError(f"{name} is a file. Name the model's folder.")
+    return path if path.is_dir() else None
+
+
+def _first_in(path: Path, *files: str) -> Path | None:
+    return next((path / file for file in files if (path / file).is_file()), None)
+
+
+def _on_hub(name: str | os.PathLike[str]) -> tuple[Path, Callable[..., Path | None]]:
+    """The model's folder in the cache, and a function that fetches its files."""
+    from zoo import hub  # The client is slow to import, and a local model does not need it.
+
+    wanted = name.removeprefix(hub.ADDRESS).rstrip("/") if isinstance(name, str) else ""
+    if not hub.is_id(wanted):
+        raise ZooError(_unknown(name))
+    repository = hub.Repository(wanted)
+    if Path(name).parent.is_dir() and not repository.cached(CONFIG):  # runs/modle is a slip, not a model of `runs`.
+        raise ZooError(f"{_unknown(name)} For a Hugging Face model of that name, say {hub.ADDRESS}{wanted}.")
+    if (config := repository.find(CONFIG)) is None:
+        raise ZooError(f"{wanted} has no {CONFIG}. Choose a model that transformers or `zoo train` saved.")
+    return config.parent, repository.find
+
+
+def _unknown(name: str | os.PathLike[str]) -> str:
     if isinstance(name, str) and registry.matching("architecture", name):
-        raise ZooError(f"The architecture '{name}' has no pretrained model. Make one with `zoo train --model {name}`.")
-    known = map(registry.shortest_name, registry.of_kind("pretrained"))
-    raise ZooError(f"There is no model or folder '{name}'. {suggest(str(name), known)}")
+        return (
+            f"The architecture '{name}' has no pretrained model. "
+            f"Name a Hugging Face model as owner/name, or make one with `zoo train --model {name}`."
+        )
+    if Path(name).name == name:
+        known = map(registry.shortest_name, registry.of_kind("pretrained"))
+        return f"There is no model or folder '{name}'. {suggest(str(name), known)} A Hugging Face id is owner/name."
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    beside = [config.parent.name for config in path.parent.glob(f"*/{CONFIG}")]
+    return f"There is no folder {name}. {suggest(path.name, beside) if beside else 'Check the path.'}"
+
+
+def _import(checkpoint: Checkpoint) -> Model:
+    family = str(checkpoint.config["model_type"])
+    if not registry.matching("importer", family):
+        families = ", ".join(sorted({plugin.name for plugin in registry.of_kind("importer")}))
+        raise ZooError(
+            f"{checkpoint.name} is a '{family}' model, and the installed importers read only: {families}. "
+            f"Choose a model of those families, or install a plugin with an importer for '{family}'."
+        )
+    try:
+        imported = registry.find("importer", family).load()(checkpoint)
+        plugin = registry.find("architecture", imported.architecture)
+        model = Model.unfilled(
+            plugin,
+            plugin.options(imported.options),
+            Tokenizer(imported.tokenizer, imported.files),
+            pairs=list(imported.pairs),
+            max_length=imported.max_length,
+            training={"imported_from": checkpoint.name},
+        )
+        folder.set_weights(model.network, imported.weights)
+    except folder.FAULTS as error:
+        raise ZooError(
+            f"{checkpoint.name} cannot be read as a '{family}' translation model: {folder.cause(error)}. "
+            "Check that it is one, and download or copy it again."
+        ) from error
+    return model

@@ -11,7 +11,8 @@ class Embedding(nn.Module):
 
     def __init__(self, vocabulary: int, width: int, scale: float | None = None) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
+        self.weight = nn.Parameter(torch.empty(vocabulary, width))
+        nn.init.normal_(self.weight, std=width**-0.5)
         self.scale = width**0.5 if scale is None else scale
 
     def forward(self, tokens: Tensor, language: Tensor | None = None) -> Tensor:

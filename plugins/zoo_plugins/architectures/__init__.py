@@ -69,6 +69,34 @@ class ConvS2SOptions:
             raise ValueError(f"a kernel of {self.kernel} has no middle. Make it odd.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class T5Options:
+    layers: int = option(4, "Layers in the encoder, and in the decoder.", least=1)
+    decoder_layers: int | None = option(None, "Layers in the decoder, if it is to have another number.", least=1)
+    width: int = option(128, "The size of embeddings and of every layer's output.", least=1)
+    heads: int = option(4, "Attention heads.", least=1)
+    head_size: int | None = option(None, "The size of a head, if they are not to share the width.", least=1, most=512)
+    feed_forward: int = option(256, "The inner size of the feed-forward layers.", least=1)
+    activation: Literal["relu", "gelu"] = option("relu", "The feed-forward layers' activation. Version 1.1 has gelu.")
+    gated: bool = option(False, "Multiply the activation by a second projection, as version 1.1 does.")
+    tied: bool = option(True, "Use the embeddings as the generator, which version 1.1 does not.")
+    buckets: int = option(32, "How many distances between tokens are told apart.", least=4)
+    max_distance: int = option(128, "Tokens further apart than this share the last bucket.", least=3, most=100_000)
+    epsilon: float = option(1e-6, "Added to the mean square in each norm.", least=0)
+    dropout: float = option(0.1, "Dropout on each stack's input and output, and each sublayer's.", least=0, most=0.9)
+
+    def __post_init__(self) -> None:
+        if not self.head_size and (self.width % self.heads or self.width > 512 * self.heads):
+            raise ValueError(f"a width of {self.width} cannot be split into {self.heads} heads of a size up to 512.")
+        if self.max_distance <= self.buckets // 2:
+            raise ValueError(f"{self.buckets} buckets need a max-distance above {self.buckets // 2}.")
+
+    @property
+    def inner(self) -> int:
+        """The width of all heads together."""
+        return self.heads * self.head_size if self.head_size else self.width
+
+
 _RECURRENT_PRESETS = {
     "base": {"embedding": 256, "hidden": 512, "dropout": 0.2},
     "big": {"embedding": 512, "hidden": 512, "dropout": 0.2},
@@ -110,4 +138,14 @@ def zoo_architectures() -> Iterator[Spec]:
             "big": {"layers": 15, "embedding": 512, "width": 768, "max_positions": 1024},
         },
         implementation="zoo_plugins.architectures.convs2s:ConvS2S",
+    )
+    yield Spec(
+        name="t5",
+        summary="A Transformer with a learned bias for each distance between tokens (Raffel et al. 2020).",
+        options=T5Options,
+        presets={
+            "base": {"layers": 6, "width": 512, "heads": 8, "feed_forward": 2048},
+            "big": {"layers": 12, "width": 768, "heads": 12, "feed_forward": 3072},
+        },
+        implementation="zoo_plugins.architectures.t5:T5",
     )

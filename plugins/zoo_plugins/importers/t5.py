@@ -1,0 +1,106 @@
+"""transformers' `T5ForConditionalGeneration`, onto the architecture `t5`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from zoo import ZooError
+from zoo.importer import Checkpoint, Imported, TokenizerConfig
+
+_PIECES = "spiece.model"
+_FEED_FORWARD = {"relu": ("relu", False), "gated-relu": ("relu", True), "gated-gelu": ("gelu", True)}
+
+
+def convert(checkpoint: Checkpoint) -> Imported:
+    config = checkpoint.config
+    if (kind := config.get("feed_forward_proj", "relu")) not in _FEED_FORWARD:
+        raise ZooError(f"{checkpoint.name} has '{kind}' feed-forward layers. Choose a T5 with relu or gated-gelu ones.")
+    activation, gated = _FEED_FORWARD[kind]
+    options = {
+        "layers": config["num_layers"],
+        "decoder_layers": config.get("num_decoder_layers") or config["num_layers"],
+        "width": config["d_model"],
+        "heads": config["num_heads"],
+        "head_size": config["d_kv"],
+        "feed_forward": config["d_ff"],
+        "activation": activation,
+        "gated": gated,
+        "buckets": config.get("relative_attention_num_buckets", 32),
+        "max_distance": config.get("relative_attention_max_distance", 128),
+        "epsilon": config.get("layer_norm_epsilon", 1e-6),
+        "dropout": config.get("dropout_rate", 0.1),
+    }
+    tasks = _translation_tasks(config)
+    tokenizer = TokenizerConfig(
+        size=config["vocab_size"],
+        source_file=_PIECES,
+        target_file=_PIECES,
+        pad=config.get("pad_token_id", 0),
+        start=config.get("decoder_start_token_id") or 0,
+        end=config.get("eos_token_id", 1),
+        unknown=2,
+        tags_reach_decoder=False,
+        prefixes={target: prefix for target, (_, prefix) in tasks.items()},
+    )
+    files = {_PIECES: checkpoint.read(_PIECES)}
+
+    stored, root = checkpoint.weights(), options["width"] ** 0.5
+    embedding = stored["shared.weight"]
+    generator = stored.get("lm_head.weight", embedding)
+    # Version 1.0 divides its features by √width. transformers 4 says so by tying, and transformers 5 in so many words.
+    divides = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
+    options["tied"] = divides and torch.equal(generator, embedding)
+    weights = {"embedding.weight": embedding / root, **dict(_stacks(stored, options))}
+    if not options["tied"]:
+        weights["generator.projection.weight"] = generator / root if divides else generator
+    return Imported(
+        architecture="t5",
+        options=options,
+        weights=weights,
+        tokenizer=tokenizer,
+        files=files,
+        pairs=[(source, target) for target, (source, _) in tasks.items()],
+        max_length=config.get("n_positions", 512),
+    )
+
+
+def _translation_tasks(config: dict[str, Any]) -> dict[str, tuple[str, str]]:
+    """For each target language, the source language and the words that ask for the translation."""
+    tasks: dict[str, tuple[str, str]] = {}
+    for name, task in (config.get("task_specific_params") or {}).items():
+        if (languages := re.fullmatch("translation_(.+)_to_(.+)", name)) and task.get("prefix"):
+            tasks.setdefault(languages[2], (languages[1], task["prefix"]))
+    return tasks
+
+
+def _stacks(stored: dict[str, Tensor], options: dict[str, Any]) -> Iterator[tuple[str, Tensor]]:
+    for stack, layers, sublayers in (
+        ("encoder", options["layers"], ["self_attention", "feed_forward"]),
+        ("decoder", options["decoder_layers"], ["self_attention", "source_attention", "feed_forward"]),
+    ):
+        table = stored[f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
+        yield f"{stack}_bias.table", table.T / options["width"] ** 0.5
+        yield f"{stack}_norm.weight", stored[f"{stack}.final_layer_norm.weight"]
+        for layer in range(layers):
+            for number, sublayer in enumerate(sublayers):
+                ours, theirs = f"{stack}.{layer}.{sublayer}", f"{stack}.block.{layer}.layer.{number}"
+                yield f"{ours}.norm.weight", stored[f"{theirs}.layer_norm.weight"]
+                for name, matrix in _matrices(stored, theirs, sublayer, options).items():
+                    yield f"{ours}.sublayer.{name}.weight", matrix
+
+
+def _matrices(stored: dict[str, Tensor], theirs: str, sublayer: str, options: dict[str, Any]) -> dict[str, Tensor]:
+    """A sublayer's projections. Those that read the same input are joined, to be one matrix product."""
+    if sublayer == "feed_forward":
+        names = ("wi_0", "wi_1", "wo") if options["gated"] else ("wi", "wo")
+        *inputs, output = (stored[f"{theirs}.DenseReluDense.{name}.weight"] for name in names)
+        return {"input": torch.cat(inputs) if options["gated"] else inputs[0], "output": output}
+    module = "SelfAttention" if sublayer == "self_attention" else "EncDecAttention"
+    query, key, value, output = (stored[f"{theirs}.{module}.{name}.weight"] for name in "qkvo")
+    query = query * options["head_size"] ** 0.5  # The original does not divide its scores by this.
+    if sublayer == "self_attention":
+        return {"query_key_value": torch.cat([query, key, value]), "output": output}
+    return {"query": query, "key_value": torch.cat([key, value]), "output": output}

@@ -1,0 +1,65 @@
+"""The files of a model on the Hugging Face Hub: one at a time, and from the cache wherever it has them."""
+
+import re
+from pathlib import Path
+
+from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+from zoo.errors import ZooError
+
+ADDRESS = "https://huggingface.co/"
+
+_WORD = r"\w(?:[\w.-]{0,94}\w)?"
+
+
+def is_id(name: str) -> bool:
+    """Whether a name has the form owner/model."""
+    return bool(re.fullmatch(f"{_WORD}/{_WORD}", name, re.ASCII)) and not re.search(r"--|\.\.|\.git$", name)
+
+
+class Repository:
+    """Every file comes from the same revision as the first, so a model that is updated meanwhile is never mixed."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._revision: str | None = None
+
+    def cached(self, file: str) -> Path | None:
+        found = try_to_load_from_cache(self.name, file, revision=self._revision)
+        return Path(found) if isinstance(found, str) else None
+
+    def find(self, *files: str) -> Path | None:
+        """The first of these files that the cache has, or else the first that the Hub has."""
+        path = next(filter(None, map(self.cached, files)), None) or next(filter(None, map(self._download, files)), None)
+        if path:
+            self._revision = path.parent.name  # The cache keeps a file as snapshots/<commit>/<file>.
+        return path
+
+    def _download(self, file: str) -> Path | None:
+        if try_to_load_from_cache(self.name, file, revision=self._revision) is not None:
+            return None  # The cache remembers that there is no such file.
+        try:
+            return Path(hf_hub_download(self.name, file, revision=self._revision))
+        except Exception as error:  # The client lets through the errors of whichever HTTP library it is built on.
+            if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
+                return None
+            raise ZooError(self._explain(error, file)) from error
+
+    def _explain(self, error: BaseException, file: str) -> str:
+        cause = (error.__cause__ or error) if isinstance(error, errors.LocalEntryNotFoundError) else error
+        status = cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else None
+        if isinstance(cause, errors.GatedRepoError):
+            return f"{self.name} is gated. Accept its terms at {ADDRESS}{self.name}, and run `hf auth login`."
+        if isinstance(cause, errors.RepositoryNotFoundError):
+            reason, mend = "Hugging Face has no such model", "Check the name. For a private model, run `hf auth login`"
+        elif isinstance(cause, errors.OfflineModeIsEnabled):
+            reason, mend = "HF_HUB_OFFLINE forbids a download", "Unset it for one run, or name a copy's folder"
+        elif status:
+            reason, mend = f"Hugging Face answers {status}", "Check the name and your access, or try again later"
+        elif isinstance(cause, OSError) and cause.strerror and not isinstance(cause, ConnectionError | TimeoutError):
+            reason, mend = f"the cache cannot be written ({cause.strerror})", "Make room, or set HF_HOME to a new place"
+        else:
+            reason, mend = "Hugging Face cannot be reached", "Connect for one run, or name a copy's folder"
+        if self._revision:
+            return f"The cache lacks {file} of {self.name}, and {reason}. {mend}."
+        return f"'{self.name}' is neither a folder nor a downloaded model, and {reason}. {mend}."
