@@ -1,6 +1,9 @@
 """`zoo train`."""
 
+import os
 import shlex
+import signal
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,22 +14,28 @@ from zoo.training.settings import Settings
 
 
 @click.command(cls=flags.PluginCommand, kinds=("architecture",))
-@click.option("--model", required=True, metavar="ARCHITECTURE", help="One of the architectures below.")
+@click.option("--model", metavar="ARCHITECTURE", help="Train one of the architectures below from the start.")
+@click.option("--init", metavar="MODEL", help="Fine-tune this model: a name, a folder or a Hugging Face id.")
 @click.option("--data", multiple=True, required=True, metavar="D", help="multi30k, a prefix or a table. Repeats.")
 @click.option("--valid", multiple=True, metavar="D", help="Validation data. By default, pairs are held out.")
 @click.option("--pair", multiple=True, required=True, metavar="en-de", help="Source and target language. Repeats.")
-@click.option("--out", metavar="DIR", help="A new folder for the model.  [default: runs/ARCHITECTURE-PAIR]")
+@click.option("--out", metavar="DIR", help="A new folder for the model.  [default: runs/MODEL-PAIR]")
+@click.option("--resume", is_flag=True, help="Go on from the last save in --out, or start if there is none.")
 @click.option("--vocab", metavar="MODEL", help="Borrow this model's vocabulary.")
 @click.option("--weight", multiple=True, type=float, metavar="X", help="How often each --data comes in an epoch.")
 @flags.columns
 @flags.encoding
 @flags.from_options(Settings)
+@click.option("--tensorboard", is_flag=True, help="Write the log for TensorBoard too.")
 @flags.runtime
 def train(**arguments: Any) -> None:
     """Train a model, from raw text to a folder that `zoo run --model` takes."""
-    arguments["out"] = arguments["out"] or f"runs/{arguments['model']}-{'+'.join(arguments['pair'])}".replace(":", "-")
-    folder = zoo.train(**{name: value for name, value in arguments.items() if value is not None})
-    click.echo(
-        f"Translate with: zoo run --model {shlex.quote(str(folder if len(folder.parts) > 1 else f'./{folder}'))}",
-        err=True,
-    )
+    name = Path(arguments["model"] or arguments["init"] or "").name
+    arguments["out"] = arguments["out"] or f"runs/{name}-{'+'.join(arguments['pair'])}".replace(":", "-")
+    try:
+        folder = zoo.train(**arguments)
+    except KeyboardInterrupt:
+        raise SystemExit(128 + signal.SIGINT) from None
+    if os.environ.get("RANK", "0") == "0":
+        path = str(folder) if len(folder.parts) > 1 else f"./{folder}"  # A bare word may be a pretrained model's name.
+        click.echo(f"Translate with: zoo run --model {shlex.quote(path)}", err=True)

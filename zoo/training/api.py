@@ -1,27 +1,32 @@
-"""`zoo.train`: check the request, prepare the data, build the model and run the loop."""
+"""`zoo.train`: claim the folder, begin a run or find the one that is there, and hand it to the loop."""
 
 import logging
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 
-from zoo import options, registry
+from zoo import options
 from zoo.corpora import parse_pair
-from zoo.data import Prepared, prepare
+from zoo.data import Prepared
 from zoo.errors import ZooError
 from zoo.folder import Model
-from zoo.models import open_model
 from zoo.runtime import Runtime
-from zoo.tokenizer import Tokenizer
+from zoo.training.group import Group, joined
+from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
+from zoo.training.objective import Objective
+from zoo.training.output import Output
 from zoo.training.progress import Progress
+from zoo.training.request import Request, by_flag
 from zoo.training.settings import Settings
+from zoo.training.start import begin
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +35,8 @@ Name = str | os.PathLike[str]
 
 def train(
     *,
-    model: str,
+    model: str | None = None,
+    init: Name | None = None,
     data: Name | Sequence[Name],
     pair: str | Sequence[str],
     out: Name,
@@ -40,6 +46,8 @@ def train(
     weight: Sequence[float] = (),
     columns: str | None = None,
     encoding: str = "utf-8",
+    resume: bool = False,
+    tensorboard: bool = False,
     device: str = "auto",
     kernels: str = "auto",
     precision: str = "auto",
@@ -47,75 +55,99 @@ def train(
 ) -> Path:
     """Train a model and return its folder. Arguments are named after the flags of `zoo train`, as in `minutes=5`.
 
-    Progress goes to the logger `zoo`.
+    Progress goes to the logger `zoo`. Ctrl-C and SIGTERM save the run, and then raise KeyboardInterrupt or SystemExit.
     """
-    started, folder = time.monotonic(), Path(out).expanduser()
-    chosen = options.build(Settings, settings, owner="Training").resolved()
-    assert chosen.vocab_size
-    plugin = registry.find("architecture", model)
-    given = {key.replace("-", "_"): value for key, value in (model_options or {}).items()}
-    sizes = plugin.options({**plugin.spec.presets.get(chosen.preset, {}), **given})
-    pairs = [parse_pair(text) for text in _listed(pair)]
-    runtime = Runtime.choose(device, kernels, precision, training=True)
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise ZooError(f"{folder} is in use, and --out never overwrites anything. Name a new or empty folder.")
-    borrowed = None if vocab is None else open_model(vocab).tokenizer
-    if borrowed:
-        borrowed = Tokenizer(replace(borrowed.config, tags={}), borrowed.files)
-    max_length = min(chosen.max_length, plugin.load()(sizes, 1).max_length or chosen.max_length)
+    started, output = time.monotonic(), Output(Path(out).expanduser())
+    request = Request(
+        model=model,
+        init=init,
+        data=_listed(data),
+        valid=_listed(valid),
+        pair=list(dict.fromkeys(map(parse_pair, _listed(pair)))),
+        vocab=vocab,
+        weight=list(weight),
+        columns=columns,
+        encoding=encoding,
+        model_options=by_flag(model_options),
+        settings=by_flag(settings),
+        hardware={"device": str(device), "kernels": kernels, "precision": precision},
+    )
+    if tensorboard and not find_spec("tensorboard"):
+        raise ZooError("--tensorboard needs an extra: pip install 'nmt-zoo[tensorboard]'")
+    with joined(device) as group, ExitStack() as stack:
+        runtime = Runtime.choose(device, kernels, precision, training=True)
+        group.lead(lambda: stack.enter_context(output.claimed(resume)))
+        created, prepared = _shared(request, output, runtime, group)
+        if output.finished:
+            if group.leads:
+                log.info(f"resuming from step {created.training['finished']['steps']}: the run has finished already")
+            return output.folder
+        chosen = _settings(created, request)
+        created.training |= {"hardware": str(runtime), "processes": group.size}
+        try:
+            learner = Learner(Objective(created, chosen, runtime), created.network, chosen, runtime, group)
+            trainer = Trainer(created, learner, prepared, chosen, output, group)
+            if group.leads:
+                _announce(created, prepared, chosen, runtime, group)
+                if resume:
+                    log.info(f"resuming from step {trainer.at.step}")
+            with closing(Progress(output, trainer.at.step, tensorboard=tensorboard, silent=not group.leads)) as shown:
+                trainer.run(started, shown, validate_first=init is not None)
+        except torch.OutOfMemoryError as error:
+            raise ZooError(f"The model is too large for {runtime}. Train a smaller one: see --preset.") from error
+    return output.folder
 
-    with TemporaryDirectory() as cache:
-        prepared = prepare(
-            data=_listed(data),
-            valid=_listed(valid),
-            pairs=pairs,
-            cache=Path(cache),
-            tokenizer=borrowed,
-            vocabulary_size=chosen.vocab_size,
-            max_length=max_length,
-            encoding=encoding,
-            columns=columns,
-            seed=chosen.seed,
-            weights=weight,
-            temperature=chosen.pair_temperature,
-            copies=chosen.copies,
-        )
-        for line in prepared.summary:
-            log.info(line)
-        for line in prepared.warnings:
-            log.warning(line)
-        tokens = replace(prepared.tokenizer.config, tags_reach_decoder=chosen.tag == "everywhere")
-        record = {"data": _listed(data), "valid": _listed(valid), "hardware": str(runtime), "settings": asdict(chosen)}
-        torch.manual_seed(chosen.seed)
-        created = Model.create(
-            plugin,
-            sizes,
-            Tokenizer(tokens, prepared.tokenizer.files),
-            pairs=[tuple(each) for each in pairs],
-            max_length=max_length,
-            length_ratio=_length_ratio(prepared),
-            training=record,
-        )
-        count = sum(parameter.numel() for parameter in created.network.parameters())
-        log.info(
-            f"Training {plugin.name}, preset {chosen.preset}: {count:,} weights, {tokens.size:,} pieces, on {runtime}"
-        )
-        folder.mkdir(parents=True, exist_ok=True)
-        trainer, progress = Trainer(created, prepared, chosen, runtime, folder), Progress(folder)
-        trainer.run(started, progress)
-        progress.finished(trainer.at)
-    return folder
+
+def _shared(request: Request, output: Output, runtime: Runtime, group: Group) -> tuple[Model, Prepared]:
+    """The run's first model and its data. The leader makes them, and the others find them in the folder."""
+    made = []
+
+    def make() -> None:
+        if output.start:
+            made.append(_reopened(request, output))
+        else:
+            made.append(begin(request, runtime.device, group.size, output.work))
+            made[0][0].save(output.work)
+
+    group.lead(make)
+    if group.total(output.start is None)[0]:
+        raise ZooError(f"Not every machine sees {output.folder}. Put --out on a file system that they share.")
+    found = made[0] if made else _reopened(request, output)
+    group.total(0)  # The leader must not clear a finished run's folder while others read it.
+    return found
+
+
+def _reopened(request: Request, output: Output) -> tuple[Model, Prepared]:
+    assert output.start
+    model = Model.load(output.start)
+    if not {"arguments", "settings", "text"} <= model.training.keys():
+        raise ZooError(f"The record of the run in {output.start} is damaged. Train in a new --out.")
+    request.require_same_options(model, output.folder)
+    prepared = request.prepare(_settings(model, request), model.tokenizer, model.max_length, output.work)
+    request.require_same_text(model, prepared, output.folder)
+    return model, prepared
+
+
+def _settings(model: Model, request: Request) -> Settings:
+    recorded = options.build(Settings, model.training["settings"], owner="Training")
+    return replace(recorded, save_every=request.build_settings().save_every)
+
+
+def _announce(model: Model, prepared: Prepared, settings: Settings, runtime: Runtime, group: Group) -> None:
+    for line in prepared.summary:
+        log.info(line)
+    for line in prepared.warnings:
+        log.warning(line)
+    count = sum(parameter.numel() for parameter in model.network.parameters())
+    init = model.training["arguments"].get("init")
+    what = f"Fine-tuning {init}" if init else f"Training {model.architecture.name}, preset {settings.preset}"
+    where = f"{runtime}, in {group.size} processes" if group.size > 1 else runtime
+    log.info(f"{what}: {count:,} weights, {model.tokenizer.config.size:,} pieces, on {where}")
+    log.info(
+        f"Batches of {settings.batch_tokens:,} tokens, {settings.optimizer}, "
+        f"learning rate {settings.learning_rate:g} after up to {settings.warmup:,} steps of warm-up"
+    )
 
 
 def _listed(names: Name | Sequence[Name]) -> list[str]:
     return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names)]
-
-
-def _length_ratio(prepared: Prepared) -> float:
-    """2, or more where the target language takes so many more pieces that validation pairs would not fit."""
-    ratios = sorted(
-        ratio
-        for batch in prepared.valid_batches(4096)
-        for ratio in ((batch.target_lengths - 10) / batch.source_lengths).tolist()
-    )
-    return max(2.0, round(1.25 * ratios[len(ratios) * 99 // 100], 1))

@@ -1,117 +1,154 @@
-"""The training loop: update, validate, and keep the best weights."""
+"""The training loop: update, validate, keep the best weights, and save. It never asks what the objective computes."""
 
 import math
 import time
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import torch
+from torch import Tensor
 
 from zoo.data import Batch, Prepared
 from zoo.errors import ZooError
-from zoo.folder import Model
-from zoo.runtime import Runtime
-from zoo.training.average import Average
-from zoo.training.objective import Objective
-from zoo.training.optimizer import Optimizer
+from zoo.folder import Model, set_weights, weights
+from zoo.training import state
+from zoo.training.group import Group
+from zoo.training.learner import Learner, diverged
+from zoo.training.output import Output
 from zoo.training.progress import Progress
 from zoo.training.schedule import Position, learning_rate, share_done
 from zoo.training.settings import Settings
+from zoo.training.signals import Interruption
 
-_MOST_SKIPS = 30  # In a row. It leaves float16 room to find its loss scale.
+SAVE_SECONDS = 60.0
+_SAVING_SHARE = 0.02  # Of the time, at most. A large model on a slow disk is saved less often.
 
 
 class Trainer:
-    def __init__(self, model: Model, data: Prepared, settings: Settings, runtime: Runtime, out: Path) -> None:
+    """It starts where the folder's last save was made, if there is one."""
+
+    def __init__(
+        self, model: Model, learner: Learner, data: Prepared, settings: Settings, output: Output, group: Group
+    ) -> None:
         assert settings.batch_tokens
-        self.model, self.data, self.settings, self.out = model, data, settings, out
-        self.batch_tokens = settings.batch_tokens
-        self.objective = Objective(model, settings, runtime).to(runtime.device).train()
-        self.parameters = list(model.network.parameters())
-        halves = runtime.dtype == torch.bfloat16
-        self.optimizer = Optimizer(model.network, settings, torch.bfloat16 if halves else torch.float32)
-        self.average = Average(self.parameters, settings.average)
-        self.scales_loss = runtime.dtype == torch.float16  # Small gradients would round to zero.
-        self.at = Position(loss_scale=2.0**14 if self.scales_loss else 1.0)
+        self.model, self.learner, self.settings, self.output, self.group = model, learner, settings, output, group
+        self.batch_tokens, self.valid = settings.batch_tokens, list(data.valid_batches(settings.batch_tokens))
+        self.epoch = lru_cache(maxsize=1)(data.epoch)
+        epoch_steps = data.tokens // (settings.batch_tokens * settings.accumulate)
+        self.valid_every = settings.valid_every or min(max(epoch_steps, 50), 2000)
+        self.best = {name: tensor.detach().to("cpu", copy=True) for name, tensor in weights(model.network).items()}
+        self.at = state.restore(output.state, self.tensors()) if output.state.exists() else Position()
+        self.saved_step, self.valid_tokens = self.at.step, sum(batch.tokens for batch in self.valid)
+        self.pace = math.inf  # Seconds for a token, in the fastest step.
 
-    def run(self, started: float, progress: Progress) -> None:
+    def tensors(self) -> dict[str, Tensor]:
+        """All that training changes, besides its position."""
+        kinds = {
+            "weights": weights(self.model.network),
+            "best": self.best,
+            "average": self.learner.average.means,
+            "optimizer": self.learner.optimizer.state,
+        }
+        return {f"{kind}/{name}": tensor for kind, tensors in kinds.items() for name, tensor in tensors.items()}
+
+    def run(self, started: float, progress: Progress, *, validate_first: bool = False) -> None:
         """Train to the end. `started` is the `time.monotonic()` from which `--minutes` counts."""
-        settings, at = self.settings, self.at
-        epoch_steps = self.data.tokens // (self.batch_tokens * settings.accumulate)
-        valid_every = settings.valid_every or min(max(epoch_steps, 50), 2000)
-        for batches in self.updates():
-            rate = learning_rate(settings, at)
-            totals = self.update(batches, rate)
-            tokens = sum(int(batch.target_lengths.sum()) for batch in batches)
-            at.step, at.tokens, at.seconds = at.step + 1, at.tokens + tokens, time.monotonic() - started
-            at.batch += len(batches)
-            share = share_done(settings, at)
-            progress.step(at, share, rate, totals, tokens)
-            ended = share is not None and share >= 1
-            if ended or at.step % valid_every == 0:
-                with self.average.applied():
-                    self.validate(progress)
-            if ended:
-                return
+        at, every = self.at, self.settings.save_every
+        self.origin = time.monotonic() - at.seconds if at.step else started
+        self.next_save = time.monotonic() + SAVE_SECONDS
+        if not at.step:
+            if validate_first:
+                progress.note(at, self.perplexity(), best=False)
+            at.preparation = self.tick()
+        with Interruption() as interruption:
+            while not at.ended:
+                self.step(progress)
+                stop, late = self.group.total(interruption.number, time.monotonic() > self.next_save)
+                if not at.ended and (stop or (at.step % every == 0 if every else late)):
+                    self.save()
+                if not at.ended and stop:
+                    progress.interrupted(at)
+                    interruption.leave()
+            self.finish()
+        progress.finished(at)
 
-    def updates(self) -> Iterator[Sequence[Batch]]:
-        """The batches of each update, without end."""
+    def step(self, progress: Progress) -> None:
+        """An update and, when it is due or the run is over, a validation."""
+        settings, at = self.settings, self.at
+        batches, rate = self.next_batches(), learning_rate(settings, at)
+        totals, tokens = self.learner.update(batches, at, rate), sum(batch.tokens for batch in batches)
+        at.step, at.batch, at.tokens = at.step + 1, at.batch + len(batches), at.tokens + tokens
+        before, now = at.seconds, self.tick()
+        self.pace = min(self.pace, (now - before) / tokens)
+        if at.best is None and at.step > 2:  # No validation has been timed yet. The first steps compile kernels.
+            at.closing = self.pace * (tokens + self.valid_tokens / 2)
+        progress.updated(at, rate, totals, tokens)
+        if (last := self.over()) or at.step % self.valid_every == 0:
+            perplexity, best = self.validate()
+            at.closing = (now - at.preparation) / at.step + 1.5 * (self.tick() - now)
+            at.ended = last or self.over()
+            progress.note(at, perplexity, best=best, share=share_done(settings, at))
+        elif progress.due():
+            progress.note(at, share=share_done(settings, at))
+
+    def next_batches(self) -> Sequence[Batch]:
         settings, at = self.settings, self.at
         while True:
-            both_ways = (share_done(settings, at) or 0.0) < settings.reverse_first
-            split, reverse = settings.subword_split, both_ways and at.epoch % 2 == 0
-            epoch = self.data.epoch(at.epoch, self.batch_tokens, split=split, reverse=reverse)
-            at.batches = len(epoch)
-            while at.batch < at.batches:
-                yield [epoch[index] for index in range(at.batch, min(at.batch + settings.accumulate, at.batches))]
+            reverse = at.epoch % 2 == 0 and (share_done(settings, at) or 0.0) < settings.reverse_first
+            epoch = self.epoch(at.epoch, self.batch_tokens, split=settings.subword_split, reverse=reverse)
+            if at.batch < len(epoch):
+                at.batches = len(epoch)
+                return list(epoch[at.batch : at.batch + settings.accumulate])
             at.epoch, at.batch = at.epoch + 1, 0
 
-    def update(self, batches: Sequence[Batch], rate: float) -> tuple[float, float] | None:
-        """The summed loss and negative log-likelihood, or None if they were not finite and nothing was changed."""
-        tokens = sum(int(batch.target_lengths.sum()) for batch in batches)
-        at, scale = self.at, self.at.loss_scale
-        self.objective.zero_grad()
-        sums = []
-        for batch in batches:
-            loss, nll = self.objective(batch)
-            (loss * (scale / tokens)).backward()
-            sums.append(torch.stack([loss.detach(), nll]))
-        gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
-        norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
-        loss, nll, size = torch.cat([torch.stack(sums).sum(0), norm[None] / scale]).tolist()
-        finite = math.isfinite(loss + size)
-        if self.scales_loss:
-            at.loss_scale *= 0.5 if not finite else 2 if at.step % 2000 == 1999 else 1
-        at.skips = 0 if finite else at.skips + 1
-        if at.skips >= _MOST_SKIPS:
-            raise ZooError(
-                f"The loss was not finite {at.skips} times in a row. "
-                "Train again with a lower --learning-rate, a longer --warmup, or --precision float32."
-            )
-        if not finite:
-            return None
-        if (factor := min(1.0, self.settings.clip / max(size, 1e-12)) / scale) != 1:
-            torch._foreach_mul_(gradients, factor)
-        self.optimizer.step(rate)
-        self.average.update(at.step)
-        return loss, nll
-
-    @torch.no_grad()
-    def validate(self, progress: Progress) -> None:
-        settings, at = self.settings, self.at
-        self.objective.eval()
-        nll = tokens = 0.0
-        for batch in self.data.valid_batches(self.batch_tokens):
-            nll += float(self.objective(batch)[1])
-            tokens += int(batch.target_lengths.sum())
-        self.objective.train()
-        perplexity = math.exp(min(nll / tokens, 700))
-        best = at.best is None or perplexity < at.best
-        at.stale = 0 if at.best is None or perplexity < at.best * 0.999 else at.stale + 1
-        if best:
-            at.best, at.best_step = perplexity, at.step
-            self.model.training |= {"step": at.step, "seconds": round(at.seconds), "valid_perplexity": perplexity}
-            self.model.save(self.out, getattr(torch, settings.store))
-        if at.stale >= settings.patience and share_done(settings, at) is None:
+    def validate(self) -> tuple[float, bool]:
+        """The perplexity, and whether it is the best so far. The best model goes into the folder at once."""
+        at = self.at
+        with self.learner.average.applied():
+            perplexity, bar = self.perplexity(), at.best or math.inf
+            at.stale = 0 if perplexity < bar * 0.999 else at.stale + 1
+            if perplexity < bar:
+                at.best, at.best_step = perplexity, at.step
+                for name, tensor in weights(self.model.network).items():
+                    self.best[name].copy_(tensor.detach())
+                self.write(self.export)
+        if at.stale >= self.settings.patience and share_done(self.settings, at) is None:
             at.plateau = at.step
-        progress.validated(at, perplexity, best)
+        return perplexity, perplexity < bar
+
+    def perplexity(self) -> float:
+        surprise = self.learner.surprise(self.valid)
+        return math.exp(surprise) if surprise < 700 else math.inf
+
+    def over(self) -> bool:
+        return (share_done(self.settings, self.at) or 0.0) >= 1
+
+    def tick(self) -> float:
+        """Set the run's clock by the leader's."""
+        [self.at.seconds] = self.group.total((time.monotonic() - self.origin) * self.group.leads)
+        return self.at.seconds
+
+    def save(self) -> None:
+        began = time.monotonic()
+        self.write(lambda: state.save(self.output.state, self.at, self.tensors()))
+        self.saved_step, now = self.at.step, time.monotonic()
+        self.next_save = now + max(SAVE_SECONDS, (now - began) / _SAVING_SHARE)
+
+    def finish(self) -> None:
+        """Write the best model once more: a run that was killed may have left a later one that this never matched."""
+        at = self.at
+        if at.best is None:
+            raise diverged("The validation loss was never finite")
+        set_weights(self.model.network, self.best)
+        self.model.training["finished"] = {"steps": at.step, "seconds": round(at.seconds), "tokens": at.tokens}
+        self.write(self.export)
+
+    def export(self) -> None:
+        self.model.training |= {"step": self.at.best_step, "valid_perplexity": self.at.best}
+        self.model.save(self.output.folder, getattr(torch, self.settings.store))
+
+    def write(self, action: Callable[[], None]) -> None:
+        try:
+            self.group.lead(action)
+        except ZooError as error:
+            raise ZooError(f"{error} Mend that, and --resume goes on from step {self.saved_step}.") from error

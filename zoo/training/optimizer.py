@@ -32,9 +32,19 @@ class Optimizer:
             else:
                 matrices.append(parameter)
         self.decay, self.dtype, self.stacks = settings.weight_decay, dtype, list(stacks.values())
-        self.momenta = [torch.zeros_like(torch.stack(stack)) for stack in self.stacks]
+        self.momenta = [stack[0].new_zeros(len(stack), *stack[0].shape) for stack in self.stacks]
         groups = [{"params": matrices, "weight_decay": self.decay}, {"params": vectors, "weight_decay": 0.0}]
         self.adamw = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+
+        names: dict[Tensor, str] = {parameter: name for name, parameter in network.named_parameters()}
+        self.state: dict[str, Tensor] = {}
+        """Every tensor that a step changes, under the name of its parameter."""
+        for parameter in (*matrices, *vectors):
+            moments = {"exp_avg": torch.zeros_like(parameter), "exp_avg_sq": torch.zeros_like(parameter)}
+            self.adamw.state[parameter] = own = {"step": parameter.new_zeros((), dtype=torch.float32), **moments}
+            self.state |= {f"{key}/{names[parameter]}": tensor for key, tensor in own.items()}
+        for stack, momenta in zip(self.stacks, self.momenta, strict=True):
+            self.state |= {f"momentum/{names[p]}": momentum for p, momentum in zip(stack, momenta, strict=True)}
 
     @torch.no_grad()
     def step(self, rate: float) -> None:

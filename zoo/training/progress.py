@@ -4,63 +4,100 @@ import json
 import logging
 import math
 import time
+from contextlib import suppress
 from datetime import timedelta
-from pathlib import Path
-from typing import Any
 
+from zoo.errors import ZooError
+from zoo.files import replacing
+from zoo.training.output import Output
 from zoo.training.schedule import Position
 
 log = logging.getLogger(__name__)
 
-LOG = "log.jsonl"
-_INTERVAL = 10.0  # Seconds between lines.
+INTERVAL = 10.0  # Seconds between lines.
 
 
 class Progress:
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / LOG
-        self.loss = self.nll = 0.0
+    def __init__(self, output: Output, step: int, *, tensorboard: bool = False, silent: bool = False) -> None:
+        """What an earlier run logged after `step` is dropped, since those steps will be made again."""
+        self.path, self.silent, self.board = output.log, silent, None
+        self.loss = self.nll = self.rate = 0.0
         self.tokens, self.since = 0, time.monotonic()
+        if not silent and self.path.exists():
+            lines = self.path.read_bytes().splitlines(keepends=True)
+            with replacing(self.path) as file:
+                file.writelines(line for line in lines if step and _step_of(line) <= step)
+        if tensorboard and not silent:
+            from torch.utils.tensorboard import SummaryWriter
 
-    def step(
-        self, at: Position, share: float | None, rate: float, totals: tuple[float, float] | None, tokens: int
-    ) -> None:
-        """Note an update. `totals` are its summed loss and negative log-likelihood, or None if it was skipped."""
-        if totals is None:
+            self.board = SummaryWriter(str(output.tensorboard), purge_step=step and step + 1, flush_secs=30)
+
+    def close(self) -> None:
+        if self.board:
+            self.board.close()
+
+    def updated(self, at: Position, rate: float, totals: tuple[float, float] | None, tokens: int) -> None:
+        """`totals` are the update's summed loss and negative log-likelihood, or None if it was skipped."""
+        if totals:
+            self.loss, self.nll, self.tokens = self.loss + totals[0], self.nll + totals[1], self.tokens + tokens
+            self.rate = rate
+        elif at.skips == 1 and not self.silent:
             log.warning(f"Step {at.step}: the loss or its gradient is not finite, so the update is skipped.")
+
+    def due(self) -> bool:
+        return self.tokens > 0 and time.monotonic() - self.since >= INTERVAL
+
+    def note(self, at: Position, valid: float | None = None, *, best: bool = False, share: float | None = None) -> None:
+        """Report the updates since the last call, and the validation perplexity if there is one."""
+        if self.silent:
             return
-        self.loss, self.nll, self.tokens = self.loss + totals[0], self.nll + totals[1], self.tokens + tokens
-        seconds = time.monotonic() - self.since
-        if seconds < _INTERVAL and (share or 0) < 1:
-            return
-        loss, perplexity, speed = (
-            self.loss / self.tokens,
-            math.exp(min(self.nll / self.tokens, 700)),
-            self.tokens / seconds,
-        )
-        left = f"{_clock(at.seconds * max(1 - share, 0) / share)} left" if share else "until validation stops improving"
-        log.info(
-            f"step {at.step:>6}  epoch {at.epoch + 1:>3}  loss {loss:.3f}  perplexity {perplexity:>7.2f}  "
-            f"{speed:>7,.0f} tokens/s  {left}"
-        )
-        self._record(at, loss=loss, perplexity=perplexity, learning_rate=rate, tokens_per_second=speed)
+        figures = {}
+        if self.tokens:
+            loss, perplexity = self.loss / self.tokens, math.exp(min(self.nll / self.tokens, 700))
+            speed = self.tokens / max(time.monotonic() - self.since, 1e-3)
+            left = "until validation stops improving"
+            if share:
+                left = f"{_clock((at.seconds - at.preparation) * max(1 - share, 0) / share)} left"
+            log.info(
+                f"step {at.step:>6}  epoch {at.epoch + 1:>3}  loss {loss:.3f}  perplexity {perplexity:>7.2f}  "
+                f"{speed:>7,.0f} tokens/s  {left}"
+            )
+            figures = {"loss": loss, "perplexity": perplexity, "learning_rate": self.rate, "tokens_per_second": speed}
+        if valid is not None:
+            log.info(f"step {at.step:>6}  validation perplexity {valid:.2f}{'  (best, saved)' * best}")
+            figures |= {"valid_perplexity": valid} if math.isfinite(valid) else {}  # JSON has no infinity.
+        self._record(at, figures)
         self.loss = self.nll = 0.0
         self.tokens, self.since = 0, time.monotonic()
 
-    def validated(self, at: Position, perplexity: float, best: bool) -> None:
-        log.info(f"step {at.step:>6}  validation perplexity {perplexity:.2f}{'  (best, saved)' * best}")
-        self._record(at, valid_perplexity=perplexity)
+    def interrupted(self, at: Position) -> None:
+        if not self.silent:
+            log.info(f"Stopped and saved at step {at.step}. The same command with --resume goes on from there.")
 
     def finished(self, at: Position) -> None:
-        log.info(
-            f"Trained {at.step:,} steps in {_clock(at.seconds)}, {at.tokens / at.seconds:,.0f} target tokens a second "
-            f"overall. Kept step {at.best_step:,}, with validation perplexity {at.best:.2f}."
-        )
+        if not self.silent:
+            log.info(
+                f"Trained {at.step:,} steps in {_clock(at.seconds)}, {at.tokens / at.seconds:,.0f} target tokens a "
+                f"second overall. Kept step {at.best_step:,}, with validation perplexity {at.best:.2f}."
+            )
 
-    def _record(self, at: Position, **figures: Any) -> None:
+    def _record(self, at: Position, figures: dict[str, float]) -> None:
         row = {"step": at.step, "epoch": at.epoch + 1, "seconds": round(at.seconds, 1), "tokens": at.tokens, **figures}
-        with self.path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(row) + "\n")
+        try:
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps(row) + "\n")
+            if self.board:
+                for name, value in figures.items():
+                    self.board.add_scalar(name, value, at.step)
+        except OSError as error:
+            raise ZooError(f"Cannot write {self.path}: {error.strerror}. Mend that, and add --resume.") from error
+
+
+def _step_of(line: bytes) -> float:
+    """Infinity for a line that a crash tore."""
+    with suppress(ValueError, LookupError, TypeError):
+        return json.loads(line)["step"] + (0 if line.endswith(b"\n") else math.inf)
+    return math.inf
 
 
 def _clock(seconds: float) -> str:

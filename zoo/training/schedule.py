@@ -19,8 +19,13 @@ class Position:
     batches: int = 1
     """In this epoch."""
     seconds: float = 0.0
+    preparation: float = 0.0
+    """Seconds before the first step."""
+    closing: float = 0.0
+    """Seconds that `--minutes` keeps back for the last step and validation."""
     tokens: int = 0
-    loss_scale: float = 1.0
+    loss_scale: float = 2.0**14
+    """Under float16."""
     skips: int = 0
     """Updates in a row whose loss was not finite."""
     best: float | None = None
@@ -30,6 +35,7 @@ class Position:
     """Validations since the best."""
     plateau: int | None = None
     """In a run with no duration, the step at which validation stopped improving."""
+    ended: bool = False
 
 
 def share_done(settings: Settings, at: Position) -> float | None:
@@ -39,7 +45,7 @@ def share_done(settings: Settings, at: Position) -> float | None:
     if settings.epochs:
         return (at.epoch + at.batch / at.batches) / settings.epochs
     if settings.minutes:
-        return at.seconds / (60 * settings.minutes)
+        return (at.seconds - at.preparation) / max(60 * settings.minutes - at.preparation - at.closing, 1e-9)
     return None if at.plateau is None else at.step / _wound_down(at.plateau)
 
 

@@ -1,5 +1,6 @@
 """The settings of a training run, which are the flags of `zoo train` and the keywords of `zoo.train`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +11,13 @@ PRESETS: dict[str, dict[str, Any]] = {
     "base": {"vocab_size": 32000, "batch_tokens": 8192, "learning_rate": 0.001, "warmup": 2000},
     "big": {"vocab_size": 32000, "batch_tokens": 16384, "learning_rate": 0.0006, "warmup": 4000},
 }
+_BASE_PAIRS, _BIG_PAIRS, _BIG_GPUS = 200_000, 4_000_000, 4
+
+
+def default_preset(count_pairs: Callable[[int], int], gpus: int) -> str:
+    """The largest preset that the corpus and the hardware allow. `count_pairs` may stop at its argument."""
+    pairs = count_pairs(_BIG_PAIRS if gpus >= _BIG_GPUS else _BASE_PAIRS) if gpus else 0
+    return "big" if pairs >= _BIG_PAIRS and gpus >= _BIG_GPUS else "base" if pairs >= _BASE_PAIRS else "tiny"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +26,9 @@ class Settings:
     epochs: int | None = option(None, "Train for this many passes over the data.", least=1)
     minutes: float | None = option(None, "Train for this long, preparation included.", least=0.01)
     patience: int = option(5, "With no duration: wind down after this many validations with no new best.", least=1)
-    preset: Literal["tiny", "base", "big"] = option("tiny", "The model's sizes and the schedule.")
+    preset: Literal["tiny", "base", "big"] | None = option(
+        None, "The model's sizes and the schedule. By default, what suits the corpus and the device."
+    )
     seed: int = option(
         0, "Decides the first weights, the held-out pairs, the batches and dropout.", least=0, most=2**32 - 1
     )
@@ -37,7 +47,9 @@ class Settings:
         "everywhere", "Whether the decoder gets the target language's tag too."
     )
 
-    optimizer: Literal["muon", "adamw"] = option("muon", "For the layers' matrices. The rest always gets AdamW.")
+    optimizer: Literal["muon", "adamw"] | None = option(
+        None, "For the layers' matrices: muon, or adamw with --init. The rest always gets AdamW."
+    )
     learning_rate: float | None = option(None, "The peak learning rate. The preset sets it.", least=0)
     warmup: int | None = option(None, "Updates in which the learning rate rises. The preset sets it.", least=0)
     weight_decay: float = option(0.1, "Decoupled weight decay on matrices.", least=0)
@@ -53,14 +65,33 @@ class Settings:
     valid_every: int | None = option(
         None, "Updates between validations. By default an epoch, within 50 to 2,000.", least=1
     )
+    save_every: int | None = option(None, "Updates between saves for --resume. By default, about a minute.", least=1)
     store: Literal["float32", "float16"] = option("float32", "The precision of the saved weights.")
 
     def __post_init__(self) -> None:
-        if sum(duration is not None for duration in (self.steps, self.epochs, self.minutes)) > 1:
+        durations = sum(duration is not None for duration in (self.steps, self.epochs, self.minutes))
+        if durations > 1:
             raise ValueError("give only one of --steps, --epochs and --minutes.")
+        if self.reverse_first and not durations:
+            raise ValueError("--reverse-first is a share of the run, so give --steps, --epochs or --minutes.")
 
-    def resolved(self) -> "Settings":
-        """With the preset's value for each setting that was left to it."""
-        return replace(
-            self, **{key: value for key, value in PRESETS[self.preset].items() if getattr(self, key) is None}
-        )
+    def with_preset(self, name: str, processes: int) -> "Settings":
+        """The preset's value for each setting that was left to it. Each process adds to a large model's batch."""
+        preset = {"preset": name, "optimizer": "muon", **PRESETS[name]}
+        preset["batch_tokens"] *= 1 if name == "tiny" else processes
+        return self._filled(preset)
+
+    def for_fine_tuning(self, weights: int) -> "Settings":
+        """Small steps, and smaller ones for a larger model, so that it keeps what it knows."""
+        rate = 0.0005 if weights < 10_000_000 else 0.0001
+        return self._filled({"optimizer": "adamw", "learning_rate": rate, "warmup": 100, "batch_tokens": 2048})
+
+    def fitted(self, given: "Settings", epoch_tokens: int) -> "Settings":
+        """A small corpus gets 16 batches or more in an epoch, and four epochs of warm-up, unless `given` says."""
+        assert self.batch_tokens and self.warmup is not None
+        batch = given.batch_tokens or min(self.batch_tokens, max(256, epoch_tokens // 16 // 256 * 256))
+        warmup = min(self.warmup, max(50, 4 * epoch_tokens // (batch * self.accumulate)))
+        return replace(self, batch_tokens=batch, warmup=warmup if given.warmup is None else given.warmup)
+
+    def _filled(self, values: dict[str, Any]) -> "Settings":
+        return replace(self, **{name: value for name, value in values.items() if getattr(self, name) is None})

@@ -1,0 +1,130 @@
+"""One update of the weights: gradients over batches, processes and pieces that fit in memory, and a step.
+
+An objective is any module that gives a batch's loss and negative log-likelihood, summed over its tokens. Every process
+builds the same batch and takes its share of the rows, so the update does not depend on how many there are.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from zoo.architecture import Architecture
+from zoo.data import Batch
+from zoo.errors import ZooError
+from zoo.runtime import Runtime
+from zoo.training.average import Average
+from zoo.training.group import Group
+from zoo.training.optimizer import Optimizer
+from zoo.training.schedule import Position
+from zoo.training.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_MOST_SKIPS = 30  # In a row. It leaves float16 room to find its loss scale.
+
+
+class Learner:
+    def __init__(
+        self, objective: nn.Module, network: Architecture, settings: Settings, runtime: Runtime, group: Group
+    ) -> None:
+        self.objective = objective.to(runtime.device).train()
+        self.settings, self.device, self.group = settings, runtime.device, group
+        self.parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self.exchange = DistributedDataParallel(_Exchange(self.parameters)) if group.size > 1 else None
+        halves = runtime.dtype == torch.bfloat16
+        self.optimizer = Optimizer(network, settings, torch.bfloat16 if halves else torch.float32)
+        self.average = Average(dict(network.named_parameters()), settings.average)
+        self.scales_loss = runtime.dtype == torch.float16  # Small gradients would round to zero.
+        self.pieces = 1
+
+    def update(self, batches: Sequence[Batch], at: Position, rate: float) -> tuple[float, float] | None:
+        """The summed loss and negative log-likelihood, or None if they were not finite and nothing was changed."""
+        scale = at.loss_scale if self.scales_loss else 1.0
+        weight = scale * self.group.size / sum(batch.tokens for batch in batches)  # DDP takes the mean.
+        self._seed(at.step)
+        sums = self._summed(batches, lambda loss: (loss * weight).backward())
+        if self.exchange:
+            self.exchange().backward()
+        gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
+        norm = torch.nn.utils.get_total_norm(gradients)
+        loss, nll, size = torch.cat([sums, norm[None] / scale]).tolist()
+        loss, nll = self.group.total(loss, nll)
+        finite = math.isfinite(loss + size)
+        if self.scales_loss:
+            at.loss_scale *= 0.5 if not finite else 2 if at.step % 2000 == 1999 else 1
+        at.skips = 0 if finite else at.skips + 1
+        if at.skips >= _MOST_SKIPS:
+            raise diverged(f"The loss was not finite {at.skips} times in a row")
+        if not finite:
+            return None
+        if (factor := min(1.0, self.settings.clip / max(size, 1e-12)) / scale) != 1:
+            torch._foreach_mul_(gradients, factor)
+        self.optimizer.step(rate)
+        self.average.update(at.step)
+        return loss, nll
+
+    @torch.no_grad()
+    def surprise(self, batches: Sequence[Batch]) -> float:
+        """The mean negative log-likelihood of a token, with dropout off."""
+        self.objective.eval()
+        [nll] = self.group.total(float(self._summed(batches, lambda loss: None)[1]))
+        self.objective.train()
+        return nll / sum(batch.tokens for batch in batches)
+
+    def _summed(self, batches: Sequence[Batch], use: Callable[[Tensor], None]) -> Tensor:
+        """The objective over this process's rows. When memory runs out, it starts again in twice as many pieces."""
+        while True:
+            self.objective.zero_grad()
+            sums = torch.zeros(2, device=self.device)
+            try:
+                for batch in batches:
+                    for share in batch.split(self.group.size)[self.group.rank :][:1]:
+                        for piece in share.split(self.pieces):
+                            sums += self._measure(piece, use)
+                return sums
+            except RuntimeError as error:  # Apple's MPS raises no OutOfMemoryError.
+                if "out of memory" not in str(error):
+                    raise
+            if len(piece) == 1:
+                raise ZooError(
+                    f"Even one sentence does not fit in the memory of {self.device}. "
+                    "Close other programs that use it, or train with a lower --max-length or a smaller --preset."
+                )
+            self.pieces *= 2
+            log.warning(f"Out of memory, so each batch now goes in {self.pieces} pieces. The updates stay the same.")
+
+    def _measure(self, piece: Batch, use: Callable[[Tensor], None]) -> Tensor:
+        loss, nll = self.objective(piece)
+        use(loss)
+        return torch.stack([loss.detach(), nll.detach()])
+
+    def _seed(self, step: int) -> None:
+        """Dropout depends only on the seed, the step and the rank, so a resumed run draws what an unbroken one does."""
+        seed = int(np.random.SeedSequence([self.settings.seed, step, self.group.rank]).generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(seed)
+
+
+def diverged(cause: str) -> ZooError:
+    return ZooError(f"{cause}. Train again with a lower --learning-rate, a longer --warmup, or --precision float32.")
+
+
+class _Exchange(nn.Module):
+    """A loss of zero that touches every weight. Under DDP, its backward pass averages the gradients that are there.
+
+    Keeping this apart from the real passes lets one process run out of memory and start again, or have no rows at all,
+    without the others waiting for ever.
+    """
+
+    def __init__(self, parameters: Sequence[nn.Parameter]) -> None:
+        super().__init__()
+        self.weights = nn.ParameterList(parameters)
+
+    def forward(self) -> Tensor:
+        return 0 * torch.stack([weight.sum() for weight in self.weights]).sum()

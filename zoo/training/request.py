@@ -1,0 +1,154 @@
+"""What a run was asked for: checked, recorded with the model, and compared with the record on `--resume`."""
+
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from zoo import options, registry
+from zoo.corpora import Pair, open_corpus
+from zoo.data import Prepared, prepare
+from zoo.errors import ZooError
+from zoo.folder import Model
+from zoo.tokenizer import Tokenizer
+from zoo.training.settings import Settings
+
+_TEXT = ("data", "valid", "columns", "encoding")  # Judged by the text that they give, so a corpus may move.
+_FREE = ("save-every", "device", "kernels", "precision")  # A run may go on in another place.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The arguments of `zoo.train`. `model_options` and `settings` hold only what was given, by the flag's name."""
+
+    model: str | None
+    init: str | os.PathLike[str] | None
+    data: list[str]
+    valid: list[str]
+    pair: list[Pair]
+    vocab: str | os.PathLike[str] | None
+    weight: list[float]
+    columns: str | None
+    encoding: str
+    model_options: dict[str, Any]
+    settings: dict[str, Any]
+    hardware: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if (self.model is None) == (self.init is None):
+            raise ZooError("Give either --model, for an architecture to train, or --init, for a model to fine-tune.")
+        self.build_settings()
+        if self.vocab is not None and "vocab-size" in self.settings:
+            raise ZooError("--vocab borrows a vocabulary as it is, so leave out --vocab-size.")
+        fixed: list[str] = [flag for flag in ("vocab", "vocab-size", "preset") if flag in self.arguments]
+        fixed += [f"model.{name}" for name in self.model_options if "dropout" not in name]
+        if self.init is not None and fixed:
+            raise ZooError(f"--init keeps the model's sizes and vocabulary, so leave out --{fixed[0]}.")
+
+    def build_settings(self) -> Settings:
+        return options.build(Settings, self.settings, owner="Training")
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Each flag that was given, with its value or its list of values."""
+        model = self.model and registry.shortest_name(registry.find("architecture", self.model))
+        settings = {name.replace("_", "-"): value for name, value in asdict(self.build_settings()).items()}
+        arguments = {
+            "model": model,
+            "init": self.init and os.fspath(self.init),
+            **{f"model.{name}": value for name, value in self.model_options.items()},
+            "data": self.data,
+            "valid": self.valid,
+            "pair": list(map(str, self.pair)),
+            "vocab": self.vocab and os.fspath(self.vocab),
+            "weight": self.weight,
+            "columns": self.columns,
+            "encoding": None if self.encoding == "utf-8" else self.encoding,
+            **{name: settings[name] for name in self.settings},
+            **{name: value for name, value in self.hardware.items() if value != "auto"},
+        }
+        return {flag: value for flag, value in arguments.items() if value not in (None, [])}
+
+    def record(self, model: Model) -> dict[str, Any]:
+        """The arguments, and the command that gives them."""
+        arguments = self._typed(model)
+        words = [word for flag, value in arguments.items() for word in _words(flag, value)]
+        return {"command": shlex.join(["zoo", "train", *words]), "arguments": arguments}
+
+    def require_same_options(self, model: Model, folder: Path) -> None:
+        """Refuse what differs from the run that began with `model`. A default that has since changed is no matter."""
+        before, now = model.training["arguments"], self.arguments
+        if all(before.get(flag) == now.get(flag) for flag in ("model", "init")):
+            now = self._typed(model)
+        used = {f"model.{name}": value for name, value in asdict(model.options).items()} | model.training["settings"]
+        used = {flag.replace("_", "-"): value for flag, value in used.items()} | before
+        defaults = {each.name: each.default for each in options.describe(Settings)}
+        differences = [
+            _difference(flag, used.get(flag), now.get(flag))
+            for flag in before | now
+            if flag not in (*_TEXT, *_FREE) and used.get(flag) != now.get(flag, defaults.get(flag))
+        ]
+        if differences:
+            raise _refusal(folder, "; ".join(differences))
+
+    def require_same_text(self, model: Model, prepared: Prepared, folder: Path) -> None:
+        if prepared.fingerprint != model.training["text"]:
+            before, now = model.training["arguments"], self.arguments
+            changed = [flag for flag in _TEXT if before.get(flag) != now.get(flag)]
+            differences = "; ".join(_difference(flag, before.get(flag), now.get(flag)) for flag in changed)
+            files = " or ".join(f"--{flag} {name}" for flag in ("data", "valid") for name in now.get(flag, ()))
+            raise _refusal(folder, differences or f"the text of {files} has changed")
+
+    def prepare(self, settings: Settings, tokenizer: Tokenizer | None, max_length: int, cache: Path) -> Prepared:
+        return prepare(
+            data=self.data,
+            valid=self.valid,
+            pairs=self.pair,
+            cache=cache,
+            tokenizer=tokenizer,
+            vocabulary_size=settings.vocab_size or 0,
+            max_length=min(settings.max_length, max_length),
+            encoding=self.encoding,
+            columns=self.columns,
+            seed=settings.seed,
+            weights=self.weight,
+            temperature=settings.pair_temperature,
+            copies=settings.copies,
+        )
+
+    def largest_pair(self, most: int) -> int:
+        """How many sentences the largest language pair has, counting no further than `most` in a corpus."""
+        corpora = [open_corpus(name, encoding=self.encoding, columns=self.columns) for name in self.data]
+        rows = [[islice(corpus.read(pair), most) for corpus in corpora if corpus.serves(pair)] for pair in self.pair]
+        return max((sum(1 for part in parts for _ in part) for parts in rows), default=0)
+
+    def _typed(self, model: Model) -> dict[str, Any]:
+        """`arguments`, with the model's options as numbers and switches, however they were spelled."""
+        known = {f"model.{each.name}": each for each in options.describe(model.architecture.spec.options)}
+        return {
+            flag: known[flag].convert(value, f"--{flag}") if flag in known else value
+            for flag, value in self.arguments.items()
+        }
+
+
+def by_flag(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Keywords as flags spell them. None stands for an argument that is left out."""
+    return {name.replace("_", "-"): value for name, value in (given or {}).items() if value is not None}
+
+
+def _words(flag: str, value: Any) -> list[str]:
+    values: Sequence[Any] = value if isinstance(value, list) else [value]
+    texts = [str(each).lower() if isinstance(each, bool | None) else str(each) for each in values]
+    return [word for text in texts for word in (f"--{flag}", text)]
+
+
+def _difference(flag: str, before: Any, now: Any) -> str:
+    old, new = (f"no --{flag}" if value is None else " ".join(_words(flag, value)) for value in (before, now))
+    return f"it had {old}, and now has {new}"
+
+
+def _refusal(folder: Path, cause: str) -> ZooError:
+    return ZooError(f"Cannot resume the run in {folder}: {cause}. Put that back, or train in a new --out.")

@@ -1,0 +1,92 @@
+"""The model of step 0: a new one, or the one that `--init` names. It carries the record of the run."""
+
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from zoo import registry
+from zoo.data import Prepared
+from zoo.errors import ZooError
+from zoo.folder import Model, set_weights, weights
+from zoo.models import open_model
+from zoo.tokenizer import Tokenizer
+from zoo.training.request import Request
+from zoo.training.settings import Settings, default_preset
+
+
+def begin(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared]:
+    if request.init is None:
+        model, prepared, settings = _new(request, device, processes, cache)
+    else:
+        model, prepared, settings = _pretrained(request, open_model(request.init), cache)
+    model.length_ratio = max(model.length_ratio, _length_ratio(prepared))
+    model.training = {
+        **request.record(model),
+        "settings": asdict(settings.fitted(request.build_settings(), prepared.tokens)),
+        "text": prepared.fingerprint,
+        "version": version("nmt-zoo"),
+    }
+    return model, prepared
+
+
+def _new(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared, Settings]:
+    assert request.model is not None
+    plugin, settings = registry.find("architecture", request.model), request.build_settings()
+    preset = settings.preset or default_preset(request.largest_pair, processes * (device.type == "cuda"))
+    settings = settings.with_preset(preset, processes)
+    sizes = plugin.options({**plugin.spec.presets.get(preset, {}), **request.model_options})
+    borrowed = None
+    if request.vocab is not None:
+        lent = open_model(request.vocab).tokenizer
+        borrowed = Tokenizer(replace(lent.config, tags={}, prefixes={}), lent.files)
+        _require_shared_pieces(settings, borrowed)
+    max_length = min(settings.max_length, plugin.load()(sizes, 1).max_length or settings.max_length)
+    prepared = request.prepare(settings, borrowed, max_length, cache)
+    torch.manual_seed(settings.seed)
+    tokenizer = _tagged(prepared.tokenizer, settings)
+    return Model.create(plugin, sizes, tokenizer, pairs=list(request.pair), max_length=max_length), prepared, settings
+
+
+def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepared, Settings]:
+    settings = request.build_settings().for_fine_tuning(sum(tensor.numel() for tensor in old.network.parameters()))
+    tokenizer, config = old.tokenizer, old.tokenizer.config
+    _require_shared_pieces(settings, tokenizer)
+    if config.tags and "tag" in request.settings:
+        raise ZooError(f"{request.init} has its tags already, so leave out --tag.")
+    if config.prefixes:  # Such a model is asked in words, and learns new ones for a new language.
+        prefixes = {pair.target: f"translate to {pair.target}:" for pair in request.pair} | config.prefixes
+        tokenizer = Tokenizer(replace(config, prefixes=prefixes), tokenizer.files)
+    sizes = old.architecture.options(asdict(old.options) | request.model_options)
+    max_length = min(max(old.max_length, settings.max_length), old.network.max_length or 1 << 30)
+    prepared = request.prepare(settings, tokenizer, max_length, cache)
+    model = Model.create(
+        old.architecture,
+        sizes,
+        prepared.tokenizer if config.tags else _tagged(prepared.tokenizer, settings),
+        pairs=list(dict.fromkeys([*(old.pairs if config.tags or config.prefixes else ()), *request.pair])),
+        max_length=max_length,
+        length_ratio=old.length_ratio,
+    )
+    set_weights(model.network, weights(old.network))
+    return model, prepared, settings
+
+
+def _tagged(tokenizer: Tokenizer, settings: Settings) -> Tokenizer:
+    return Tokenizer(replace(tokenizer.config, tags_reach_decoder=settings.tag == "everywhere"), tokenizer.files)
+
+
+def _require_shared_pieces(settings: Settings, tokenizer: Tokenizer) -> None:
+    if settings.reverse_first and tokenizer.config.source_file != tokenizer.config.target_file:
+        raise ZooError("This vocabulary has other pieces for each side, so leave out --reverse-first.")
+
+
+def _length_ratio(prepared: Prepared) -> float:
+    """How many more pieces the target language takes, with room enough for nearly all validation pairs."""
+    ratios = sorted(
+        ratio
+        for batch in prepared.valid_batches(4096)
+        for ratio in ((batch.target_lengths - 10) / batch.source_lengths).tolist()
+    )
+    return round(1.25 * ratios[len(ratios) * 99 // 100], 1)
