@@ -1,9 +1,10 @@
 """The files of a model on the Hugging Face Hub: one at a time, and from the cache wherever it has them."""
 
 import re
+from itertools import chain
 from pathlib import Path
 
-from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
 from zoo.errors import ZooError
 
@@ -24,30 +25,29 @@ class Repository:
         self.name = name
         self._revision: str | None = None
 
-    def cached(self, file: str) -> Path | None:
+    def at_hand(self, file: str) -> Path | None:
         found = try_to_load_from_cache(self.name, file, revision=self._revision)
         return Path(found) if isinstance(found, str) else None
 
     def find(self, *files: str) -> Path | None:
-        """The first of these files that the cache has, or else the first that the Hub has."""
-        path = next(filter(None, map(self.cached, files)), None) or next(filter(None, map(self._download, files)), None)
-        if path:
-            self._revision = path.parent.name  # The cache keeps a file as snapshots/<commit>/<file>.
-        return path
+        for path in chain(map(self.at_hand, files), map(self._download, files)):
+            if path:
+                self._revision = path.parent.name  # The cache keeps a file as snapshots/<commit>/<file>.
+                return path
+        return None
 
     def _download(self, file: str) -> Path | None:
-        if try_to_load_from_cache(self.name, file, revision=self._revision) is not None:
-            return None  # The cache remembers that there is no such file.
         try:
+            # With no network, this fails at once. The download would first retry for half a minute.
+            get_hf_file_metadata(hf_hub_url(self.name, file, revision=self._revision))
             return Path(hf_hub_download(self.name, file, revision=self._revision))
         except Exception as error:  # The client lets through the errors of whichever HTTP library it is built on.
-            if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, errors.LocalEntryNotFoundError):
+            status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
+            if status == 404 and not isinstance(error, errors.RepositoryNotFoundError):
                 return None
-            raise ZooError(self._explain(error, file)) from error
+            raise ZooError(self._explain(error, status, file)) from error
 
-    def _explain(self, error: BaseException, file: str) -> str:
-        cause = (error.__cause__ or error) if isinstance(error, errors.LocalEntryNotFoundError) else error
-        status = cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else None
+    def _explain(self, cause: Exception, status: int | None, file: str) -> str:
         if isinstance(cause, errors.GatedRepoError):
             return f"{self.name} is gated. Accept its terms at {ADDRESS}{self.name}, and run `hf auth login`."
         if isinstance(cause, errors.RepositoryNotFoundError):

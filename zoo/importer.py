@@ -6,10 +6,10 @@ KeyError or ValueError that it raises is reported as a fault of the checkpoint, 
 
 import json
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import safetensors.torch
 import torch
@@ -39,18 +39,30 @@ class Imported:
     """The most tokens of a source. A longer sentence is translated in parts."""
 
 
+class Files(Protocol):
+    """Where a model's files are: a folder, or a repository on the Hub."""
+
+    def at_hand(self, file: str) -> Path | None:
+        """The file, if it needs no download."""
+
+    def find(self, *files: str) -> Path | None:
+        """The first of these that is at hand, or else the first that can be downloaded."""
+
+
 class Checkpoint:
     """A model as transformers saves it, in a folder or on the Hub, where a file is downloaded only when it is read."""
 
-    def __init__(self, name: str, config: dict[str, Any], find: Callable[..., Path | None]) -> None:
+    def __init__(self, name: str, config: dict[str, Any], files: Files) -> None:
         self.name = name
         """What the user called it, for messages."""
         self.config = config
         """Its `config.json`."""
-        self._find = find
+        self._files = files
 
     def has(self, file: str) -> bool:
-        return self._find(_plain(file)) is not None
+        """Ask this before `weights`. Once those are downloaded only the cache is asked, which needs no network."""
+        downloaded = any(map(self._files.at_hand, _WEIGHTS))
+        return (self._files.at_hand if downloaded else self._files.find)(_plain(file)) is not None
 
     def read(self, file: str) -> bytes:
         return self._path(file).read_bytes()
@@ -63,16 +75,16 @@ class Checkpoint:
 
     def weights(self) -> dict[str, Tensor]:
         """Every tensor, in float32, from one file or from shards. Safetensors are preferred."""
+        if "quantization_config" in self.config:
+            raise ZooError(f"{self.name} is quantized. Name the model that it was made from, with --precision int8.")
         paths = [self._path(*_WEIGHTS)]
         if paths[0].suffix == ".json":
             paths = [self._path(shard) for shard in sorted(set(self.json(paths[0].name)["weight_map"].values()))]
         weights = {name: tensor for path in paths for name, tensor in self._tensors(path).items()}
-        if "quantization_config" in self.config:
-            raise ZooError(f"{self.name} is quantized. Name the model that it was made from, with --precision int8.")
         return {name: tensor.float() for name, tensor in weights.items()}
 
     def _path(self, *files: str) -> Path:
-        if (path := self._find(*map(_plain, files))) is None:
+        if (path := self._files.find(*map(_plain, files))) is None:
             wanted = " or ".join(file for file in files if not file.endswith(".index.json"))
             raise ZooError(f"{self.name} has no {wanted}. Save both the model and its tokenizer with save_pretrained.")
         return path

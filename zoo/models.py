@@ -1,30 +1,37 @@
 """From what a user calls a model to the model: a pretrained model's name, a folder, or a Hugging Face id."""
 
 import os
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 from zoo import folder, registry
 from zoo.errors import ZooError, suggest
 from zoo.folder import CONFIG, WEIGHTS, Model
-from zoo.importer import Checkpoint
+from zoo.importer import Checkpoint, Files
 from zoo.tokenizer import Tokenizer
 
 
 def open_model(name: str | os.PathLike[str]) -> Model:
     """The model on the CPU, in float32."""
-    find: Callable[..., Path | None]
-    if path := _local(name):
-        find = partial(_first_in, path)
-    else:
-        path, find = _on_hub(name)
+    local = _local(name)
+    path, files = (local, _Folder(local)) if local else _on_hub(name)
     config = folder.read_config(path)
     if "model_type" in config:
-        return _import(Checkpoint(os.fspath(name), config, find))
+        return _import(Checkpoint(os.fspath(name), config, files))
     for file in (*folder.tokenizer_config(path).files, WEIGHTS):
-        find(file)  # A model folder of ours may be on the Hub too.
+        files.find(file)  # A model folder of ours may be on the Hub too.
     return Model.load(path)
+
+
+@dataclass(frozen=True)
+class _Folder:
+    path: Path
+
+    def at_hand(self, file: str) -> Path | None:
+        return self.path / file if (self.path / file).is_file() else None
+
+    def find(self, *files: str) -> Path | None:
+        return next(filter(None, map(self.at_hand, files)), None)
 
 
 def _local(name: str | os.PathLike[str]) -> Path | None:
@@ -40,23 +47,19 @@ def _local(name: str | os.PathLike[str]) -> Path | None:
     return path if path.is_dir() else None
 
 
-def _first_in(path: Path, *files: str) -> Path | None:
-    return next((path / file for file in files if (path / file).is_file()), None)
-
-
-def _on_hub(name: str | os.PathLike[str]) -> tuple[Path, Callable[..., Path | None]]:
-    """The model's folder in the cache, and a function that fetches its files."""
+def _on_hub(name: str | os.PathLike[str]) -> tuple[Path, Files]:
+    """The model's folder in the cache, and the repository that fills it."""
     from zoo import hub  # The client is slow to import, and a local model does not need it.
 
     wanted = name.removeprefix(hub.ADDRESS).rstrip("/") if isinstance(name, str) else ""
     if not hub.is_id(wanted):
         raise ZooError(_unknown(name))
     repository = hub.Repository(wanted)
-    if Path(name).parent.is_dir() and not repository.cached(CONFIG):  # runs/modle is a slip, not a model of `runs`.
+    if Path(name).parent.is_dir() and not repository.at_hand(CONFIG):  # runs/modle is a slip, not a model of `runs`.
         raise ZooError(f"{_unknown(name)} For a Hugging Face model of that name, say {hub.ADDRESS}{wanted}.")
     if (config := repository.find(CONFIG)) is None:
-        raise ZooError(f"{wanted} has no {CONFIG}. Choose a model that transformers or `zoo train` saved.")
-    return config.parent, repository.find
+        raise ZooError(f"There is no folder {name}, and Hugging Face has no {CONFIG} for it. Check the name.")
+    return config.parent, repository
 
 
 def _unknown(name: str | os.PathLike[str]) -> str:

@@ -30,6 +30,8 @@ class TokenizerConfig:
     target_file: str = "tokenizer.model"
     ids_file: str | None = None
     """A JSON object from piece to id, where the model's ids are not SentencePiece's."""
+    target_ids_file: str | None = None
+    """Another such object, where the target has ids of its own."""
     pad: int = 0
     unknown: int = 1
     start: int = 2
@@ -47,7 +49,7 @@ class TokenizerConfig:
 
     @property
     def files(self) -> list[str]:
-        return sorted({self.source_file, self.target_file, self.ids_file or self.source_file})
+        return sorted({self.source_file, self.target_file, *filter(None, (self.ids_file, self.target_ids_file))})
 
 
 class Tokenizer:
@@ -57,7 +59,8 @@ class Tokenizer:
         self.config, self.files = config, dict(files)
         self._source = SentencePieceProcessor(model_proto=files[config.source_file])
         self._target = SentencePieceProcessor(model_proto=files[config.target_file])
-        self._ids: dict[str, int] | None = json.loads(files[config.ids_file]) if config.ids_file else None
+        self._source_ids: dict[str, int] | None = json.loads(files[config.ids_file]) if config.ids_file else None
+        self._target_ids = json.loads(files[config.target_ids_file]) if config.target_ids_file else self._source_ids
         self._has_bytes = self._target.is_byte(self._target.piece_to_id("<0x41>"))
 
     @classmethod
@@ -102,11 +105,19 @@ class Tokenizer:
 
     @cached_property
     def pieces(self) -> list[str]:
-        """The piece of each id, or an empty string for an id that has none."""
-        if self._ids is None:
-            known = self._target.id_to_piece(list(range(len(self._target))))
+        """The target's piece for each id, or an empty string for an id that has none."""
+        return self._pieces(self._target, self._target_ids)
+
+    @cached_property
+    def source_pieces(self) -> list[str]:
+        """The same as `pieces`, except in an imported model with a vocabulary for each side."""
+        return self._pieces(self._source, self._source_ids)
+
+    def _pieces(self, processor: SentencePieceProcessor, ids: dict[str, int] | None) -> list[str]:
+        if ids is None:
+            known = processor.id_to_piece(list(range(len(processor))))
             return known + [""] * (self.config.size - len(known))
-        by_id = {number: piece for piece, number in self._ids.items()}
+        by_id = {number: piece for piece, number in ids.items()}
         return [by_id.get(number, "") for number in range(self.config.size)]
 
     def with_tags(self, languages: Iterable[str]) -> "Tokenizer":
@@ -126,12 +137,12 @@ class Tokenizer:
         """Each line's ids: the target language's tag or prefix if the model has them, its pieces, and the end."""
         opening = [self.config.tags[to]] if to in self.config.tags else []
         if to in self.config.prefixes:
-            opening += self._encode(self._source, [self.config.prefixes[to]])[0]
-        return [[*opening, *ids, self.config.end] for ids in self._encode(self._source, lines)]
+            opening += self._encode(self._source, self._source_ids, [self.config.prefixes[to]])[0]
+        return [[*opening, *ids, self.config.end] for ids in self._encode(self._source, self._source_ids, lines)]
 
     def encode_target(self, lines: Sequence[str]) -> list[list[int]]:
         """Each line's ids: its pieces and the end."""
-        return [[*ids, self.config.end] for ids in self._encode(self._target, lines)]
+        return [[*ids, self.config.end] for ids in self._encode(self._target, self._target_ids, lines)]
 
     def decode(self, ids: Sequence[int]) -> str:
         """Normalized text, so it holds no line break whatever bytes the ids spell."""
@@ -152,19 +163,23 @@ class Tokenizer:
     @cached_property
     def _textless(self) -> set[int]:
         config = self.config
-        special = {config.pad, config.unknown, config.start, config.end, *config.tags.values()}
+        special = {config.pad, config.unknown, config.start, config.end}
+        if not config.target_ids_file:  # A tag's id is the source's.
+            special.update(config.tags.values())
         for number, piece in enumerate(self.pieces):
             if not piece or (piece[0] == "<" and self._target.is_control(self._target.piece_to_id(piece))):
                 special.add(number)
         return special
 
-    def _encode(self, processor: SentencePieceProcessor, lines: Sequence[str]) -> list[list[int]]:
+    def _encode(
+        self, processor: SentencePieceProcessor, ids: dict[str, int] | None, lines: Sequence[str]
+    ) -> list[list[int]]:
         texts = [normalize(line) for line in lines]
         if self._has_bytes:
             texts = [text.replace(_SPACE, _TYPED_SPACE) for text in texts]
-        if self._ids is None:
+        if ids is None:
             return processor.encode(texts)
-        ids, unknown = self._ids, self.config.unknown
+        unknown = self.config.unknown
         return [[ids.get(piece, unknown) for piece in pieces] for pieces in processor.encode(texts, out_type=str)]
 
 

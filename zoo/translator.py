@@ -153,8 +153,8 @@ class Translator:
             weights = self._network.attention_weights(self._source([source_ids], to), self._forcing([target_ids])[0])
         if weights is None:
             raise ZooError("This model has no attention.")
-        pieces = self._tokenizer.pieces
-        return AttentionMap([pieces[n] for n in source_ids], [pieces[n] for n in target_ids], weights[0].tolist())
+        read, written = self._tokenizer.source_pieces, self._tokenizer.pieces
+        return AttentionMap([read[n] for n in source_ids], [written[n] for n in target_ids], weights[0].tolist())
 
     def _translate(
         self, lines: list[str], first: int, request: _Request, progress: Callable[[float], None] | None

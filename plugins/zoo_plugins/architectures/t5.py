@@ -92,8 +92,9 @@ class RelativeBias(nn.Module):
 
     def __init__(self, options: T5Options, *, bidirectional: bool) -> None:
         super().__init__()
-        self.reach, self.scale = options.max_distance, options.width**0.5  # Scaled as embeddings are, to learn as fast.
-        self.table = nn.Parameter(torch.zeros(options.heads, options.buckets))
+        self.reach = options.max_distance
+        self.table = Embedding(options.buckets, options.heads, scale=options.width**0.5)  # It learns as tokens do.
+        nn.init.normal_(self.table.weight, std=options.width**-0.5)
         offsets, half = torch.arange(-self.reach, self.reach + 1), options.buckets // 2
         if bidirectional:
             buckets = bucket(offsets.abs(), half, self.reach) + half * (offsets > 0)
@@ -105,7 +106,7 @@ class RelativeBias(nn.Module):
         """[heads, queries, keys], for queries at these positions and the first `keys` keys."""
         offsets = torch.arange(keys, device=queries.device) - queries[:, None]
         buckets = self.buckets[offsets.clamp(-self.reach, self.reach) + self.reach]
-        return (self.table * self.scale).index_select(1, buckets.flatten()).unflatten(1, buckets.shape)
+        return self.table(buckets).permute(2, 0, 1).contiguous()
 
 
 def bucket(distances: Tensor, count: int, reach: int) -> Tensor:

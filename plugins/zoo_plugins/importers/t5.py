@@ -9,6 +9,7 @@ from torch import Tensor
 
 from zoo import ZooError
 from zoo.importer import Checkpoint, Imported, TokenizerConfig
+from zoo_plugins.importers.unigram import to_sentencepiece
 
 _PIECES = "spiece.model"
 _FEED_FORWARD = {"relu": ("relu", False), "gated-relu": ("relu", True), "gated-gelu": ("gelu", True)}
@@ -45,7 +46,7 @@ def convert(checkpoint: Checkpoint) -> Imported:
         tags_reach_decoder=False,
         prefixes={target: prefix for target, (_, prefix) in tasks.items()},
     )
-    files = {_PIECES: checkpoint.read(_PIECES)}
+    files = {_PIECES: _pieces(checkpoint)}
 
     stored, root = checkpoint.weights(), options["width"] ** 0.5
     embedding = stored["shared.weight"]
@@ -67,6 +68,22 @@ def convert(checkpoint: Checkpoint) -> Imported:
     )
 
 
+def _pieces(checkpoint: Checkpoint) -> bytes:
+    if checkpoint.has(_PIECES) or not checkpoint.has("tokenizer.json"):
+        added = list(checkpoint.json("added_tokens.json")) if checkpoint.has("added_tokens.json") else []
+        pieces = checkpoint.read(_PIECES)
+    else:
+        tokenizer = checkpoint.json("tokenizer.json")
+        added = [token["content"] for token in tokenizer["added_tokens"]]
+        pieces = to_sentencepiece(tokenizer)
+    if added := [token for token in added if not re.fullmatch(r"<(pad|/s|unk|extra_id_\d+)>", token)]:
+        raise ZooError(
+            f"{checkpoint.name} has tokens that were added to its tokenizer, such as {added[0]!r}, and SentencePiece "
+            "would not find them in a text. Choose a model with T5's own vocabulary."
+        )
+    return pieces
+
+
 def _translation_tasks(config: dict[str, Any]) -> dict[str, tuple[str, str]]:
     """For each target language, the source language and the words that ask for the translation."""
     tasks: dict[str, tuple[str, str]] = {}
@@ -82,7 +99,7 @@ def _stacks(stored: dict[str, Tensor], options: dict[str, Any]) -> Iterator[tupl
         ("decoder", options["decoder_layers"], ["self_attention", "source_attention", "feed_forward"]),
     ):
         table = stored[f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
-        yield f"{stack}_bias.table", table.T / options["width"] ** 0.5
+        yield f"{stack}_bias.table.weight", table / options["width"] ** 0.5
         yield f"{stack}_norm.weight", stored[f"{stack}.final_layer_norm.weight"]
         for layer in range(layers):
             for number, sublayer in enumerate(sublayers):
