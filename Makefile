@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PIP := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python $(PIP) --editable
 TEXT ?= A dog runs on the beach.
 export TEXT
+SCALE ?= quick
 
-.PHONY: run test lint
+.PHONY: run test lint bench gpu
 
 run: .venv/installed
 	@$(BIN)/zoo run --model transformer --search beam -- "$$TEXT"
@@ -17,6 +19,12 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+bench: .venv/installed-bench $(if $(filter training_peers,$(or $(SUITE),training_peers)),.venv-joeynmt/installed)
+	PYTHON=$(BIN)/python SCALE=$(SCALE) SUITE="$(SUITE)" benchmarks/run.sh $(ARGS)
+
+gpu: .venv/installed-test .venv/installed-bench
+	PYTHON=$(BIN)/python SCALE=$(SCALE) SUITE="$(SUITE)" benchmarks/gpu.sh $(ARGS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -28,3 +36,12 @@ $(BIN)/python:
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[$*]'
 	@touch $@ .venv/installed
+
+# JoeyNMT needs an older SentencePiece, so it has an environment of its own, which borrows the rest from .venv.
+SITE := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+.venv-joeynmt/installed: benchmarks/joeynmt-requirements.txt | .venv/installed-bench
+	$(BIN)/python -m venv .venv-joeynmt
+	$(BIN)/python $(SITE) > "$$(.venv-joeynmt/bin/python $(SITE))/borrowed.pth"
+	.venv-joeynmt/bin/python $(PIP) --requirement $<
+	.venv-joeynmt/bin/python $(PIP) --no-deps joeynmt==2.3.0
+	@touch $@

@@ -1,7 +1,16 @@
-"""What every benchmark shares: how much to measure, and where."""
+"""What every benchmark shares: how much to measure, where, on what text, and what the report needs besides times."""
+
+import inspect
+from functools import cache
+from importlib.metadata import distributions
 
 import pytest
 import torch
+
+from zoo_kernels import cpu
+
+PACKAGES = {"nmt-zoo", "torch", "triton", "ctranslate2", "transformers"}
+_ROWS = pytest.StashKey[list]()
 
 
 def pytest_addoption(parser):
@@ -11,6 +20,8 @@ def pytest_addoption(parser):
         default="quick",
         help="tiny only shows that each benchmark runs, quick takes the headline sizes, and full takes all",
     )
+    parser.addoption("--offline", action="store_true", help="use no corpus and download nothing")
+    parser.addoption("--ctranslate2-batch", type=int, default=32, help="sentences in a batch of CTranslate2's")
 
 
 @pytest.fixture(scope="session")
@@ -19,5 +30,87 @@ def scale(request):
 
 
 @pytest.fixture(scope="session")
+def offline(request):
+    return request.config.getoption("offline")
+
+
+@pytest.fixture(scope="session")
 def device():
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture(scope="session")
+def multi30k(offline):
+    """A function from `train`, `val` or `test` to its English and its German lines. It skips where they are absent."""
+    from zoo.corpora import open_corpus, parse_pair  # Not above, so that the kernels' suite needs only the kernels.
+    from zoo.errors import ZooError
+
+    @cache
+    def fetch(part):
+        if offline:
+            return "needs Multi30k, and --offline was given"
+        try:
+            return tuple(map(list, zip(*open_corpus(f"multi30k:{part}").read(parse_pair("en-de")), strict=True)))
+        except ZooError as error:
+            return f"needs Multi30k: {error}"
+
+    def read(part):
+        if isinstance(found := fetch(part), str):
+            pytest.skip(found)
+        return found
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def engines(tmp_path_factory):
+    from t5_engines import Engines
+
+    return Engines(tmp_path_factory.mktemp("engines"))
+
+
+@pytest.fixture
+def row(benchmark):
+    """Name this test's row of the report, before anything can skip it. docs/benchmarks.md lists the keywords."""
+
+    def name(case, contender, **info):
+        benchmark.group = case
+        benchmark.extra_info.update(contender=contender, **info)
+
+    return name
+
+
+def pytest_configure(config):
+    config.stash[_ROWS] = []
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Note every test's outcome: pytest-benchmark's JSON has only those that were timed, even if they then failed."""
+    report = yield
+    if call.when == "call" or (call.when == "setup" and not report.passed):
+        benchmark = item.funcargs.get("benchmark")
+        reason = "" if report.passed else report.longrepr[2] if report.skipped else f"Failed: {call.excinfo.exconly()}"
+        item.config.stash[_ROWS].append(
+            {
+                "fullname": item.nodeid,
+                "suite": item.path.stem,
+                "about": inspect.getdoc(item.module),
+                "test": item.originalname,
+                "case": benchmark and benchmark.group,
+                "info": dict(benchmark.extra_info) if benchmark else {},
+                "untimed": reason,
+            }
+        )
+    return report
+
+
+def pytest_benchmark_update_json(config, output_json):
+    output_json["zoo"] = {
+        "scale": config.getoption("scale"),
+        "threads": torch.get_num_threads(),
+        "bfloat16": cpu.has_bfloat16(),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "versions": {each.name: each.version for each in distributions() if each.name in PACKAGES},
+        "rows": config.stash[_ROWS],
+    }

@@ -1,29 +1,28 @@
-"""The base Transformer from end to end: `--kernels auto` beside this project's eager `--kernels torch`.
+"""The base Transformer from end to end: `--kernels auto` beside the zoo's eager `--kernels torch`, and CTranslate2.
 
 On a GPU, `auto` is Triton's kernels, and a decoding step replayed as a CUDA graph. Weights are random and sentences
-are generated, all of one length, so both sides do the same work and nothing is downloaded. Without a GPU the two are
-the same path, and run only at the tiny scale.
+are generated, all of one length, so all do the same work and nothing is downloaded. Without a GPU, this runs only at
+the tiny scale.
 """
 
-import logging
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 import torch
 
+import ctranslate2_base
 import workloads
-from turns import alternate
+from measuring import GPU, alternate
 from zoo.data import Batch
 from zoo.runtime import Runtime
-from zoo.training.loop import Trainer
+from zoo.training.objective import Objective
 from zoo.training.settings import Settings
 from zoo.translator import Translator
 
-GPU = torch.cuda.is_available()
-CONTENDERS = {"torch": "zoo, --kernels torch", "auto": "zoo, --kernels auto"}
+CONTENDERS = {"torch": "zoo, --kernels torch", "auto": "zoo, --kernels auto", "ctranslate2": "CTranslate2"}
 BEAMS = 4
 
 
@@ -41,7 +40,8 @@ TINY = Sizes(500, 2, 4, 16, 1, {"layers": 1, "width": 32, "heads": 2, "feed_forw
 
 
 def pytest_generate_tests(metafunc):
-    alternate(metafunc, CONTENDERS, 1 if metafunc.config.getoption("scale") == "tiny" else 2)
+    training = "learners" in metafunc.fixturenames
+    alternate(metafunc, ["torch", "auto"] if training else CONTENDERS, quick=2, full=4)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def sizes(scale):
 
 @pytest.fixture(scope="module")
 def model(sizes):
-    return workloads.random_model("transformer", sizes.pieces, "base", **sizes.options)
+    return workloads.random_model("transformer", workloads.tokenizer(sizes.pieces), "base", **sizes.options)
 
 
 @pytest.fixture(scope="module")
@@ -62,62 +62,66 @@ def translators(model, device):
 
 
 @pytest.fixture(scope="module")
-def trainers(model, device, tmp_path_factory):
-    @cache
-    def trainer(kernels):
-        runtime, settings = Runtime.choose(device, kernels, "auto", training=True), Settings(preset="base").resolved()
-        return Trainer(deepcopy(model), None, settings, runtime, tmp_path_factory.mktemp("unsaved"))
+def peer(model, device, tmp_path_factory):
+    precision = Runtime.choose(device, "auto", "auto").precision
+    return ctranslate2_base.build(model, tmp_path_factory.mktemp("ctranslate2"), device, precision)
 
-    return trainer
+
+@pytest.fixture(scope="module")
+def learners(model, device):
+    @cache
+    def learner(kernels):
+        runtime = Runtime.choose(device, kernels, "auto", training=True)
+        objective = Objective(deepcopy(model), Settings(), runtime).to(device).train()
+        return objective, torch.optim.AdamW(objective.parameters(), 1e-4, fused=True)
+
+    return learner
 
 
 @pytest.fixture
-def race(benchmark, contender, sizes):
-    def run(case, call, work, unit):
+def race(benchmark, sizes):
+    def run(call):
         def synchronized():
             call()
             if GPU:
                 torch.cuda.synchronize()
 
-        benchmark.group = case
-        benchmark.extra_info.update(contender=CONTENDERS[contender], baseline=contender == "torch")
-        benchmark.extra_info.update(work=work, unit=unit)
-        synchronized()  # Triton compiles here, and an optimizer makes its state.
-        if GPU:
-            held = torch.cuda.memory_allocated()  # The weights, and the other contender's.
-            torch.cuda.reset_peak_memory_stats()
-        benchmark.pedantic(synchronized, rounds=sizes.rounds, warmup_rounds=int(GPU))
-        if GPU:
-            benchmark.extra_info["peak_mb"] = (torch.cuda.max_memory_allocated() - held) / 1e6
+        # Triton compiles in the first call, and an optimizer makes its state.
+        benchmark.pedantic(synchronized, rounds=sizes.rounds, warmup_rounds=2)
 
     return run
 
 
 @pytest.mark.parametrize("alone", [False, True], ids=["batch", "one"])
-def test_beam_search(race, translators, model, sizes, contender, turn, alone, caplog):
+def test_beam_search(request, race, row, translators, model, sizes, contender, turn, alone, caplog):
     batch = 1 if alone else sizes.batch
+    case = f"{BEAMS} beams, batch {batch}: {sizes.length} tokens in and out, {sizes.pieces:,} pieces"
+    row(case, CONTENDERS[contender], baseline=contender == "torch", work=batch, unit="sentences")
     lines = workloads.sentences(model.tokenizer, batch, sizes.length, seed=turn)
-    request = {"search_options": {"size": BEAMS}, "batch_size": batch, "max_length": sizes.length, "split": False}
-
-    def translate():
-        translators(contender).translate(lines, "beam", **request)
-
-    translate()
-    assert caplog.text.count(f"limit of {sizes.length} tokens") == batch, "a translation ended early"
-    caplog.set_level(logging.ERROR, "zoo")
-    case = f"Beam search, {BEAMS} beams, batch {batch}: {sizes.length} tokens in and out, {sizes.pieces:,} pieces"
-    race(case, translate, batch, "sentences")
+    if contender == "ctranslate2":
+        translate = partial(request.getfixturevalue("peer"), lines, BEAMS, sizes.length)
+    else:
+        limits = {"batch_size": batch, "max_length": sizes.length, "split": False}
+        translate = partial(translators(contender).translate, lines, "beam", search_options={"size": BEAMS}, **limits)
+        workloads.check_fixed_length(translate, batch, caplog)
+    race(translate)
 
 
-def test_training_step(race, trainers, model, sizes, contender, turn):
+def test_training_step(race, row, learners, model, sizes, contender, turn):
     count = sizes.training_tokens // sizes.length
     lines = workloads.sentences(model.tokenizer, 2 * count, sizes.length, seed=turn)
     source, target = np.split(np.array(model.tokenizer.encode_target(lines), np.int64), 2)
     lengths = np.full(count, sizes.length, np.int64)
     batch = Batch(source, target, lengths, lengths, None)
+    objective, optimizer = learners(contender)
 
     def step():
-        assert trainers(contender).update([batch], 1e-4), "the loss was not finite"
+        optimizer.zero_grad()
+        loss = objective(batch)[0] / target.size
+        loss.backward()
+        optimizer.step()
+        assert loss.isfinite()
 
-    case = f"Training step with its update: {count} sentences of {sizes.length} tokens, {sizes.pieces:,} pieces"
-    race(case, step, target.size, "target tokens")
+    case = f"Forward, backward and AdamW: {count} sentences of {sizes.length} tokens, {sizes.pieces:,} pieces"
+    row(case, CONTENDERS[contender], baseline=contender == "torch", work=target.size, unit="target tokens")
+    race(step)

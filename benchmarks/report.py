@@ -1,0 +1,190 @@
+"""Turn the JSON of a benchmark run into report.md and its plots, in the same folder."""
+
+import argparse
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from textwrap import fill
+
+from matplotlib import rcParams
+from matplotlib.figure import Figure
+
+OURS, OTHERS = "#1f6fb2", "#9aa3ab"
+
+
+@dataclass(frozen=True)
+class Row:
+    """A contender in a case, with its turns merged."""
+
+    name: str
+    info: dict
+    untimed: str = ""
+    """Why it has no figures."""
+    seconds: float = 0.0
+    """For a call, or for a unit of work where the suite counts work."""
+    spread: float | None = None
+
+    @classmethod
+    def merge(cls, name, turns, stats):
+        info = {key: value for turn in turns for key, value in turn["info"].items()}
+        if reasons := [turn["untimed"] for turn in turns if turn["untimed"]]:
+            return cls(name, info, reasons[0].partition("\n")[0])
+        timings = [stats[turn["fullname"]] for turn in turns]
+        seconds = [turn["info"].get("seconds", each["median"]) for turn, each in zip(turns, timings, strict=True)]
+        work = [turn["info"].get("work", 1) for turn in turns]
+        for key, merged in (("bleu", fmean), ("peak_mb", max)):
+            if key in info:
+                info[key] = merged([turn["info"][key] for turn in turns if key in turn["info"]])
+        mean, each = sum(seconds) / sum(work), [time / count for time, count in zip(seconds, work, strict=True)]
+        if len(turns) > 1:
+            spread = (max(each) - min(each)) / 2 / mean
+        else:
+            spread = timings[0]["iqr"] / 2 / timings[0]["median"] if timings[0]["rounds"] > 1 else None
+        return cls(name, info, "", mean, spread)
+
+    @property
+    def measure(self):
+        """What is measured, its value, and the value as text."""
+        if "unit" in self.info:
+            return f"{self.info['unit'].capitalize()} a second", 1 / self.seconds, number(1 / self.seconds)
+        factor, unit = (1, "s") if self.seconds >= 1 else (1e3, "ms") if self.seconds >= 1e-3 else (1e6, "µs")
+        return "Time", self.seconds, f"{number(self.seconds * factor)} {unit}"
+
+    def cells(self, baseline):
+        if self.untimed:
+            return {"Note": self.untimed}
+        heading, _, text = self.measure
+        cells = {heading: text}
+        if self.spread is not None:
+            cells["Spread"] = f"±{self.spread:.0%}"
+        if baseline and self.info.get("ratio") == "time":
+            cells["Time, against the baseline"] = f"{self.seconds / baseline.seconds:.2f}×"
+        elif baseline:
+            cells["Speed, against the baseline"] = f"{baseline.seconds / self.seconds:.2f}×"
+        if "bleu" in self.info:
+            cells["BLEU"] = f"{self.info['bleu']:.1f}"
+        if "peak_mb" in self.info:
+            cells["Peak MB"] = number(self.info["peak_mb"])
+        return cells | ({"Note": self.info["note"]} if "note" in self.info else {})
+
+
+def number(value):
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def escape(text):
+    return re.sub(r"([\\`*_|<>\[\]&$])", r"\\\1", " ".join(text.split()))
+
+
+def grouped(entries, key):
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return groups
+
+
+def cases_of(entries, stats):
+    """Each case's rows. A test that was skipped before it could name its row is under the case ''."""
+    return {
+        case: [
+            Row.merge(name, turns, stats)
+            for name, turns in grouped(found, lambda entry: entry["info"].get("contender", entry["untimed"])).items()
+        ]
+        for case, found in grouped(entries, lambda entry: entry["case"] or "").items()
+    }
+
+
+def table(cases):
+    lines = []
+    for case, rows in cases.items():
+        baseline = next((row for row in rows if row.info.get("baseline") and not row.untimed), None)
+        for row in rows:
+            name = f"{row.name} (baseline)" if row is baseline else row.name
+            lines.append({"Case": case if row is rows[0] else "", "Contender": name, **row.cells(baseline)})
+    last = {"Spread": 1, "Time, against the baseline": 2, "Speed, against the baseline": 2, "BLEU": 3, "Peak MB": 4}
+    columns = sorted(
+        dict.fromkeys(key for line in lines for key in line), key=lambda key: {**last, "Note": 5}.get(key, 0)
+    )
+    rule = ["---" if column in ("Case", "Contender", "Note") else "---:" for column in columns]
+    body = [[escape(line.get(column, "")) for column in columns] for line in lines]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (map(escape, columns), rule, *body))
+
+
+def plot(cases, path):
+    """A panel of bars for each case."""
+    columns = min(len(cases), 2)
+    lines, tallest = -(-len(cases) // columns), max(map(len, cases.values()))
+    figure = Figure((6.5 * columns, lines * (1.1 + 0.28 * tallest)), layout="constrained")
+    for index, (case, rows) in enumerate(cases.items(), 1):
+        axes = figure.add_subplot(lines, columns, index)
+        headings, values, texts = zip(*(row.measure for row in rows), strict=True)
+        versus = any(row.name.startswith("zoo") for row in rows)
+        colors = [OTHERS if row.info.get("baseline") or (versus and row.name[:3] != "zoo") else OURS for row in rows]
+        bars = axes.barh(range(len(rows)), values, color=colors, tick_label=[row.name for row in rows])
+        axes.bar_label(bars, texts, padding=3)
+        better = "shorter" if headings[0] == "Time" else "longer"
+        axes.set(xlim=(0, 1.2 * max(values)), ylim=(tallest - 0.5, -0.5), xticks=[])
+        axes.set_title(f"{fill(case, 55)}\n{headings[0]}: {better} is better", loc="left", fontsize=10)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
+def header(run):
+    machine, commit, zoo = run["machine_info"], run["commit_info"], run["zoo"]
+    processor = machine["cpu"].get("brand_raw", machine["machine"])
+    facts = {
+        "Processor": f"{processor}, {'with' if zoo['bfloat16'] else 'no'} bfloat16; threads used: {zoo['threads']}",
+        "GPU": zoo["gpu"] or "none",
+        "System": f"{machine['system']} {machine['release']}, Python {machine['python_version']}",
+        "Versions": ", ".join(f"{name} {version}" for name, version in sorted(zoo["versions"].items())),
+        "Commit": commit["id"][:10] + ", with changes" * bool(commit["dirty"]),
+        "Date": run["datetime"][:10],
+        "Scale": zoo["scale"] + ", which only shows that each benchmark runs" * (zoo["scale"] == "tiny"),
+    }
+    return "\n".join(f"- **{name}:** {escape(fact)}" for name, fact in facts.items())
+
+
+def title(name):
+    words = name.removeprefix("test_").replace("_", " ")
+    return words[0].upper() + words[1:]
+
+
+def write(run, folder):
+    stats = {each["fullname"]: each["stats"] for each in run["benchmarks"]}
+    parts = ["# Benchmarks", header(run)]
+    for suite, entries in grouped(run["zoo"]["rows"], lambda entry: entry["suite"]).items():
+        parts += [f"## {title(suite)}", entries[0]["about"]]
+        tests = grouped(entries, lambda entry: entry["test"])
+        for test, found in tests.items():
+            cases = cases_of(found, stats)
+            parts += [f"### {title(test)}"] * (len(tests) > 1)
+            parts += [escape(row.untimed) for row in cases.pop("", [])]
+            if cases:
+                parts.append(table(cases))
+            if timed := {case: kept for case, rows in cases.items() if (kept := [r for r in rows if not r.untimed])}:
+                name = f"{suite.removeprefix('test_')}-{test.removeprefix('test_')}.png"
+                plot(timed, folder / name)
+                parts.append(f"![{title(test)}]({name})")
+    (folder / "report.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("json", type=Path, help="what `pytest benchmarks --benchmark-json` wrote")
+    path = parser.parse_args().json
+    try:
+        run = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        run = {}
+    if "zoo" not in run:
+        parser.exit(1, f"{path} holds no results. It is written by a run of benchmarks/ in which something is timed.\n")
+    rcParams["text.parse_math"] = False
+    write(run, path.parent)
+    print(f"The report is {path.parent / 'report.md'}")
+
+
+if __name__ == "__main__":
+    main()

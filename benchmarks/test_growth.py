@@ -1,0 +1,77 @@
+"""How time and memory grow with ten times the lines, and with ten times the length.
+
+Lines go through a pipe into `zoo run` with its default model and search. The clock starts once it has answered a first
+line, and memory is the process's peak resident size. Lengths go through each architecture with random weights under
+beam search, and memory is that of the tensors, without the weights.
+"""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+from threading import Event
+
+import psutil
+import pytest
+
+import workloads
+import zoo
+from measuring import ZOO, peak_mb
+from zoo.runtime import Runtime
+from zoo.windows import LINES as WINDOW
+
+LINES = {"tiny": 2, "quick": 128, "full": WINDOW}  # Memory can be flat only from one window on.
+LENGTH = {"tiny": 2, "quick": 10, "full": 20}
+SENTENCES = {"tiny": 1, "quick": 4, "full": 16}
+
+pytestmark = pytest.mark.parametrize("factor", [1, 10], ids=["once", "tenfold"])
+
+
+def test_ten_times_the_lines(benchmark, row, multi30k, scale, device, factor):
+    count = factor * LINES[scale]
+    row(f"zoo run, {device}", f"{count:,} lines", baseline=factor == 1, ratio="time")
+    first, *lines = (f"{line}\n".encode() for line in multi30k("train")[0][: count + 1])
+    process = psutil.Popen([ZOO, "run", "--device", device], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    answered = Event()
+
+    def send(text):
+        process.stdin.write(text)
+        process.stdin.flush()
+
+    def watch():
+        peak = process.memory_info().rss
+        while not answered.wait(0.02):
+            peak = max(peak, process.memory_info().rss)
+        return peak
+
+    def translate():
+        pool.submit(send, b"".join(lines))
+        return sum(1 for _ in islice(process.stdout, count))
+
+    with ThreadPoolExecutor(2) as pool:
+        try:
+            send(first)
+            assert process.stdout.readline(), "zoo run gave no answer"
+            peak = pool.submit(watch)
+            assert benchmark.pedantic(translate) == count
+            answered.set()
+            benchmark.extra_info["peak_mb"] = peak.result() / 1e6
+        finally:
+            answered.set()
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.parametrize("architecture", workloads.names("architecture"))
+def test_ten_times_the_length(benchmark, row, scale, device, architecture, factor, caplog):
+    length, count = factor * LENGTH[scale], SENTENCES[scale]
+    row(f"{architecture}, batch {count}, {device}", f"{length} tokens in and out", baseline=factor == 1, ratio="time")
+    model = workloads.random_model(architecture, workloads.tokenizer(4992))
+    if length > model.max_length:
+        pytest.skip(f"takes at most {model.max_length} tokens")
+    lines = workloads.sentences(model.tokenizer, count, length)
+    translator = zoo.Translator(model, Runtime.choose(device, "auto", "auto"))
+    translate = partial(translator.translate, lines, "beam", max_length=length, split=False)
+    workloads.check_fixed_length(translate, count, caplog)
+    benchmark.extra_info["peak_mb"] = peak_mb(translate)
+    benchmark.pedantic(translate, rounds=3 if scale == "full" else 1)
