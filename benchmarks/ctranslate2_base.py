@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from torch import get_num_threads
 
 
 def build(model, folder, device, precision):
@@ -11,7 +12,7 @@ def build(model, folder, device, precision):
     spec.validate()
     spec.optimize()
     spec.save(str(folder))
-    translator = ctranslate2.Translator(str(folder), device, compute_type=precision)
+    translator = ctranslate2.Translator(str(folder), device, compute_type=precision, intra_threads=get_num_threads())
     ids = {piece: number for number, piece in enumerate(tokenizer.pieces)}
 
     def translate(lines, beams, length):

@@ -20,6 +20,7 @@ done
 # A run is saved beside those of the same scale and suites, which are the ones that --benchmark-compare should find.
 results=${RESULTS:-build/benchmarks/$name}
 mkdir -p "$results"
+rm -f "$results/results.json"
 status=0
 "$python" -m pytest "${paths[@]:-benchmarks}" --scale "$scale" --benchmark-json "$results/results.json" \
   --benchmark-autosave --benchmark-storage ".benchmarks/$name" --benchmark-columns median,iqr,rounds "$@" || status=$?

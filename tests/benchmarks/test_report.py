@@ -1,0 +1,43 @@
+"""The arithmetic and the text of the benchmarks' report."""
+
+import pytest
+
+report = pytest.importorskip("report", reason="needs matplotlib")
+
+
+def cells(*turns):
+    """The table of one case, as a dictionary for each row. A turn is a contender, its seconds and its other figures."""
+    entries = [
+        {"fullname": n, "case": "case", "untimed": info.pop("untimed", ""), "info": {"contender": name, **info}}
+        for n, (name, _, info) in enumerate(turns)
+    ]
+    stats = {n: {"median": seconds, "iqr": 0, "rounds": 1} for n, (_, seconds, _) in enumerate(turns)}
+    headings, _, *rows = (line[2:-2].split(" | ") for line in report.table(report.cases_of(entries, stats)).split("\n"))
+    return [dict(zip(headings, row, strict=True)) for row in rows]
+
+
+def test_a_rate_is_all_the_work_over_all_the_time():
+    peer, ours = cells(
+        ("peer", 10, {"baseline": True, "work": 100, "unit": "lines"}),
+        ("ours", 1, {"work": 100, "unit": "lines", "peak_mb": 700}),
+        ("ours", 99, {"work": 100, "unit": "lines", "peak_mb": 500, "seconds": 3, "bleu": 31.24}),
+        ("peer", 10, {"baseline": True, "work": 100, "unit": "lines"}),
+    )
+    assert (peer["Lines a second"], ours["Lines a second"]) == ("10.0", "50.0")
+    assert (ours["Speed, against the baseline"], ours["Spread"]) == ("5.00×", "±50%")
+    assert (ours["BLEU"], ours["Peak MB"]) == ("31.2", "700")
+
+
+def test_growth_is_a_ratio_of_times():
+    small, large = cells(("small", 0.25, {"baseline": True, "ratio": "time"}), ("large", 3, {"ratio": "time"}))
+    assert (small["Time"], large["Time"], large["Time, against the baseline"]) == ("250 ms", "3.00 s", "12.00×")
+
+
+def test_a_contender_with_a_failed_turn_has_its_reason_and_is_no_baseline():
+    peer, ours = cells(
+        ("peer", 1, {"baseline": True}),
+        ("ours", 2, {}),
+        ("peer", 1, {"baseline": True, "untimed": "Failed: a|b <i>\nand a traceback"}),
+    )
+    assert peer == {"Case": "case", "Contender": "peer", "Time": "", "Note": r"Failed: a\|b \<i\>"}
+    assert ours["Time"] == "2.00 s"
