@@ -53,6 +53,7 @@ def _pull_together(features: Tensor, weight: float) -> Tensor:
 
     Each pass learns from the other's prediction, held fixed, which adds weight × (p₁ - p₂) to the gradient of its
     logits. Cross-entropy's own gradients are p₁ - y and p₂ - y, so that is their difference, and no logits are needed.
+    The generator's own matrix is not pulled.
     """
     first, second = features.chunk(2)
     pull = weight * torch.cat([first - second, second - first])

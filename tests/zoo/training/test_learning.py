@@ -1,0 +1,107 @@
+"""Models learn, from the start and from another model."""
+
+import shutil
+
+import pytest
+import torch
+
+import tiny
+import zoo
+from zoo import ZooError
+from zoo.models import open_model
+from zoo.text import normalize
+
+SMALL = {"layers": 1, "width": 64, "heads": 2, "feed_forward": 128, "dropout": 0}
+
+
+def share_right(folder, pairs, **arguments):
+    sources, targets = zip(*pairs, strict=True)
+    translations = zoo.load(folder, device="cpu").translate(sources, search="greedy", split=False, **arguments)
+    return sum(ours == normalize(right) for ours, right in zip(translations, targets, strict=True)) / len(pairs)
+
+
+def write(path, pairs, header="en\tde"):
+    path.write_text("\n".join([header, *map("\t".join, pairs)]), encoding="utf-8")
+    return path
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    data = tiny.corpus(folder / "words", 1000)
+    arguments = {"data": data, "pair": "en-de", "steps": 300, "learning_rate": 0.01, "device": "cpu"}
+    return zoo.train(model="transformer", model_options=SMALL, out=folder / "model", **arguments)
+
+
+@pytest.fixture
+def tune(run, trained):
+    run.arguments |= {"model": None, "model_options": None, "init": trained}
+    return run
+
+
+def test_a_model_translates_sentences_that_it_never_saw(trained):
+    assert share_right(trained, tiny.pairs(1100)[1000:]) > 0.8
+
+
+def test_fifty_lines_train_with_the_vocabulary_shrunk_to_fit(run, tmp_path):
+    run(data=tiny.corpus(tmp_path / "fifty", 50), steps=None, patience=1)
+    assert run.config["tokenizer"]["size"] < 600 < run.record["settings"]["vocab_size"]
+    assert run.record["valid_perplexity"] < 20  # Twelve words and the end would give 13 by chance, and all pieces 490.
+
+
+def test_a_model_learns_korean_pairs_by_heart(run, jhe, tmp_path):
+    korean, english = ((jhe / f"dev.{side}").read_text(encoding="utf-8").splitlines()[:40] for side in ("ko", "en"))
+    pairs = list(zip(english, korean, strict=True))
+    data = write(tmp_path / "pairs.tsv", pairs, "en\tko")
+    run(data=data, valid=data, pair="en-ko", model_options=SMALL, steps=150, learning_rate=0.01, vocab_size=1000)
+    assert share_right(run.folder, pairs) >= 0.95
+
+
+def test_fine_tuning_starts_from_the_model_and_teaches_it_a_new_habit(tune, trained, tmp_path):
+    pairs = [(source, target.replace("Hund", "Baum")) for source, target in tiny.pairs(900) if "dog" in source]
+    before = (trained / "model.safetensors").read_bytes()
+    tune(data=write(tmp_path / "habit.tsv", pairs[50:]), steps=100, learning_rate=0.003)
+    assert share_right(trained, pairs[:50]) < 0.1 and share_right(tune.folder, pairs[:50]) > 0.7
+    assert (trained / "model.safetensors").read_bytes() == before
+    assert tune.log[0]["step"] == 0 and tune.log[0]["valid_perplexity"] < 20
+
+
+def test_fine_tuning_is_gentle_by_default(tune, trained):
+    settings = tune(steps=20).record["settings"]
+    assert settings["optimizer"] == "adamw" and settings["learning_rate"] <= 0.001
+    assert share_right(tune.folder, tiny.pairs(1100)[1000:]) > 0.8
+
+
+def test_fine_tuning_takes_dropout_and_refuses_sizes(tune):
+    for change, flag in [
+        ({"model_options": {"layers": 2}}, "--model.layers"),
+        ({"preset": "base"}, "--preset"),
+        ({"vocab_size": 400}, "--vocab-size"),
+        ({"vocab": "transformer"}, "--vocab"),
+    ]:
+        with pytest.raises(ZooError, match=f"keeps the model's sizes and vocabulary, so leave out {flag}.$"):
+            tune(**change)
+    options = tune(model_options={"attention-dropout": "0.2"}).config["architecture"]["options"]
+    assert (options["attention_dropout"], options["width"]) == (0.2, 64)
+
+
+def test_fine_tuning_resumes_without_the_model_that_it_began_from(tune, other, trained, tmp_path):
+    other.arguments = tune.arguments = tune.arguments | {"init": shutil.copytree(trained, tmp_path / "first")}
+    other()
+    tune.stopped_at(3)
+    shutil.rmtree(tmp_path / "first")
+    assert tune(resume=True).bytes == other.bytes
+    assert tune.log[0] | {"seconds": 0} == other.log[0] | {"seconds": 0}
+
+
+def test_fine_tuning_adds_a_target_language_and_keeps_its_tag(tune, other):
+    tune(pair=["en-de", "de-en"])
+    other.arguments = tune.arguments | {"init": tune.folder}
+    assert other().config["tokenizer"] == tune.config["tokenizer"]
+    assert zoo.load(other.folder).pairs == [("en", "de"), ("de", "en")]
+
+
+def test_a_shipped_model_is_fine_tuned_by_its_name(tune):
+    tune(init="transformer", steps=1, learning_rate=0)
+    shipped = open_model("transformer").network.state_dict()
+    torch.testing.assert_close(tune.weights, {name: shipped[name] for name in tune.weights}, atol=0, rtol=0)
