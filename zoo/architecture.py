@@ -44,8 +44,8 @@ class Architecture(nn.Module, ABC, Generic[Memory, State]):
     """The most tokens that a source or a target can have, where positions are learned."""
 
     replayable: ClassVar[bool] = False
-    """A promise that `step` never reads a tensor's values in Python, and that only the values of the state's tensors
-    change from step to step. A GPU then records one step and replays it."""
+    """A promise that `start` and `step` never read a tensor's values in Python, and that only the values of the
+    state's tensors change from step to step. A GPU then records one step and replays it."""
 
     def __init__(self, options: Any, vocabulary: int) -> None:
         """`options` is an instance of the spec's options class, and `vocabulary` the number of token ids."""

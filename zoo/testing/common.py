@@ -1,0 +1,46 @@
+"""What both kits need."""
+
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from functools import cache
+from typing import Any
+
+from torch import Tensor
+
+from zoo.state import InPlace
+from zoo.tokenizer import Tokenizer
+
+
+def require(condition: Any, fault: str) -> None:
+    __tracebackhide__ = True
+    if not condition:
+        raise AssertionError(fault)
+
+
+def require_leading_axes(tree: Any, name: str, **axes: int) -> None:
+    """Every tensor of the tree starts with these axes, and lies where the core can find it."""
+    __tracebackhide__ = True
+    for path, leaf in leaves(tree, name):
+        if isinstance(leaf, Tensor):
+            fault = f"{path} has the shape {list(leaf.shape)}, which does not start with [{', '.join(axes)}]"
+            require(leaf.shape[: len(axes)] == tuple(axes.values()), f"{fault} = {list(axes.values())}.")
+        elif not isinstance(leaf, InPlace):
+            hidden = any(isinstance(inner, Tensor) for _, inner in leaves(getattr(leaf, "__dict__", {}), path))
+            require(not hidden, f"{path} hides tensors in a {type(leaf).__name__}. Make that class a dataclass.")
+
+
+def leaves(tree: Any, path: str) -> Iterator[tuple[str, Any]]:
+    """Each leaf, with the expression that reaches it."""
+    if isinstance(tree, list | tuple | dict):
+        for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            yield from leaves(item, f"{path}[{key!r}]")
+    elif is_dataclass(tree) and not isinstance(tree, type | InPlace):
+        for each in fields(tree):
+            yield from leaves(getattr(tree, each.name), f"{path}.{each.name}")
+    else:
+        yield path, tree
+
+
+@cache
+def tokenizer() -> Tokenizer:
+    return Tokenizer.learn(["the quick brown fox jumps over a lazy dog"], 340)
