@@ -34,17 +34,17 @@ class Option:
     def convert(self, given: Any, flag: str) -> Any:
         """The value that `given`, typed by a user or passed by a program, stands for."""
         text = str(given).strip().lower()
-        if self.optional and text == "none" and text not in self.choices:
+        if self.optional and (given is None or (text == "none" and text not in self.choices)):
             return None
         if self.choices:
             spelled = {choice.lower(): choice for choice in self.choices}
             if text not in spelled:
                 raise ZooError(f"{flag} cannot be '{given}'. {suggest(text, self.choices)}")
             return spelled[text]
-        if self.type is str:
+        if self.type is str and given is not None:
             return str(given)
         try:
-            value = _TRUTHS[text] if self.type is bool else self.type(text)
+            value = {bool: _TRUTHS.__getitem__, int: int, float: float}[self.type](text)
         except (KeyError, ValueError):
             value = math.nan
         if isinstance(value, float) and not math.isfinite(value):
@@ -62,15 +62,29 @@ def describe(options: type) -> list[Option]:
     for each in fields(options):
         hint = hints[each.name]
         members = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-        kinds = [member for member in members if member is not NoneType]
+        kinds = [member for member in members if member is not NoneType] or [NoneType]
         choices = get_args(kinds[0]) if get_origin(kinds[0]) is Literal else ()
-        kind = str if choices else kinds[0]
-        if len(kinds) > 1 or kind not in _WANTED or each.default is MISSING:
-            raise TypeError(f"option '{each.name}' needs a default and the type int, float, bool, str or Literal")
+        kind = str if choices and all(isinstance(choice, str) for choice in choices) else kinds[0]
+        if len(kinds) > 1 or kind not in _WANTED or each.default is MISSING or not each.init:
+            raise TypeError(
+                f"option '{each.name}' needs a default and the type int, float, bool, str or a Literal of strings"
+            )
         help, least, most = (each.metadata.get(key) for key in ("help", "least", "most"))
         name = each.name.replace("_", "-")
-        described.append(Option(name, kind, each.default, help or "", choices, NoneType in members, least, most))
+        described.append(Option(name, kind, each.default, str(help or ""), choices, NoneType in members, least, most))
+        _check_default(described[-1])
     return described
+
+
+def _check_default(option: Option) -> None:
+    """A default is saved in a model's configuration, and must come back from there as it was."""
+    try:
+        plain = isinstance(option.default, int | float | str | None)
+        fits = plain and option.convert(option.default, option.name) == option.default
+    except ZooError:
+        fits = False
+    if not fits:
+        raise TypeError(f"option '{option.name}' has the default {option.default!r}, which it would refuse from a user")
 
 
 def build(options: type[T], given: Mapping[str, Any] | None, *, owner: str, prefix: str = "--") -> T:

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -62,7 +62,11 @@ def plugins() -> tuple[Plugin, ...]:
     """Every installed plugin, broken ones too, the built-ins first."""
     with redirect_stdout(sys.stderr):  # What a plugin prints on import is no part of a command's result.
         found = [plugin for entry in entry_points(group="zoo") for plugin in _read(entry)]
-    return tuple(sorted(found, key=lambda plugin: (plugin.distribution != OWN_DISTRIBUTION, plugin.distribution)))
+    return tuple(
+        sorted(
+            _without_repeats(found), key=lambda plugin: (plugin.distribution != OWN_DISTRIBUTION, plugin.distribution)
+        )
+    )
 
 
 def of_kind(kind: str) -> list[Plugin]:
@@ -111,6 +115,8 @@ def _read(entry: EntryPoint) -> Iterator[Plugin]:
     except (Exception, SystemExit) as error:
         yield broken(error)
         return
+    if not manager.get_hookcallers(manager.get_plugin(distribution)):
+        yield broken(LookupError(f"{entry.value} has no function that is marked with zoo.plugin.hook"))
     for hook, kind in KINDS.items():
         try:
             for specs in getattr(manager.hook, hook)():
@@ -123,9 +129,26 @@ def _read(entry: EntryPoint) -> Iterator[Plugin]:
         yield broken(error)
 
 
+def _without_repeats(found: list[Plugin]) -> Iterator[Plugin]:
+    """Nothing that a user could type would tell two plugins apart that have one distribution, kind and name."""
+    groups: dict[tuple[str, str], list[Plugin]] = {}
+    for plugin in found:
+        groups.setdefault((plugin.kind, plugin.full_name.lower()), []).append(plugin)
+    for first, *others in groups.values():
+        if first.kind == UNKNOWN_KIND:
+            yield from (first, *others)
+        else:
+            yield replace(first, error="its distribution announces this name more than once.") if others else first
+
+
 def _fault(spec: Spec) -> str | None:
+    """Why the plugin cannot be used. One that cannot even be listed raises."""
     if not isinstance(spec, Spec):
         raise TypeError(f"a hook must yield zoo.plugin.Spec, not {type(spec).__name__}")
+    if not (isinstance(spec.name, str) and re.fullmatch(r"\w[\w.+-]*", spec.name)):
+        raise ValueError(f"a name is made of letters, digits, dots and hyphens, unlike {spec.name!r}")
+    if not (isinstance(spec.summary, str) and isinstance(spec.implementation, str)):
+        raise TypeError(f"the summary and the implementation of '{spec.name}' must be strings, as in 'module:Class'")
     if spec.api != API_VERSION:
         return (
             f"it is written for plugin API {spec.api}, and this nmt-zoo has API {API_VERSION}. Upgrade the older one."
