@@ -16,12 +16,14 @@ IN_TRAINING = {
     "rnn-attention": {"loss_and_gradient", *DOT_PRODUCT},
     "additive-attention": {"loss_and_gradient", "additive_forward", "additive_backward"},
     "convs2s": {"loss_and_gradient", *DOT_PRODUCT},
+    "t5": {"loss_and_gradient", *DOT_PRODUCT},
 }
 IN_SEARCH = {
     "transformer": {"select_best", "attention_forward", "cached_step"},
     "rnn-attention": {"select_best", "attention_forward"},
     "additive-attention": {"select_best", "additive_forward"},
     "convs2s": {"select_best", "attention_forward"},
+    "t5": {"select_best", "attention_forward", "cached_step"},
 }
 
 
@@ -41,7 +43,7 @@ def launched(monkeypatch):
     return names
 
 
-@pytest.mark.parametrize("architecture", IN_TRAINING)
+@pytest.mark.parametrize("architecture", tiny.SIZES)
 def test_triton_gives_the_loss_and_gradients_that_torch_gives(architecture, device, launched, monkeypatch):
     monkeypatch.setattr(torch.backends.cudnn, "enabled", False)  # Its RNNs round to TF32.
     network = tiny.model(architecture, dropout=0).network.to(device)
@@ -60,7 +62,7 @@ def test_triton_gives_the_loss_and_gradients_that_torch_gives(architecture, devi
     assert launched == IN_TRAINING[architecture]
 
 
-@pytest.mark.parametrize("architecture", IN_TRAINING)
+@pytest.mark.parametrize("architecture", tiny.SIZES)
 def test_training_with_triton_launches_the_kernels_and_learns_what_torch_learns(
     architecture, device, launched, tmp_path
 ):
@@ -87,7 +89,7 @@ def test_training_with_triton_launches_the_kernels_and_learns_what_torch_learns(
     assert launched == IN_TRAINING[architecture]
 
 
-@pytest.mark.parametrize("architecture", IN_SEARCH)
+@pytest.mark.parametrize("architecture", tiny.SIZES)
 def test_search_with_triton_launches_the_kernels_and_finds_what_torch_finds(architecture, device, launched, learned):
     def search(kernels):
         translator = zoo.load(folder, device=device, kernels=kernels, precision="float32")
