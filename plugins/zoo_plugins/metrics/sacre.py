@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sacrebleu
 
-from zoo.errors import ZooError
+from zoo import ZooError
 from zoo.metric import Metric, Score
 from zoo_plugins.metrics import BleuOptions, ChrfOptions
 
