@@ -1,8 +1,6 @@
 """The arithmetic and the text of the benchmarks' report."""
 
-import pytest
-
-report = pytest.importorskip("report", reason="needs matplotlib")
+import report
 
 
 def cells(*turns):
