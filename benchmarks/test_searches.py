@@ -17,7 +17,7 @@ from measuring import peak_mb
 from zoo import registry
 from zoo.runtime import Runtime
 
-SENTENCES = {"tiny": 2, "quick": 256, "full": 1000}
+SENTENCES = {"tiny": 2, "quick": 128, "full": 1000}
 ROUNDS = {"tiny": 1, "quick": 1, "full": 3}
 SINGLES = {"tiny": 1, "quick": 10, "full": 50}
 PIECES, LENGTH, BATCH = 4992, 16, 64

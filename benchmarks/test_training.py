@@ -10,7 +10,7 @@ import workloads
 import zoo
 from measuring import GPU, time_training
 
-STEPS = {"tiny": 1, "quick": 100 if GPU else 8, "full": 300 if GPU else 50}
+STEPS = {"tiny": 1, "quick": 100 if GPU else 5, "full": 300 if GPU else 50}
 PIECES, LENGTHS = 4992, range(6, 26)
 
 
