@@ -1,7 +1,7 @@
 """Options: fields of a dataclass that become flags, help text and saved configuration with no further code."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -11,6 +11,7 @@ from zoo.errors import ZooError, suggest
 T = TypeVar("T")
 
 _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_PARSERS: dict[type, Callable[[str], Any]] = {bool: _TRUTHS.__getitem__, int: int, float: float}
 _WANTED = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -44,7 +45,7 @@ class Option:
         if self.type is str and given is not None:
             return str(given)
         try:
-            value = {bool: _TRUTHS.__getitem__, int: int, float: float}[self.type](text)
+            value = _PARSERS[self.type](text)
         except (KeyError, ValueError):
             value = math.nan
         if isinstance(value, float) and not math.isfinite(value):
