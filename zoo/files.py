@@ -1,4 +1,4 @@
-"""Writing a file so that a crash or a full disk leaves the old one whole."""
+"""Paths as users type them, and writing a file so that a crash or a full disk leaves the old one whole."""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +7,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from zoo.errors import ZooError
+
+
+def expand(name: str | os.PathLike[str]) -> Path:
+    """`~` is the home folder. `Path.expanduser` would raise for a name such as `~draft.csv`, which is nobody's home."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from zoo.corpora.base import Corpus, Pair
 from zoo.errors import ZooError
+from zoo.files import expand
 from zoo.text import normalize, read_lines
 
 _ENDING = re.compile(r"\.([\w-]+)(\.txt)?(\.gz|\.bz2|\.xz)?")
@@ -32,7 +33,7 @@ class AlignedFiles(Corpus):
     def __init__(self, prefix: str, encoding: str) -> None:
         self.name, self._encoding = prefix, encoding
         self.files: dict[str, list[Path]] = defaultdict(list)
-        path = Path(prefix).expanduser()
+        path = expand(prefix)
         stem = _fold(path.name).removesuffix(".")  # The shell's completion stops after the dot.
         try:
             neighbours = sorted(path.parent.iterdir()) if path.parent.is_dir() else []

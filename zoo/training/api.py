@@ -16,6 +16,7 @@ from zoo import options
 from zoo.corpora import parse_pair
 from zoo.data import Prepared
 from zoo.errors import ZooError
+from zoo.files import expand
 from zoo.folder import Model
 from zoo.runtime import Runtime
 from zoo.training.group import Group, joined
@@ -57,7 +58,7 @@ def train(
 
     Progress goes to the logger `zoo`. Ctrl-C and SIGTERM save the run, and then raise KeyboardInterrupt or SystemExit.
     """
-    started, output = time.monotonic(), Output(Path(out).expanduser())
+    started, output = time.monotonic(), Output(expand(out))
     request = Request(
         model=model,
         init=init,

@@ -41,7 +41,7 @@ def _new(request: Request, device: torch.device, processes: int, cache: Path) ->
     if request.vocab is not None:
         lent = open_model(request.vocab).tokenizer
         borrowed = Tokenizer(replace(lent.config, tags={}, prefixes={}), lent.files)
-        _require_shared_pieces(settings, borrowed)
+        settings = _suited(settings, borrowed)
     max_length = min(settings.max_length, plugin.load()(sizes, 1).max_length or settings.max_length)
     prepared = request.prepare(settings, borrowed, max_length, cache)
     torch.manual_seed(settings.seed)
@@ -52,16 +52,25 @@ def _new(request: Request, device: torch.device, processes: int, cache: Path) ->
 def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepared, Settings]:
     settings = request.build_settings().for_fine_tuning(sum(tensor.numel() for tensor in old.network.parameters()))
     tokenizer, config = old.tokenizer, old.tokenizer.config
-    _require_shared_pieces(settings, tokenizer)
+    settings = _suited(settings, tokenizer)
     if config.tags and "tag" in request.settings:
         raise ZooError(f"{request.init} has its tags already, so leave out --tag.")
+    targets = {pair.target for pair in request.pair}
+    if not config.prefixes and (config.tags or len(targets) > 1):
+        try:
+            tokenizer.with_tags(targets)
+        except ZooError as error:
+            known = ", ".join(sorted(config.tags)) or "one language"
+            raise ZooError(
+                f"{request.init} translates into {known}, and has no room for more. Change --pair."
+            ) from error
     if config.prefixes:  # Such a model is asked in words, and learns new ones for a new language.
-        prefixes = {pair.target: f"translate to {pair.target}:" for pair in request.pair} | config.prefixes
+        prefixes = {target: f"translate to {target}:" for target in sorted(targets)} | config.prefixes
         tokenizer = Tokenizer(replace(config, prefixes=prefixes), tokenizer.files)
     sizes = old.architecture.options(asdict(old.options) | request.model_options)
     max_length = min(max(old.max_length, settings.max_length), old.network.max_length or 1 << 30)
     prepared = request.prepare(settings, tokenizer, max_length, cache)
-    model = Model.create(
+    model = Model.unfilled(
         old.architecture,
         sizes,
         prepared.tokenizer if config.tags else _tagged(prepared.tokenizer, settings),
@@ -77,9 +86,13 @@ def _tagged(tokenizer: Tokenizer, settings: Settings) -> Tokenizer:
     return Tokenizer(replace(tokenizer.config, tags_reach_decoder=settings.tag == "everywhere"), tokenizer.files)
 
 
-def _require_shared_pieces(settings: Settings, tokenizer: Tokenizer) -> None:
-    if settings.reverse_first and tokenizer.config.source_file != tokenizer.config.target_file:
-        raise ZooError("This vocabulary has other pieces for each side, so leave out --reverse-first.")
+def _suited(settings: Settings, tokenizer: Tokenizer) -> Settings:
+    """Where each side has pieces of its own, a target's pieces cannot serve in a source."""
+    if tokenizer.config.source_file == tokenizer.config.target_file:
+        return settings
+    if settings.reverse_first or settings.subword_split:
+        raise ZooError("This vocabulary has other pieces for each side. Leave out --reverse-first and --subword-split.")
+    return replace(settings, copies=0.0)
 
 
 def _length_ratio(prepared: Prepared) -> float:

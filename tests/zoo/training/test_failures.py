@@ -7,11 +7,10 @@ import sys
 
 import pytest
 import torch
-from click.testing import CliRunner
 
 import tiny
+from commands import refusal
 from zoo import ZooError
-from zoo.cli import zoo as cli
 from zoo.training.learner import Learner
 from zoo.training.objective import Objective
 
@@ -84,6 +83,7 @@ def test_two_runs_cannot_share_a_folder(run, other, monkeypatch, resume):
         ("--vocab nowhere", "no model or folder 'nowhere'"),
         ("--vocab nowhere --vocab-size 400", "leave out --vocab-size"),
         ("--data missing", "no corpus missing"),
+        ("--data ~draft.csv", "no file ~draft.csv"),
         ("--data uneven", "3 lines.* 2"),
         ("--data latin", "ine 2.*latin.de.*--encoding"),
         ("--pair english", "not a language pair"),
@@ -98,9 +98,7 @@ def test_a_mistake_gets_a_short_message_and_leaves_nothing(runs, tmp_path, monke
     files = {"uneven.en": b"a\nb\nc\n", "uneven.de": b"a\nb\n", "latin.en": b"a\nb\n", "latin.de": b"a\ngr\xfcn\n"}
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
-    result = CliRunner().invoke(cli, runs("new/model").words(*shlex.split(flags)))
-    assert isinstance(result.exception, SystemExit) and result.exit_code and len(result.stderr.splitlines()) <= 2
-    assert re.search(message, result.stderr)
+    assert re.search(message, refusal(*runs("new/model").words(*shlex.split(flags))))
     assert sorted(path.name for path in tmp_path.iterdir()) == sorted(files)
 
 

@@ -1,10 +1,13 @@
 """Models learn, from the start and from another model."""
 
+import re
 import shutil
+from functools import partial
 
 import pytest
 import torch
 
+import checkpoints
 import tiny
 import zoo
 from zoo import ZooError
@@ -105,3 +108,31 @@ def test_a_shipped_model_is_fine_tuned_by_its_name(tune):
     tune(init="transformer", steps=1, learning_rate=0)
     shipped = open_model("transformer").network.state_dict()
     torch.testing.assert_close(tune.weights, {name: shipped[name] for name in tune.weights}, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [checkpoints.save_t5, checkpoints.save_marian, partial(checkpoints.save_marian, separate=True, tags=["de", "fr"])],
+    ids=["t5", "marian", "marian with tags and two vocabularies"],
+)
+def test_an_imported_model_is_fine_tuned_into_a_folder_of_its_own(tune, corpus, tmp_path, save):
+    save(tmp_path / "theirs")
+    sources, targets = zip(*tiny.pairs(200), strict=True)
+    before = zoo.load(tmp_path / "theirs", device="cpu").perplexity(sources, targets, to="de")
+    tune.arguments |= {"init": tmp_path / "theirs", "valid": corpus, "learning_rate": 0.01}
+    tune.stopped_at(2)(resume=True)
+    after = zoo.load(tune.folder, device="cpu").perplexity(sources, targets, to="de")
+    assert [row["valid_perplexity"] for row in tune.log] == pytest.approx([before, after], rel=1e-3) and after < before
+
+
+def test_what_an_imported_model_cannot_learn_is_said(tune, tmp_path, caplog):
+    checkpoints.save_marian(tmp_path / "theirs", tags=["deu", "fra"])
+    tune.arguments["init"] = tmp_path / "theirs"
+    with pytest.raises(ZooError, match="translates into deu, fra, and has no room"):
+        tune()
+    tune.arguments |= {"pair": "en-deu", "columns": "en,de", "steps": 1}
+    tune.arguments["data"] = write(tmp_path / "hangul.tsv", [(f"{line} 한글", to) for line, to in tiny.pairs(50)])
+    with pytest.raises(ZooError, match="other pieces for each side"):
+        tune(reverse_first=0.5)
+    tune()
+    assert re.search(r"no piece for \d+% of the source side", caplog.text)

@@ -3,13 +3,13 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import safetensors.torch
 
 import tiny
+from commands import ZOO
 from zoo import ZooError
 from zoo.training import loop, settings
 
@@ -52,7 +52,7 @@ def test_real_kills_and_signals_change_no_byte(run, other, caplog):
     words = run.words("--steps", 300, "--valid-every", 10, "--save-every", 7, "--resume")
     reached = 0
     for number, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 143), (signal.SIGKILL, -9), (signal.SIGINT, 130)):
-        with subprocess.Popen([sys.executable, "-m", "zoo", *words], stderr=subprocess.PIPE, encoding="utf-8") as child:
+        with subprocess.Popen([*ZOO, *words], stderr=subprocess.PIPE, encoding="utf-8") as child:
             said = ""
             while said.count("validation perplexity") < 1:
                 said += next(child.stderr)

@@ -7,12 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from click.testing import CliRunner
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tiny
 import zoo
-from zoo.cli import zoo as cli
+from commands import succeed
 from zoo.folder import read_tokenizer
 from zoo.training import api, loop, progress, settings, start
 from zoo.training.learner import Learner
@@ -195,15 +194,15 @@ def test_only_a_small_corpus_shrinks_the_presets_batch_and_warm_up():
 
 def test_the_recorded_command_makes_the_same_model(run, other):
     flags = "--steps 4 --seed 3 --model.tied false --model.decoder-layers none --weight 1.5 --average 0.5 --clip 1e-3"
-    assert CliRunner().invoke(cli, run.words(*flags.split())).exit_code == 0
+    succeed(*run.words(*flags.split()))
     program, *words = shlex.split(run.record["command"])
-    assert program == "zoo" and CliRunner().invoke(cli, [*words, "--out", str(other.folder)]).exit_code == 0
-    assert run.bytes == other.bytes
+    succeed(*words, "--out", other.folder)
+    assert program == "zoo" and run.bytes == other.bytes
 
 
 def test_progress_shows_loss_perplexity_speed_and_time_left(run, monkeypatch):
     monkeypatch.setattr(progress, "INTERVAL", 0)
-    result = CliRunner().invoke(cli, run.words("--steps", 3, "--label-smoothing", 0))
+    result = succeed(*run.words("--steps", 3, "--label-smoothing", 0))
     assert result.stdout == "" and [row["step"] for row in run.log] == [1, 2, 3]
     for row, line in zip(run.log, (line for line in result.stderr.splitlines() if " loss " in line), strict=True):
         assert row["perplexity"] == pytest.approx(math.exp(row["loss"]), rel=1e-4)
