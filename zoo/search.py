@@ -49,7 +49,7 @@ class StepwiseSearch(Search, Generic[Progress]):
     """
 
     replayable: ClassVar[bool] = False
-    """A promise that `advance` never reads a tensor's values in Python, and keeps every shape in its progress."""
+    """A promise that `begin` and `advance` never read a tensor's values in Python, and that no shape changes."""
 
     @abstractmethod
     def begin(self, stepper: Stepper) -> Progress:

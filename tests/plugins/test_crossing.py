@@ -36,6 +36,14 @@ def test_neither_the_batch_size_nor_fixed_shapes_change_a_result(translator, nam
     assert search(translator, name, batch_size=7) == alone
 
 
+@pytest.mark.parametrize("architecture", tiny.SIZES)
+def test_the_steps_that_a_gpu_replays_give_what_the_tuned_cpu_path_gives(architecture, learned, monkeypatch):
+    tuned, plain = (zoo.load(learned(architecture), device="cpu", kernels=each) for each in ("auto", "torch"))
+    expected = [about(search(tuned, name)) for name in SEARCHES]
+    monkeypatch.setattr(replay, "pays", lambda device: True)
+    assert [search(plain, name) for name in SEARCHES] == expected
+
+
 def test_greedy_search_translates_what_was_learned_and_a_beam_of_one_agrees(translator):
     greedy = translator.translate(SOURCES, "greedy")
     assert sum(line == target for line, target in zip(greedy, TARGETS, strict=True)) >= len(TARGETS) / 2
