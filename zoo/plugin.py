@@ -32,7 +32,7 @@ class Spec:
     options: type = NoOptions
     """A frozen, keyword-only dataclass whose fields are made with `option`."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """For an architecture, the options that each `--preset` changes."""
+    """For an architecture or a neural language model, the options that each `--preset` changes."""
     api: int = 1
     """The version of the contracts that the plugin was written for."""
 
@@ -43,6 +43,11 @@ class Hooks:
     @_hookspec
     def zoo_architectures(self) -> Iterable[Spec]:
         """Each implementation is a subclass of `zoo.architecture.Architecture`."""
+        return ()
+
+    @_hookspec
+    def zoo_language_models(self) -> Iterable[Spec]:
+        """Each implementation is a subclass of `zoo.language_model.NeuralModel` or `CountingModel`."""
         return ()
 
     @_hookspec

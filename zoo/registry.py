@@ -19,11 +19,13 @@ from zoo.plugin import API_VERSION, Hooks, Spec
 OWN_DISTRIBUTION = "nmt-zoo"
 KINDS = {
     "zoo_architectures": "architecture",
+    "zoo_language_models": "language-model",
     "zoo_searches": "search",
     "zoo_metrics": "metric",
     "zoo_pretrained": "pretrained",
     "zoo_importers": "importer",
 }
+TRAINABLE = ("architecture", "language-model")
 UNKNOWN_KIND = "plugin"  # Of an entry point that broke before it could say what it holds.
 
 
@@ -53,7 +55,7 @@ class Plugin:
             raise ZooError(f"The {self.kind} '{self.full_name}' is broken: {_cause(error)}") from error
 
     def options(self, given: Mapping[str, Any] | None = None) -> Any:
-        prefix = "--model." if self.kind == "architecture" else f"--{self.kind}."
+        prefix = "--model." if self.kind in TRAINABLE else f"--{self.kind}."
         return options.build(self.spec.options, given, owner=f"The {self.kind} '{self.name}'", prefix=prefix)
 
 

@@ -2,8 +2,9 @@
 
 from zoo_plugins.architectures import zoo_architectures
 from zoo_plugins.importers import zoo_importers
+from zoo_plugins.language_models import zoo_language_models
 from zoo_plugins.metrics import zoo_metrics
 from zoo_plugins.pretrained import zoo_pretrained
 from zoo_plugins.searches import zoo_searches
 
-__all__ = ["zoo_architectures", "zoo_importers", "zoo_metrics", "zoo_pretrained", "zoo_searches"]
+__all__ = ["zoo_architectures", "zoo_importers", "zoo_language_models", "zoo_metrics", "zoo_pretrained", "zoo_searches"]

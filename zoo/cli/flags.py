@@ -11,7 +11,7 @@ from zoo.options import Option, describe
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-PREFIXES = {"architecture": "model", "search": "search", "metric": "metric"}
+PREFIXES = {"architecture": "model", "language-model": "model", "search": "search", "metric": "metric"}
 
 
 class PluginCommand(click.Command):

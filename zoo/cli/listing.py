@@ -13,6 +13,7 @@ _HEADINGS = {
     "pretrained": "Pretrained models (zoo run --model)",
     "search": "Searches (zoo run --search)",
     "architecture": "Architectures (zoo train --model)",
+    "language-model": "Language models (zoo train --model, with --lang)",
     "metric": "Metrics (zoo eval --metric)",
     "importer": "Importers of Hugging Face models (zoo run --model ID)",
     registry.UNKNOWN_KIND: "Plugins that failed to load",

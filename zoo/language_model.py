@@ -1,0 +1,120 @@
+"""The contract between a language model and everything else. A plugin is a `NeuralModel` or a `CountingModel`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from zoo.blocks import Generator
+from zoo.errors import ZooError
+from zoo.text import read_lines
+
+__all__ = ["CountingModel", "LanguageModel", "NeuralModel", "Vocabulary", "read_lines"]
+
+State = TypeVar("State")
+
+_MOST_LOGITS = 1 << 22  # At a time, so that memory does not grow with the batch.
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The tokens that a model counts: pieces, or whole words."""
+
+    tokens: Sequence[str]
+    """Each id's spelling, with no white space. The three below are `<s>`, `</s>` and `<unk>`."""
+    start: int
+    end: int
+    unknown: int
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+
+class LanguageModel(nn.Module, ABC, Generic[State]):
+    """The probability of a sentence's next token, given those before it.
+
+    `State` is what a hypothesis carries from step to step, as in an architecture: any tree of tensors shaped
+    [batch, beams, ...]. The core reorders and shrinks it, and it is never kept on the module.
+    """
+
+    generator: nn.Module
+    """Turns the features that `step` gives into logits."""
+
+    max_length: int | None = None
+    """The most tokens of a sentence, where positions are learned."""
+
+    replayable: ClassVar[bool] = False
+    """The promise of `Architecture.replayable`."""
+
+    @abstractmethod
+    def start(self, tokens: Tensor, capacity: int) -> State:
+        """The state before the first of at most `capacity` steps, which will be fed these start tokens."""
+
+    @abstractmethod
+    def step(self, tokens: Tensor, position: Tensor, state: State) -> tuple[Tensor, State]:
+        """Features [batch, beams, width] after tokens [batch, beams]. `position` is a scalar that counts from 0."""
+
+    @abstractmethod
+    def log_probs(self, tokens: Tensor, target: Tensor) -> Tensor:
+        """The natural log-probability of each `target[:, i]` after `tokens[:, : i + 1]`. All are [batch, length].
+
+        A row of `tokens` opens with the start token. Rows are padded on the right, where the result may be anything.
+        """
+
+
+class NeuralModel(LanguageModel[State]):
+    """A language model that is trained by gradients. Its generator is the fused one."""
+
+    generator: Generator
+
+    def __init__(self, options: Any, vocabulary: int) -> None:
+        """`options` is an instance of the spec's options class, and `vocabulary` the number of token ids."""
+        super().__init__()
+
+    @abstractmethod
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Teacher forcing: features [batch, length, width] from tokens [batch, length], the start token first."""
+
+    def log_probs(self, tokens: Tensor, target: Tensor) -> Tensor:
+        rows = max(1, _MOST_LOGITS // self.generator.projection.out_features)
+        parts = zip(self(tokens).flatten(0, 1).split(rows), target.reshape(-1, 1).split(rows), strict=True)
+        found = [self.generator(part).log_softmax(-1, dtype=torch.float32).gather(1, ids) for part, ids in parts]
+        return torch.cat(found).view_as(target)
+
+
+class CountingModel(LanguageModel[State]):
+    """A language model that is built by counting. Its features are log-probabilities: [batch, beams, vocabulary].
+
+    Each of its arrays becomes a buffer of that name, and is saved, loaded and run in its own type.
+    """
+
+    def __init__(self, options: Any, vocabulary: Vocabulary, arrays: Mapping[str, Tensor]) -> None:
+        """`arrays` come from `count`, from `read` or from a model folder. Raise ValueError if they do not fit."""
+        super().__init__()
+        self.generator = nn.Identity()
+        for name, array in arrays.items():
+            self.register_buffer(name, array)
+
+    @classmethod
+    @abstractmethod
+    def count(cls, options: Any, vocabulary: Vocabulary, ids: np.ndarray, lengths: np.ndarray) -> Mapping[str, Tensor]:
+        """The arrays for a text: its sentences' ids end to end, with no start or end, and how many each has."""
+
+    @classmethod
+    def read(
+        cls, path: Path, vocabulary_for: Callable[[Iterable[str]], Vocabulary]
+    ) -> tuple[Mapping[str, Any], Mapping[str, Tensor]]:
+        """For `zoo import`: the options and arrays of a model in another program's file.
+
+        Call `vocabulary_for` once, with the file's tokens, to learn their ids.
+        """
+        raise ZooError("This kind of language model has no file format to import.")
+
+    def write(self, file: IO[bytes], vocabulary: Vocabulary) -> None:
+        """For `zoo export`: the model as `read` takes it."""
+        raise ZooError("This kind of language model has no file format to export.")
