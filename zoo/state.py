@@ -18,6 +18,11 @@ T = TypeVar("T")
 class InPlace(ABC):
     """A part of a state that is too large to copy at every step, and so follows the search by itself."""
 
+    @property
+    def _any_beams(self) -> bool:
+        """Whether `reorder` may change the number of beams."""
+        return False
+
     @abstractmethod
     def reorder(self, parents: Tensor) -> None:
         """Make beam j of sentence i continue beam parents[i, j]."""
@@ -35,7 +40,33 @@ def reorder(state: T, parents: Tensor) -> T:
 
 def keep(tree: T, sentences: Tensor) -> T:
     """The tree with only these sentences."""
-    return map_tensors(tree, lambda tensor: tensor[sentences], lambda part: part.keep(sentences))
+    return map_tensors(tree, lambda tensor: tensor.index_select(0, sentences), lambda part: part.keep(sentences))
+
+
+def keep_in_place(tree: T, sentences: Tensor) -> T:
+    """`keep`, for a tree of contiguous tensors that nothing else refers to. Only sentences that change places move."""
+    moved = (sentences != torch.arange(len(sentences), device=sentences.device)).nonzero()[:, 0]
+    origins = sentences[moved]
+
+    def shrink(tensor: Tensor) -> Tensor:
+        if len(sentences) > len(tensor):
+            return tensor[sentences]
+        return tensor.index_copy_(0, moved, tensor.index_select(0, origins))[: len(sentences)]
+
+    return map_tensors(tree, shrink, lambda part: part.keep(sentences))
+
+
+def one_beam_serves(state: Any) -> bool:
+    """Whether a fresh state's beams are all alike, and it would still work with another number of them."""
+    if isinstance(state, Tensor):
+        return torch.equal(state, state[:, :1].expand_as(state))
+    if isinstance(state, InPlace):
+        return state._any_beams
+    if isinstance(state, list | tuple | dict):
+        return all(map(one_beam_serves, state.values() if isinstance(state, dict) else state))
+    if is_dataclass(state):
+        return all(one_beam_serves(getattr(state, each.name)) for each in fields(state))
+    return state is None  # Anything else might record the number of beams.
 
 
 def tensors(tree: Any) -> list[Tensor]:

@@ -1,6 +1,7 @@
 """All that a search sees of a model: the next token's log-probabilities, for a batch of sentences."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,8 +11,10 @@ import zoo_kernels as kernels
 from zoo import state
 from zoo.architecture import Architecture, Source
 from zoo.tokenizer import Tokenizer
+from zoo_kernels.backend import takes_tuned
 
 _ANYTHING, _NO_END, _ONLY_TEXT, _ONLY_END = range(4)
+_MOST_LOGITS = 1 << 22  # At a time on a CPU, where more would leave the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,6 @@ class Rules:
 
 @dataclass(frozen=True)
 class _Sentences:
-    memory: Any
     limits: Tensor
     seeds: Tensor
 
@@ -67,7 +69,11 @@ class Stepper:
         self.n_best = n_best
         """How many hypotheses the user wants for each sentence."""
         self.replayable = network.replayable
-        self._sentences = _Sentences(network.encode(source), *torch.tensor([limits, seeds], device=self.device))
+        self._sentences = _Sentences(*torch.tensor([limits, seeds], device=self.device))
+        self._memory = network.encode(source)
+        self._tuned = takes_tuned(torch.empty(0, device=self.device))
+        if self._tuned:  # A copy of its own is read faster at every step, and can shrink in place.
+            self._memory = state.map_tensors(self._memory, partial(torch.clone, memory_format=torch.contiguous_format))
 
     @property
     def limits(self) -> Tensor:
@@ -94,7 +100,7 @@ class Stepper:
         shape = (len(self.limits), beams)
         self._length = self.limits.new_zeros(())
         self._hypotheses = _Hypotheses(
-            self._network.start(self._sentences.memory, beams, self.capacity),
+            self._network.start(self._memory, beams, self.capacity),
             self.limits.new_full((*shape, self.capacity + 1), self.end),
             self.limits.new_zeros(shape, dtype=torch.bool),
         )
@@ -102,21 +108,35 @@ class Stepper:
 
     def log_probs(self, tokens: Tensor) -> Tensor:
         """Feed tokens [batch, beams], and get the next token's log-probabilities [batch, beams, vocabulary]."""
-        logits, rule = self._step(tokens)
-        return logits.log_softmax(-1, dtype=torch.float32).masked_fill_(self._rules.banned[rule], -torch.inf)
+        features, rule = self._step(tokens)
+        log_probs = self._network.generator(features).log_softmax(-1, dtype=torch.float32)
+        return log_probs.expand(*tokens.shape, -1).contiguous().masked_fill_(self._rules.banned[rule], -torch.inf)
 
     def top_k(self, tokens: Tensor, k: int, banned: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Like `log_probs`, but much faster: only the best k, and their ids, both [batch, beams, k].
 
         `banned`, [batch, beams, vocabulary], rules out more tokens, though never the end at a sentence's limit.
         """
-        logits, rule = self._step(tokens)
-        table, rule = self._rules.banned, rule.flatten()
+        features, rule = self._step(tokens)
+        table = self._rules.banned
         if banned is not None:
-            table = table[rule] | (banned.flatten(0, 1) & (rule != _ONLY_END)[:, None])
-            rule = torch.arange(len(rule), device=self.device)
-        best, ids = kernels.top_k(logits.flatten(0, 1), min(k, self.vocabulary), table, rule)
-        return best.view(*tokens.shape, -1), ids.view(*tokens.shape, -1)
+            table = (table[rule] | (banned & (rule != _ONLY_END)[..., None])).flatten(0, 1)
+            features, rule = (
+                features.expand(*tokens.shape, -1),
+                torch.arange(len(table), device=self.device).view_as(rule),
+            )
+
+        def select(features: Tensor, rule: Tensor) -> tuple[Tensor, Tensor]:
+            logits = self._network.generator(features).flatten(0, 1)
+            return kernels.top_k(logits, min(k, self.vocabulary), table, rule[:, : features.shape[1]].flatten())
+
+        parts = -(-features.shape[:2].numel() * self.vocabulary // _MOST_LOGITS) if self._tuned else 1
+        if parts == 1:
+            best, ids = select(features, rule)
+        else:
+            best, ids = map(torch.cat, zip(*map(select, features.chunk(parts), rule.chunk(parts)), strict=True))
+        best, ids = (each.view(*features.shape[:2], -1).expand(*tokens.shape, -1).contiguous() for each in (best, ids))
+        return best, ids
 
     def reorder(self, parents: Tensor) -> None:
         """Make beam j of sentence i continue beam parents[i, j]."""
@@ -125,6 +145,7 @@ class Stepper:
     def keep(self, sentences: Tensor) -> None:
         """Go on with only these sentences, in this order."""
         self._sentences, self._hypotheses = state.keep((self._sentences, self._hypotheses), sentences)
+        self._memory = (state.keep_in_place if self._tuned else state.keep)(self._memory, sentences)
 
     @property
     def changing(self) -> tuple[Tensor, _Hypotheses]:
@@ -136,13 +157,19 @@ class Stepper:
         self._length, self._hypotheses = value
 
     def _step(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits [batch, beams, vocabulary], and the rule that holds for each beam."""
+        """Features [batch, beams, width], or [batch, 1, width] where all are alike, and each beam's rule."""
         old, position = self._hypotheses, self._length
-        features, model = self._network.step(tokens, position, self._sentences.memory, old.model)
+        if self._tuned and tokens.shape[1] > 1 and position == 0 and state.one_beam_serves((tokens, old.model)):
+            first = torch.zeros_like(tokens)
+            narrow = state.reorder(old.model, first[:, :1])
+            features, narrow = self._network.step(tokens[:, :1], position, self._memory, narrow)
+            model = state.reorder(narrow, first)
+        else:
+            features, model = self._network.step(tokens, position, self._memory, old.model)
         old.history.index_copy_(2, position[None], tokens[..., None])
         has_text = old.has_text | ~self._rules.banned[_ONLY_TEXT][tokens]
         self._hypotheses, self._length = replace(old, model=model, has_text=has_text), position + 1
 
         left = (self.limits - self._length)[:, None]  # Steps after this one.
         rule = torch.where(has_text, _ANYTHING, torch.where(left == 1, _ONLY_TEXT, _NO_END))
-        return self._network.generator(features), torch.where(left <= 0, _ONLY_END, rule)
+        return features, torch.where(left <= 0, _ONLY_END, rule)

@@ -1,4 +1,4 @@
-"""Which implementation a call takes: PyTorch's or Triton's."""
+"""Which implementation a call takes: the reference, Triton's, or the one that is tuned for a CPU."""
 
 import os
 import sys
@@ -41,6 +41,11 @@ def triton_supports(device: torch.device) -> bool:
 def takes_triton(tensor: Tensor) -> bool:
     chosen = _chosen.get()
     return chosen == "triton" or (chosen == "auto" and triton_supports(tensor.device))
+
+
+def takes_tuned(tensor: Tensor) -> bool:
+    """Whether to take the path that is tuned for translating on a CPU."""
+    return tensor.is_cpu and tensor.dtype == torch.float32 and not torch.is_grad_enabled() and _chosen.get() == "auto"
 
 
 def start_interpreter() -> None:

@@ -1,12 +1,128 @@
-"""What the processor can do, and the operators that use it. All use of PyTorch's private operators is here."""
+"""What the processor can do, and the matrix products that use it. All use of PyTorch's private operators is here.
 
+`F.linear` rearranges its weight for the processor at every call. Each function here does so once, and returns the
+product: a function from float32 [rows, inputs] to float32 [rows, outputs].
+"""
+
+import math
+from collections.abc import Callable
 from functools import cache
 
 import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+Product = Callable[[Tensor], Tensor]
+
+_USUAL_ROWS = 256  # oneDNN chooses a layout for this many rows. It serves any number.
+_SLAB = 1 << 21  # FBGEMM reads all weights again for every few rows, so it gets as many as stay in the cache.
+
+
+def _has(*abilities: str) -> bool:
+    return torch.backends.mkldnn.is_available() and any(map(torch.cpu.get_capabilities().get, abilities))
 
 
 @cache
 def has_bfloat16() -> bool:
     """Whether the processor multiplies bfloat16 itself. Where it does not, bfloat16 is slower than float32."""
-    abilities = torch.cpu.get_capabilities()
-    return torch.backends.mkldnn.is_available() and any(abilities.get(name) for name in ("avx512_bf16", "amx_bf16"))
+    return _has("avx512_bf16", "amx_bf16")
+
+
+@cache
+def can_pack() -> bool:
+    """Whether this is an x86 processor with AVX2. On any other, PyTorch's own product is the best that it has."""
+    return _has("avx2")
+
+
+def pack(weight: Tensor, bias: Tensor | None, precision: str) -> Product | None:
+    """The fastest x weightᵀ + bias in float32, bfloat16 or int8, or None where that is `F.linear`."""
+    if not can_pack():
+        return None
+    if precision == "int8" and weight.shape[1] % 4 == 0:  # Any other width would misalign the rows' scales.
+        return int8_product(weight, bias)
+    if precision == "bfloat16":
+        return onednn_product(weight, bias, torch.bfloat16)
+    # A packed product costs more to call. It repays that sooner with AVX-512, which `F.linear` may leave unused.
+    if weight.numel() < (1 << 15 if _has("avx512_f") else 1 << 17):
+        return None
+    return halved_product(weight, bias) or onednn_product(weight, bias, torch.float32)
+
+
+def onednn_product(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Product:
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype).contiguous(), _USUAL_ROWS)
+    multiply, offset = torch.ops.mkldnn._linear_pointwise.default, None if bias is None else bias.to(dtype)
+    return lambda x: multiply(x.to(dtype), packed, offset, "none", [], "").float()
+
+
+def halved_product(weight: Tensor, bias: Tensor | None) -> Product | None:
+    """Float32 arithmetic on weights that are stored as float16, or None if that would change any of them.
+
+    It changes none of a model that was saved in float16 or bfloat16, and leaves half as much memory to read.
+    """
+    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        return None
+    scale = 1.0
+    if not _fits_float16(weight):  # A power of two rounds nothing, and may lift the smallest weights into range.
+        scale = 2.0 ** (15 - math.frexp(float(weight.abs().max()))[1])
+        if not _fits_float16(weight := weight * scale):
+            return None
+    rows = max(1, _SLAB // weight.shape[1])
+    slabs = [
+        torch.ops.quantized.linear_prepack_fp16(weight[n : n + rows], None if bias is None else bias[n : n + rows])
+        for n in range(0, len(weight), rows)
+    ]
+    multiply = torch.ops.quantized.linear_dynamic_fp16.default
+
+    def product(x: Tensor) -> Tensor:
+        x = x if scale == 1 else x / scale
+        return multiply(x, slabs[0]) if len(slabs) == 1 else torch.cat([multiply(x, slab) for slab in slabs], 1)
+
+    return product
+
+
+def _fits_float16(weight: Tensor) -> bool:
+    return all(torch.equal(part.half().float(), part) for part in weight.split(256))
+
+
+def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
+    """Each output's weights have a scale, and each row of x has a scale and an offset, so no row affects another:
+
+    x ≈ step · q + least, with q from 0 to 255        x Wᵀ ≈ step · (q Wᵀ) + least · Σ W
+    """
+    integers, scales = _round_weights(weight)
+    sums = integers.sum(1, dtype=torch.int32) * scales
+    # The operator that rounds x appends each row's step and least value as eight bytes. Those get weights of zero.
+    width, zero_points = weight.shape[1], torch.zeros(len(weight), dtype=torch.int64)
+    packed = torch.ops.onednn.qlinear_prepack(F.pad(integers, (0, 8)), [_USUAL_ROWS, width + 8])
+    round_rows = torch.ops.quantized.embedding_bag_byte_prepack.default
+    multiply = torch.ops.onednn.qlinear_pointwise.default
+
+    def product(x: Tensor) -> Tensor:
+        q = round_rows(x.contiguous())
+        step, least = q.view(torch.float32)[:, -2:].split(1, 1)
+        y = multiply(q, 1.0, 0, packed, scales, zero_points, None, 1.0, 0, torch.float32, "none", [], "")
+        y = y.mul_(step) if bias is None else torch.addcmul(bias, y, step, out=y)
+        return y.addcmul_(least, sums)
+
+    return product
+
+
+def _round_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """Integers [outputs, inputs], and the scales [outputs] that turn them back into the weights.
+
+    Without VNNI, a processor adds each two neighbouring products in 16 bits, and clips the sum. 255 × 128 just fits,
+    so the scale keeps the sum of two neighbouring weights in range too. That costs half a bit, where 7-bit weights
+    would cost a whole one.
+    """
+    integers, scales = [], []
+    for part in weight.split(1024):
+        largest = torch.maximum(part.abs().amax(1), (part[:, ::2] + part[:, 1::2]).abs_().amax(1))
+        scales.append(largest.clamp_(min=1e-30) / 127)
+        integers.append((part / scales[-1][:, None]).round_().to(torch.int8))
+    return torch.cat(integers), torch.cat(scales)
+
+
+def keep_freed_memory() -> None:
+    """Make glibc keep large tensors' memory for the next step. Getting it back from the system costs more than a pass
+    over it. glibc keeps blocks up to the size of the largest that was ever freed, if that is under 32 MiB."""
+    torch.empty(31 << 20, dtype=torch.uint8)
