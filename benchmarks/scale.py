@@ -4,6 +4,7 @@ python benchmarks/scale.py 500000 5000000
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import sysconfig
@@ -49,17 +50,19 @@ def generate(prefix: Path, pairs: int) -> None:
                     target.write(" ".join(right[start:end]) + "\n")
 
 
-def measure(command: list[str]) -> tuple[float, int]:
-    """Seconds, and the peak of the resident bytes of the command and its children, mapped files included."""
-    start, peak = time.perf_counter(), 0
+def measure(command: list[str]) -> tuple[float, float, int]:
+    """Seconds, CPU seconds, and the peak resident bytes of the command and its children, mapped files included."""
+    start, peak = os.times(), 0
     process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=sys.stderr)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
-        time.sleep(0.02)
+        time.sleep(0.05)
     if process.returncode:
         sys.exit(f"{' '.join(command)} failed with status {process.returncode}.")
-    return time.perf_counter() - start, peak
+    end = os.times()
+    cpu = end.children_user + end.children_system - start.children_user - start.children_system
+    return end.elapsed - start.elapsed, cpu, peak
 
 
 def main() -> None:
@@ -73,8 +76,10 @@ def main() -> None:
             prefix = Path(folder) / "corpus"
             generate(prefix, pairs)
             command = [str(zoo), "train", "--model", "transformer", "--preset", "tiny", "--data", str(prefix)]
-            seconds, peak = measure([*command, "--pair", "xx-yy", "--steps", "200", "--out", f"{folder}/model"])
-        print(f"{pairs:,} pairs: {seconds:.0f} s, peak memory {peak / 1e6:,.0f} MB", flush=True)
+            seconds, cpu, peak = measure([*command, "--pair", "xx-yy", "--steps", "200", "--out", f"{folder}/model"])
+        print(
+            f"{pairs:,} pairs: {seconds:.0f} s, {cpu:.0f} s of CPU time, peak memory {peak / 1e6:,.0f} MB", flush=True
+        )
 
 
 if __name__ == "__main__":
