@@ -21,6 +21,7 @@ from zoo.tokenizer import TokenizerConfig
 __all__ = ["Checkpoint", "Imported", "TokenizerConfig"]
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
+_POINTER = b"version https://git-lfs"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,12 +88,12 @@ class Checkpoint:
         if (path := self._files.find(*map(_plain, files))) is None:
             wanted = " or ".join(file for file in files if not file.endswith(".index.json"))
             raise ZooError(f"{self.name} has no {wanted}. Save both the model and its tokenizer with save_pretrained.")
+        with path.open("rb") as opened:
+            if opened.read(len(_POINTER)) == _POINTER:
+                raise ZooError(f"{path} is only a Git LFS pointer. Run `git lfs pull` in its folder.")
         return path
 
     def _tensors(self, path: Path) -> dict[str, Tensor]:
-        with path.open("rb") as file:
-            if file.read(23) == b"version https://git-lfs":
-                raise ZooError(f"{path} is only a Git LFS pointer. Run `git lfs pull` in its folder.")
         try:
             if path.suffix == ".safetensors":
                 return safetensors.torch.load_file(path)

@@ -13,9 +13,12 @@ from zoo.tokenizer import Tokenizer
 
 def open_model(name: str | os.PathLike[str]) -> Model:
     """The model on the CPU, in float32."""
-    local = _local(name)
-    path, files = (local, _Folder(local)) if local else _on_hub(name)
-    config = folder.read_config(path)
+    try:
+        local = _local(name)
+        path, files = (local, _Folder(local)) if local else _on_hub(name)
+        config = folder.read_config(path)
+    except OSError as error:
+        raise ZooError(f"Cannot look into the folder {name}: {error.strerror}. Check the path.") from error
     if "model_type" in config:
         return _import(Checkpoint(os.fspath(name), config, files))
     for file in (*folder.tokenizer_config(path).files, WEIGHTS):

@@ -57,10 +57,13 @@ class Tokenizer:
 
     def __init__(self, config: TokenizerConfig, files: Mapping[str, bytes]) -> None:
         self.config, self.files = config, dict(files)
-        self._source = SentencePieceProcessor(model_proto=files[config.source_file])
-        self._target = SentencePieceProcessor(model_proto=files[config.target_file])
+        self._source = _processor(config.source_file, files)
+        self._target = _processor(config.target_file, files)
         self._source_ids: dict[str, int] | None = json.loads(files[config.ids_file]) if config.ids_file else None
         self._target_ids = json.loads(files[config.target_ids_file]) if config.target_ids_file else self._source_ids
+        for processor, ids in ((self._source, self._source_ids), (self._target, self._target_ids)):
+            if (max(ids.values()) + 1 if ids else len(processor)) > config.size:
+                raise ValueError(f"the tokenizer has more pieces than the model's {config.size:,} ids")
         self._has_bytes = self._target.is_byte(self._target.piece_to_id("<0x41>"))
 
     @classmethod
@@ -181,6 +184,15 @@ class Tokenizer:
             return processor.encode(texts)
         unknown = self.config.unknown
         return [[ids.get(piece, unknown) for piece in pieces] for pieces in processor.encode(texts, out_type=str)]
+
+
+def _processor(name: str, files: Mapping[str, bytes]) -> SentencePieceProcessor:
+    processor = SentencePieceProcessor()
+    try:
+        processor.load_from_serialized_proto(files[name])
+    except (RuntimeError, ValueError, OSError) as error:
+        raise ValueError(f"{name} is not a SentencePiece model") from error
+    return processor
 
 
 def _coverage(sentences: Sequence[str], room: int) -> float:

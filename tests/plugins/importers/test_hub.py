@@ -1,0 +1,156 @@
+"""Hugging Face ids, through the real client, against a small hub on this machine."""
+
+import hashlib
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pytest
+import torch
+from huggingface_hub import constants
+
+import tiny
+import zoo
+from checkpoints import assert_agrees, change_json, refusal
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Serves /owner/model/resolve/revision/file from the folder owner/model."""
+
+    def do_HEAD(self):
+        self.server.asked.append(self.path)
+        owner, model, _, _, file = [*self.path.strip("/").split("/"), "", "", "", ""][:5]
+        path = self.server.root / owner / model / file
+        status, code = {"gated": (401, "GatedRepo"), "busy": (503, "")}.get(model, (200, ""))
+        if status == 200 and not path.is_file():
+            status, code = (404, "EntryNotFound") if path.parent.is_dir() else (401, "RepoNotFound")
+        content = path.read_bytes() if status == 200 else b""
+        self.send_response(status)
+        self.send_header("X-Error-Code", code)
+        self.send_header("X-Repo-Commit", "c" * 40)
+        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        return path, content
+
+    def do_GET(self):
+        path, content = self.do_HEAD()
+        self.server.sent.append(path.name)
+        self.wfile.write(content)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def hub(tmp_path, monkeypatch, marian):
+    """A hub that has owner/marian, an empty cache, and an empty working folder."""
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.root, server.asked, server.sent = tmp_path / "hub", [], []
+        server.model = shutil.copytree(marian, server.root / "owner/marian")
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        (tmp_path / "work").mkdir()
+        monkeypatch.chdir(tmp_path / "work")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_only_the_needed_files_are_downloaded_and_a_second_load_asks_nothing(hub, reference):
+    for name in ("pytorch_model.bin", "tf_model.h5", "modeling.py"):
+        (hub.model / name).write_bytes(b"unwanted")
+    assert_agrees("owner/marian", *reference)
+    needed = ["config.json", "model.safetensors", "source.spm", "target.spm", "tokenizer_config.json", "vocab.json"]
+    assert sorted(hub.sent) == needed
+    hub.asked.clear()
+    assert_agrees("owner/marian", *reference)
+    assert not hub.asked
+
+
+def test_a_repository_with_only_a_bin_and_no_optional_file_works_offline_afterwards(hub, reference, monkeypatch):
+    (hub.model / "model.safetensors").unlink()
+    (hub.model / "tokenizer_config.json").unlink()
+    torch.save(reference[0].state_dict(), hub.model / "pytorch_model.bin")
+    zoo.load("owner/marian")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert_agrees("owner/marian", *reference)
+
+
+def test_a_model_folder_of_ours_is_read_from_the_hub_but_never_its_bin(hub):
+    for name in ("ours", "pickled"):
+        tiny.model().save(hub.root / "owner" / name)
+    expected = zoo.load(hub.root / "owner/ours").translate(["red dog"])
+    assert zoo.load("owner/ours").translate(["red dog"]) == expected
+    (hub.root / "owner/pickled/model.safetensors").rename(hub.root / "owner/pickled/pytorch_model.bin")
+    assert "model.safetensors" in refusal("owner/pickled")
+
+
+def test_an_unsupported_family_is_refused_before_its_weights_are_downloaded(hub):
+    change_json(hub.model / "config.json", model_type="bert")
+    assert "'bert'" in refusal("owner/marian")
+    assert hub.sent == ["config.json"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("owner/none", "no such model"), ("owner/gated", "Accept its terms"), ("owner/busy", "503")]
+)
+def test_the_hubs_refusal_is_explained(name, words):
+    assert words in refusal(name)
+
+
+def test_offline_with_an_empty_cache_says_how_to_go_on(monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert "HF_HUB_OFFLINE forbids a download. Unset it" in refusal("owner/marian")
+
+
+def test_no_network_and_no_cache_says_how_to_go_on_without_retrying(hub, caplog):
+    hub.shutdown()
+    hub.server_close()
+    assert "cannot be reached. Connect" in refusal("owner/marian")
+    assert "Retry" not in caplog.text
+
+
+def test_a_download_that_was_broken_off_names_the_missing_file_and_is_finished_later(hub, monkeypatch):
+    weights = (hub.model / "model.safetensors").rename("held back")
+    refusal("owner/marian")
+    weights.rename(hub.model / "model.safetensors")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert "The cache lacks model.safetensors" in refusal("owner/marian")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    assert zoo.load("owner/marian").pairs == [("en", "de")]
+
+
+def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_network(tmp_path):
+    (tmp_path / "cache").write_text("a file is in the way")
+    assert "HF_HOME" in refusal("owner/marian")
+
+
+@pytest.mark.parametrize("name", ["runs/modle", "./runs/modle", "runs/modle/", Path("runs/modle")], ids=repr)
+def test_a_slip_in_a_path_gets_a_suggestion_and_is_not_sent_to_the_hub(hub, name):
+    tiny.model().save(Path("runs/model"))
+    assert "Did you mean 'model'?" in refusal(name)
+    assert not hub.asked
+
+
+@pytest.mark.parametrize(
+    "name", ["t5-small", "a/b/c", "./none", "../none", "~nobody-at-all/x", "내 모델/최신", "", "x" * 999]
+)
+def test_what_cannot_be_an_id_is_not_sent_to_the_hub(hub, name):
+    assert "folder" in refusal(name)
+    assert not hub.asked
+
+
+def test_a_pasted_address_reaches_the_hub_even_beside_a_folder_of_the_owners_name(hub):
+    Path("owner").mkdir()
+    assert "https://huggingface.co/owner/marian" in refusal("owner/marian")
+    assert zoo.load("https://huggingface.co/owner/marian").pairs == [("en", "de")]
