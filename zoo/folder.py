@@ -1,11 +1,12 @@
 """A model on disk: `config.json`, `model.safetensors` and the tokenizer's files. Nothing in it is code or names any."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Generic, TypeVar
 
 import safetensors.torch
 import torch
@@ -13,28 +14,34 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from zoo import registry
-from zoo.architecture import Architecture
 from zoo.errors import ZooError
 from zoo.files import replacing
+from zoo.language_model import CountingModel
 from zoo.tokenizer import Tokenizer, TokenizerConfig
+from zoo.words import Words, vocabulary_of
 
 FORMAT = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 FAULTS = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError)
 """What reading a damaged model can raise."""
 
+Network = TypeVar("Network", bound=nn.Module)
+
 
 @dataclass(kw_only=True)
-class Model:
-    """A network and all that is needed to translate with it."""
+class Model(Generic[Network]):
+    """An `Architecture` or a `LanguageModel`, and all that is needed to run it on text."""
 
     architecture: registry.Plugin
+    """The plugin that made the network, of either kind."""
     options: Any
-    network: Architecture
+    network: Network
     tokenizer: Tokenizer
-    pairs: list[tuple[str, str]]
+    pairs: list[tuple[str, str]] = field(default_factory=list)
     """The source and target languages that it was trained on. An imported model may not say."""
-    max_length: int
+    language: str | None = None
+    """A language model has this in place of pairs."""
+    max_length: int = 0
     """The most tokens of a source. A longer sentence is translated in parts."""
     length_ratio: float = 2.0
     """A translation of n tokens may have up to `length_ratio` × n + 10."""
@@ -54,26 +61,38 @@ class Model:
         with _WithoutDraws():
             return cls.create(architecture, options, tokenizer, **rest)
 
+    @classmethod
+    def counted(
+        cls, plugin: registry.Plugin, options: Any, tokenizer: Tokenizer, arrays: Mapping[str, Tensor], **rest: Any
+    ) -> "Model":
+        """A `CountingModel` with these arrays."""
+        network = plugin.load()(options, vocabulary_of(tokenizer), arrays)
+        return cls(architecture=plugin, options=options, network=network, tokenizer=tokenizer, **rest)
+
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """Write each file atomically, and the configuration last."""
         plugin = self.architecture
-        config = {
-            "format": FORMAT,
-            "architecture": {"name": plugin.name, "distribution": plugin.distribution, "options": asdict(self.options)},
-            "pairs": self.pairs,
-            "max_length": self.max_length,
-            "length_ratio": self.length_ratio,
-            "tokenizer": {**asdict(self.tokenizer.config), "fingerprint": self.tokenizer.fingerprint},
-            "training": self.training,
-        }
-        stored = {
-            name: tensor.detach().to("cpu", dtype if tensor.is_floating_point() else None, copy=True).contiguous()
-            for name, tensor in weights(self.network).items()
-        }
+        made = {"name": plugin.name, "distribution": plugin.distribution, "options": asdict(self.options)}
+        unit = "words" if isinstance(self.tokenizer, Words) else "pieces"
+        config: dict[str, Any] = {"format": FORMAT}
+        if self.language:
+            config |= {"language_model": made, "language": self.language, "unit": unit, "max_length": self.max_length}
+        else:
+            config |= {"architecture": made, "pairs": self.pairs}
+            config |= {"max_length": self.max_length, "length_ratio": self.length_ratio}
+        config["tokenizer"] = {**asdict(self.tokenizer.config), "fingerprint": self.tokenizer.fingerprint}
+        config["training"] = self.training
         folder.mkdir(parents=True, exist_ok=True)
         self.tokenizer.save(folder)
         with replacing(folder / WEIGHTS) as file:
-            file.write(safetensors.torch.save(stored))
+            if isinstance(self.network, CountingModel):
+                _write_uncopied(file, self.network.state_dict())
+            else:
+                stored = {
+                    name: tensor.detach().to("cpu", dtype if tensor.is_floating_point() else None, copy=True)
+                    for name, tensor in weights(self.network).items()
+                }
+                file.write(safetensors.torch.save({name: tensor.contiguous() for name, tensor in stored.items()}))
         with replacing(folder / CONFIG) as file:
             file.write(json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
 
@@ -83,12 +102,20 @@ class Model:
         config = read_config(folder)
         tokenizer = read_tokenizer(folder)
         with _reading(folder, CONFIG):
-            name, distribution, given = (config["architecture"][key] for key in ("name", "distribution", "options"))
-            pairs = [(str(source), str(target)) for source, target in config["pairs"]]
-            limits = {"max_length": int(config["max_length"]), "length_ratio": float(config["length_ratio"])}
-            plugin = _architecture(folder, name, distribution)
-            options = plugin.options(given)
-        model = cls.unfilled(plugin, options, tokenizer, pairs=pairs, training=config.get("training", {}), **limits)
+            rest = {"max_length": int(config["max_length"]), "training": config.get("training", {})}
+            if "language_model" in config:
+                kind, made = "language-model", config["language_model"]
+                rest["language"] = str(config["language"])
+            else:
+                kind, made = "architecture", config["architecture"]
+                rest["pairs"] = [(str(source), str(target)) for source, target in config["pairs"]]
+                rest["length_ratio"] = float(config["length_ratio"])
+            plugin = _plugin(folder, kind, made["name"], made["distribution"])
+            options = plugin.options(made["options"])
+        if counts(plugin):
+            with _reading(folder, WEIGHTS):
+                return cls.counted(plugin, options, tokenizer, safetensors.torch.load_file(folder / WEIGHTS), **rest)
+        model = cls.unfilled(plugin, options, tokenizer, **rest)
         with _reading(folder, WEIGHTS):
             set_weights(model.network, safetensors.torch.load_file(folder / WEIGHTS))
         return model
@@ -103,6 +130,28 @@ class _WithoutDraws(TorchFunctionMode):
         if func in self._DRAWS and isinstance(tensor := args[0] if args else kwargs["tensor"], nn.Parameter):
             return tensor
         return func(*args, **(kwargs or {}))
+
+
+def counts(plugin: registry.Plugin) -> bool:
+    """Whether its models are built by counting, not by gradients."""
+    return plugin.kind == "language-model" and issubclass(plugin.load(), CountingModel)
+
+
+def _write_uncopied(file: IO[bytes], arrays: Mapping[str, Tensor]) -> None:
+    """A safetensors file. The library would hold two more copies of arrays that may fill most of the memory."""
+    header, end = {}, 0
+    names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))  # Keeps each one aligned.
+    for name in names:
+        array = arrays[name]
+        dtype = re.sub("torch.|loat|nt", "", str(array.dtype).replace("uint", "u")).upper()  # F32, I64, U8, BOOL
+        header[name] = {"dtype": dtype, "shape": list(array.shape), "data_offsets": [end, end + array.nbytes]}
+        end += array.nbytes
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    file.write(len(text).to_bytes(8, "little") + text)
+    for name in names:
+        if arrays[name].numel():
+            file.write(arrays[name].cpu().flatten().contiguous().view(torch.uint8).numpy().data)
 
 
 def weights(network: nn.Module) -> dict[str, Tensor]:
@@ -149,16 +198,16 @@ def read_tokenizer(folder: Path) -> Tokenizer:
     with _reading(folder, CONFIG):
         fingerprint = read_config(folder)["tokenizer"]["fingerprint"]
     with _reading(folder, " or ".join(config.files)):
-        tokenizer = Tokenizer.load(folder, config)
+        tokenizer = (Words if read_config(folder).get("unit") == "words" else Tokenizer).load(folder, config)
         if tokenizer.fingerprint != fingerprint:
             raise ValueError("it is not the one that the model was trained with")
     return tokenizer
 
 
-def _architecture(folder: Path, name: str, distribution: str) -> registry.Plugin:
+def _plugin(folder: Path, kind: str, name: str, distribution: str) -> registry.Plugin:
     if not any(plugin.distribution == distribution for plugin in registry.plugins()):
-        raise ZooError(f"{folder} needs the architecture '{name}', which is not installed: pip install {distribution}")
-    return registry.find("architecture", f"{distribution}:{name}")
+        raise ZooError(f"{folder} needs the {kind} '{name}', which is not installed: pip install {distribution}")
+    return registry.find(kind, f"{distribution}:{name}")
 
 
 def cause(error: BaseException) -> str:

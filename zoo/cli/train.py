@@ -13,12 +13,19 @@ from zoo.cli import flags
 from zoo.training.settings import Settings
 
 
-@click.command(cls=flags.PluginCommand, kinds=("architecture",))
-@click.option("--model", metavar="ARCHITECTURE", help="Train one of the architectures below from the start.")
+@click.command(cls=flags.PluginCommand, kinds=("architecture", "language-model"))
+@click.option("--model", metavar="NAME", help="Train one of the architectures or language models below from the start.")
 @click.option("--init", metavar="MODEL", help="Fine-tune this model: a name, a folder or a Hugging Face id.")
-@click.option("--data", multiple=True, required=True, metavar="D", help="multi30k, a prefix or a table. Repeats.")
+@click.option(
+    "--data",
+    multiple=True,
+    required=True,
+    metavar="D",
+    help="multi30k, a prefix, a table or, with --lang, a text file. Repeats.",
+)
 @click.option("--valid", multiple=True, metavar="D", help="Validation data. By default, pairs are held out.")
-@click.option("--pair", multiple=True, required=True, metavar="en-de", help="Source and target language. Repeats.")
+@click.option("--pair", multiple=True, metavar="en-de", help="Source and target language. Repeats.")
+@click.option("--lang", metavar="LANG", help="A language model's language, in place of --pair.")
 @click.option("--out", metavar="DIR", help="A new folder for the model.  [default: runs/MODEL-PAIR]")
 @click.option("--resume", is_flag=True, help="Go on from the last save in --out, or start if there is none.")
 @click.option("--vocab", metavar="MODEL", help="Borrow this model's vocabulary.")
@@ -31,11 +38,13 @@ from zoo.training.settings import Settings
 def train(**arguments: Any) -> None:
     """Train a model, from raw text to a folder that `zoo run --model` takes."""
     name = Path(arguments["model"] or arguments["init"] or "").name
-    arguments["out"] = arguments["out"] or f"runs/{name}-{'+'.join(arguments['pair'])}".replace(":", "-")
+    languages = arguments["lang"] or "+".join(arguments["pair"])
+    arguments["out"] = arguments["out"] or f"runs/{name}-{languages}".replace(":", "-")
     try:
         folder = zoo.train(**arguments)
     except KeyboardInterrupt:
         raise SystemExit(128 + signal.SIGINT) from None
     if os.environ.get("RANK", "0") == "0":
         path = str(folder) if len(folder.parts) > 1 else f"./{folder}"  # A bare word may be a pretrained model's name.
-        click.echo(f"Translate with: zoo run --model {shlex.quote(path)}", err=True)
+        use = "Continue a prompt" if arguments["lang"] else "Translate"
+        click.echo(f"{use} with: zoo run --model {shlex.quote(path)}", err=True)

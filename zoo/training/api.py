@@ -14,11 +14,13 @@ import torch
 
 from zoo import options
 from zoo.corpora import parse_pair
+from zoo.corpora.monolingual import parse_language
 from zoo.data import Prepared
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.folder import Model
 from zoo.runtime import Runtime
+from zoo.training.counting import count
 from zoo.training.group import Group, joined
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
@@ -39,7 +41,8 @@ def train(
     model: str | None = None,
     init: Name | None = None,
     data: Name | Sequence[Name],
-    pair: str | Sequence[str],
+    pair: str | Sequence[str] = (),
+    lang: str | None = None,
     out: Name,
     valid: Name | Sequence[Name] = (),
     vocab: Name | None = None,
@@ -59,12 +62,14 @@ def train(
     Progress goes to the logger `zoo`. Ctrl-C and SIGTERM save the run, and then raise KeyboardInterrupt or SystemExit.
     """
     started, output = time.monotonic(), Output(expand(out))
+    if bool(pair) == (lang is not None):
+        raise ZooError("Give either --pair, as in --pair en-de, or for a language model --lang, as in --lang de.")
     request = Request(
         model=model,
         init=init,
         data=_listed(data),
         valid=_listed(valid),
-        pair=list(dict.fromkeys(map(parse_pair, _listed(pair)))),
+        pair=list(dict.fromkeys(map(parse_pair, _listed(pair)))) if lang is None else [parse_language(lang)],
         vocab=vocab,
         weight=list(weight),
         columns=columns,
@@ -78,6 +83,9 @@ def train(
     with joined(device) as group, ExitStack() as stack:
         runtime = Runtime.choose(device, kernels, precision, training=True)
         group.lead(lambda: stack.enter_context(output.claimed(resume)))
+        if request.counts:
+            group.lead(lambda: count(request, output))
+            return output.folder
         created, prepared = _shared(request, output, runtime, group)
         if output.finished:
             if group.leads:
@@ -125,7 +133,7 @@ def _reopened(request: Request, output: Output) -> tuple[Model, Prepared]:
         raise ZooError(f"The record of the run in {output.start} is damaged. Train in a new --out.")
     request.require_same_options(model, output.folder)
     prepared = request.prepare(_settings(model, request), model.tokenizer, model.max_length, output.work)
-    request.require_same_text(model, prepared, output.folder)
+    request.require_same_text(model, prepared.fingerprint, output.folder)
     return model, prepared
 
 
@@ -139,11 +147,11 @@ def _announce(model: Model, prepared: Prepared, settings: Settings, runtime: Run
         log.info(line)
     for line in prepared.warnings:
         log.warning(line)
-    count = sum(parameter.numel() for parameter in model.network.parameters())
+    size = sum(parameter.numel() for parameter in model.network.parameters())
     init = model.training["arguments"].get("init")
     what = f"Fine-tuning {init}" if init else f"Training {model.architecture.name}, preset {settings.preset}"
     where = f"{runtime}, in {group.size} processes" if group.size > 1 else runtime
-    log.info(f"{what}: {count:,} weights, {model.tokenizer.config.size:,} pieces, on {where}")
+    log.info(f"{what}: {size:,} weights, {model.tokenizer.config.size:,} pieces, on {where}")
     log.info(
         f"Batches of {settings.batch_tokens:,} tokens, {settings.optimizer}, "
         f"learning rate {settings.learning_rate:g} after up to {settings.warmup:,} steps of warm-up"

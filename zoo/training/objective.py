@@ -8,6 +8,7 @@ import zoo_kernels
 from zoo.architecture import Source
 from zoo.data import Batch
 from zoo.folder import Model
+from zoo.language_model import NeuralModel
 from zoo.runtime import Runtime
 from zoo.training.settings import Settings
 
@@ -30,14 +31,16 @@ class Objective(nn.Module):
         def tensor(array: np.ndarray) -> Tensor:
             return torch.from_numpy(np.concatenate([array] * passes)).to(runtime.device, non_blocking=True)
 
-        language = tensor(batch.language) if batch.language is not None and self.tokens.tags_reach_decoder else None
-        source = Source(tensor(batch.source), tensor(_padding(batch.source, batch.source_lengths)), language)
+        def source() -> Source:
+            language = tensor(batch.language) if batch.language is not None and self.tokens.tags_reach_decoder else None
+            return Source(tensor(batch.source), tensor(_padding(batch.source, batch.source_lengths)), language)
+
         inputs = tensor(np.insert(batch.target[:, :-1], 0, self.tokens.start, axis=1))
         target = tensor(np.where(_padding(batch.target, batch.target_lengths), -1, batch.target))
 
         mixed = torch.autocast(runtime.device.type, runtime.dtype, enabled=runtime.dtype != torch.float32)
         with zoo_kernels.use(runtime.kernels), mixed:
-            features = self.network(source, inputs)
+            features = self.network(inputs) if isinstance(self.network, NeuralModel) else self.network(source(), inputs)
             if passes == 2:
                 features = _pull_together(features, settings.consistency)
             loss, nll = self.network.generator.loss(features, target, settings.label_smoothing)

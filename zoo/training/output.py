@@ -20,7 +20,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from zoo.errors import ZooError
-from zoo.folder import CONFIG, read_config
+from zoo.folder import CONFIG, WEIGHTS, Model, read_config
 
 
 class Output:
@@ -64,7 +64,7 @@ class Output:
                 self._clear()
             yield
         finally:
-            done = self.finished or not self._holds_progress()
+            done = self.finished or not self.holds_progress
             with suppress(OSError):
                 if done:
                     self._clear()
@@ -75,7 +75,15 @@ class Output:
                     for folder in (self.work, *made):
                         folder.rmdir()
 
-    def _holds_progress(self) -> bool:
+    def write(self, model: Model) -> None:
+        """For a run that has no steps. Empty work files claim the names first, so that a crash leaves no stray."""
+        self._clear()
+        for name in (CONFIG, WEIGHTS, *model.tokenizer.files):
+            (self.work / name).touch()
+        model.save(self.folder)
+
+    @property
+    def holds_progress(self) -> bool:
         return self.start is not None and (self.state.exists() or (self.folder / CONFIG).exists())
 
     def _check(self, resume: bool) -> None:
@@ -85,7 +93,7 @@ class Output:
                 raise ZooError(f"{self.folder} {cause}, and --out never overwrites anything. Name a new folder.")
         elif self.finished and not resume:
             raise ZooError(f"{self.folder} holds a model, and --out never overwrites one. Name a new folder.")
-        elif self._holds_progress() and not resume:
+        elif self.holds_progress and not resume:
             raise ZooError(f"{self.folder} holds an unfinished run. Add --resume to go on, or name a new folder.")
 
     def _clear(self) -> None:

@@ -10,14 +10,17 @@ from typing import Any
 
 from zoo import options, registry
 from zoo.corpora import Pair, open_corpus
+from zoo.corpora.monolingual import Alone, open_text
 from zoo.data import Prepared, prepare
 from zoo.errors import ZooError
-from zoo.folder import Model
+from zoo.folder import Model, counts
 from zoo.tokenizer import Tokenizer
 from zoo.training.settings import Settings
 
 _TEXT = ("data", "valid", "columns", "encoding")  # Judged by the text that they give, so a corpus may move.
 _FREE = ("save-every", "device", "kernels", "precision")  # A run may go on in another place.
+_FOR_PAIRS = ("reverse-first", "pair-temperature", "copies", "tag")
+_FOR_COUNTING = ("unit", "vocab-size", "seed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,7 @@ class Request:
     data: list[str]
     valid: list[str]
     pair: list[Pair]
+    """For a language model, its language `Alone`."""
     vocab: str | os.PathLike[str] | None
     weight: list[float]
     columns: str | None
@@ -41,12 +45,45 @@ class Request:
         if (self.model is None) == (self.init is None):
             raise ZooError("Give either --model, for an architecture to train, or --init, for a model to fine-tune.")
         self.build_settings()
-        if self.vocab is not None and "vocab-size" in self.settings:
-            raise ZooError("--vocab borrows a vocabulary as it is, so leave out --vocab-size.")
+        self._refuse_unused()
+        if self.vocab is not None and (learned := [flag for flag in ("vocab-size", "unit") if flag in self.settings]):
+            raise ZooError(f"--vocab borrows a vocabulary as it is, so leave out --{learned[0]}.")
         fixed: list[str] = [flag for flag in ("vocab", "vocab-size", "preset") if flag in self.arguments]
         fixed += [f"model.{name}" for name in self.model_options if "dropout" not in name]
         if self.init is not None and fixed:
             raise ZooError(f"--init keeps the model's sizes and vocabulary, so leave out --{fixed[0]}.")
+
+    def _refuse_unused(self) -> None:
+        if self.counts:
+            if unused := [flag for flag in self.settings if flag not in _FOR_COUNTING] + ["weight"] * bool(self.weight):
+                raise ZooError(f"{self.model} is built by counting the text once, so leave out --{unused[0]}.")
+        elif self.build_settings().unit == "words":
+            raise ZooError("Only a language model that counts can use whole words, so leave out --unit.")
+        elif self.language and (unused := [flag for flag in _FOR_PAIRS if flag in self.settings]):
+            raise ZooError(f"A language model has one language and no source, so leave out --{unused[0]}.")
+
+    @property
+    def language(self) -> str | None:
+        """Of a language model."""
+        return self.pair[0].target if isinstance(self.pair[0], Alone) else None
+
+    @property
+    def plugin(self) -> registry.Plugin:
+        """What `--model` names."""
+        assert self.model is not None
+        kind, other = reversed(registry.TRAINABLE) if self.language else registry.TRAINABLE
+        if not registry.matching(kind, self.model) and registry.matching(other, self.model):
+            raise self.other_kind(self.model)
+        return registry.find(kind, self.model)
+
+    @property
+    def counts(self) -> bool:
+        return self.model is not None and counts(self.plugin)
+
+    def other_kind(self, name: object) -> ZooError:
+        if self.language:
+            return ZooError(f"{name} translates, so give it --pair in place of --lang.")
+        return ZooError(f"{name} is a language model, so give it --lang in place of --pair.")
 
     def build_settings(self) -> Settings:
         return options.build(Settings, self.settings, owner="Training")
@@ -54,7 +91,7 @@ class Request:
     @property
     def arguments(self) -> dict[str, Any]:
         """Each flag that was given, with its value or its list of values."""
-        model = self.model and registry.shortest_name(registry.find("architecture", self.model))
+        model = self.model and registry.shortest_name(self.plugin)
         settings = {name.replace("_", "-"): value for name, value in asdict(self.build_settings()).items()}
         arguments = {
             "model": model,
@@ -62,7 +99,7 @@ class Request:
             **{f"model.{name}": value for name, value in self.model_options.items()},
             "data": self.data,
             "valid": self.valid,
-            "pair": list(map(str, self.pair)),
+            **({"lang": self.language} if self.language else {"pair": list(map(str, self.pair))}),
             "vocab": self.vocab and os.fspath(self.vocab),
             "weight": self.weight,
             "columns": self.columns,
@@ -94,8 +131,8 @@ class Request:
         if differences:
             raise _refusal(folder, "; ".join(differences))
 
-    def require_same_text(self, model: Model, prepared: Prepared, folder: Path) -> None:
-        if prepared.fingerprint != model.training["text"]:
+    def require_same_text(self, model: Model, fingerprint: str, folder: Path) -> None:
+        if fingerprint != model.training["text"]:
             before, now = model.training["arguments"], self.arguments
             changed = [flag for flag in _TEXT if before.get(flag) != now.get(flag)]
             differences = "; ".join(_difference(flag, before.get(flag), now.get(flag)) for flag in changed)
@@ -121,7 +158,8 @@ class Request:
 
     def largest_pair(self, most: int) -> int:
         """How many sentences the largest language pair has, counting no further than `most` in a corpus."""
-        corpora = [open_corpus(name, encoding=self.encoding, columns=self.columns) for name in self.data]
+        opened = open_text if self.language else open_corpus
+        corpora = [opened(name, encoding=self.encoding, columns=self.columns) for name in self.data]
         rows = [[islice(corpus.read(pair), most) for corpus in corpora if corpus.serves(pair)] for pair in self.pair]
         return max((sum(1 for part in parts for _ in part) for parts in rows), default=0)
 

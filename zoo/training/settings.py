@@ -34,6 +34,7 @@ class Settings:
     )
 
     vocab_size: int | None = option(None, "The most pieces of a new vocabulary. The preset sets it.", least=320)
+    unit: Literal["pieces", "words"] = option("pieces", "What a counting language model counts.")
     max_length: int = option(256, "Drop pairs with more tokens than this on either side.", least=8, most=4096)
     batch_tokens: int | None = option(None, "Tokens in a batch, padding included. The preset sets it.", least=1)
     accumulate: int = option(1, "Batches in one update.", least=1)
@@ -54,7 +55,9 @@ class Settings:
     warmup: int | None = option(None, "Updates in which the learning rate rises. The preset sets it.", least=0)
     weight_decay: float = option(0.1, "Decoupled weight decay on matrices.", least=0)
     clip: float = option(1.0, "The largest norm of a gradient.", least=1e-6)
-    label_smoothing: float = option(0.1, "The share of probability spread over all tokens.", least=0, most=0.9)
+    label_smoothing: float = option(
+        0.1, "The share of probability spread over all tokens. A language model's default is 0.", least=0, most=0.9
+    )
     consistency: float = option(
         0.0, "Run each batch under two dropout masks, and pull the predictions together this hard.", least=0
     )

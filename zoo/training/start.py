@@ -1,19 +1,20 @@
 """The model of step 0: a new one, or the one that `--init` names. It carries the record of the run."""
 
+import os
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 
 import torch
 
-from zoo import registry
 from zoo.data import Prepared
 from zoo.errors import ZooError
-from zoo.folder import Model, set_weights, weights
+from zoo.folder import Model, counts, set_weights, weights
 from zoo.models import open_model
 from zoo.tokenizer import Tokenizer
 from zoo.training.request import Request
 from zoo.training.settings import Settings, default_preset
+from zoo.words import Words
 
 
 def begin(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared]:
@@ -21,7 +22,10 @@ def begin(request: Request, device: torch.device, processes: int, cache: Path) -
         model, prepared, settings = _new(request, device, processes, cache)
     else:
         model, prepared, settings = _pretrained(request, open_model(request.init), cache)
-    model.length_ratio = max(model.length_ratio, _length_ratio(prepared))
+    if not request.language:
+        model.length_ratio = max(model.length_ratio, _length_ratio(prepared))
+    elif "label-smoothing" not in request.settings:  # It helps a search, and only harms probabilities.
+        settings = replace(settings, label_smoothing=0.0)
     model.training = {
         **request.record(model),
         "settings": asdict(settings.fitted(request.build_settings(), prepared.tokens)),
@@ -32,24 +36,36 @@ def begin(request: Request, device: torch.device, processes: int, cache: Path) -
 
 
 def _new(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared, Settings]:
-    assert request.model is not None
-    plugin, settings = registry.find("architecture", request.model), request.build_settings()
+    plugin, settings = request.plugin, request.build_settings()
     preset = settings.preset or default_preset(request.largest_pair, processes * (device.type == "cuda"))
     settings = settings.with_preset(preset, processes)
     sizes = plugin.options({**plugin.spec.presets.get(preset, {}), **request.model_options})
     borrowed = None
     if request.vocab is not None:
-        lent = open_model(request.vocab).tokenizer
-        borrowed = Tokenizer(replace(lent.config, tags={}, prefixes={}), lent.files)
+        borrowed = borrow(request.vocab)
         settings = _suited(settings, borrowed)
     max_length = min(settings.max_length, plugin.load()(sizes, 1).max_length or settings.max_length)
     prepared = request.prepare(settings, borrowed, max_length, cache)
     torch.manual_seed(settings.seed)
     tokenizer = _tagged(prepared.tokenizer, settings)
-    return Model.create(plugin, sizes, tokenizer, pairs=list(request.pair), max_length=max_length), prepared, settings
+    pairs = [] if request.language else list(request.pair)
+    model = Model.create(plugin, sizes, tokenizer, pairs=pairs, language=request.language, max_length=max_length)
+    return model, prepared, settings
+
+
+def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
+    """A model's vocabulary without its languages. `words` allows one of whole words."""
+    lent = open_model(name).tokenizer
+    if isinstance(lent, Words) and not words:
+        raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. Change --vocab.")
+    return type(lent)(replace(lent.config, tags={}, prefixes={}), lent.files)
 
 
 def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepared, Settings]:
+    if counts(old.architecture):
+        raise ZooError(f"{request.init} is built by counting, and cannot be fine-tuned. Count anew, with both texts.")
+    if bool(old.language) != bool(request.language):
+        raise request.other_kind(request.init)
     settings = request.build_settings().for_fine_tuning(sum(tensor.numel() for tensor in old.network.parameters()))
     tokenizer, config = old.tokenizer, old.tokenizer.config
     settings = _suited(settings, tokenizer)
@@ -70,11 +86,13 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     sizes = old.architecture.options(asdict(old.options) | request.model_options)
     max_length = min(max(old.max_length, settings.max_length), old.network.max_length or 1 << 30)
     prepared = request.prepare(settings, tokenizer, max_length, cache)
+    pairs = dict.fromkeys([*(old.pairs if config.tags or config.prefixes else ()), *request.pair])
     model = Model.unfilled(
         old.architecture,
         sizes,
         prepared.tokenizer if config.tags else _tagged(prepared.tokenizer, settings),
-        pairs=list(dict.fromkeys([*(old.pairs if config.tags or config.prefixes else ()), *request.pair])),
+        pairs=[] if request.language else list(pairs),
+        language=request.language,
         max_length=max_length,
         length_ratio=old.length_ratio,
     )

@@ -1,0 +1,119 @@
+"""Text in one language: a file with a sentence on each line, or one side of any corpus.
+
+It is read as a corpus whose two sides are the same, so that whatever prepares pairs can prepare it too.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from zoo.corpora import _OTHER_TABLES, _TABLES, _sheets, open_corpus
+from zoo.corpora.aligned import AlignedFiles
+from zoo.corpora.base import Corpus, Pair
+from zoo.corpora.columns import Columns, fold, names_of
+from zoo.corpora.known import KNOWN, KnownCorpus
+from zoo.corpora.table import Sheet, Table, _Layout, filled
+from zoo.errors import ZooError
+from zoo.files import expand
+from zoo.text import COMPRESSIONS, normalize, read_lines
+
+
+class Alone(Pair):
+    """A language on both sides of a pair."""
+
+    def __str__(self) -> str:
+        return self.target
+
+
+def parse_language(text: str) -> Alone:
+    """Read `de` or `pt-BR`. The language itself is lowercased, as in a pair."""
+    if not re.fullmatch(r"\w+(-\w+)*", text.strip()):
+        raise ZooError(f"'{text}' is not a language's code. Write one such as de or pt-BR.")
+    code = re.sub(r"^[^-_]+", lambda language: language[0].lower(), text.strip())
+    return Alone(code, code)
+
+
+def open_text(spec: str, *, encoding: str = "utf-8", columns: str | None = None) -> Corpus:
+    """The text that `--data` names together with `--lang`. `columns` names a table's one column."""
+    if spec.lower().partition(":")[0] in KNOWN:
+        return _Known(spec)
+    path = expand(spec)
+    if not path.exists() or path.is_dir():
+        if (aligned := AlignedFiles(spec, encoding)).files:
+            return aligned
+        if path.is_dir():
+            raise ZooError(f"{spec} is a folder. Name a file in it.")
+        raise ZooError(f"There is no file {spec}, and no files such as {spec}.de. Check the path.")
+    kind = (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+    if kind in _OTHER_TABLES:
+        return open_corpus(spec)  # It says how to convert the file.
+    if kind in _TABLES and (kind != ".txt" or columns):
+        return _Column(spec, partial(_sheets, path, kind, encoding), columns)
+    return _Lines(spec, path, encoding, kind)
+
+
+def read_text(spec: str, language: Alone, *, encoding: str = "utf-8", columns: str | None = None) -> Iterator[str]:
+    """The normalized lines that are not blank."""
+    return (line for _, line in open_text(spec, encoding=encoding, columns=columns).read(language) if line)
+
+
+class _Known(KnownCorpus):
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        if not self.serves(pair):
+            raise ZooError(f"{self.name} has no '{pair}'. Its languages are {', '.join(self._files)}.")
+        return _doubled(self._fetch(self._files[pair.target]), "utf-8")
+
+
+class _Lines(Corpus):
+    def __init__(self, name: str, path: Path, encoding: str, kind: str) -> None:
+        self.name, self._path, self._encoding, self._kind = name, path, encoding, kind
+
+    def serves(self, pair: Pair) -> bool:
+        return True
+
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        if self._kind == ".txt":  # A spreadsheet saves tab-separated cells under this name too.
+            first = next(filter(str.strip, read_lines(self._path, self._encoding)), "")
+            if "\t" in first and set(map(fold, first.split("\t"))) & set(names_of(pair.target, pair)):
+                return _Column(self.name, partial(_sheets, self._path, ".txt", self._encoding), None).read(pair)
+        return _doubled(self._path, self._encoding)
+
+
+class _Column(Table):
+    def __init__(self, name: str, sheets: Callable[[], list[Sheet]], column: str | None) -> None:
+        super().__init__(name, sheets, Columns(None))
+        self._column = column and column.strip()
+
+    def _layouts(self, pair: Pair) -> list[_Layout]:
+        """Every sheet with a header for the language. Of the ways to split a file, one that fits all its rows."""
+        if self._column and re.fullmatch("[1-9][0-9]*", self._column):
+            at = int(self._column) - 1
+            return [_Layout(sheet, at, at, sheet.width) for sheet in self._sheets[:1] if at < sheet.width]
+        layouts = [layout for sheet in self._sheets if (layout := self._find_header(sheet, pair))]
+        if layouts and layouts[0].sheet.separator:
+            return [min(layouts, key=lambda it: sum(filled((n, cells[it.width :])) for n, cells in it.sheet.head))]
+        return layouts
+
+    def _find_header(self, sheet: Sheet, pair: Pair) -> _Layout | None:
+        given = self._column and (self._column if "=" in self._column else f'"{pair.target}={self._column}"')
+        for number, cells in sheet.head:
+            found = Columns(given).match([cell or "" for cell in cells], pair)[1]
+            if len(found) > 1:
+                places = " and ".join(str(column + 1) for column in found)
+                raise ZooError(f"In {self.name}, columns {places} could each be '{pair}'. Choose one with --columns.")
+            if found:
+                return _Layout(sheet, found[0], found[0], len(cells), number)
+        return None
+
+    def _mismatch(self, pair: Pair) -> ZooError:
+        if not self._sheets:
+            return super()._mismatch(pair)
+        return ZooError(
+            f"{self.name} has no column '{self._column or pair}'. "
+            "Name the one to read with --columns NAME or, where there is no header, --columns 1."
+        )
+
+
+def _doubled(path: Path, encoding: str) -> Iterator[tuple[str, str]]:
+    return ((line, line) for line in map(normalize, read_lines(path, encoding)))
