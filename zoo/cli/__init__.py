@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from zoo.cli.augment import augment
 from zoo.cli.evaluate import evaluate
 from zoo.cli.listing import listing
 from zoo.cli.run import run
@@ -40,7 +41,9 @@ class _Zoo(click.Group):
             logger.removeHandler(handler)
 
 
-@click.group(cls=_Zoo, commands=[run, train, evaluate, score, listing], context_settings={"max_content_width": 120})
+@click.group(
+    cls=_Zoo, commands=[run, train, augment, evaluate, score, listing], context_settings={"max_content_width": 120}
+)
 @click.version_option(package_name="nmt-zoo")
 def zoo() -> None:
     """Train, run and compare neural machine translation models.

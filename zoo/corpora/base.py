@@ -29,10 +29,16 @@ def parse_pair(text: str) -> Pair:
     return Pair(source, target)
 
 
+class Tagged(tuple[str, str]):
+    """A source and its target, where the model is to be told that the source is synthetic."""
+
+
 class Corpus(ABC):
     """Sentences and their translations, in two languages or more."""
 
     name: str
+    synthetic = False
+    """Whether a program wrote its sources, which makes it no measure of a model."""
 
     @abstractmethod
     def serves(self, pair: Pair) -> bool:

@@ -1,0 +1,85 @@
+"""`zoo augment`."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from zoo.cli import flags
+from zoo.cli.display import line_progress
+from zoo.corpora import parse_pair
+from zoo.corpora.monolingual import Alone, open_text
+from zoo.errors import ZooError
+from zoo.files import expand
+from zoo.text import read_lines
+
+
+@click.command(cls=flags.PluginCommand, kinds=("search",))
+@click.option("-i", "--input", "source", required=True, metavar="FILE", help="Target-language text, or - for a pipe.")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A new .jsonl file, for `zoo train --data`.")
+@click.option("--pair", required=True, metavar="en-de", help="The pair to be trained. The text is in its second.")
+@click.option(
+    "--method",
+    type=click.Choice(["back-translation", "copy", "both"], False),
+    default="back-translation",
+    show_default=True,
+    help="A sentence's source is its translation by --model, or the sentence itself.",
+)
+@click.option("--model", help="The reverse model: a name, a folder or a Hugging Face id.")
+@click.option("--search", default="beam", show_default=True, help="One of the searches below.")
+@click.option("--tag", is_flag=True, help="Have `zoo train` put a special token before these sources.")
+@click.option("--resume", is_flag=True, help="Go on from where a run with this -o stopped, or start if none did.")
+@click.option("--batch-size", type=int, metavar="N", help="Sentences translated together.")
+@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws.")
+@click.option("--max-length", type=int, metavar="N", help="The most tokens of a sentence's back-translation.")
+@click.option("--columns", metavar="NAME", help="The column to read, where -i is a table.")
+@flags.encoding
+@flags.runtime
+def augment(
+    source: str,
+    output: str,
+    pair: str,
+    method: str,
+    model: str | None,
+    tag: bool,
+    resume: bool,
+    columns: str | None,
+    encoding: str,
+    **request: Any,
+) -> None:
+    """Make training pairs from text in the target language, by back-translation or copying."""
+    from zoo.augment import Augmentation, Reverse
+
+    languages, runtime = parse_pair(pair), {name: request.pop(name) for name in ("device", "kernels", "precision")}
+    if method != "copy" and not model:
+        raise ZooError(
+            f"Back-translation needs a --model from '{languages.target}' to '{languages.source}'. "
+            "--method copy needs none."
+        )
+    searching = click.get_current_context().get_parameter_source("search") is not ParameterSource.DEFAULT
+    if method == "copy" and (model or searching or request["search_options"]):
+        raise ZooError("--method copy translates nothing. Leave out --model and --search, or give --method both.")
+    lines, total = _input(source, Alone(languages.target, languages.target), encoding, columns)
+    reverse = Reverse(model, languages, runtime, request) if model else None
+    job = Augmentation(pair=languages, method=method, tag=tag, reverse=reverse, output=expand(output))
+    try:
+        with line_progress(total) as progress:
+            job.run(lines, resume=resume, progress=progress)
+    except KeyboardInterrupt:
+        click.echo("Stopped. The same command with --resume goes on.", err=True)
+        raise SystemExit(128 + signal.SIGINT) from None
+    click.echo(f"Train on it with: zoo train … --pair {languages} --data {shlex.quote(output)}", err=True)
+
+
+def _input(source: str, language: Alone, encoding: str, columns: str | None) -> tuple[Iterator[str], int | None]:
+    """The lines, and how many there are if they can be read twice."""
+    path = expand(source)
+    if source == "-" or path.is_fifo() or path.is_char_device():
+        return read_lines(sys.stdin.buffer if source == "-" else path, encoding), None
+    text = open_text(source, encoding=encoding, columns=columns)
+    total = sum(1 for _ in text.read(language))  # A fault anywhere shows before any work is done.
+    return (line for _, line in text.read(language)), total

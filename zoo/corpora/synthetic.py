@@ -1,0 +1,69 @@
+"""The pairs that `zoo augment` writes: JSON Lines in UTF-8, in which each record says what it is.
+
+    {"line": 1, "method": "copy", "pair": "en-de", "tagged": false, "source": "Ein Hund.", "target": "Ein Hund."}
+
+The tag is a field beside the text, so no text can pass for it. Only the target is real text, so a record serves its
+own direction and no other.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from zoo.corpora.base import Corpus, Pair, Tagged
+from zoo.errors import ZooError
+from zoo.text import MAX_LINE, decode_lines, normalize, open_bytes
+
+_FIELDS = {"method": str, "pair": str, "tagged": bool, "source": str, "target": str}
+
+
+def parse(line: str | bytes) -> dict[str, Any] | None:
+    """The record, or None if the line is not one."""
+    try:
+        record = json.loads(line)
+        (record["source"] + record["target"]).encode()  # An escape may spell half a character.
+        return record if all(isinstance(record[name], kind) for name, kind in _FIELDS.items()) else None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def is_synthetic(path: Path) -> bool:
+    with open_bytes(path) as file:
+        return parse(next(filter(bytes.strip, iter(lambda: file.readline(32 * MAX_LINE), b"")), b"")) is not None
+
+
+class SyntheticPairs(Corpus):
+    synthetic = True
+
+    def __init__(self, name: str, path: Path) -> None:
+        self.name, self._path = name, path
+
+    def serves(self, pair: Pair) -> bool:
+        return str(pair).lower() in self._pairs
+
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        if not self.serves(pair):
+            made = ", ".join(sorted(self._pairs))
+            raise ZooError(f"{self.name} holds synthetic pairs for {made}, not for {pair}. Check --pair.")
+        return (
+            (Tagged if record["tagged"] else tuple)((normalize(record["source"]), normalize(record["target"])))
+            for record in self._records()
+            if record["pair"].lower() == str(pair).lower()
+        )
+
+    @cached_property
+    def _pairs(self) -> set[str]:
+        return {record["pair"].lower() for record in self._records()}
+
+    def _records(self) -> Iterator[dict[str, Any]]:
+        with open_bytes(self._path) as file:
+            for number, line in enumerate(decode_lines(file, "utf-8", self.name, -1), 1):
+                if record := parse(line):
+                    yield record
+                elif line.strip():
+                    raise ZooError(
+                        f"Line {number} of {self.name} is not a record of `zoo augment`, as its first is. "
+                        "Mend it, or give other pairs a --data of their own."
+                    )
