@@ -1,5 +1,7 @@
 """The built-in metrics and their options."""
 
+# ruff: noqa: RUF009 - ruff cannot see that `Tokenize` is immutable.
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
