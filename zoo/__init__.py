@@ -9,12 +9,23 @@ from typing import TYPE_CHECKING, Any
 from zoo.errors import ZooError
 
 if TYPE_CHECKING:
+    from zoo.exchange import export_lm, import_lm
+    from zoo.loading import load, load_lm
+    from zoo.predictor import Predictor
     from zoo.training.api import train
-    from zoo.translator import Translator, load
+    from zoo.translator import Translator
 
-__all__ = ["Translator", "ZooError", "load", "train"]
+__all__ = ["Predictor", "Translator", "ZooError", "export_lm", "import_lm", "load", "load_lm", "train"]
 
-_HOMES = {"Translator": "zoo.translator", "load": "zoo.translator", "train": "zoo.training.api"}
+_HOMES = {
+    "Predictor": "zoo.predictor",
+    "Translator": "zoo.translator",
+    "export_lm": "zoo.exchange",
+    "import_lm": "zoo.exchange",
+    "load": "zoo.loading",
+    "load_lm": "zoo.loading",
+    "train": "zoo.training.api",
+}
 
 
 def __getattr__(name: str) -> Any:

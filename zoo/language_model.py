@@ -81,10 +81,15 @@ class NeuralModel(LanguageModel[State]):
         """Teacher forcing: features [batch, length, width] from tokens [batch, length], the start token first."""
 
     def log_probs(self, tokens: Tensor, target: Tensor) -> Tensor:
-        rows = max(1, _MOST_LOGITS // self.generator.projection.out_features)
-        parts = zip(self(tokens).flatten(0, 1).split(rows), target.reshape(-1, 1).split(rows), strict=True)
-        found = [self.generator(part).log_softmax(-1, dtype=torch.float32).gather(1, ids) for part, ids in parts]
-        return torch.cat(found).view_as(target)
+        return chosen_log_probs(self.generator, self(tokens), target)
+
+
+def chosen_log_probs(generator: Generator, features: Tensor, target: Tensor) -> Tensor:
+    """The log-probability of each token of `target` [batch, length], given its features."""
+    rows = max(1, _MOST_LOGITS // generator.projection.out_features)
+    parts = zip(features.flatten(0, 1).split(rows), target.reshape(-1, 1).split(rows), strict=True)
+    found = [generator(part).log_softmax(-1, dtype=torch.float32).gather(1, ids) for part, ids in parts]
+    return torch.cat(found).view_as(target)
 
 
 class CountingModel(LanguageModel[State]):

@@ -27,6 +27,16 @@ class Translation:
 
 
 @dataclass(frozen=True)
+class Perplexity:
+    """A language model's, on a text. Words are what white space separates, and a sentence's end counts as one."""
+
+    per_piece: float
+    per_word: float
+    unknown: int
+    """How many tokens were not in the vocabulary, and were scored as `<unk>`."""
+
+
+@dataclass(frozen=True)
 class AttentionMap:
     """`weights[i][j]` is how much the model looked at piece j of the source to write piece i of the target."""
 

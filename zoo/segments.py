@@ -11,7 +11,7 @@ _GAPS = (re.compile(r"[,;:.!?] |[、，；。]"), re.compile(" "))  # Where to c
 
 def sentences(line: str, language: str | None) -> list[str]:
     """A normalized line's sentences, which together hold all of its text."""
-    found = [sentence.strip() for sentence in sentencex.segment(_primary(language) or "en", line)]
+    found = [sentence.strip() for sentence in sentencex.segment(primary(language) or "en", line)]
     whole = "".join(found).replace(" ", "") == line.replace(" ", "")
     return [sentence for sentence in found if sentence] if whole else [line]
 
@@ -27,8 +27,9 @@ def parts(sentence: str, fits: Callable[[str], bool]) -> list[str]:
 
 
 def join(translations: Iterable[str], language: str | None) -> str:
-    return ("" if _primary(language) in _UNSPACED else " ").join(translations)
+    return ("" if primary(language) in _UNSPACED else " ").join(translations)
 
 
-def _primary(language: str | None) -> str:
+def primary(language: str | None) -> str:
+    """The language without its variety: pt for pt-BR."""
     return re.split("[-_]", (language or "").lower())[0]

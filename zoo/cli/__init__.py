@@ -9,6 +9,7 @@ import click
 
 from zoo.cli.augment import augment
 from zoo.cli.evaluate import evaluate
+from zoo.cli.exchange import export_lm, import_lm
 from zoo.cli.listing import listing
 from zoo.cli.run import run
 from zoo.cli.score import score
@@ -42,7 +43,9 @@ class _Zoo(click.Group):
 
 
 @click.group(
-    cls=_Zoo, commands=[run, train, augment, evaluate, score, listing], context_settings={"max_content_width": 120}
+    cls=_Zoo,
+    commands=[run, train, augment, evaluate, score, import_lm, export_lm, listing],
+    context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="nmt-zoo")
 def zoo() -> None:

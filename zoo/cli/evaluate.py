@@ -1,29 +1,39 @@
 """`zoo eval`."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import click
 
-import zoo
 from zoo.cli import flags
 from zoo.cli.display import line_progress, print_scores
 from zoo.errors import ZooError
 from zoo.metric import Score, load_metrics
 
+if TYPE_CHECKING:
+    from zoo.predictor import Predictor
+
 
 @click.command("eval", cls=flags.PluginCommand, kinds=("search", "metric"))
 @flags.translating
-@click.option("--data", required=True, metavar="D", help="multi30k:val, multi30k:test, a prefix or a table.")
+@flags.combining
+@click.option(
+    "--data", required=True, metavar="D", help="multi30k:val, multi30k:test, a prefix, a table or a text file."
+)
 @click.option("--pair", metavar="en-de", help="Source and target language.  [default: the model's, if it has one]")
+@click.option("--lang", metavar="LANG", help="For a language model, in place of --pair.  [default: the model's]")
 @flags.metrics
 @flags.as_json
 @flags.columns
 @flags.encoding
 @flags.runtime
 def evaluate(
-    model: str,
+    model: tuple[str, ...],
+    lm: str | None,
+    lm_weight: float | None,
     data: str,
     pair: str | None,
+    lang: str | None,
     metrics: tuple[str, ...],
     metric_options: dict[str, str],
     as_json: bool,
@@ -34,11 +44,23 @@ def evaluate(
     precision: str,
     **request: Any,
 ) -> None:
-    """Translate a test set, each line whole, and print the model's perplexity and the metrics."""
-    from zoo.corpora import Pair, open_corpus, parse_pair
+    """Translate a test set, each line whole, and print the model's perplexity and the metrics.
 
+    A language model gets its perplexity alone, per piece and per word.
+    """
+    from zoo import segments
+    from zoo.corpora import Pair, open_corpus, parse_pair
+    from zoo.corpora.monolingual import parse_language, read_text
+    from zoo.loading import Predictor, load_any
+
+    translator = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
+    if isinstance(translator, Predictor):
+        flags.refuse_given(["pair", "metrics", "metric_options", *request], "A language model translates nothing")
+        lines = read_text(data, parse_language(lang or translator.language), encoding=encoding, columns=columns)
+        print_scores(_perplexities(translator, lines), as_json)
+        return
+    flags.refuse_given(["lang"], "A translation model takes --pair")
     corpus = open_corpus(data, encoding=encoding, columns=columns)
-    translator = zoo.load(model, device=device, kernels=kernels, precision=precision)
     if pair is None and len(translator.pairs) != 1:
         raise ZooError("Name the languages with --pair, as in --pair en-de.")
     languages = parse_pair(pair) if pair else Pair(*translator.pairs[0])
@@ -48,8 +70,23 @@ def evaluate(
         raise ZooError(f"{data} has no lines to score.")
     sources, references = [source for source, _ in rows], [reference for _, reference in rows]
 
-    perplexity = translator.perplexity(sources, references, to=languages.target)
+    signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", request["via"]
+    if via and via.lower() == languages.source.lower():
+        raise ZooError(f"--via {via} is the source language. Name a third one, or leave it out.")
+    perplexity = 0.0 if via else translator.perplexity(sources, references, to=languages.target)
     with line_progress(len(rows)) as progress:
-        hypotheses = translator.translate(sources, to=languages.target, split=False, progress=progress, **request)
-    scores = {"perplexity": Score(perplexity, f"per:piece|end:counted|vocab:{translator.vocabulary}")}
+        results = list(translator.stream(sources, to=languages.target, split=False, progress=progress, **request))
+    if via:  # The references are judged as translations of what the first step wrote.
+        pivots = [segments.join((part.source for part in result.segments), via) for result in results]
+        perplexity, signature = translator.perplexity(pivots, references, to=languages.target), f"{signature}|via:{via}"
+    hypotheses, scores = [result.translation for result in results], {"perplexity": Score(perplexity, signature)}
     print_scores(scores | {name: judge.score(hypotheses, [references]) for name, judge in judges.items()}, as_json)
+
+
+def _perplexities(predictor: "Predictor", lines: Iterable[str]) -> dict[str, Score]:
+    found = predictor.perplexity(lines)
+    rest = f"end:counted|unknown:{found.unknown}"
+    return {
+        "perplexity": Score(found.per_piece, f"per:piece|{rest}|vocab:{predictor.vocabulary}"),
+        "word-perplexity": Score(found.per_word, f"per:word|{rest}"),
+    }

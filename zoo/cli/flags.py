@@ -1,9 +1,10 @@
 """Flags that commands share, and the flags that come from plugins' options."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from zoo import registry
 from zoo.errors import ZooError
@@ -51,6 +52,17 @@ class PluginCommand(click.Command):
                             formatter.write_dl(rows)
 
 
+def refuse_given(names: Iterable[str], cause: str) -> None:
+    """Refuse any of these parameters of the running command that the user gave."""
+    context = click.get_current_context()
+    flags = {each.name: "/".join([each.opts[-1], *each.secondary_opts]) for each in context.command.params}
+    for name in names:
+        if name not in flags and (given := context.params[name]):  # A plugin's options.
+            raise ZooError(f"{cause}, so leave out --{name.removesuffix('_options')}.{next(iter(given))}.")
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise ZooError(f"{cause}, so leave out {flags[name]}.")
+
+
 def option_rows(plugin: registry.Plugin) -> list[tuple[str, str]]:
     """Each option's flag and help."""
     prefix = PREFIXES.get(plugin.kind, plugin.kind)
@@ -96,8 +108,19 @@ runtime: Any = _together(
         help="auto is what the hardware does natively, but float32 for translating on a CPU.",
     ),
 )
+combining: Any = _together(
+    click.option("--lm", metavar="MODEL", help="Add this language model's log-probability at each step."),
+    click.option("--lm-weight", type=float, metavar="W", help="How much it counts.  [default: 0.1]"),
+    click.option("--via", metavar="LANG", help="Translate into this language first, and from there to the target."),
+)
 translating: Any = _together(
-    click.option("--model", default="transformer", show_default=True, help="A name, a folder or a Hugging Face id."),
+    click.option(
+        "--model",
+        multiple=True,
+        default=("transformer",),
+        show_default=True,
+        help="A name, a folder or a Hugging Face id. Repeat it for an ensemble.",
+    ),
     click.option("--search", default="beam", show_default=True, help="One of the searches below."),
     click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes no result."),
     click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws."),

@@ -13,12 +13,11 @@ from typing import Any, BinaryIO
 
 import click
 
-import zoo
 from zoo.cli import flags
 from zoo.cli.display import line_progress
 from zoo.errors import ZooError
 from zoo.files import replacing
-from zoo.text import read_lines
+from zoo.text import normalize, read_lines
 from zoo.windows import with_pauses
 
 SAMPLES = (
@@ -26,17 +25,20 @@ SAMPLES = (
     "Two children are playing with a red ball.",
     "An old man is reading in the park.",
 )
+_TRANSLATING = ("to", "via", "split")
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search",))
 @click.argument("text", nargs=-1)
 @flags.translating
+@flags.combining
 @click.option("-i", "--input", "source", metavar="FILE", help="Read lines from a file, or from standard input with -.")
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Write to a file, which appears when it is complete.")
 @click.option("--to", metavar="LANG", help="The target language, for a model that knows several.")
 @click.option("--format", "form", type=click.Choice(["text", "jsonl"], False), default="text", help="jsonl has scores.")
 @click.option("--n-best", type=int, default=1, metavar="N", help="Hypotheses for each sentence. Needs --format jsonl.")
 @click.option("--split/--no-split", default=True, help="Translate sentence by sentence, or each line whole.")
+@click.option("--score", is_flag=True, help="With a language model: give each line's log-probability, and the line.")
 @flags.encoding
 @flags.runtime
 def run(
@@ -45,13 +47,19 @@ def run(
     output: Path | None,
     form: str,
     encoding: str,
-    model: str,
+    score: bool,
+    model: tuple[str, ...],
+    lm: str | None,
+    lm_weight: float | None,
     device: str,
     kernels: str,
     precision: str,
     **request: Any,
 ) -> None:
-    """Translate TEXT, a file, or what is piped in: one line out for each line in."""
+    """Translate TEXT, a file, or what is piped in: one line out for each line in.
+
+    A language model continues each line instead.
+    """
     if request["n_best"] > 1 and form != "jsonl":
         raise ZooError("Text output has one line for each line of input. For --n-best, add --format jsonl.")
     if text and source:
@@ -59,12 +67,30 @@ def run(
     if output and not text:
         _protect_input(source, output)
     lines, total = _input(text, source, encoding)
-    translator = zoo.load(model, device=device, kernels=kernels, precision=precision)
+    from zoo.loading import Predictor, load_any
+
+    loaded = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
+    if isinstance(loaded, Predictor):
+        flags.refuse_given(_TRANSLATING, "A language model does not translate")
+        request = {name: value for name, value in request.items() if name not in _TRANSLATING}
+        if score:
+            flags.refuse_given(request, "--score searches for nothing")
+    elif score:
+        raise ZooError(
+            f"--score needs a language model, and {model[0]} translates. For its scores, use --format jsonl."
+        )
+    if lines is SAMPLES:
+        lines = _samples(isinstance(loaded, Predictor), score)
+        total = len(lines)
     watching = not output and (total is None or sys.stdout.isatty())  # The results are the progress.
     with _output(output) as file, nullcontext() if watching else line_progress(total) as progress:
-        for result in translator.stream(lines, progress=progress, **request):
-            file.write(_json(asdict(result)).encode() if form == "jsonl" else result.translation.encode())
-            file.write(b"\n")
+        if score and isinstance(loaded, Predictor):
+            results = (_scored(*row, form) for row in loaded.stream_scores(lines))
+        else:
+            found = loaded.stream(lines, progress=progress, **request)
+            results = (_json(asdict(each)) if form == "jsonl" else each.translation for each in found)
+        for result in results:
+            file.write(result.encode() + b"\n")
             if not output:
                 file.flush()
 
@@ -87,11 +113,27 @@ def _input(text: tuple[str, ...], source: str | None, encoding: str) -> tuple[It
     if source or (sys.stdin and not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode)):
         # Unbuffered, because Python cannot exit while a thread waits on the buffer of standard input.
         return with_pauses(read_lines(os.fdopen(sys.stdin.fileno(), "rb", 0, closefd=False), encoding)), None
+    return SAMPLES, len(SAMPLES)
+
+
+def _samples(continuing: bool, scoring: bool) -> tuple[str, ...]:
+    """What to work on when the user gave nothing."""
+    if scoring:
+        raise ZooError("Give the lines to score: as arguments, with -i FILE or by a pipe.")
+    if continuing:
+        click.echo("Give a prompt as an argument, with -i FILE or by a pipe. This sentence has none:\n", err=True)
+        return ("",)
     click.echo(
         'Give your own text as `zoo run "A cat sleeps."`, with -i FILE or by a pipe. These are samples:', err=True
     )
     click.echo("".join(f"  {sample}\n" for sample in SAMPLES), err=True)
-    return SAMPLES, len(SAMPLES)
+    return SAMPLES
+
+
+def _scored(number: int, line: str, score: float, form: str) -> str:
+    if form == "jsonl":
+        return _json({"line": number, "source": line, "score": score})
+    return f"{score:.4f}\t{normalize(line)}"
 
 
 def _protect_input(source: str | None, output: Path) -> None:

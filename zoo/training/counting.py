@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Iterator
 from importlib.metadata import version
 from tempfile import TemporaryFile
 
@@ -10,6 +11,8 @@ from zoo.corpora.monolingual import Alone, read_text
 from zoo.data.counted import Text
 from zoo.errors import ZooError
 from zoo.folder import Model
+from zoo.predictor import Predictor
+from zoo.runtime import Runtime
 from zoo.tokenizer import Tokenizer
 from zoo.training.output import Output
 from zoo.training.request import Request
@@ -30,7 +33,7 @@ def count(request: Request, output: Output) -> None:
         request.require_same_options(earlier, output.folder)
     borrowed = None if request.vocab is None else borrow(request.vocab, words=True)
 
-    def read(names: list[str]) -> list:
+    def read(names: list[str]) -> list[Iterator[str]]:
         return [read_text(name, language, encoding=request.encoding, columns=request.columns) for name in names]
 
     valid = [line for lines in read(request.valid) for line in lines]
@@ -65,10 +68,7 @@ def count(request: Request, output: Output) -> None:
     output.write(model)
     log.info(f"Built {registry.shortest_name(plugin)} in {seconds:,.1f} s.")
     if valid:
-        from zoo.predictor import Predictor
-        from zoo.runtime import Runtime
-
-        perplexity = Predictor(model, Runtime.choose("cpu", "auto", "auto")).perplexity(valid).per_token
+        perplexity = Predictor(model, Runtime.choose("cpu", "auto", "auto")).perplexity(valid).per_piece
         log.info(f"validation perplexity {perplexity:.2f}")
 
 
