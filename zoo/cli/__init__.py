@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from zoo.cli.augment import augment
+from zoo.cli.compare import compare
 from zoo.cli.evaluate import evaluate
 from zoo.cli.exchange import export_lm, import_lm
 from zoo.cli.listing import listing
@@ -44,7 +45,7 @@ class _Zoo(click.Group):
 
 @click.group(
     cls=_Zoo,
-    commands=[run, train, augment, evaluate, score, import_lm, export_lm, listing],
+    commands=[run, train, augment, evaluate, score, compare, import_lm, export_lm, listing],
     context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="nmt-zoo")

@@ -1,0 +1,182 @@
+"""`zoo compare`."""
+
+import json
+import logging
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from zoo import registry
+from zoo.cli import flags
+from zoo.cli.display import line_progress
+from zoo.errors import ZooError, suggest
+from zoo.files import expand, replacing
+from zoo.metric import load_metrics
+
+if TYPE_CHECKING:
+    from zoo.comparison.systems import Contestant, System
+    from zoo.corpora import Pair
+
+log = logging.getLogger(__name__)
+
+
+@click.command(cls=flags.PluginCommand, kinds=("search", "metric"))
+@click.option("--model", "models", multiple=True, help="A name, a folder or a Hugging Face id. Repeats.")
+@click.option(
+    "--search",
+    "searches",
+    multiple=True,
+    help="A search for every model, with any options of its own, as in beam,size=2. Repeats.  [default: beam]",
+)
+@click.option("--hyp", "hyps", multiple=True, metavar="FILE", help="Another system's translations. Repeats.")
+@click.option("--data", metavar="D", help="The test set: multi30k:val, multi30k:test, a prefix or a table.")
+@click.option("--src", metavar="FILE", help="The test set's sources, in place of --data. Needs --ref.")
+@click.option("--ref", "refs", multiple=True, metavar="FILE", help="A reference, besides that of --data. Repeats.")
+@click.option("--pair", metavar="en-de", help="Source and target language.  [default: the models', if they share one]")
+@click.option("--baseline", metavar="NAME", help="The system that the others are tested against.  [default: the first]")
+@click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Repeats.  [default: all that are installed]")
+@click.option("-o", "--output", default="compare.html", show_default=True, metavar="FILE", help="The page.")
+@click.option(
+    "--maps",
+    type=click.IntRange(min=0),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="Draw attention maps for this many lines: those where the systems' scores differ most.",
+)
+@click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes only the speed.")
+@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws.")
+@click.option("--max-length", type=int, metavar="N", help="The most tokens of a translation.")
+@flags.as_json
+@flags.columns
+@flags.encoding
+@flags.runtime
+def compare(
+    models: tuple[str, ...],
+    searches: tuple[str, ...],
+    search_options: dict[str, str],
+    hyps: tuple[str, ...],
+    data: str | None,
+    src: str | None,
+    refs: tuple[str, ...],
+    pair: str | None,
+    baseline: str | None,
+    metrics: tuple[str, ...],
+    metric_options: dict[str, str],
+    output: str,
+    maps: int,
+    as_json: bool,
+    columns: str | None,
+    encoding: str,
+    device: str,
+    kernels: str,
+    precision: str,
+    **request: Any,
+) -> None:
+    """Compare models, searches and other systems' output on a test set: print a table, and write a page.
+
+    Try: zoo compare --model transformer --model rnn-attention --data multi30k:val
+    """
+    from zoo.comparison.report import render
+    from zoo.comparison.results import Results
+    from zoo.comparison.systems import System, parse_searches, printable, short_names
+    from zoo.comparison.table import table
+    from zoo.comparison.texts import Texts
+    from zoo.corpora import parse_pair
+
+    # Every mistake that can be seen is refused before the first line is translated.
+    if not models and not hyps:
+        raise ZooError("Name what to compare: --model for each model, and --hyp for each file of translations.")
+    if not models and (searches or search_options):
+        raise ZooError("A search needs a model. Add one, as in --model transformer.")
+    if bool(data) == bool(src) or (src and not refs):
+        raise ZooError("Name the test set either with --data, or with --src and --ref.")
+    page = _page(output, [*hyps, *refs, data or src or ""])
+    ways = parse_searches(searches or ["beam"], search_options)
+    names = short_names([*models, *hyps])
+    contestants = _load(dict(zip(names, models, strict=False)), len(models), device, kernels, precision)
+    languages = parse_pair(pair) if pair else _shared_pair(contestants)
+    if data:
+        texts = Texts.of_corpus(data, refs, languages, encoding, columns)
+    else:
+        texts = Texts.of_files(src or "", refs, languages, encoding)
+    installed = [registry.shortest_name(plugin) for plugin in registry.of_kind("metric") if not plugin.error]
+    judges = load_metrics(metrics or installed, languages.target, metric_options, optional=not metrics)
+
+    systems = []
+    for model in contestants:
+        for way in ways:
+            own = request | {
+                "search": way.plugin,
+                "search_options": way.options,
+                "to": languages.target,
+                "split": False,
+            }
+            model.translator.translate([], **own)
+            name = f"{model.name} {printable(way.name)}" if len(ways) > 1 else model.name
+            systems.append(System(name, model=model, request=own))
+    systems += [System(name, texts.beside(hyp, encoding)) for name, hyp in zip(names[len(models) :], hyps, strict=True)]
+    systems = _baseline_first(systems, baseline)
+
+    for system in systems:
+        if system.model:
+            log.info(f"Translating with {system.name}.")
+            with line_progress(len(texts)) as progress:
+                system.translate(texts, progress)
+    for model in contestants:
+        model.score(texts)
+    results = Results(texts, systems, judges, optional=not metrics)
+    if as_json:
+        click.echo(json.dumps(results.summary(), indent=2, ensure_ascii=False))
+    else:
+        click.echo(table(results, shutil.get_terminal_size((120, 0)).columns))
+    content = render(results.page(maps))
+    with replacing(page) as file:
+        file.write(content)
+    log.info(f"Wrote {printable(output)}. Open it in a browser.")
+
+
+def _page(output: str, inputs: list[str]) -> Path:
+    """A corpus's or a model's files never end in .html, so only those named outright could be overwritten."""
+    page = Path(os.path.realpath(expand(output)))
+    if any(os.path.realpath(expand(name)) == str(page) for name in inputs):
+        raise ZooError(f"-o {output} would overwrite an input. Name another file.")
+    if page.suffix.lower() not in (".html", ".htm") or os.path.isdir(page):  # noqa: PTH112 - Path's can raise.
+        raise ZooError(f"-o {output} must name a file that ends in .html.")
+    if not os.path.isdir(page.parent) or not os.access(page.parent, os.W_OK):  # noqa: PTH112
+        raise ZooError(f"Cannot write {output}: {page.parent} is not a folder that can be written to.")
+    return page
+
+
+def _load(models: dict[str, str], given: int, device: str, kernels: str, precision: str) -> list["Contestant"]:
+    if len(models) < given:
+        raise ZooError("A model is named twice. To try it with several searches, repeat --search.")
+    if not models:  # Files alone need no torch.
+        return []
+    from zoo.comparison.systems import Contestant
+    from zoo.runtime import Runtime
+
+    runtime = Runtime.choose(device, kernels, precision)
+    return [Contestant(spec, name, runtime) for name, spec in models.items()]
+
+
+def _shared_pair(contestants: list["Contestant"]) -> "Pair":
+    from zoo.corpora import Pair
+
+    known = [set(model.translator.pairs) for model in contestants if model.translator.pairs]
+    if not known or len(shared := set.intersection(*known)) != 1:
+        raise ZooError("Name the languages with --pair, as in --pair en-de.")
+    return Pair(*shared.pop())
+
+
+def _baseline_first(systems: list["System"], baseline: str | None) -> list["System"]:
+    names = Counter(system.name for system in systems)
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise ZooError(f"'{twice[0]}' is named twice. Give each system once.")
+    if baseline is not None and baseline not in names and (baseline := Path(baseline).name) not in names:
+        raise ZooError(f"--baseline {baseline} is none of the systems. {suggest(baseline, names)}")
+    return sorted(systems, key=lambda system: system.name != baseline)

@@ -1,0 +1,73 @@
+"""Scoring systems: on the whole test set, by the length of the source, and line by line."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sacrebleu
+
+from zoo.comparison.significance import Estimate, estimate
+from zoo.comparison.texts import Texts
+from zoo.metric import Metric, SummedMetric, totals
+
+_GROUPS = 6
+_UNSPACED = {"zh", "zho", "ja", "jpn", "th", "tha"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One metric's view. Each list has an entry for each system."""
+
+    lower_is_better: bool
+    estimates: list[Estimate]
+    by_length: list[list[float]] | None = None
+    """The score of each group of `Lengths`."""
+
+
+@dataclass(frozen=True)
+class Lengths:
+    unit: str
+    of_line: list[int]
+    groups: dict[str, list[int]]
+    """For each range of lengths, such as "6–10", its lines."""
+
+    @classmethod
+    def of(cls, texts: Texts) -> "Lengths":
+        """Up to six ranges. They are equally wide, but for the last, which takes the few longest lines too."""
+        unspaced = texts.pair.source.replace("_", "-").split("-")[0] in _UNSPACED
+        lengths = [len(source if unspaced else source.split()) for source in texts.sources]
+        usual = sorted(lengths)[len(lengths) * 99 // 100]
+        width = max(-(-usual // _GROUPS), 1)
+        members = defaultdict(list)
+        for line, length in enumerate(lengths):
+            members[min(max(length - 1, 0) // width, _GROUPS - 1)].append(line)
+        groups = {}
+        for _, lines in sorted(members.items()):
+            least, most = min(lengths[line] for line in lines), max(lengths[line] for line in lines)
+            groups[f"{least}–{most}" if least < most else str(least)] = lines
+        return cls("characters" if unspaced else "words", lengths, groups)
+
+
+def judge(metric: Metric, outputs: Sequence[list[str]], texts: Texts, lengths: Lengths) -> Verdict:
+    """The first of the `outputs` is the baseline."""
+    if not isinstance(metric, SummedMetric):
+        scores = [metric.score(lines, texts.references) for lines in outputs]
+        return Verdict(metric.lower_is_better, [Estimate(float(each.score), each.signature) for each in scores])
+    systems = [metric.statistics(lines, texts.references) for lines in outputs]
+    return Verdict(
+        metric.lower_is_better,
+        estimate(systems, metric.from_totals, metric.signature(len(texts.references))),
+        [[metric.from_totals(totals(own[n] for n in lines)) for lines in lengths.groups.values()] for own in systems],
+    )
+
+
+def line_scores(lines: list[str], texts: Texts) -> list[float]:
+    """Each line's chrF, which unlike BLEU means something for one sentence, in any language."""
+    chrf = sacrebleu.CHRF()
+    return [round(chrf.sentence_score(line, own).score, 1) for line, *own in zip(lines, *texts.references, strict=True)]
+
+
+def most_disputed(scores: Sequence[list[float]], count: int) -> list[int]:
+    """The lines with the widest gap between the best and the worst system's score."""
+    gaps = [max(line) - min(line) for line in zip(*scores, strict=True)]
+    return sorted(range(len(gaps)), key=lambda line: -gaps[line])[:count]

@@ -1,0 +1,25 @@
+// An attention map. It is a table of text and not a picture, so the browser's fonts draw its labels, in any script.
+
+function attentionMap(system, line) {
+  const map = system.maps[line];
+  if (!map) return null;
+  // SentencePiece marks the start of a word. A piece that goes on with a word is marked here, as there are fewer.
+  const label = (piece) => (piece.startsWith("▁") ? piece.slice(1) : /^[\p{L}\p{N}]/u.test(piece) ? `·${piece}` : piece);
+  const [source, target] = [map.source.map(label), map.target.map(label)];
+  const cell = (row) => (percent, column) =>
+    html("td", {
+      style: `background: color-mix(in srgb, ${system.color} ${percent}%, transparent)`,
+      title: `${target[row]} ← ${source[column]}: ${percent}%`,
+    });
+  const heads = source.map((piece) => html("th", { scope: "col" }, html("span", { lang: sourceLanguage }, piece)));
+  const rows = map.weights.map((weights, row) =>
+    html("tr", {}, html("th", { scope: "row", lang: targetLanguage }, target[row]), weights.map(cell(row))),
+  );
+  const table = html(
+    "table",
+    { "aria-label": `Attention of ${system.name}` },
+    html("thead", {}, html("tr", {}, html("th"), heads)),
+    html("tbody", {}, rows),
+  );
+  return html("div", { class: "map" }, table);
+}

@@ -1,0 +1,123 @@
+// Two line charts: a metric by the length of the source, and the training curves.
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+
+// An axis has a range, ticks as [value, ...lines of text], and a function that makes its scale even.
+function linearAxis(values) {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const rough = (most - least || 1) / 5;
+  const step = [1, 2, 5, 10].map((m) => m * 10 ** Math.floor(Math.log10(rough))).find((each) => each >= rough);
+  const first = Math.floor(least / step);
+  const count = Math.max(Math.ceil(most / step) - first, 1);
+  const ticks = Array.from({ length: count + 1 }, (_, n) => (first + n) * step);
+  return { range: [ticks[0], ticks.at(-1)], ticks: ticks.map((tick) => [tick, compact(tick)]), even: (value) => value };
+}
+
+function logAxis(values) {
+  const range = [Math.min(...values) / 1.15, Math.max(...values) * 1.15];
+  const [low, high] = range.map(Math.log10);
+  const stride = Math.ceil((high - low) / 6);
+  const ticks = [];
+  for (let power = Math.floor(low); power <= high; power += stride) {
+    ticks.push(...(high - low > 2.5 ? [1] : [1, 2, 5]).map((m) => m * 10 ** power));
+  }
+  const inside = (all) => all.filter((tick) => tick >= range[0] && tick <= range[1]);
+  const chosen = inside(ticks).length > 2 ? ticks : linearAxis(range).ticks.map(([tick]) => tick);
+  return { range, ticks: inside(chosen).map((tick) => [tick, compact(tick)]), even: Math.log };
+}
+
+// Each of the `lines` has a colour and points as [x, y, tooltip].
+function drawChart(holder, x, y, lines, legend, caption) {
+  const [width, height] = [holder.clientWidth, 210];
+  const scale = ({ range, even }, from, to) => (value) =>
+    from + ((to - from) * (even(value) - even(range[0]))) / (even(range[1]) - even(range[0]));
+  const [across, up] = [scale(x, 40, width - 18), scale(y, height - 36, 8)];
+  const line = ({ color, points, faint }) => [
+    svg("polyline", {
+      stroke: color,
+      class: faint ? "faint" : "",
+      points: points.map(([a, b]) => `${across(a)},${up(b)}`).join(" "),
+    }),
+    (!faint || points.length === 1) &&
+      points.map(([a, b, tip]) =>
+        svg("circle", { cx: across(a), cy: up(b), r: points.length > 20 ? 2 : 3.2, fill: color }, svg("title", {}, tip)),
+      ),
+  ];
+  const picture = svg(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": caption },
+    y.ticks.map(([value, text]) => [
+      svg("line", { x1: 40, x2: width - 18, y1: up(value), y2: up(value) }),
+      svg("text", { x: 34, y: up(value) + 4, "text-anchor": "end" }, text),
+    ]),
+    x.ticks.map(([value, ...texts]) =>
+      texts.map((text, n) => svg("text", { x: across(value), y: height - 20 + 13 * n, "text-anchor": "middle" }, text)),
+    ),
+    lines.map(line),
+  );
+  const keys = legend.map(([color, name]) => html("span", {}, dot(color), name));
+  show(holder, picture, html("div", { class: "legend" }, keys), html("p", { class: "quiet" }, caption));
+}
+
+const lengthMetrics = data.metrics.filter((metric) => metric.byLength);
+
+function drawByLength() {
+  const { label, byLength } = lengthMetrics[byId("length-metric").selectedIndex];
+  const { groups, unit } = data.lengths;
+  const ticks = groups.map((group, n) => [n, group.label, counted(group.lines, "line")]);
+  const lines = systems.map(({ name, color, number }) => ({
+    color,
+    points: byLength[number].map((score, n) => [n, score, `${name}, ${groups[n].label} ${unit}: ${figure(score, 2)}`]),
+  }));
+  drawChart(
+    document.querySelector("#by-length .chart"),
+    { range: [-0.4, groups.length - 0.6], ticks, even: (value) => value },
+    linearAxis(byLength.flat()),
+    lines,
+    systems.map((system) => [system.color, system.name]),
+    `${label} by the ${unit} in the source. A group of few lines is noisy.`,
+  );
+}
+
+// A model that runs under several searches was trained once.
+const trained = systems.filter(
+  (system) => Object.keys(system.curves).length && systems.find((each) => each.model === system.model) === system,
+);
+
+function drawCurves() {
+  const axis = byId("curve-axis").value;
+  const lines = trained.flatMap(({ model, color, curves }) =>
+    Object.entries(curves).map(([kind, points]) => ({
+      color,
+      faint: kind === "training",
+      points: points.map((point) => [
+        point[axis] / (axis === "seconds" ? 60 : 1),
+        point.perplexity,
+        `${model}, step ${figure(point.step)}: ${kind} perplexity ${figure(point.perplexity, 2)}`,
+      ]),
+    })),
+  );
+  const points = lines.flatMap((line) => line.points);
+  drawChart(
+    document.querySelector("#curves .chart"),
+    linearAxis([0, ...points.map((point) => point[0])]),
+    logAxis(points.map((point) => point[1])),
+    lines,
+    trained.map((system) => [system.color, system.model]),
+    "Perplexity on each model's validation text (dots) and training text (thin line).",
+  );
+}
+
+function drawCharts() {
+  if (lengthMetrics.length) drawByLength();
+  if (trained.length) drawCurves();
+}
+
+show(
+  byId("length-metric"),
+  lengthMetrics.map(({ name, label }) => html("option", name === "bleu" ? { selected: "" } : {}, label)),
+);
+byId("by-length").hidden = !lengthMetrics.length;
+byId("curves").hidden = !trained.length;
+byId("length-metric").onchange = byId("curve-axis").onchange = drawCharts;
+new ResizeObserver(drawCharts).observe(document.querySelector("header"));

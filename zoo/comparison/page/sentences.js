@@ -1,0 +1,136 @@
+// The sentences side by side: searching, sorting, and marking the words in which the systems differ.
+
+const PAGE = 30;
+const view = { systems, lines: [], drawn: 0, opened: new Set() };
+
+const fold = (text) => text.normalize("NFC").toLowerCase();
+const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
+const wordsOf = (text) => Array.from(segmenter.segment(text), (part) => part.segment);
+const query = () => byId("query").value.normalize("NFC").trim().replace(/\s+/g, " ");
+const hasMap = (line) => view.systems.some((system) => line in system.maps);
+
+// From 0 for the same text to 1: the share of character triples that two translations do not have in common.
+function wordingGap(line) {
+  const triples = ({ lines }) => {
+    const text = ` ${lines[line]} `;
+    return new Set(Array.from({ length: text.length - 2 }, (_, start) => text.slice(start, start + 3)));
+  };
+  const gaps = pairsOf(view.systems.map(triples)).map(([first, second]) => {
+    const shared = [...first].filter((triple) => second.has(triple)).length;
+    return 1 - (2 * shared) / (first.size + second.size) || 0;
+  });
+  return gaps.reduce((sum, gap) => sum + gap, 0);
+}
+
+const chrfs = (line) => view.systems.map((system) => system.chrf[line]);
+const lead = (system) => (line) => {
+  const others = view.systems.filter((other) => other !== system).map((other) => other.chrf[line]);
+  return system.chrf[line] - (others.length ? Math.max(...others) : 0);
+};
+
+// Each order is a name and a line's rank in it, the highest first.
+const ORDERS = [
+  ...(systems.length > 1
+    ? [
+        ["Scores differ most", (line) => Math.max(...chrfs(line)) - Math.min(...chrfs(line))],
+        ["Wording differs most", wordingGap],
+        ...systems.map((system) => [`${system.name} leads most`, lead(system)]),
+      ]
+    : []),
+  ["In the test set's order", (line) => -line],
+  ["Lowest scores", (line) => -Math.max(...chrfs(line))],
+  ["Longest source", (line) => data.lengths.ofLine[line]],
+];
+
+// The text, with the matches of the search marked, and with them the words that `differs`.
+function marked(text, differs = () => false) {
+  const pattern = query() && new RegExp(query().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
+  const found = new Uint8Array(text.length);
+  if (pattern) for (const match of text.matchAll(pattern)) found.fill(1, match.index, match.index + match[0].length);
+  let start = 0;
+  return wordsOf(text).map((word) => {
+    const runs = [...found.subarray(start, (start += word.length)).join("").matchAll(/0+|1+/g)];
+    const parts = runs.map(({ 0: run, index }) => {
+      const part = word.slice(index, index + run.length);
+      return run[0] === "1" ? html("mark", {}, part) : part;
+    });
+    return word.trim() && differs(word) ? html("span", { class: "differs" }, parts) : parts;
+  });
+}
+
+function article(line) {
+  const open = view.opened.has(line);
+  const vocabularies = view.systems.map((system) => new Set(wordsOf(system.lines[line])));
+  const differs = (word) => vocabularies.some((words) => !words.has(word));
+  const toggle = () => {
+    view.opened[open ? "delete" : "add"](line);
+    const next = article(line);
+    element.replaceWith(next);
+    next.querySelector("button").focus();
+  };
+  const head = html(
+    "div",
+    { class: "head" },
+    html("span", { class: "quiet" }, `Line ${line + 1}`),
+    sentence(sourceLanguage, marked(data.sources[line]), "source"),
+    hasMap(line) && html("button", { onclick: toggle, "aria-expanded": open }, "Attention"),
+    data.references.map((lines) => [
+      html("span", { class: "quiet" }, "Reference"),
+      sentence(targetLanguage, marked(lines[line]), "reference"),
+    ]),
+  );
+  const output = (system) =>
+    html(
+      "div",
+      { class: "output", style: `border-color: ${system.color}` },
+      html(
+        "div",
+        { class: "who quiet" },
+        html("span", {}, system.name),
+        html("span", {}, `chrF ${figure(system.chrf[line], 1)}`),
+      ),
+      sentence(targetLanguage, marked(system.lines[line], differs)),
+      open && attentionMap(system, line),
+    );
+  const outputs = html("div", { class: "outputs" }, view.systems.map(output));
+  const element = html("article", { "data-line": line + 1 }, head, outputs);
+  return element;
+}
+
+function showMore() {
+  fill(byId("lines"), {}, view.lines.slice(view.drawn, (view.drawn += PAGE)).map(article));
+  byId("more").hidden = view.drawn >= view.lines.length;
+}
+
+function filterLines() {
+  const wanted = fold(query());
+  const texts = [data.sources, ...data.references, ...view.systems.map((system) => system.lines)];
+  view.lines = view.sorted.filter(
+    (line) => (!byId("mapped").checked || hasMap(line)) && texts.some((lines) => fold(lines[line]).includes(wanted)),
+  );
+  view.drawn = 0;
+  show(byId("count"), `${figure(view.lines.length)} of ${counted(data.lines, "line")}`);
+  show(byId("lines"));
+  showMore();
+}
+
+function sortLines() {
+  const boxes = byId("shown").querySelectorAll("input");
+  view.systems = systems.filter((system) => boxes[system.number].checked);
+  const ranks = everyLine.map(ORDERS[byId("order").selectedIndex][1]);
+  view.sorted = [...everyLine].sort((first, second) => ranks[second] - ranks[first] || first - second);
+  filterLines();
+}
+
+show(byId("order"), ORDERS.map(([name]) => html("option", {}, name)));
+show(
+  byId("shown"),
+  systems.map(({ name, color }) =>
+    html("label", {}, html("input", { type: "checkbox", checked: "", style: `accent-color: ${color}` }), " ", name),
+  ),
+);
+byId("mapped-label").hidden = !everyLine.some(hasMap);
+byId("order").onchange = byId("shown").onchange = sortLines;
+byId("query").oninput = byId("mapped").onchange = filterLines;
+byId("more").onclick = showMore;
+sortLines();

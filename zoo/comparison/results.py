@@ -1,0 +1,98 @@
+"""A finished comparison, as the plain data that the table, `--json` and the page all show."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from zoo.comparison import judging
+from zoo.comparison.significance import FEWEST_LINES, RESAMPLES
+from zoo.comparison.systems import System, printable
+from zoo.comparison.texts import Texts
+from zoo.errors import ZooError
+from zoo.metric import Metric
+
+log = logging.getLogger(__name__)
+
+_LABELS = {"chrf": "chrF"}
+
+
+class Results:
+    def __init__(self, texts: Texts, systems: Sequence[System], metrics: Mapping[str, Metric], optional: bool) -> None:
+        """The first system is the baseline. If the metrics are `optional`, one that refuses the text is left out."""
+        self.texts, self.systems, self.lengths = texts, systems, judging.Lengths.of(texts)
+        self.verdicts: dict[str, judging.Verdict] = {}
+        for name, metric in metrics.items():
+            try:
+                self.verdicts[name] = judging.judge(metric, [each.lines for each in systems], texts, self.lengths)
+            except ZooError as error:
+                if not optional:
+                    raise
+                log.warning(f"Leaving out {name}. {error}")
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "data": printable(self.texts.name),
+            "pair": str(self.texts.pair),
+            "lines": len(self.texts),
+            "systems": [self._system(number, system) for number, system in enumerate(self.systems)],
+        }
+
+    def _system(self, number: int, system: System) -> dict[str, Any]:
+        model = system.model
+        scores = {name: verdict.estimates[number] for name, verdict in self.verdicts.items()}
+        scores |= {"perplexity": model.perplexity} if model and model.perplexity else {}
+        return {
+            "name": system.name,
+            "scores": {name: asdict(score) for name, score in scores.items()},
+            "parameters": model and model.parameters,
+            "bytes": model and model.bytes,
+            "lines_per_second": system.lines_per_second,
+        }
+
+    def notes(self) -> list[str]:
+        """What a reader must know to read the scores rightly."""
+        models = [system.model for system in self.systems if system.model]
+        if len(self.texts) < FEWEST_LINES:
+            notes = [f"Intervals and the significance test need at least {FEWEST_LINES} lines."]
+        else:
+            notes = [f"± is the 95% confidence interval, from {RESAMPLES:,} resamples of the lines."]
+            if len(self.systems) > 1:
+                notes += [f"p is sacrebleu's paired bootstrap test against {self.systems[0].name}; * marks p < 0.05."]
+            if len(self.texts) < 100:
+                notes += [f"With only {len(self.texts)} lines, take them as rough."]
+        if len({model.translator.vocabulary for model in models}) > 1:
+            notes += ["The vocabularies differ, so the perplexities cannot be compared."]
+        return notes + [f"Speed is of one run on {model.runtime}." for model in models[:1]]
+
+    def signatures(self) -> list[tuple[str, str]]:
+        rows = [(name, each.signature) for name, verdict in self.verdicts.items() for each in verdict.estimates]
+        models = [system.model for system in self.systems if system.model]
+        return list(dict.fromkeys(rows + [("perplexity", m.perplexity.signature) for m in models if m.perplexity]))
+
+    def page(self, maps: int) -> dict[str, Any]:
+        """All that the page shows, with attention maps for that many lines."""
+        texts, data = self.texts, self.summary()
+        scores = [judging.line_scores(system.lines, texts) for system in self.systems]
+        mapped = judging.most_disputed(scores, maps)
+        for entry, system, own in zip(data["systems"], self.systems, scores, strict=True):
+            entry |= {"lines": system.lines, "chrf": own, "maps": system.attention(texts, mapped)}
+            entry |= {"model": system.model.name, "curves": system.model.curves} if system.model else {"curves": {}}
+        return data | {
+            "languages": [code.replace("_", "-") for code in texts.pair],
+            "sources": texts.sources,
+            "references": texts.references,
+            "metrics": [
+                {"name": name, "label": _LABELS.get(name, name.upper()), "lower": verdict.lower_is_better}
+                | {"byLength": verdict.by_length}
+                for name, verdict in self.verdicts.items()
+            ],
+            "lengths": {
+                "unit": self.lengths.unit,
+                "ofLine": self.lengths.of_line,
+                "groups": [{"label": label, "lines": len(lines)} for label, lines in self.lengths.groups.items()],
+            },
+            "notes": self.notes(),
+            "signatures": self.signatures(),
+        }

@@ -1,0 +1,140 @@
+"""What is compared: a model under a search, or a file of translations."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from zoo import registry
+from zoo.comparison import maps
+from zoo.comparison.curves import Curves, read_curves
+from zoo.comparison.significance import Estimate, estimate
+from zoo.comparison.texts import Texts
+from zoo.errors import ZooError, suggest
+from zoo.files import expand
+from zoo.options import describe
+
+if TYPE_CHECKING:
+    from zoo.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+_BLOCKS = 100
+
+
+@dataclass(frozen=True)
+class Search:
+    name: str
+    plugin: str
+    options: dict[str, str]
+
+
+def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[Search]:
+    """Each is a name with options of its own, as in `beam,size=2`, and takes those `shared` options that it has."""
+    searches, known = [], set()
+    for spec in specs:
+        name, *parts = (part.strip() for part in spec.split(","))
+        if not all("=" in part for part in parts):
+            raise ZooError(f"Cannot read --search {spec}. Give a search its own options as in beam,size=2.")
+        plugin = registry.find("search", name)
+        owned = {each.name for each in describe(plugin.spec.options)}
+        options = {key: value for key, value in shared.items() if key in owned}
+        options |= {key.strip().replace("_", "-"): value for key, _, value in (part.partition("=") for part in parts)}
+        plugin.options(options)
+        searches.append(Search(",".join([name, *parts]), name, options))
+        known |= owned
+    if unknown := sorted(set(shared) - known):
+        raise ZooError(f"No search in use has the option --search.{unknown[0]}. {suggest(unknown[0], known)}")
+    return searches
+
+
+class Contestant:
+    """A model, and all about it that does not depend on the search."""
+
+    def __init__(self, spec: str, name: str, runtime: "Runtime") -> None:
+        from zoo.folder import WEIGHTS, weights
+        from zoo.models import open_model
+        from zoo.translator import Translator
+
+        model = open_model(spec)
+        self.name, self.runtime = name, str(runtime)
+        self.parameters = sum(each.numel() for each in weights(model.network).values() if each.requires_grad)
+        self.translator, self._tokenizer = Translator(model, runtime), model.tokenizer
+        folder = _folder(spec)
+        self.bytes = (folder / WEIGHTS).stat().st_size if (folder / WEIGHTS).is_file() else None
+        self.curves: Curves = read_curves(folder)
+        self.perplexity: Estimate | None = None
+
+    def score(self, texts: Texts) -> None:
+        """Find the first reference's perplexity. Its interval comes from resampling a hundred blocks of lines."""
+        size, blocks = math.ceil(len(texts) / _BLOCKS), []
+        for start in range(0, len(texts), size):
+            sources, targets = texts.sources[start : start + size], texts.references[0][start : start + size]
+            try:
+                perplexity = self.translator.perplexity(sources, targets, to=texts.pair.target)
+            except ZooError as error:
+                log.warning(f"Leaving out the perplexity of {self.name}. Counting from line {start + 1}: {error}")
+                return
+            pieces = sum(map(len, self._tokenizer.encode_target(targets)))
+            blocks.append([pieces * math.log(perplexity), pieces])
+        if all(math.isfinite(loss) for loss, _ in blocks):
+            signature = f"per:piece|end:counted|vocab:{self.translator.vocabulary}"
+            [self.perplexity] = estimate([blocks], lambda summed: math.exp(summed[0] / summed[1]), signature)
+
+
+@dataclass
+class System:
+    name: str
+    lines: list[str] = field(default_factory=list)
+    model: Contestant | None = None
+    request: dict[str, Any] = field(default_factory=dict)
+    """The arguments of `Translator.translate`."""
+    lines_per_second: float | None = None
+
+    def translate(self, texts: Texts, progress: Callable[[float], None]) -> None:
+        assert self.model
+        # Whatever is done only once, such as compiling kernels, is no part of the speed.
+        level = (logger := logging.getLogger("zoo.translator")).level
+        logger.setLevel(logging.ERROR)  # These lines' warnings come again below.
+        try:
+            self.model.translator.translate(texts.sources[:8], **self.request)
+        finally:
+            logger.setLevel(level)
+        started = time.perf_counter()
+        self.lines = self.model.translator.translate(texts.sources, progress=progress, **self.request)
+        self.lines_per_second = len(texts) / (time.perf_counter() - started)
+
+    def attention(self, texts: Texts, lines: Iterable[int]) -> dict[int, dict[str, Any]]:
+        found = {}
+        for line in lines:
+            if self.model and self.lines[line]:
+                try:
+                    whole = self.model.translator.attention(texts.sources[line], self.lines[line], to=texts.pair.target)
+                except ZooError:  # The model has no attention, or the line is too long for it.
+                    continue
+                if drawn := maps.readable(whole):
+                    found[line] = drawn
+        return found
+
+
+def short_names(specs: Sequence[str]) -> list[str]:
+    """The last part of each path, or all of it where that would stand for two."""
+    tails = [Path(spec).name or spec for spec in specs]
+    counts = Counter(tails)
+    return [printable(tail if counts[tail] == 1 else spec) for spec, tail in zip(specs, tails, strict=True)]
+
+
+def printable(name: str) -> str:
+    """A file's name can hold escape codes, line breaks, and bytes that are no text."""
+    return "".join(character if character.isprintable() else "\ufffd" for character in name)
+
+
+def _folder(spec: str) -> Path:
+    if registry.matching("pretrained", spec):
+        plugin = registry.find("pretrained", spec)
+        return Path(plugin.load()(plugin.name))
+    return expand(spec)

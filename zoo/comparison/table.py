@@ -1,0 +1,48 @@
+"""The comparison for a terminal: a column for each system, in as many blocks as its width needs."""
+
+from typing import Any
+
+from rich.cells import cell_len, set_cell_size
+
+from zoo.comparison.results import Results
+
+_FACTS = {
+    "parameters": ("parameters", lambda count: f"{count:,}"),
+    "bytes": ("weights", lambda size: f"{size / 1e6:,.1f} MB"),
+    "lines_per_second": ("lines/s", lambda speed: f"{speed:,.1f}"),
+}
+_ABSENT = "     -"
+
+
+def table(results: Results, width: int) -> str:
+    systems = results.summary()["systems"]
+    rows = [["", *(system["name"] for system in systems)]]
+    for name in dict.fromkeys(name for system in systems for name in system["scores"]):
+        lower = name not in results.verdicts or results.verdicts[name].lower_is_better
+        rows.append([name + " ↓" * lower, *(_score(system["scores"].get(name)) for system in systems)])
+    for key, (label, show) in _FACTS.items():
+        if any(system[key] for system in systems):
+            rows.append([label, *(f"{show(system[key]):>6}" if system[key] else _ABSENT for system in systems)])
+
+    labels, *columns = (_padded(column) for column in zip(*rows, strict=True))
+    blocks = [[labels]]
+    for column in columns:
+        if len(blocks[-1]) > 1 and sum(cell_len(each[0]) for each in (*blocks[-1], column)) - 3 > width:
+            blocks.append([labels])
+        blocks[-1].append(column)
+    parts = ["\n".join("".join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks]
+    signatures = "\n".join(f"{set_cell_size(name, cell_len(labels[0]))}{text}" for name, text in results.signatures())
+    return "\n\n".join([*parts, "\n".join(results.notes()), signatures])
+
+
+def _score(score: dict[str, Any] | None) -> str:
+    if score is None:
+        return _ABSENT
+    text = f"{score['score']:6.2f}"
+    text += "" if score["margin"] is None else f" ±{score['margin']:<5.2f}"
+    return text + ("" if score["p"] is None else f" p={score['p']:.3f}{'*' * (score['p'] < 0.05)}")
+
+
+def _padded(cells: tuple[str, ...]) -> list[str]:
+    """Hangul takes two cells of a terminal."""
+    return [set_cell_size(cell, max(map(cell_len, cells)) + 3) for cell in cells]
