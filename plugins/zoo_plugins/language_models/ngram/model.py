@@ -37,12 +37,8 @@ class Ngram(CountingModel[Tensor]):
     ) -> Mapping[str, Tensor]:
         if options.smoothing is None:
             raise ZooError("With no smoothing, most new sentences would have probability 0. Choose --model.smoothing.")
-        levels, rows = counts.count(options.order, vocabulary, ids, lengths), table.Table(len(vocabulary))
-        for grams, (alpha, gamma) in zip(levels, smoothing.smooth(levels, options, vocabulary), strict=True):
-            with np.errstate(divide="ignore"):
-                rows.add(grams.context, grams.token, np.log(alpha), np.log(gamma))
-        del levels, grams, alpha, gamma  # Room for joining the arrays.
-        return rows.arrays()
+        levels = counts.count(options.order, vocabulary, ids, lengths)
+        return smoothing.smooth(levels, options, vocabulary).arrays()
 
     @classmethod
     def read(

@@ -10,26 +10,27 @@ Below unigrams is the uniform distribution over the V tokens that can come next:
 and γ for the n-grams of one length, from `lower`, which holds p(w | h′) for each of them.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from zoo.language_model import Vocabulary
 from zoo_plugins.language_models import NgramOptions
 from zoo_plugins.language_models.ngram.counts import Counts
+from zoo_plugins.language_models.ngram.table import Table
 
 Smoothed = tuple[np.ndarray, np.ndarray]  # α for each n-gram, and γ for each context
 
 
-def smooth(levels: list[Counts], options: NgramOptions, vocabulary: Vocabulary) -> Iterator[Smoothed]:
-    """α and γ for unigrams, then bigrams, and so on."""
-    choices = len(vocabulary) - 1
-    alpha = np.array([1 / choices])
-    for n, grams in enumerate(levels, 1):
-        lower = alpha[grams.shorter]
+def smooth(levels: list[Counts], options: NgramOptions, vocabulary: Vocabulary) -> Table:
+    """Smooth the unigrams, then the bigrams, and so on. Each level leaves the list in its turn, to free its memory."""
+    table, choices = Table(len(vocabulary)), len(vocabulary) - 1
+    lower = np.full(len(vocabulary), 1 / choices)
+    lower[vocabulary.start] = 0
+    while levels:
+        grams = levels.pop(0)
+        longer = levels[0] if levels else None
         match options.smoothing:
             case "add-k":
-                alpha, gamma = add_k(grams, options.k, choices)
+                alpha, gamma = add_k(grams, lower, options.k, choices)
             case "interpolation":
                 alpha, gamma = interpolation(grams, lower, options.weight)
             case "absolute":
@@ -37,20 +38,23 @@ def smooth(levels: list[Counts], options: NgramOptions, vocabulary: Vocabulary) 
             case "back-off":
                 alpha, gamma = back_off(grams, lower, options.discount or one_discount(grams.count), choices)
             case _:
-                alpha, gamma = kneser_ney(grams, lower, levels[n] if n < len(levels) else None, options.discount)
-        if n == 1:
-            alpha[vocabulary.start] = 0
-        yield alpha, gamma
+                alpha, gamma = kneser_ney(grams, lower, longer, options.discount)
+        with np.errstate(divide="ignore"):
+            table.add(grams.context, grams.token, np.log(alpha), np.log(gamma))
+        if longer:
+            lower = alpha[longer.shorter]
+        del alpha, gamma
+    return table
 
 
-def add_k(grams: Counts, k: float, choices: int) -> Smoothed:
+def add_k(grams: Counts, lower: np.ndarray, k: float, choices: int) -> Smoothed:
     """p(w | h) = (c(hw) + k) / (c(h) + kV)
 
     It learns nothing from shorter contexts, so their counts are left out, which makes each p(w | h′) uniform.
     """
     count = np.where(grams.whole, grams.count, 0)
     total = grams.per_context(count) + k * choices
-    return (count + k) / total[grams.context], k * choices / total
+    return (count + k * (lower > 0)) / total[grams.context], k * choices / total  # Nothing is added to <s>.
 
 
 def interpolation(grams: Counts, lower: np.ndarray, weight: float) -> Smoothed:
@@ -71,7 +75,7 @@ def kneser_ney(grams: Counts, lower: np.ndarray, longer: Counts | None, discount
     """
     count = grams.count
     if longer:
-        count = np.where(grams.whole, count, np.bincount(longer.shorter, minlength=len(count)))
+        count = np.where(grams.whole, count, np.bincount(longer.shorter, minlength=len(count))).astype(np.int32)
     discounts = [discount] * 3 if discount else three_discounts(count)
     return _share_out(grams, lower, count, taken=np.array([0, *discounts])[np.minimum(count, 3)])
 

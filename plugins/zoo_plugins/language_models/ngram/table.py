@@ -50,8 +50,12 @@ class Table:
         return index
 
     def arrays(self) -> dict[str, Tensor]:
-        parts = {"keys": self._keys, "log_alphas": self._log_alphas, "log_gammas": self._log_gammas}
-        return {name: torch.from_numpy(np.concatenate(each)) for name, each in parts.items()}
+        """The finished arrays. The parts are dropped on the way, so that no more than one array is held twice."""
+        joined = {}
+        for name, parts in (("keys", self._keys), ("log_alphas", self._log_alphas), ("log_gammas", self._log_gammas)):
+            joined[name] = torch.from_numpy(np.concatenate(parts))
+            parts.clear()
+        return joined
 
 
 def bounds(arrays: Mapping[str, Tensor], size: int) -> list[int]:
