@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 )
 @click.option("--pair", metavar="en-de", help="Source and target language.  [default: the model's, if it has one]")
 @click.option("--lang", metavar="LANG", help="For a language model, in place of --pair.  [default: the model's]")
+@click.option("--ref", "refs", multiple=True, metavar="FILE", help="A further reference for the metrics. Repeats.")
 @flags.metrics
 @flags.as_json
 @flags.columns
@@ -34,6 +35,7 @@ def evaluate(
     data: str,
     pair: str | None,
     lang: str | None,
+    refs: tuple[str, ...],
     metrics: tuple[str, ...],
     metric_options: dict[str, str],
     as_json: bool,
@@ -49,13 +51,16 @@ def evaluate(
     A language model gets its perplexity alone, per piece and per word.
     """
     from zoo import segments
+    from zoo.comparison.texts import read_beside
     from zoo.corpora import Pair, open_corpus, parse_pair
     from zoo.corpora.monolingual import parse_language, read_text
     from zoo.loading import Predictor, load_any
 
     translator = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
     if isinstance(translator, Predictor):
-        flags.refuse_given(["pair", "metrics", "metric_options", *request], "A language model translates nothing")
+        flags.refuse_given(
+            ["pair", "refs", "metrics", "metric_options", *request], "A language model translates nothing"
+        )
         lines = read_text(data, parse_language(lang or translator.language), encoding=encoding, columns=columns)
         print_scores(_perplexities(translator, lines), as_json)
         return
@@ -69,6 +74,7 @@ def evaluate(
     if not rows:
         raise ZooError(f"{data} has no lines to score.")
     sources, references = [source for source, _ in rows], [reference for _, reference in rows]
+    every = [references, *(read_beside(file, encoding, data, len(rows)) for file in refs)]
 
     signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", request["via"]
     if via and via.lower() == languages.source.lower():
@@ -80,7 +86,7 @@ def evaluate(
         pivots = [segments.join((part.source for part in result.segments), via) for result in results]
         perplexity, signature = translator.perplexity(pivots, references, to=languages.target), f"{signature}|via:{via}"
     hypotheses, scores = [result.translation for result in results], {"perplexity": Score(perplexity, signature)}
-    print_scores(scores | {name: judge.score(hypotheses, [references]) for name, judge in judges.items()}, as_json)
+    print_scores(scores | {name: judge.score(hypotheses, every) for name, judge in judges.items()}, as_json)
 
 
 def _perplexities(predictor: "Predictor", lines: Iterable[str]) -> dict[str, Score]:

@@ -9,6 +9,7 @@ import sacrebleu
 from zoo.comparison.significance import Estimate, estimate
 from zoo.comparison.texts import Texts
 from zoo.metric import Metric, SummedMetric, totals
+from zoo.segments import primary
 
 _GROUPS = 6
 _UNSPACED = {"zh", "zho", "ja", "jpn", "th", "tha"}
@@ -34,7 +35,7 @@ class Lengths:
     @classmethod
     def of(cls, texts: Texts) -> "Lengths":
         """Up to six ranges. They are equally wide, but for the last, which takes the few longest lines too."""
-        unspaced = texts.pair.source.replace("_", "-").split("-")[0] in _UNSPACED
+        unspaced = primary(texts.pair.source) in _UNSPACED
         lengths = [len(source if unspaced else source.split()) for source in texts.sources]
         usual = sorted(lengths)[len(lengths) * 99 // 100]
         width = max(-(-usual // _GROUPS), 1)

@@ -61,6 +61,8 @@ class Contestant:
         from zoo.translator import Translator
 
         model = open_model(spec)
+        if model.language:
+            raise ZooError(f"{spec} is a language model, and cannot translate. `zoo eval` gives its perplexity.")
         self.name, self.runtime = name, str(runtime)
         self.parameters = sum(each.numel() for each in weights(model.network).values() if each.requires_grad)
         self.translator, self._tokenizer = Translator(model, runtime), model.tokenizer

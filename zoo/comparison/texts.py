@@ -36,23 +36,24 @@ class Texts:
 
     @classmethod
     def of_files(cls, src: str, refs: Sequence[str], pair: Pair, encoding: str) -> "Texts":
-        texts = cls(src, pair, _read(src, encoding), [])
+        texts = cls(src, pair, _limited(map(normalize, read_lines(expand(src), encoding)), src), [])
         texts.references.extend(texts.beside(file, encoding) for file in refs)
         return texts
 
     def beside(self, file: str, encoding: str) -> list[str]:
-        """The lines of a file that has one for each source."""
-        lines = _read(file, encoding)
-        if len(lines) != len(self):
-            raise ZooError(
-                f"{file} has {len(lines):,} lines and {self.name} has {len(self):,}. "
-                "They must line up: look for a lost, split or blank line."
-            )
-        return lines
+        return read_beside(file, encoding, self.name, len(self))
 
 
-def _read(file: str, encoding: str) -> list[str]:
-    return _limited(map(normalize, read_lines(expand(file), encoding)), file)
+def read_beside(file: str, encoding: str, name: str, count: int) -> list[str]:
+    """The lines of a file that must have one for each of the `count` lines of the test set `name`."""
+    lines = read_lines(expand(file), encoding)
+    found = [normalize(line) for line in islice(lines, count)]
+    if (total := len(found) + sum(1 for _ in lines)) != count:
+        raise ZooError(
+            f"{file} has {total:,} lines and {name} has {count:,}. "
+            "They must line up: look for a lost, split or blank line."
+        )
+    return found
 
 
 def _limited(lines: Iterable[T], name: str) -> list[T]:

@@ -6,9 +6,10 @@ function attentionMap(system, line) {
   // SentencePiece marks the start of a word. A piece that goes on with a word is marked here, as there are fewer.
   const label = (piece) => (piece.startsWith("▁") ? piece.slice(1) : /^[\p{L}\p{N}]/u.test(piece) ? `·${piece}` : piece);
   const [source, target] = [map.source.map(label), map.target.map(label)];
+  const strongest = Math.max(...map.weights.flat(), 1); // Averaged heads are faint, so this one gets the full colour.
   const cell = (row) => (percent, column) =>
     html("td", {
-      style: `background: color-mix(in srgb, ${system.color} ${percent}%, transparent)`,
+      style: `background: color-mix(in srgb, ${system.color} ${(100 * percent) / strongest}%, transparent)`,
       title: `${target[row]} ← ${source[column]}: ${percent}%`,
     });
   const heads = source.map((piece) => html("th", { scope: "col" }, html("span", { lang: sourceLanguage }, piece)));

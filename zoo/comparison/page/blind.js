@@ -55,10 +55,11 @@ function ask() {
   for (const id of ["undo", "save-json", "save-csv"]) byId(id).disabled = !votes.length;
   if (!question) return show(byId("question"), "No sentence is left on which these systems differ.");
   const block = (label, text) => [html("p", { class: "quiet" }, label), html("p", { class: "text" }, text)];
+  const click = (side) => (event) => event.detail > 1 || vote(side); // A double click would judge the next one unread.
   const choice = (side, key) =>
     html(
       "button",
-      { class: side, onclick: () => vote(side) },
+      { class: side, onclick: click(side) },
       html("span", { class: "quiet" }, `This one (${key})`),
       sentence(targetLanguage, systems[question[side]].lines[question.line]),
     );
@@ -72,7 +73,7 @@ function ask() {
       { class: "choices" },
       choice("left", 1),
       choice("right", 2),
-      html("button", { class: "tie", onclick: () => vote("tie") }, "Equally good, or equally bad (0)"),
+      html("button", { class: "tie", onclick: click("tie") }, "Equally good, or equally bad (0)"),
     ),
   );
 }
@@ -170,3 +171,4 @@ window.onstorage = ({ key }) => {
   if (byId("blind").open) drawQuestions();
 };
 loadVotes();
+if (location.hash === "#blind" && allPairs.length) byId("open-blind").click();

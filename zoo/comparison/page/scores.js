@@ -59,6 +59,7 @@ show(
     counted(data.references.length, "reference"),
   ].join(" · "),
 );
-show(byId("notes"), data.notes.join(" "));
+const colorKey = systems[1] ? ["Bold is best, and green or red is significantly better or worse."] : [];
+show(byId("notes"), [...colorKey, ...data.notes].join(" "));
 show(byId("signatures"), data.signatures.map(([name, text]) => [html("dt", {}, name), html("dd", {}, text)]));
 showScores();

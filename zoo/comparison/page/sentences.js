@@ -42,7 +42,7 @@ const ORDERS = [
   ["Longest source", (line) => data.lengths.ofLine[line]],
 ];
 
-// The text, with the matches of the search marked, and with them the words that `differs`.
+// The text, with the matches of the search marked, and the words for which `differs` holds.
 function marked(text, differs = () => false) {
   const pattern = query() && new RegExp(query().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "giu");
   const found = new Uint8Array(text.length);
@@ -61,7 +61,7 @@ function marked(text, differs = () => false) {
 function article(line) {
   const open = view.opened.has(line);
   const vocabularies = view.systems.map((system) => new Set(wordsOf(system.lines[line])));
-  const differs = (word) => vocabularies.some((words) => !words.has(word));
+  const differs = (word) => vocabularies.filter((words) => words.has(word)).length <= vocabularies.length / 2;
   const toggle = () => {
     view.opened[open ? "delete" : "add"](line);
     const next = article(line);
@@ -117,6 +117,7 @@ function filterLines() {
 function sortLines() {
   const boxes = byId("shown").querySelectorAll("input");
   view.systems = systems.filter((system) => boxes[system.number].checked);
+  byId("hint").hidden = view.systems.length < 2;
   const ranks = everyLine.map(ORDERS[byId("order").selectedIndex][1]);
   view.sorted = [...everyLine].sort((first, second) => ranks[second] - ranks[first] || first - second);
   filterLines();
