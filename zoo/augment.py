@@ -39,7 +39,7 @@ Chunk = list[tuple[int, str]]
 class Reverse:
     """A model from the target language to the source's. `request` holds arguments of `Translator.stream`."""
 
-    def __init__(self, name: str, pair: Pair, runtime: Mapping[str, str], request: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, pair: Pair, runtime: Mapping[str, Any], request: Mapping[str, Any]) -> None:
         self._translator, self._request = zoo.load(name, **runtime), {**request, "to": pair.source}
         known = self._translator.pairs
         if known and pair.target.lower() not in {source.lower() for source, _ in known}:

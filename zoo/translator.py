@@ -31,6 +31,8 @@ class Translator:
         self, model: Model | Sequence[Model], runtime: Runtime, lm: Model | None = None, lm_weight: float = 0.0
     ) -> None:
         self._models = [model] if isinstance(model, Model) else list(model)
+        if any(each.language for each in self._models):
+            raise ZooError("A language model cannot translate. Name a translation model.")
         self._runtime, self._tokenizer = runtime, self._models[0].tokenizer
         self._networks = [inference.prepare(each.network, runtime) for each in self._models]
         self._rules = Rules.of(self._tokenizer, runtime.device)
@@ -138,7 +140,9 @@ class Translator:
         if weights is None:
             raise ZooError("This model has no attention.")
         read, written = self._tokenizer.source_pieces, self._tokenizer.pieces
-        return AttentionMap([read[n] for n in source_ids], [written[n] for n in target_ids], weights[0].tolist())
+        tags = {n: f"<2{code}>" for code, n in self._tokenizer.config.tags.items() if read[n].startswith("<tag")}
+        shown = [tags.get(n, read[n]) for n in source_ids]
+        return AttentionMap(shown, [written[n] for n in target_ids], weights[0].tolist())
 
     def _translate(
         self,

@@ -93,7 +93,7 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 encoding = click.option("--encoding", default="utf-8", show_default=True, help="Of the input, such as cp949 or utf-16.")
-columns = click.option("--columns", metavar="A,B", help="A table's source and target columns, by their headers.")
+columns = click.option("--columns", metavar="A,B", help="A table's columns, by their headers. With --lang, just one.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 metrics = click.option(
     "--metric", "metrics", multiple=True, default=("bleu", "chrf"), show_default=True, metavar="NAME", help="Repeats."

@@ -55,7 +55,7 @@ class AlignedFiles(Corpus):
         if not files:
             found = ", ".join(file.name for files in self.files.values() for file in files)
             missing = f"{self.name.removesuffix('.')}.{language}"
-            raise ZooError(f"There is no file {missing}, only {found}. Check --pair, or rename the files.")
+            raise ZooError(f"There is no file {missing}, only {found}. Check the language, or rename the files.")
         if len(files) > 1 and files[1].name not in (files[0].name + ending for ending in (".gz", ".bz2", ".xz")):
             raise ZooError(f"Both {files[0]} and {files[1]} could be the '{language}' side. Move one away.")
         return files[0]  # An unpacked file goes before its own archive.

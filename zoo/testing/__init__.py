@@ -8,6 +8,7 @@ They run on the CPU in a few seconds, and need no data.
 """
 
 from zoo.testing.architectures import ArchitectureConformance
+from zoo.testing.language_models import LanguageModelConformance
 from zoo.testing.searches import SearchConformance
 
-__all__ = ["ArchitectureConformance", "SearchConformance"]
+__all__ = ["ArchitectureConformance", "LanguageModelConformance", "SearchConformance"]

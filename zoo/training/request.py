@@ -13,6 +13,7 @@ from zoo.corpora import Pair, open_corpus
 from zoo.corpora.monolingual import Alone, open_text
 from zoo.data import Prepared, prepare
 from zoo.errors import ZooError
+from zoo.files import expand
 from zoo.folder import Model, counts
 from zoo.tokenizer import Tokenizer
 from zoo.training.settings import Settings
@@ -45,7 +46,7 @@ class Request:
         if (self.model is None) == (self.init is None):
             raise ZooError("Give either --model, for an architecture to train, or --init, for a model to fine-tune.")
         self.build_settings()
-        self._refuse_unused()
+        self._check_kind()
         if self.vocab is not None and (learned := [flag for flag in ("vocab-size", "unit") if flag in self.settings]):
             raise ZooError(f"--vocab borrows a vocabulary as it is, so leave out --{learned[0]}.")
         fixed: list[str] = [flag for flag in ("vocab", "vocab-size", "preset") if flag in self.arguments]
@@ -53,12 +54,15 @@ class Request:
         if self.init is not None and fixed:
             raise ZooError(f"--init keeps the model's sizes and vocabulary, so leave out --{fixed[0]}.")
 
-    def _refuse_unused(self) -> None:
+    def _check_kind(self) -> None:
+        """Refuse what this kind of model has no use for."""
         if self.counts:
             if unused := [flag for flag in self.settings if flag not in _FOR_COUNTING] + ["weight"] * bool(self.weight):
                 raise ZooError(f"{self.model} is built by counting the text once, so leave out --{unused[0]}.")
         elif self.build_settings().unit == "words":
             raise ZooError("Only a language model that counts can use whole words, so leave out --unit.")
+        elif self.language and (pipes := [name for name in self.data if expand(name).is_fifo()]):
+            raise ZooError(f"{pipes[0]} is a pipe, and training reads its text more than once. Save it as a file.")
         elif self.language and (unused := [flag for flag in _FOR_PAIRS if flag in self.settings]):
             raise ZooError(f"A language model has one language and no source, so leave out --{unused[0]}.")
 
