@@ -1,0 +1,200 @@
+import json
+import random
+import re
+import sys
+
+import numpy
+import pytest
+import sacrebleu
+import safetensors.torch
+from rich.cells import cell_len
+from sacrebleu.significance import PairedTest
+
+import tiny
+import zoo
+from commands import refusal, succeed
+from zoo.comparison import judging, maps
+from zoo.comparison.curves import read_curves
+from zoo.comparison.texts import MOST_LINES, Texts
+from zoo.corpora import Pair
+from zoo.metric import Metric, Score
+from zoo.results import AttentionMap
+
+SOURCES, REFERENCES = map(list, zip(*tiny.pairs(40), strict=True))
+
+
+def damaged(share, seed):
+    rng = random.Random(seed)
+    return [" ".join("oh" if rng.random() < share else word for word in line.split()) for line in REFERENCES]
+
+
+GOOD, WORSE, OTHER = damaged(0.2, 1), damaged(0.3, 2), damaged(0.1, 3)
+
+
+@pytest.fixture(scope="module")
+def command(folder):
+    return ["compare", "--data", tiny.corpus(folder / "test", 40), "-o", folder / "page.html"]
+
+
+@pytest.fixture(scope="module")
+def files(command, write):
+    return [*command, "--pair", "en-de", "--hyp", write("good", GOOD), "--hyp", write("worse", WORSE)]
+
+
+def systems(*arguments):
+    return {each["name"]: each for each in json.loads(succeed(*arguments, "--json").stdout)["systems"]}
+
+
+def page_data(folder):
+    return json.loads(re.search(r'application/json">(.*?)</script>', (folder / "page.html").read_text("utf-8"))[1])
+
+
+def test_scores_intervals_and_p_values_are_sacrebleus(files, write):
+    found = systems(*files, "--ref", write("other", OTHER))
+    assert list(found["good"]["scores"]) == ["bleu", "chrf", "ter", "meteor", "rouge-1", "rouge-2", "rouge-l"]
+    for name, metric in {"bleu": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF(), "ter": sacrebleu.TER()}.items():
+        test = PairedTest([("good", GOOD), ("worse", WORSE)], {name: metric}, [REFERENCES, OTHER], "bs")
+        for system, own in zip(found.values(), list(test()[1].values())[1], strict=True):
+            score = system["scores"][name]
+            assert (score["score"], score["margin"]) == pytest.approx((own.score, own.ci), rel=1e-4)
+            assert score["p"] == own.p_value
+            assert score["signature"].startswith("nrefs:2|")
+
+
+def test_the_interval_of_a_mean_is_about_two_standard_errors(files):
+    shares = [100 * (1 - line.split().count("oh") / len(line.split())) for line in GOOD]
+    score = systems(*files, "--metric", "rouge")["good"]["scores"]["rouge-1"]
+    assert score["score"] == pytest.approx(numpy.mean(shares))
+    assert score["margin"] == pytest.approx(1.96 * numpy.std(shares) / len(shares) ** 0.5, rel=0.1)
+
+
+def test_a_copy_of_the_baseline_is_not_significantly_different(files, write):
+    found = systems(*files, "--hyp", write("copy", WORSE), "--baseline", "worse", "--metric", "chrf")
+    assert list(found) == ["worse", "good", "copy"]
+    assert [each["scores"]["chrf"]["p"] for each in (found["worse"], found["copy"])] == [None, 1]
+
+
+def test_five_lines_get_scores_but_no_claim_of_significance(folder, write):
+    texts = ["--src", write("few.en", SOURCES[:5]), "--ref", write("few.de", REFERENCES[:5]), "--pair", "en-de"]
+    hyps = ["--hyp", write("blank", [""] * 5), "--hyp", folder / "few.de", "-o", folder / "page.html"]
+    found = systems("compare", *texts, *hyps)
+    assert [each["scores"]["chrf"]["score"] for each in found.values()] == [0, 100]
+    assert {score[key] for score in found["few.de"]["scores"].values() for key in ("p", "margin")} == {None}
+
+
+def test_each_model_runs_under_each_search(command, folder, model):
+    searches = ["--search", "greedy", "--search", "beam", "--search", "beam,size=2", "--search.size", 3]
+    found = systems(*command, "--model", model, *searches, "--max-length", 5, "--metric", "chrf", "--maps", 2)
+    assert list(found) == ["tiny greedy", "tiny beam", "tiny beam,size=2"]
+    translator, shown = zoo.load(model), page_data(folder)["systems"]
+    for system, (search, size) in zip(shown, [("greedy", 0), ("beam", 3), ("beam", 2)], strict=True):
+        options = {"size": size} if size else {}
+        assert system["lines"] == translator.translate(SOURCES, search, search_options=options, max_length=5)
+        assert len(system["maps"]) == 2
+    assert shown[1]["lines"] != shown[2]["lines"]
+
+    stored, first = model / "model.safetensors", found["tiny greedy"]
+    assert first["scores"]["perplexity"]["score"] == pytest.approx(translator.perplexity(SOURCES, REFERENCES), 1e-4)
+    assert first["scores"]["perplexity"]["margin"] > 0
+    assert first["parameters"] == sum(each.numel() for each in safetensors.torch.load_file(stored).values())
+    assert first["bytes"] == stored.stat().st_size
+
+
+def test_eval_takes_further_references(model, command, write):
+    flags = ["--model", model, "--data", command[2], "--max-length", 4, "--json"]
+    own = write("own", zoo.load(model).translate(SOURCES, max_length=4))
+    assert json.loads(succeed("eval", *flags, "--ref", own).stdout)["chrf"]["score"] == 100
+
+
+def test_bleu_by_length_is_the_bleu_of_the_lines_of_that_length(files, folder):
+    succeed(*files, "--metric", "bleu")
+    data = page_data(folder)
+    assert [group["label"] for group in data["lengths"]["groups"]] == ["2", "3", "4", "5", "6"]
+    for length, score in enumerate(data["metrics"][0]["byLength"][1], 2):
+        written, wanted = ([line for line in text if len(line.split()) == length] for text in (WORSE, REFERENCES))
+        assert score == pytest.approx(sacrebleu.corpus_bleu(written, [wanted]).score)
+
+
+def test_one_long_line_does_not_stretch_the_groups_of_lengths():
+    sources = ["a " * (1 + line % 12) for line in range(240)] + ["a " * 900]
+    groups = judging.Lengths.of(Texts("", Pair("en", "de"), sources, [])).groups
+    assert list(groups) == ["1–2", "3–4", "5–6", "7–8", "9–10", "11–900"]
+    assert judging.Lengths.of(Texts("", Pair("zh-CN", "de"), ["猫在睡觉"], [])).of_line == [4]
+
+
+def test_a_metric_of_whole_texts_gets_a_score_without_an_interval():
+    class Blanks(Metric):
+        def score(self, hypotheses, references):
+            return Score(hypotheses.count(""), "blanks")
+
+    texts = Texts("", Pair("en", "de"), SOURCES, [REFERENCES])
+    verdict = judging.judge(Blanks(None, None), [GOOD, [""] * 40], texts, judging.Lengths.of(texts))
+    assert [(each.score, each.margin, each.p) for each in verdict.estimates] == [(0, None, None), (40, None, None)]
+
+
+def test_the_table_lines_up_and_names_stay_text(files, write, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    command = [*files, "--hyp", write("번역[bold]\x1b[2J", OTHER), "--hyp", write("else/good", REFERENCES)]
+    head, row = succeed(*command, "--metric", "chrf").stdout.splitlines()[:2]
+    assert "번역[bold]\ufffd[2J" in head
+    assert f"{sacrebleu.corpus_chrf(WORSE, [REFERENCES]).score:.2f}" in row
+    assert cell_len(head[: head.index(str(command[-1]))]) == row.index("100.00")
+    monkeypatch.setenv("COLUMNS", "60")
+    assert succeed(*command, "--metric", "chrf").stdout.count("\nchrf ") > 2
+
+
+def test_a_metric_that_cannot_run_is_left_out_unless_it_was_asked_for(files, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "snowballstemmer", None)
+    result = succeed(*files, "--hyp", write("wordy", ["a " * 501, *GOOD[1:]]), "--json")
+    assert list(json.loads(result.stdout)["systems"][0]["scores"]) == ["bleu", "chrf", "rouge-1", "rouge-2"]
+    assert "pip install" in result.stderr
+    assert "Leaving out ter" in result.stderr
+    assert "pip install" in refusal(*files, "--metric", "meteor")
+
+
+def test_mistakes_are_refused_before_anything_is_translated(command, files, folder, model, write):
+    run = [*command, "--model", model]
+    for words, arguments in {
+        "--hyp": command,
+        "--pair": [*command, "--hyp", folder / "good"],
+        "--src and --ref": ["compare", "--model", model],
+        "has 39 lines": [*run, "--hyp", write("short", GOOD[1:])],
+        "has 41 lines": [*run, "--ref", write("long", [*GOOD, ""])],
+        "no lines": ["compare", "--model", model, "--src", write("empty", []), "--ref", folder / "empty"],
+        "more than 20,000": ["compare", "--model", model, "--src", write("big", "a" * (MOST_LINES + 1)), "--ref", "x"],
+        "needs a model": [*files, "--search", "greedy"],
+        "beam,size=2": [*run, "--search", "beam,2"],
+        "No search in use": [*run, "--search", "greedy", "--search.size", 2],
+        "--batch-size": [*run, "--batch-size", 0],
+        "A model is named twice": [*run, "--model", model],
+        "'tiny beam' is named twice": [*run, "--search", "beam", "--search", "beam"],
+        "Did you mean 'worse'?": [*files, "--baseline", "worst"],
+        "not a folder": [*run, "-o", folder / "absent" / "page.html"],
+    }.items():
+        assert words in refusal(*arguments)
+
+
+def test_the_page_never_overwrites_an_input(files, folder, write):
+    assert "overwrite" in refusal(*files, "--hyp", write("out.html", GOOD), "-o", folder / "out.html")
+    assert ".html" in refusal(*files, "-o", folder / "test.de")
+    assert (folder / "out.html").read_text("utf-8").splitlines() == GOOD
+    assert (folder / "test.de").read_text("utf-8").splitlines() == REFERENCES
+
+
+def test_the_bytes_of_a_character_become_one_row_and_one_column():
+    han = ["<0xED>", "<0x95>", "<0x9C>"]
+    weights = [[0.1, 0.1, 0.1, 0.7], [0.3, 0.3, 0.3, 0.1], [0, 0.3, 0, 0.7], [0, 0, 0, 1]]
+    assert maps.readable(AttentionMap([*han, "▁개"], [*han, "</s>"], weights)) == {
+        "source": ["한", "▁개"],
+        "target": ["한", "</s>"],
+        "weights": [[50, 50], [0, 100]],
+    }
+
+
+def test_a_long_log_is_thinned_and_keeps_its_end(folder, write):
+    rows = [{"step": step, "seconds": 1, "tokens": 1, "perplexity": 2} for step in range(1, 5001)]
+    write("run/log.jsonl", [*map(json.dumps, rows), "[]", json.dumps(rows[0] | {"perplexity": float("nan")})])
+    steps = [point["step"] for point in read_curves(folder / "run")["training"]]
+    assert 100 < len(steps) <= 300
+    assert steps == sorted(steps)
+    assert steps[-1] == 5000
