@@ -107,18 +107,7 @@ def compare(
     installed = [registry.shortest_name(plugin) for plugin in registry.of_kind("metric") if not plugin.error]
     judges = load_metrics(metrics or installed, languages.target, metric_options, optional=not metrics)
 
-    systems = []
-    for model in contestants:
-        for way in ways:
-            own = request | {
-                "search": way.plugin,
-                "search_options": way.options,
-                "to": languages.target,
-                "split": False,
-            }
-            model.translator.translate([], **own)
-            name = f"{model.name} {printable(way.name)}" if len(ways) > 1 else model.name
-            systems.append(System(name, model=model, request=own))
+    systems = [system for model in contestants for system in model.under(ways, languages, request)]
     systems += [System(name, texts.beside(hyp, encoding)) for name, hyp in zip(names[len(models) :], hyps, strict=True)]
     systems = _baseline_first(systems, baseline)
 

@@ -14,9 +14,11 @@ from zoo.comparison import maps
 from zoo.comparison.curves import Curves, read_curves
 from zoo.comparison.significance import Estimate, estimate
 from zoo.comparison.texts import Texts
+from zoo.corpora import Pair
 from zoo.errors import ZooError, suggest
 from zoo.files import expand
 from zoo.options import describe
+from zoo.segments import primary
 
 if TYPE_CHECKING:
     from zoo.runtime import Runtime
@@ -70,6 +72,23 @@ class Contestant:
         self.bytes = (folder / WEIGHTS).stat().st_size if (folder / WEIGHTS).is_file() else None
         self.curves: Curves = read_curves(folder)
         self.perplexity: Estimate | None = None
+
+    def under(self, searches: Sequence[Search], pair: Pair, request: Mapping[str, Any]) -> list["System"]:
+        """A system for each search. What the model would refuse, it refuses now."""
+        sources = sorted({primary(source) for source, _ in self.translator.pairs})
+        systems = []
+        for search in searches:
+            own = {**request, "search": search.plugin, "search_options": search.options}
+            own |= {"to": pair.target, "split": False}
+            try:
+                self.translator.translate([], **own)
+            except ZooError as error:
+                raise ZooError(f"{self.name}: {error}") from error
+            name = f"{self.name} {printable(search.name)}" if len(searches) > 1 else self.name
+            systems.append(System(name, model=self, request=own))
+        if sources and primary(pair.source) not in sources:
+            log.warning(f"{self.name} was trained to read {', '.join(sources)}, not {pair.source}.")
+        return systems
 
     def score(self, texts: Texts) -> None:
         """Find the first reference's perplexity. Its interval comes from resampling a hundred blocks of lines."""

@@ -2,6 +2,7 @@
 
 import sacrebleu
 from babel.core import get_global
+from sacrebleu.tokenizers.tokenizer_base import BaseTokenizer
 
 from zoo import ZooError
 
@@ -21,7 +22,7 @@ def tokenizer_name(chosen: str, language: str | None, usual: str) -> str:
     return _OWN_TOKENIZERS.get(language_code(language), usual) if chosen == "auto" else chosen
 
 
-def tokenizer(name: str) -> sacrebleu.tokenizers.BaseTokenizer:
+def tokenizer(name: str) -> BaseTokenizer:
     """sacrebleu's tokenizer of that name: a function that puts spaces between the words of a line."""
     try:
         return sacrebleu.BLEU(tokenize=name).tokenizer

@@ -150,16 +150,16 @@ def test_an_attention_map_draws_hangul_that_the_model_reads_as_bytes(visit, of_m
     page.fill("#query", "고양이")
     page.get_by_role("button", name="Attention").click()
     labels = page.locator(".map thead span")
-    assert "".join(labels.all_text_contents()).replace("·", "") == "고양이한마리</s>"
+    assert "".join(labels.all_text_contents()) == "고양이한마리</s>"
     cells = page.locator(".map tbody tr").first.locator("td").evaluate_all("all => all.map(each => each.title)")
     assert sum(int(re.search(r"(\d+)%$", cell)[1]) for cell in cells) == pytest.approx(100, abs=len(cells) / 2)
 
     # Without a font, every syllable is the same empty box.
     if not _has_korean_font():
         pytest.skip("needs a Korean font, to see that it is used")
-    label = labels.nth(labels.all_text_contents().index("·양"))
+    label = labels.nth(labels.all_text_contents().index("양"))
     drawn = label.screenshot()
-    label.evaluate("label => label.textContent = '·한'")
+    label.evaluate("label => label.textContent = '한'")
     assert label.screenshot() != drawn
 
 

@@ -4,7 +4,8 @@ function attentionMap(system, line) {
   const map = system.maps[line];
   if (!map) return null;
   // SentencePiece marks the start of a word. A piece that goes on with a word is marked here, as there are fewer.
-  const label = (piece) => (piece.startsWith("▁") ? piece.slice(1) : /^[\p{L}\p{N}]/u.test(piece) ? `·${piece}` : piece);
+  // Only scripts with letter case get the dot: above a Hangul syllable it would look like a tone mark.
+  const label = (piece) => (piece.startsWith("▁") ? piece.slice(1) : /^\p{LC}/u.test(piece) ? `·${piece}` : piece);
   const [source, target] = [map.source.map(label), map.target.map(label)];
   const strongest = Math.max(...map.weights.flat(), 1); // Averaged heads are faint, so this one gets the full colour.
   const cell = (row) => (percent, column) =>
