@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from zoo_kernels import masks
 from zoo_kernels.backend import takes_triton
 
 
@@ -41,7 +42,21 @@ def attention(
 
         return fused(query, key, value, padding, causal, bias, scale, dropout)
     mask = _additive_mask(query, key, padding, causal, bias)
+    if query.is_cpu and torch.is_autocast_enabled("cpu"):
+        return _unfused(query, key, value, mask, scale, dropout)
     return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
+
+
+def _unfused(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, dropout: float) -> Tensor:
+    """For training in 16 bits on a CPU, where PyTorch's fused attention takes longer than all the rest of a model."""
+    query, key, value = query.contiguous(), key.contiguous(), value.contiguous()
+    scores = query @ key.mT
+    if mask is None:
+        weights = (scale * scores).softmax(-1)
+    else:
+        scores = torch.add(mask, scores, alpha=scale)
+        weights = masked_softmax(scores) if mask.isneginf().all(-1).any() else scores.softmax(-1)
+    return masks.dropout(weights, dropout) @ value
 
 
 def attention_weights(
