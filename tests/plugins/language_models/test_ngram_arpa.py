@@ -89,6 +89,17 @@ def test_any_word_stays_a_word(read, word):
     assert f"-0.1\tdogs run {word}\n" in model.arpa()
 
 
+def test_a_word_is_found_however_its_accents_are_composed(read):
+    model = read(FILE.replace("run fast", "run fa\u0308st").replace("fast", "f\u00e4st"))
+    assert model.scores("dogs run f\u00e4st") == approx(SCORES["dogs run fast"])
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 11), ("utf-16", 1), ("utf-16-le", 1)])
+def test_another_encoding_is_refused_with_its_line(read, encoding, line):
+    with pytest.raises(ZooError, match=f"^Line {line} of .* Give an ARPA file in UTF-8"):
+        read(FILE.replace("fast", "fäst").encode(encoding))
+
+
 def test_a_closed_vocabulary_gives_unknown_words_no_probability(read):
     assert read(FILE.replace("-2\t<unk>\n", "").replace("1=6", "1=5")).scores("cats")[0] == approx(-0.5 - 99)
 

@@ -10,6 +10,7 @@ from nltk.util import everygrams
 from pytest import approx
 
 import ngrams
+from commands import succeed
 from ngrams import SMOOTHINGS, Model
 from zoo.errors import ZooError
 from zoo.options import build
@@ -119,10 +120,12 @@ def entries(arpa):
     }
 
 
-def test_modified_kneser_ney_gives_the_file_that_kenlm_gives():
-    folder = Path(__file__).parents[2] / "fixtures" / "kenlm"
-    model = Model.counted((folder / "text.txt").read_text().splitlines(), order=4)
-    assert entries(model.arpa()) == approx(entries((folder / "4-gram.arpa").read_text()), abs=2e-6)
+def test_modified_kneser_ney_gives_the_file_that_kenlm_gives(tmp_path):
+    kenlm, ours = Path(__file__).parents[2] / "fixtures" / "kenlm", tmp_path / "ours.arpa"
+    flags = ["--model.order", 4, "--unit", "words", "--lang", "xx", "--data", kenlm / "text.txt"]
+    succeed("train", "--model", "ngram", *flags, "--out", tmp_path / "model")
+    succeed("export", "--model", tmp_path / "model", "-o", ours)
+    assert entries(ours.read_text()) == approx(entries((kenlm / "4-gram.arpa").read_text()), abs=2e-6)
 
 
 TEXTS = {

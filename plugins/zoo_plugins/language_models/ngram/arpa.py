@@ -18,8 +18,9 @@ r"""ARPA files, the text format that SRILM, KenLM and speech recognizers share.
 
 import math
 import re
+import unicodedata
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
@@ -71,11 +72,11 @@ def _decimals(logs: np.ndarray) -> Iterator[str]:
 
 def read(path: Path, vocabulary_for: Callable[[Iterable[str]], Vocabulary]) -> tuple[int, Mapping[str, Tensor]]:
     """A file's order and arrays."""
-    with closing(read_lines(path)) as lines:  # type: ignore[type-var]
+    with closing(_lines(path)) as lines:
         reader = _Reader(path, lines)
         sizes = reader.header()
         unigrams = reader.section(1, sizes)
-        vocabulary, ids = reader.vocabulary(unigrams, vocabulary_for)
+        vocabulary, ids = reader.vocabulary(vocabulary_for)
         # A token that the file lacks, as a closed vocabulary lacks <unk>, has probability 0.
         table, size = Table(len(vocabulary)), len(vocabulary)
         log_alphas, log_gammas = np.full(size, NEVER), np.zeros(size)
@@ -103,6 +104,26 @@ def read(path: Path, vocabulary_for: Callable[[Iterable[str]], Vocabulary]) -> t
     return len(sizes), table.arrays()
 
 
+def _lines(path: Path) -> Generator[str, None, None]:
+    try:
+        yield from read_lines(path)
+    except ZooError as error:
+        cause, _, mend = str(error).rpartition(". ")
+        if "--encoding" in mend:  # `zoo import` has no such flag.
+            raise ZooError(f"{cause}. Give an ARPA file in UTF-8, not a binary model or another encoding.") from error
+        raise
+
+
+class _Words(dict[str, int]):
+    """Each word's place among the unigrams. A word that is not there may be, with its accents composed otherwise."""
+
+    def __missing__(self, word: str) -> int:
+        for form in (unicodedata.normalize("NFC", word), unicodedata.normalize("NFD", word)):
+            if form in self:
+                return self[form]
+        raise KeyError(word)
+
+
 @dataclass(frozen=True)
 class _Section:
     words: np.ndarray  # [n-grams, n], each word's place among the file's unigrams
@@ -117,7 +138,7 @@ class _Reader:
     def __init__(self, path: Path, lines: Iterable[str]) -> None:
         self._path, self._line, self._text = path, 0, ""
         self._lines = ((number, text) for number, text in enumerate(lines, 1) if text and not text.isspace())
-        self._words: dict[str, int] = {}
+        self._words = _Words()
 
     def fault(self, cause: str, line: int | None = None) -> ZooError:
         return ZooError(f"Line {line or self._line} of {self._path}: {cause}. Mend it, or write the ARPA file again.")
@@ -164,9 +185,7 @@ class _Reader:
             raise self.fault(f"the header promises {sizes[n - 1]:,} {n}-grams, and {len(lines):,} follow", opening)
         return _Section(np.asarray(words).reshape(-1, n), *map(np.asarray, (log_alphas, log_gammas, lines)))
 
-    def vocabulary(
-        self, unigrams: _Section, vocabulary_for: Callable[[Iterable[str]], Vocabulary]
-    ) -> tuple[Vocabulary, np.ndarray]:
+    def vocabulary(self, vocabulary_for: Callable[[Iterable[str]], Vocabulary]) -> tuple[Vocabulary, np.ndarray]:
         """The model's vocabulary, and the id there of each of the file's unigrams."""
         capitals = {mark.upper(): mark for mark in _MARKS if mark not in self._words}
         words = [capitals.get(word, word) for word in self._words]
@@ -175,9 +194,6 @@ class _Reader:
                 raise ZooError(f"The 1-grams of {self._path} lack {mark}. Build the model with sentence marks.")
         vocabulary = vocabulary_for(words)
         ids = {token: number for number, token in enumerate(vocabulary.tokens)}
-        for word, line in zip(words, unigrams.lines, strict=True):
-            if word not in ids:
-                raise ZooError(f"Line {line} of {self._path}: the vocabulary has no token {_quote(word)}.")
         return vocabulary, np.array([ids[word] for word in words], np.int32)
 
     def end(self) -> None:
