@@ -45,10 +45,14 @@ class Texts:
 
 
 def read_beside(file: str, encoding: str, name: str, count: int) -> list[str]:
-    """The lines of a file that must have one for each of the `count` lines of the test set `name`."""
+    """The lines of a file that must have one for each of the `count` lines of the test set `name`.
+
+    Blank lines after those are an editor's doing, and are passed over.
+    """
     lines = read_lines(expand(file), encoding)
     found = [normalize(line) for line in islice(lines, count)]
-    if (total := len(found) + sum(1 for _ in lines)) != count:
+    total = max((number for number, line in enumerate(lines, count + 1) if line.strip()), default=len(found))
+    if total != count:
         raise ZooError(
             f"{file} has {total:,} lines and {name} has {count:,}. "
             "They must line up: look for a lost, split or blank line."

@@ -2,6 +2,7 @@ import json
 import random
 import re
 import sys
+from pathlib import Path
 
 import numpy
 import pytest
@@ -69,7 +70,7 @@ def test_the_interval_of_a_mean_is_about_two_standard_errors(files):
 
 
 def test_a_copy_of_the_baseline_is_not_significantly_different(files, write):
-    found = systems(*files, "--hyp", write("copy", WORSE), "--baseline", "worse", "--metric", "chrf")
+    found = systems(*files, "--hyp", write("copy", [*WORSE, " ", ""]), "--baseline", "worse", "--metric", "chrf")
     assert list(found) == ["worse", "good", "copy"]
     assert [each["scores"]["chrf"]["p"] for each in (found["worse"], found["copy"])] == [None, 1]
 
@@ -132,6 +133,15 @@ def test_a_metric_of_whole_texts_gets_a_score_without_an_interval():
     assert [(each.score, each.margin, each.p) for each in verdict.estimates] == [(0, None, None), (40, None, None)]
 
 
+def test_the_manuals_metric_gets_an_interval():
+    manual, names = (Path(__file__).parents[3] / "docs" / "comparing.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    texts = Texts("", Pair("en", "de"), SOURCES, [REFERENCES])
+    half = [*REFERENCES[:20], *[""] * 20]
+    [found] = judging.judge(names["Exact"](None, None), [half], texts, judging.Lengths.of(texts)).estimates
+    assert (found.score, found.margin) == (50, pytest.approx(196 * (0.25 / 40) ** 0.5, rel=0.1))
+
+
 def test_the_table_lines_up_and_names_stay_text(files, write, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     command = [*files, "--hyp", write("번역[bold]\x1b[2J", OTHER), "--hyp", write("else/good", REFERENCES)]
@@ -159,7 +169,7 @@ def test_mistakes_are_refused_before_anything_is_translated(command, files, fold
         "--pair": [*command, "--hyp", folder / "good"],
         "--src and --ref": ["compare", "--model", model],
         "has 39 lines": [*run, "--hyp", write("short", GOOD[1:])],
-        "has 41 lines": [*run, "--ref", write("long", [*GOOD, ""])],
+        "has 41 lines": [*run, "--ref", write("long", ["", *GOOD])],
         "no lines": ["compare", "--model", model, "--src", write("empty", []), "--ref", folder / "empty"],
         "more than 20,000": ["compare", "--model", model, "--src", write("big", "a" * (MOST_LINES + 1)), "--ref", "x"],
         "needs a model": [*files, "--search", "greedy"],
