@@ -11,7 +11,7 @@ from torch import Tensor
 from zoo.data import Batch, Prepared
 from zoo.errors import ZooError
 from zoo.folder import Model, set_weights, weights
-from zoo.training import state
+from zoo.training import heap, state
 from zoo.training.group import Group
 from zoo.training.learner import Learner, diverged
 from zoo.training.output import Output
@@ -78,6 +78,8 @@ class Trainer:
         batches, rate = self.next_batches(), learning_rate(settings, at)
         totals, tokens = self.learner.update(batches, at, rate), sum(batch.tokens for batch in batches)
         at.step, at.batch, at.tokens = at.step + 1, at.batch + len(batches), at.tokens + tokens
+        if at.step % heap.TRIM_STEPS == 0:
+            heap.trim()
         before, now = at.seconds, self.tick()
         self.pace = min(self.pace, (now - before) / tokens)
         if at.best is None and at.step > 2:  # No validation has been timed yet. The first steps compile kernels.
