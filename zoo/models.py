@@ -71,6 +71,8 @@ def _unknown(name: str | os.PathLike[str]) -> str:
             f"The architecture '{name}' has no pretrained model. "
             f"Name a Hugging Face model as owner/name, or make one with `zoo train --model {name}`."
         )
+    if isinstance(name, str) and registry.matching("language-model", name):
+        return f"The language model '{name}' has no pretrained model. Make one with `zoo train --model {name} --lang`."
     if Path(name).name == name:
         known = map(registry.shortest_name, registry.of_kind("pretrained"))
         return f"There is no model or folder '{name}'. {suggest(str(name), known)} A Hugging Face id is owner/name."

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+import checkpoints
 import tiny
 import zoo
 from commands import refusal, succeed
@@ -114,6 +115,14 @@ def test_eval_gives_the_perplexity_of_the_mean_and_leaves_the_language_model_out
     flags = ["--model", members[0], "--model", members[1], "--lm", lms / "ngram", "--max-length", 3]
     scores = json.loads(succeed("eval", *flags, "--data", data, "--json").stdout)
     assert scores["perplexity"]["score"] == pytest.approx(math.exp(-torch.cat(found).mean()), rel=1e-3)
+
+
+@pytest.mark.parametrize("save", [checkpoints.save_t5, checkpoints.save_marian], ids=["t5", "marian"])
+def test_an_imported_model_lends_its_vocabulary_and_follows_a_heavy_language_model(tmp_path, save):
+    save(theirs := tmp_path / "theirs")
+    (tmp_path / "text").write_text("Hund\n" * 50, encoding="utf-8")
+    lm = zoo.train(model="ngram", lang="de", data=tmp_path / "text", vocab=theirs, out=tmp_path / "lm")
+    assert zoo.load(theirs, lm=lm, lm_weight=10).translate(["cat"], to="de") == ["Hund"]
 
 
 def test_an_ensemble_knows_only_the_languages_of_all_its_members(members):

@@ -11,6 +11,7 @@ import zoo
 from commands import refusal, succeed
 from zoo.folder import Model
 from zoo.tokenizer import Tokenizer
+from zoo_plugins.language_models.rnn import RnnLm
 
 LINES = ["rot Hund singt", "Katze", "Hündchen schläft nie", "alt grün Baum"]
 
@@ -82,6 +83,17 @@ def test_a_continuation_is_scored_given_all_of_its_prompt(lms, monkeypatch, name
         assert result.segments[0].hypotheses[0].score == pytest.approx(expected, abs=1e-3)
 
 
+def test_a_model_with_learned_positions_counts_them_through_the_prompt_and_stays_within_them(lms, monkeypatch):
+    positions, step = [], RnnLm.step
+    monkeypatch.setattr(RnnLm, "max_length", 6)
+    monkeypatch.setattr(RnnLm, "step", lambda lm, *given: positions.append(int(given[1])) or step(lm, *given))
+    predictor = zoo.load_lm(lms / "rnn-lm")
+    predictor.complete(["rot Hund singt"], "greedy")
+    assert positions == [0, 1, 2, 3, 4, 5]
+    with pytest.raises(zoo.ZooError, match="Line 2 has 7 tokens"):
+        predictor.score(["rot " * 5, "rot " * 6])
+
+
 def test_a_prompt_is_kept_as_typed_and_may_be_complete_already(imported):
     result = succeed("run", "--model", imported, "--search", "greedy", "a", "a  b", "", "Ünknown <s> a")
     assert result.stdout.splitlines() == ["a b", "a b", "a b", "Ünknown <s> a b"]
@@ -117,6 +129,7 @@ def test_mistakes_are_named_and_overwrite_nothing(lms, untrained, imported, tmp_
     ngram, arpa, new = lms / "ngram", tmp_path / "lm.arpa", tmp_path / "new"
     (tmp_path / "blank").write_text("\n", encoding="utf-8")
     for words, message in [
+        (["run", "--model", "ngram", "a"], "zoo train --model ngram --lang"),
         (["run", "--model", ngram, "--to", "de", "a"], "leave out --to"),
         (["run", "--model", ngram, "--score", "--search.size", 2, "a"], "leave out --search.size"),
         (["run", "--model", untrained, "--score", "a"], "needs a language model"),
