@@ -30,7 +30,7 @@ from typing import IO
 import numpy as np
 from torch import Tensor
 
-from zoo.errors import ZooError
+from zoo import ZooError
 from zoo.language_model import Vocabulary, read_lines
 from zoo_plugins.language_models.ngram.table import NEVER, Table
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.errors import ZooError
+from zoo import ZooError
 from zoo.language_model import Vocabulary
 
 MOST_TOKENS = 2**31 - 1  # Counts and indices are int32.

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from zoo.errors import ZooError
+from zoo import ZooError
 from zoo.language_model import CountingModel, Vocabulary
 from zoo_plugins.language_models import NgramOptions
 from zoo_plugins.language_models.ngram import arpa, counts, smoothing, table
