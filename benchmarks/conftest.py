@@ -7,6 +7,8 @@ from importlib.metadata import distributions
 import pytest
 import torch
 
+from zoo.corpora import open_corpus, parse_pair
+from zoo.errors import ZooError
 from zoo_kernels import cpu
 
 PACKAGES = {"nmt-zoo", "torch", "triton", "ctranslate2", "transformers"}
@@ -42,8 +44,6 @@ def device():
 @pytest.fixture(scope="session")
 def multi30k(offline):
     """A function from `train`, `val` or `test` to its English and its German lines. It skips where they are absent."""
-    from zoo.corpora import open_corpus, parse_pair  # Not above, so that the kernels' suite needs only the kernels.
-    from zoo.errors import ZooError
 
     @cache
     def fetch(part):

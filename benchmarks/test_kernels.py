@@ -1,9 +1,10 @@
 """Each kernel beside eager PyTorch, PyTorch's fused attention and `torch.compile`, at the base Transformer's sizes.
 
-A GPU computes in bfloat16 and is timed in two ways, both per call, over ten calls and one synchronization:
+A GPU computes in bfloat16 and is timed in two ways, both per call. As in a model's layers, ten calls share one
+backward pass and one synchronization.
 
-- wall time: Python makes the calls, as in training, so the overhead of launches and of autograd counts;
-- device time: a CUDA graph replays them, as in decoding, so only the kernels count.
+- Wall time: Python makes the calls, as in training, so the overhead of launches and of autograd counts.
+- Device time: a CUDA graph replays them, as in decoding, so only the kernels count.
 
 A CPU computes in float32, on smaller batches, and has wall time only.
 """
@@ -16,13 +17,13 @@ import torch
 import torch.nn.functional as F
 
 import zoo_kernels
+from measuring import GPU, peak_mb
 from zoo_kernels.backend import triton_supports
 
 EAGER, FUSED, COMPILED = "eager PyTorch", "PyTorch's fused attention", "torch.compile"
 OURS, TRITON = "zoo, PyTorch path", "zoo, Triton"
 CONTENDERS = {"eager": EAGER, "fused": FUSED, "compiled": COMPILED, "torch": OURS, "triton": TRITON}
 
-GPU = torch.cuda.is_available()
 CALLS = 10 if GPU else 1
 HEADS, SIZE, WIDTH, BEAMS = 8, 64, 512, 4
 
@@ -82,16 +83,16 @@ def race(request, benchmark, contender, scale):
 
     def run(case, arguments, *, eager, ours, fused=None, backward=False, memory=False):
         function = compiled(eager) if contender == "compiled" else {"eager": eager, "fused": fused}.get(contender, ours)
-        call = with_backward(function, arguments) if backward else partial(function, *arguments)
+        calls = partial(with_backward if backward else forward_only, function, arguments)
         benchmark.group = f"{case} ({request.param})"
         benchmark.extra_info["contender"] = CONTENDERS[contender]
         if contender == ("fused" if fused else "eager"):
             benchmark.extra_info["baseline"] = True
         with zoo_kernels.use("triton" if contender == "triton" else "torch"):
-            call()  # Triton, cuDNN and torch.compile all compile here.
+            (once := calls(1))()  # Triton, cuDNN and torch.compile all compile here.
             if memory:
-                benchmark.extra_info["peak_mb"] = peak_bytes(call) / 1e6
-            timed = repeated(call, graph=request.param == "device time")
+                benchmark.extra_info["peak_mb"] = peak_mb(once)
+            timed = synchronized(calls(CALLS), graph=request.param == "device time")
             benchmark.pedantic(timed, rounds=1 if scale == "tiny" else 15 if GPU else 5, warmup_rounds=2 if GPU else 0)
 
     return run
@@ -102,50 +103,36 @@ def compiled(function):
     return torch.compile(function, dynamic=False)
 
 
-def with_backward(function, arguments):
-    arguments = [x.detach().requires_grad_() if torch.is_tensor(x) and x.is_floating_point() else x for x in arguments]
-    leaves = [x for x in arguments if torch.is_tensor(x) and x.requires_grad]
-    upstream = []
-
-    def call():
-        result = function(*arguments)
-        if not upstream:
-            upstream.append(torch.randn_like(result))
-        return torch.autograd.grad(result, leaves, upstream)
-
-    return call
-
-
-def repeated(call, graph):
+def forward_only(function, arguments, count):
     def calls():
-        for _ in range(CALLS):
-            call()
+        for _ in range(count):
+            function(*arguments)
 
+    return calls
+
+
+def with_backward(function, arguments, count):
+    def leaf(x):
+        return x.detach().requires_grad_() if torch.is_tensor(x) and x.is_floating_point() else x
+
+    layers = [list(map(leaf, arguments)) for _ in range(count)]
+    leaves = [x for layer in layers for x in layer if torch.is_tensor(x) and x.requires_grad]
+    upstream = [torch.randn_like(function(*layers[0]))] * count
+    return lambda: torch.autograd.grad([function(*layer) for layer in layers], leaves, upstream)
+
+
+def synchronized(calls, graph):
     if not GPU:
         return calls
     if graph:
         with torch.cuda.graph(recording := torch.cuda.CUDAGraph()):
             calls()
 
-    def synchronized():
+    def timed():
         recording.replay() if graph else calls()
         torch.cuda.synchronize()
 
-    return synchronized
-
-
-def peak_bytes(call):
-    """The most that a call allocates at once, its results included."""
-    if GPU:
-        before = torch.cuda.memory_allocated()
-        torch.cuda.reset_peak_memory_stats()
-        call()
-        return torch.cuda.max_memory_allocated() - before
-    with torch.profiler.profile(profile_memory=True) as profile:
-        call()
-    events = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
-    changes = [event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())]
-    return int(torch.tensor(changes).cumsum(0).max())
+    return timed
 
 
 def passes(backward):

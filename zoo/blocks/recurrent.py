@@ -3,12 +3,16 @@
 A state is one tensor: h for a GRU, and [h; c] for an LSTM.
 """
 
+import warnings
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
 
 Cell = Literal["lstm", "gru"]
+
+# PyTorch cannot lay out bfloat16 weights for cuDNN in advance, and warns at every call that it copies them.
+warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")
 
 
 class Recurrent(nn.Module):

@@ -27,15 +27,17 @@ class Plan(NamedTuple):
     value_size: int
     features: int  # The larger of the two, rounded up to a power of two.
     shared: bool  # Several queries add to each key's gradient.
+    rough: bool  # Take the card's own tanh, whose 11 bits are more than bfloat16 keeps.
     block: int  # Keys in a tile.
     warps: int
     stages: int = 1
 
 
 @cache
-def _plan(hidden: int, value_size: int, backward: bool, shared: bool) -> Plan:
+def _plan(hidden: int, value_size: int, dtype: torch.dtype, backward: bool, shared: bool) -> Plan:
     features = power_of_two(max(hidden, value_size))
-    return Plan(hidden, value_size, features, shared, max(1, min(32, 4096 // features)), 8)
+    rough = dtype == torch.bfloat16 and torch.version.hip is None
+    return Plan(hidden, value_size, features, shared, rough, max(1, min(32, 4096 // features)), 8)
 
 
 @triton.jit
@@ -50,10 +52,14 @@ def _rows(view, batch, rows, count, SIZE: tl.constexpr, PLAN: tl.constexpr):
 @triton.jit
 def _scores(query, key, vector, padding, batch, columns, keys, PLAN: tl.constexpr):
     """A block of t and of s, which is -inf for padding."""
-    tanh = 1 - tl.fdiv(2.0, 1 + tl.exp(2 * (query[None, :] + _rows(key, batch, columns, keys, PLAN.hidden, PLAN))))
     seen = columns < keys
     if padding is not None:
         seen &= tl.load(padding + batch * keys + columns, seen, other=1) == 0
+    x = query[None, :] + _rows(key, batch, columns, keys, PLAN.hidden, PLAN)
+    if PLAN.rough:
+        tanh = tl.inline_asm_elementwise("tanh.approx.f32 $0, $1;", "=f,f", [x], tl.float32, is_pure=True, pack=1)
+    else:
+        tanh = 1 - tl.fdiv(2.0, 1 + tl.exp(2 * x))
     return tanh, tl.where(seen, tl.sum(tanh * vector[None, :], 1), -float("inf"))
 
 
@@ -76,16 +82,19 @@ def additive_forward(inputs, vector, padding, output, logsumexp, queries, keys, 
     query = _rows(inputs[0], batch, number % queries, queries, PLAN.hidden, PLAN)
     v = tl.load(vector + features, features < PLAN.hidden, other=0.0).to(tl.float32)
 
-    peak, total = tl.full((), LOWEST, tl.float32), tl.full((), 0, tl.float32)
-    context = tl.full((PLAN.features,), 0, tl.float32)
+    # Each row of the tile keeps a softmax of its own. They are merged after the loop, since merging crosses warps.
+    peaks, totals = tl.full((PLAN.block,), LOWEST, tl.float32), tl.full((PLAN.block,), 0, tl.float32)
+    contexts = tl.full((PLAN.block, PLAN.features), 0, tl.float32)
     for start in range(0, keys, PLAN.block):
         columns = start + tl.arange(0, PLAN.block)
         values = _rows(inputs[2], batch, columns, keys, PLAN.value_size, PLAN)
         _, scores = _scores(query, inputs[1], v, padding, batch, columns, keys, PLAN)
-        weights, shrink, peak, total = absorb(scores, peak, total)
-        context = context * shrink + tl.sum(weights[:, None] * values, 0)
+        weights, shrink, peaks, totals = absorb(scores[:, None], peaks, totals)
+        contexts = contexts * shrink[:, None] + weights * values
 
-    total = divisor(total)
+    peak = tl.max(peaks)
+    shares = tl.exp(peaks - peak)
+    context, total = tl.sum(contexts * shares[:, None], 0), divisor(tl.sum(totals * shares))
     tl.store(output + number * PLAN.value_size + features, context / total, features < PLAN.value_size)
     if logsumexp is not None:
         tl.store(logsumexp + number, peak + tl.log(total))
@@ -140,7 +149,7 @@ def _forward(
     batch, queries, hidden = query.shape
     _, keys, value_size = value.shape
     output = value.new_empty((batch, queries, value_size), dtype=result_dtype(value))
-    plan = _plan(hidden, value_size, False, False)
+    plan = _plan(hidden, value_size, output.dtype, False, False)
     arguments = (view(query), view(key), view(value)), vector, padding, output, logsumexp, queries, keys
     launch(additive_forward, (batch * queries,), query.get_device(), plan, *arguments)
     return output
@@ -160,7 +169,7 @@ class _Additive(torch.autograd.Function):
         query, key, value, vector, padding, output, logsumexp = ctx.saved_tensors
         batch, queries, hidden = query.shape
         _, keys, value_size = value.shape
-        plan = _plan(hidden, value_size, True, queries != 1)
+        plan = _plan(hidden, value_size, output.dtype, True, queries != 1)
         if plan.shared:
             d_key, d_value = logsumexp.new_zeros(key.shape), logsumexp.new_zeros(value.shape)
         else:
