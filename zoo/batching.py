@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from zoo.runtime import Runtime
+from zoo_kernels import scratch
 
 T = TypeVar("T")
 
@@ -37,7 +38,15 @@ def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tupl
 
 
 def run(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
-    """Each batch's result, in order. On a CPU, workers of one thread each do more than one worker of several."""
+    """Each batch's result, in order."""
+    try:
+        yield from _on_workers(work, batches, runtime)
+    finally:
+        scratch.release()
+
+
+def _on_workers(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
+    """On a CPU, workers of one thread each do more than one worker of several."""
     threads = torch.get_num_threads()
     workers = min(threads, len(batches), _MOST_WORKERS)
     if workers < 2 or runtime.device.type != "cpu" or runtime.kernels == "triton":

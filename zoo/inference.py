@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from zoo.architecture import Architecture
 from zoo.runtime import Runtime
-from zoo_kernels import cpu
+from zoo_kernels import cpu, scratch
 
 
 class PackedLinear(nn.Linear):
@@ -18,7 +18,7 @@ class PackedLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if input.numel() == 0:
             return input.new_empty(*input.shape[:-1], self.out_features)
-        return self.product(input.reshape(-1, self.in_features)).view(*input.shape[:-1], self.out_features)
+        return self.product(input) if input.ndim > 1 else self.product(input[None])[0]
 
     @cached_property
     def weight(self) -> Tensor:  # type: ignore[override]
@@ -41,7 +41,7 @@ def prepare(network: Architecture, runtime: Runtime) -> Architecture:
         # A subclass may compute something else, and a weight that is no parameter is made anew for each call.
         if type(layer) is nn.Linear and isinstance(layer.weight, nn.Parameter):
             _pack(layer, runtime.precision)
-    cpu.keep_freed_memory()
+    scratch.keep_freed_memory()
     return network
 
 

@@ -1,7 +1,7 @@
 """What the processor can do, and the matrix products that use it. All use of PyTorch's private operators is here.
 
 `F.linear` rearranges its weight for the processor at every call. Each function here does so once, and returns the
-product: a function from float32 [rows, inputs] to float32 [rows, outputs].
+product: a function from float32 [..., inputs] to float32 [..., outputs].
 """
 
 import math
@@ -51,6 +51,8 @@ def pack(weight: Tensor, bias: Tensor | None, precision: str) -> Product | None:
 def onednn_product(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Product:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight.to(dtype).contiguous(), _USUAL_ROWS)
     multiply, offset = torch.ops.mkldnn._linear_pointwise.default, None if bias is None else bias.to(dtype)
+    if dtype == torch.float32:
+        return lambda x: multiply(x, packed, offset, "none", [], "")
     return lambda x: multiply(x.to(dtype), packed, offset, "none", [], "").float()
 
 
@@ -75,7 +77,7 @@ def halved_product(weight: Tensor, bias: Tensor | None) -> Product | None:
 
     def product(x: Tensor) -> Tensor:
         x = x if scale == 1 else x / scale
-        return multiply(x, slabs[0]) if len(slabs) == 1 else torch.cat([multiply(x, slab) for slab in slabs], 1)
+        return multiply(x, slabs[0]) if len(slabs) == 1 else torch.cat([multiply(x, slab) for slab in slabs], -1)
 
     return product
 
@@ -94,12 +96,13 @@ def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
     # The operator that rounds x appends each row's step and least value as eight bytes. Those get weights of zero.
     width, zero_points = weight.shape[1], torch.zeros(len(weight), dtype=torch.int64)
     packed = torch.ops.onednn.qlinear_prepack(F.pad(integers, (0, 8)), [_USUAL_ROWS, width + 8])
+    words = [width // 4, 1, 1]
     round_rows = torch.ops.quantized.embedding_bag_byte_prepack.default
     multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def product(x: Tensor) -> Tensor:
         q = round_rows(x.contiguous())
-        step, least = q.view(torch.float32)[:, -2:].split(1, 1)
+        _, step, least = q.view(torch.float32).split_with_sizes(words, -1)
         y = multiply(q, 1.0, 0, packed, scales, zero_points, None, 1.0, 0, torch.float32, "none", [], "")
         y = y.mul_(step) if bias is None else torch.addcmul(bias, y, step, out=y)
         return y.addcmul_(least, sums)
@@ -120,9 +123,3 @@ def _round_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
         scales.append(largest.clamp_(min=1e-30) / 127)
         integers.append((part / scales[-1][:, None]).round_().to(torch.int8))
     return torch.cat(integers), torch.cat(scales)
-
-
-def keep_freed_memory() -> None:
-    """Make glibc keep large tensors' memory for the next step. Getting it back from the system costs more than a pass
-    over it. glibc keeps blocks up to the size of the largest that was ever freed, if that is under 32 MiB."""
-    torch.empty(31 << 20, dtype=torch.uint8)

@@ -66,6 +66,6 @@ def _by_blocks(logits: Tensor, k: int, banned: Tensor | None, rule: Tensor | Non
 
 def _sum_of_exponentials(logits: Tensor, peak: Tensor) -> Tensor:
     """Σ exp(logits - peak) for each row, a few rows at a time so that they stay in the cache. exp2 is the faster."""
-    rows = max(1, (1 << 19) // logits.shape[1])
-    parts = zip(logits.split(rows), peak.split(rows), strict=True)
-    return torch.cat([(part - top).mul_(_LOG2_E).exp2_().sum(1, keepdim=True) for part, top in parts])
+    rows = max(1, (1 << 18) // logits.shape[1])
+    parts = zip(logits.split(rows), (peak * -_LOG2_E).split(rows), strict=True)
+    return torch.cat([torch.add(shift, part, alpha=_LOG2_E).exp2_().sum(1, keepdim=True) for part, shift in parts])

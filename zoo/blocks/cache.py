@@ -1,13 +1,13 @@
 """The keys and values of the tokens written so far."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
 import zoo_kernels as kernels
 from zoo.state import InPlace
+from zoo_kernels import scratch
 from zoo_kernels.backend import takes_tuned
-from zoo_kernels.gathered import Gather, gathered_attention
+from zoo_kernels.gathered import Gather
 
 
 class Cache(InPlace):
@@ -81,26 +81,29 @@ class _Log:
 
     def __init__(self, like: Tensor, layers: int, beams: int, capacity: int) -> None:
         batch, heads, _, size = like.shape
-        # NumPy asks Linux for large pages, which are much cheaper to touch for the first time.
-        entries = torch.from_numpy(np.empty((layers, 2, capacity * batch * beams * heads, size), np.float32))
-        self.layers = [tuple(layer) for layer in entries]
+        entries = scratch.borrow(self, 2 * layers, capacity * batch * beams * heads * size)
+        self.entries = entries.view(2 * layers, -1, size)
+        self.tables = self.entries.unbind()  # Each layer's keys, then its values.
         self.ancestors = torch.zeros(batch, beams, capacity, dtype=torch.int64)
-        self.heads = torch.arange(heads)[:, None]
-        self.length, self.rows = 0, slice(0, 0)  # The positions written, and the last one's rows.
+        self.length = self.used = 0  # The positions written, and the rows that they take.
 
     def attend(
         self, layer: int, position: Tensor, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, scale: float
     ) -> Tensor:
-        batch, heads, beams, size = query.shape
-        if (length := int(position) + 1) != self.length:  # A step's first layer finds the rows for all.
-            self.length, self.rows = length, slice(self.rows.stop, self.rows.stop + batch * beams * heads)
-            self.ancestors[..., length - 1] = torch.arange(self.rows.start, self.rows.stop, heads).view(batch, beams)
-            self.gather = Gather.of(self.ancestors[:, :, None, :length] + self.heads)
-        keys, values = self.layers[layer]
-        keys[self.rows].view(batch, beams, heads, size).copy_(key.transpose(1, 2))
-        values[self.rows].view(batch, beams, heads, size).copy_(value.transpose(1, 2))
+        if (length := int(position) + 1) != self.length:
+            self._open(length, *query.shape)
+        self.newest[2 * layer].copy_(key)
+        self.newest[2 * layer + 1].copy_(value)
         bias = None if bias is None else bias[:, :length]
-        return gathered_attention(query.transpose(1, 2), keys, values, self.gather, bias, scale).transpose(1, 2)
+        weights = self.gather.scores(query.transpose(1, 2), self.tables[2 * layer], bias, scale).softmax(-1)
+        return self.gather.mix(weights, self.tables[2 * layer + 1]).transpose(1, 2)
+
+    def _open(self, length: int, batch: int, heads: int, beams: int, size: int) -> None:
+        """A step's first layer finds the rows for all."""
+        first, self.used, self.length = self.used, self.used + batch * beams * heads, length
+        self.newest = self.entries[:, first : self.used].view(-1, batch, beams, heads, size).transpose(2, 3).unbind()
+        self.ancestors[..., length - 1] = torch.arange(first, self.used, heads).view(batch, beams)
+        self.gather = Gather(self.ancestors[:, :, None, :length] + torch.arange(heads)[:, None], self.entries.shape[1])
 
     def reorder(self, parents: Tensor) -> None:
         self.ancestors = self.ancestors.gather(1, parents)

@@ -60,11 +60,11 @@ class BeamSearch(StepwiseSearch[Beams]):
         log_probs, which = log_probs.masked_fill(ends, -torch.inf).topk(size)
         stepper.reorder(which // per_beam)
 
+        # A log-probability only falls, so a score can do no better than under the largest penalty still ahead.
+        kindest = self.penalty(stepper.limits if self.options.alpha > 0 else stepper.length + 1)
+        done = log_probs[:, 0] / kindest <= best_scores[:, -1]
         if self.options.stop == "first-k":
-            done = (finished >= size) | (log_probs[:, 0] == -torch.inf)
-        else:  # A log-probability only falls, so a score can do no better than under the largest penalty still ahead.
-            kindest = self.penalty(stepper.limits if self.options.alpha > 0 else stepper.length + 1)
-            done = log_probs[:, 0] / kindest <= best_scores[:, -1]
+            done |= finished >= size
         return Beams(
             tokens.gather(1, which), log_probs, _pick(histories, best), best_scores, finished, progress.done | done
         )
