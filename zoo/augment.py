@@ -11,7 +11,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from itertools import chain, islice, repeat, tee
@@ -37,21 +37,24 @@ Chunk = list[tuple[int, str]]
 
 
 class Reverse:
-    """A model from the target language to the source's. `request` holds arguments of `Translator.stream`."""
+    """A model or an ensemble from the target language to the source's. `request` is for `Translator.stream`."""
 
-    def __init__(self, name: str, pair: Pair, runtime: Mapping[str, Any], request: Mapping[str, Any]) -> None:
-        self._translator, self._request = zoo.load(name, **runtime), {**request, "to": pair.source}
+    def __init__(
+        self, names: Sequence[str], pair: Pair, runtime: Mapping[str, Any], request: Mapping[str, Any]
+    ) -> None:
+        self._translator, self._request = zoo.load(names, **runtime), {**request, "to": pair.source}
         known = self._translator.pairs
         if known and pair.target.lower() not in {source.lower() for source, _ in known}:
             raise ZooError(
-                f"Back-translation for --pair {pair} needs a model from '{pair.target}' to '{pair.source}', and {name} "
-                f"translates from {', '.join(sorted({source for source, _ in known}))}. Check --model and --pair."
+                f"Back-translation for --pair {pair} needs a model from '{pair.target}' to '{pair.source}', and "
+                f"{' with '.join(names)} translates from {', '.join(sorted({source for source, _ in known}))}. "
+                "Check --model and --pair."
             )
         self._translator.stream([], **self._request)  # Refuses a bad request before anything is written.
         search = registry.find("search", request["search"])
         searching = asdict(search.options(request["search_options"]))
         self.options = {
-            "model": _fingerprint(name),
+            "model": "+".join(map(_fingerprint, names)),
             "search": search.name,
             **{f"search.{option.replace('_', '-')}": value for option, value in searching.items()},
             "seed": request["seed"],
@@ -199,7 +202,7 @@ def _fingerprint(name: str) -> str:
 
     digest = hashlib.sha256()
     for tensor in weights(open_model(name).network).values():
-        digest.update(tensor.detach().contiguous().numpy())
+        digest.update(tensor.detach().contiguous().numpy().data)
     return digest.hexdigest()[:16]
 
 

@@ -29,7 +29,7 @@ from zoo.text import read_lines
     show_default=True,
     help="A sentence's source is its translation by --model, or the sentence itself.",
 )
-@click.option("--model", help="The reverse model: a name, a folder or a Hugging Face id.")
+@click.option("--model", multiple=True, help="The reverse model, as `zoo run` takes it. Repeat it for an ensemble.")
 @click.option("--search", default="beam", show_default=True, help="One of the searches below.")
 @click.option("--tag", is_flag=True, help="Have `zoo train` put a special token before these sources.")
 @click.option("--resume", is_flag=True, help="Go on from where a run with this -o stopped, or start if none did.")
@@ -44,7 +44,7 @@ def augment(
     output: str,
     pair: str,
     method: str,
-    model: str | None,
+    model: tuple[str, ...],
     tag: bool,
     resume: bool,
     columns: str | None,

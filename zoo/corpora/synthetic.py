@@ -7,6 +7,7 @@ own direction and no other.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -30,8 +31,15 @@ def parse(line: str | bytes) -> dict[str, Any] | None:
 
 
 def is_synthetic(path: Path) -> bool:
+    """Whether the first record has the keys that no other corpus has. A damaged one must not pass for real text."""
     with open_bytes(path) as file:
-        return parse(next(filter(bytes.strip, iter(lambda: file.readline(32 * MAX_LINE), b"")), b"")) is not None
+        first = file.read(32 * MAX_LINE).lstrip().partition(b"\n")[0]
+    return all(re.search(rb'"%b"\s*:' % key, first) for key in (b"method", b"pair", b"tagged"))
+
+
+def _row(record: dict[str, Any]) -> tuple[str, str]:
+    row = normalize(record["source"]), normalize(record["target"])
+    return Tagged(row) if record["tagged"] else row
 
 
 class SyntheticPairs(Corpus):
@@ -47,11 +55,7 @@ class SyntheticPairs(Corpus):
         if not self.serves(pair):
             made = ", ".join(sorted(self._pairs))
             raise ZooError(f"{self.name} holds synthetic pairs for {made}, not for {pair}. Check --pair.")
-        return (
-            (Tagged if record["tagged"] else tuple)((normalize(record["source"]), normalize(record["target"])))
-            for record in self._records()
-            if record["pair"].lower() == str(pair).lower()
-        )
+        return (_row(record) for record in self._records() if record["pair"].lower() == str(pair).lower())
 
     @cached_property
     def _pairs(self) -> set[str]:
@@ -64,6 +68,6 @@ class SyntheticPairs(Corpus):
                     yield record
                 elif line.strip():
                     raise ZooError(
-                        f"Line {number} of {self.name} is not a record of `zoo augment`, as its first is. "
+                        f"Line {number} of {self.name} is not a whole record of `zoo augment`. "
                         "Mend it, or give other pairs a --data of their own."
                     )

@@ -56,10 +56,11 @@ def rows(batches):
     return [row for batch in batches for row in zip(batch.source.tolist(), batch.target.tolist(), strict=True)]
 
 
-@pytest.mark.parametrize("search", ["greedy", "beam", "sampling"])
-def test_sources_are_what_zoo_run_writes_and_the_lines_themselves(both, searching, search):
-    succeed(*both, "--search", search)
-    translations = succeed("run", "-i", "text.en", *searching, "--search", search).stdout.splitlines()
+@pytest.mark.parametrize("flags", ["--search greedy", "--search beam", "--search sampling", "--model second"])
+def test_sources_are_what_zoo_run_writes_and_the_lines_themselves(both, searching, flags):
+    tiny.model("rnn-attention").save(Path("second"))
+    succeed(*both, *flags.split())
+    translations = succeed("run", "-i", "text.en", *searching, *flags.split()).stdout.splitlines()
     expected = [
         (number, source, line)
         for number, (line, translation) in enumerate(zip(LINES, translations, strict=True), 1)
@@ -67,7 +68,7 @@ def test_sources_are_what_zoo_run_writes_and_the_lines_themselves(both, searchin
         if line
     ]
     assert [(record["line"], record["source"], record["target"]) for record in records()] == expected
-    assert sorted(path.name for path in Path().iterdir()) == ["out.jsonl", "text.en"]
+    assert sorted(path.name for path in Path().iterdir()) == ["out.jsonl", "second", "text.en"]
 
 
 def test_a_run_that_was_cut_off_anywhere_ends_with_the_same_bytes(both):
@@ -107,7 +108,7 @@ def test_resuming_with_other_options_weights_or_text_is_refused_and_loses_nothin
     succeed(*both)
     kept = OUT if finished else OUT.rename(UNFINISHED)
     before = kept.read_bytes()
-    tiny.model(seed=1).save(Path("other"))
+    tiny.model(seed=1).save(Path("moved"))
     Path("changed.en").write_text("\n".join([*LINES[:6], "new", *LINES[7:]]))
     Path("shorter.en").write_text("\n".join(LINES[:8]))
     for change, words in [
@@ -116,13 +117,16 @@ def test_resuming_with_other_options_weights_or_text_is_refused_and_loses_nothin
         (["--method", "back-translation"], "it had --method both"),
         (["--search", "greedy"], "it had --search sampling"),
         (["--search.temperature", 0.5], "now has --search.temperature 0.5"),
-        (["--model", "other"], "other weights"),
+        (["--model", "moved"], "other weights"),
         (["-i", "changed.en"], "changed, by line 7"),
         (["-i", "shorter.en"], "longer than 8 lines"),
     ]:
         assert words in refusal(*both, "--resume", *change)
         assert kept.read_bytes() == before
-    succeed(*both, "--resume", "--model", shutil.copytree(untrained, "moved"), "-i", Path("text.en").rename("moved.en"))
+    replaced = ["moved" if word == untrained else word for word in both]
+    assert "other weights" in refusal(*replaced, "--resume")
+    shutil.copytree(untrained, "moved", dirs_exist_ok=True)
+    succeed(*replaced, "--resume", "-i", Path("text.en").rename("moved.en"))
 
 
 @pytest.mark.parametrize(
@@ -202,3 +206,5 @@ def test_training_takes_the_pairs_only_in_their_own_direction_and_undamaged():
     assert "tagged as synthetic" in succeed(*train, "--pair", "de-en", "--data", tiny.corpus(Path("real"), 20)).stderr
     OUT.write_bytes(OUT.read_bytes()[:-9])
     assert f"Line {len(FILLED)} of out.jsonl" in refusal(*train, "--pair", "de-en", "--out", "new")
+    OUT.write_bytes(OUT.read_bytes().replace(b'"source"', b'"lost"', 1))
+    assert "Line 1 of out.jsonl" in refusal(*train, "--pair", "de-en", "--out", "new")
