@@ -1,5 +1,6 @@
 """Turning a network into one that only translates, in the form that is fastest on its device."""
 
+import logging
 from functools import cached_property
 
 import torch
@@ -8,6 +9,8 @@ from torch import Tensor, nn
 from zoo.architecture import Architecture
 from zoo.runtime import Runtime
 from zoo_kernels import cpu, scratch
+
+log = logging.getLogger(__name__)
 
 
 class PackedLinear(nn.Linear):
@@ -35,6 +38,8 @@ def prepare(network: Architecture, runtime: Runtime) -> Architecture:
     network.requires_grad_(False).eval()
     if not _packs(runtime):
         return network.to(runtime.device, runtime.dtype)
+    if runtime.precision == "int8" and not cpu.can_pack():
+        log.warning("int8 needs an x86 processor with AVX2, and PyTorch with oneDNN. The model runs in float32.")
     # Only the matrix products take the precision. The rest is faster, and more exact, in float32.
     network.to(runtime.device, torch.float32)
     for layer in network.modules():

@@ -4,7 +4,6 @@
 product: a function from float32 [..., inputs] to float32 [..., outputs].
 """
 
-import math
 from collections.abc import Callable
 from functools import cache
 
@@ -15,7 +14,14 @@ from torch import Tensor
 Product = Callable[[Tensor], Tensor]
 
 _USUAL_ROWS = 256  # oneDNN chooses a layout for this many rows. It serves any number.
-_SLAB = 1 << 21  # FBGEMM reads all weights again for every few rows, so it gets as many as stay in the cache.
+_SMALL = 20_000  # A matrix of fewer weights gains nothing.
+_OPERATORS = [
+    ("mkldnn", "_reorder_linear_weight"),
+    ("mkldnn", "_linear_pointwise"),
+    ("onednn", "qlinear_prepack"),
+    ("onednn", "qlinear_pointwise"),
+    ("quantized", "embedding_bag_byte_prepack"),
+]
 
 
 def _has(*abilities: str) -> bool:
@@ -30,22 +36,19 @@ def has_bfloat16() -> bool:
 
 @cache
 def can_pack() -> bool:
-    """Whether this is an x86 processor with AVX2. On any other, PyTorch's own product is the best that it has."""
-    return _has("avx2")
+    """Whether this is an x86 processor with AVX2, and PyTorch has the operators. Otherwise `F.linear` is the best."""
+    return _has("avx2") and all(hasattr(getattr(torch.ops, space), name) for space, name in _OPERATORS)
 
 
 def pack(weight: Tensor, bias: Tensor | None, precision: str) -> Product | None:
-    """The fastest x weightᵀ + bias in float32, bfloat16 or int8, or None where that is `F.linear`."""
-    if not can_pack():
+    """The fastest x weightᵀ + bias in float32, bfloat16 or int8, or None where that is `F.linear` in float32."""
+    # A packed product costs more to call. It repays that sooner with AVX-512, which `F.linear` may leave unused.
+    if not can_pack() or weight.numel() < _SMALL * (1 if precision != "float32" or _has("avx512_f") else 8):
         return None
     if precision == "int8" and weight.shape[1] % 4 == 0:  # Any other width would misalign the rows' scales.
         return int8_product(weight, bias)
-    if precision == "bfloat16":
-        return onednn_product(weight, bias, torch.bfloat16)
-    # A packed product costs more to call. It repays that sooner with AVX-512, which `F.linear` may leave unused.
-    if weight.numel() < (1 << 15 if _has("avx512_f") else 1 << 17):
-        return None
-    return halved_product(weight, bias) or onednn_product(weight, bias, torch.float32)
+    native = precision == "bfloat16" and has_bfloat16()
+    return onednn_product(weight, bias, torch.bfloat16 if native else torch.float32)
 
 
 def onednn_product(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> Product:
@@ -54,36 +57,6 @@ def onednn_product(weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> P
     if dtype == torch.float32:
         return lambda x: multiply(x, packed, offset, "none", [], "")
     return lambda x: multiply(x.to(dtype), packed, offset, "none", [], "").float()
-
-
-def halved_product(weight: Tensor, bias: Tensor | None) -> Product | None:
-    """Float32 arithmetic on weights that are stored as float16, or None if that would change any of them.
-
-    It changes none of a model that was saved in float16 or bfloat16, and leaves half as much memory to read.
-    """
-    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
-        return None
-    scale = 1.0
-    if not _fits_float16(weight):  # A power of two rounds nothing, and may lift the smallest weights into range.
-        scale = 2.0 ** (15 - math.frexp(float(weight.abs().max()))[1])
-        if not _fits_float16(weight := weight * scale):
-            return None
-    rows = max(1, _SLAB // weight.shape[1])
-    slabs = [
-        torch.ops.quantized.linear_prepack_fp16(weight[n : n + rows], None if bias is None else bias[n : n + rows])
-        for n in range(0, len(weight), rows)
-    ]
-    multiply = torch.ops.quantized.linear_dynamic_fp16.default
-
-    def product(x: Tensor) -> Tensor:
-        x = x if scale == 1 else x / scale
-        return multiply(x, slabs[0]) if len(slabs) == 1 else torch.cat([multiply(x, slab) for slab in slabs], -1)
-
-    return product
-
-
-def _fits_float16(weight: Tensor) -> bool:
-    return all(torch.equal(part.half().float(), part) for part in weight.split(256))
 
 
 def int8_product(weight: Tensor, bias: Tensor | None) -> Product:

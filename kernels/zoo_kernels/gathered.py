@@ -77,6 +77,12 @@ def whole_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | No
     return gather.mix(weights.nan_to_num_(0), value.flatten(0, 2).contiguous()).transpose(1, 2)
 
 
+def whole_additive_attention(query: Tensor, key: Tensor, value: Tensor, vector: Tensor, padding: Tensor) -> Tensor:
+    """`additive_attention` by way of tanh x = 2σ(2x) - 1. Softmax ignores the constant, and σ is much the faster."""
+    scores = torch.add(2 * query[:, :, None], key[:, None], alpha=2).sigmoid_() @ (2 * vector)
+    return scores.masked_fill_(padding[:, None], -torch.inf).softmax(-1).nan_to_num_(0) @ value
+
+
 def _everything(batch: int, heads: int, queries: int, keys: int) -> Gather:
     """Each thread keeps its last, for the next layer. One made in inference mode cannot be written outside it."""
     wanted = batch, heads, queries, keys, torch.is_inference_mode_enabled()

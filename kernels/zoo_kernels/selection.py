@@ -7,7 +7,7 @@ from torch import Tensor
 
 from zoo_kernels.backend import takes_triton, takes_tuned
 
-_BLOCK = 64
+_BLOCK = 32
 _SPARE = 2  # Blocks beyond k, in case a banned token leads some.
 _LOG2_E = math.log2(math.e)
 
@@ -55,7 +55,7 @@ def _by_blocks(logits: Tensor, k: int, banned: Tensor | None, rule: Tensor | Non
     candidates = logits.gather(1, ids)
     peak = candidates.amax(1, keepdim=True)
     if banned is not None and rule is not None:
-        candidates.masked_fill_(banned[rule[:, None], ids], -torch.inf)
+        candidates.masked_fill_(banned.take(torch.add(ids, rule[:, None].long(), alpha=vocabulary)), -torch.inf)
     best, places = candidates.topk(k)
     unsure = (best[:, -1] < peaks[:, -1]).nonzero()[:, 0]  # After the bans, a block that was left out may hold better.
     best, ids = best.sub_(peak).sub_(_sum_of_exponentials(logits, peak).log_()), ids.gather(1, places)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 import zoo_kernels as kernels
 from zoo_kernels import gathered
+from zoo_kernels.backend import takes_tuned
 
 _recorded: ContextVar[list[Tensor] | None] = ContextVar("recorded", default=None)
 
@@ -48,6 +49,8 @@ def attend_additively(query: Tensor, keys: Tensor, values: Tensor, padding: Tens
     """softmax(vectorᵀ tanh(query + keys)) values, for queries, keys and values of the shape [batch, n, size]."""
     if (recorded := _recorded.get()) is not None:
         recorded.append(kernels.additive_weights(query, keys, vector, padding=padding))
+    if takes_tuned(query):
+        return gathered.whole_additive_attention(query, keys, values, vector, padding)
     return kernels.additive_attention(query, keys, values, vector, padding=padding)
 
 
