@@ -72,6 +72,14 @@ def test_a_query_that_sees_no_key_gets_zeros(kernels, device, inputs):
     assert not output[1].any()
 
 
+@pytest.mark.parametrize("lengths", [None, [7, 3], [7, 0]])
+def test_training_in_bfloat16_on_a_cpu_matches_the_formula(inputs, lengths):
+    given = {name: tensor.cpu() for name, tensor in inputs(dtype=torch.bfloat16).items()}
+    masks = {"padding": padding_after(lengths, 7, "cpu"), "causal": True} if lengths else {}
+    mixed = torch.autocast("cpu", torch.bfloat16)(partial(attention, **masks))
+    assert_matches(mixed, partial(formula, **masks), given, torch.bfloat16)
+
+
 def test_a_masked_first_block_gives_no_nan(kernels, device, inputs):
     check(inputs(1, 1, 3, 135), padding=~padding_after([130], 135, device))
 
