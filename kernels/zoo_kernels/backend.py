@@ -45,7 +45,8 @@ def takes_triton(tensor: Tensor) -> bool:
 
 def takes_tuned(tensor: Tensor) -> bool:
     """Whether to take the path that is tuned for translating on a CPU."""
-    return tensor.is_cpu and tensor.dtype == torch.float32 and not torch.is_grad_enabled() and _chosen.get() == "auto"
+    plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or _chosen.get() != "auto"
+    return not plain and tensor.is_cpu and tensor.dtype == torch.float32
 
 
 def start_interpreter() -> None:

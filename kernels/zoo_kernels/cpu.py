@@ -31,7 +31,7 @@ def _has(*abilities: str) -> bool:
 @cache
 def has_bfloat16() -> bool:
     """Whether the processor multiplies bfloat16 itself. Where it does not, bfloat16 is slower than float32."""
-    return _has("avx512_bf16", "amx_bf16")
+    return _has("avx512_bf16", "amx_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 @cache

@@ -122,6 +122,16 @@ def test_teacher_forcing_without_gradients_is_the_plain_one(architecture):
             assert_close(network(source, tokens), expected)
 
 
+@pytest.mark.parametrize("architecture", tiny.SIZES)
+def test_validating_under_autocast_takes_the_path_of_training(architecture):
+    network, tokens = tiny.model(architecture).network.eval(), torch.randint(20, 200, (3, 6))
+    source = Source(tokens, torch.arange(6) >= torch.tensor([6, 2, 4])[:, None])
+    with torch.autocast("cpu", torch.bfloat16), torch.no_grad():
+        found = network(source, tokens)
+        with zoo_kernels.use("torch"):
+            assert torch.equal(found, network(source, tokens))
+
+
 def test_a_processor_that_cannot_pack_runs_int8_in_float32_and_says_so(monkeypatch, caplog):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"architecture": "arm64", "neon": True, "bf16": True})
     monkeypatch.setattr(cpu, "can_pack", cpu.can_pack.__wrapped__)
