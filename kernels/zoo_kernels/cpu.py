@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import cache
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 Product = Callable[[Tensor], Tensor]
@@ -66,16 +65,15 @@ def int8_product(weight: Tensor, bias: Tensor | None) -> Product:
     """
     integers, scales = _round_weights(weight)
     sums = integers.sum(1, dtype=torch.int32) * scales
-    # The operator that rounds x appends each row's step and least value as eight bytes. Those get weights of zero.
     width, zero_points = weight.shape[1], torch.zeros(len(weight), dtype=torch.int64)
-    packed = torch.ops.onednn.qlinear_prepack(F.pad(integers, (0, 8)), [_USUAL_ROWS, width + 8])
-    words = [width // 4, 1, 1]
+    packed = torch.ops.onednn.qlinear_prepack(integers, [_USUAL_ROWS, width])
+    words = [width // 4, 1, 1]  # The operator that rounds x appends each row's step and least value to its bytes.
     round_rows = torch.ops.quantized.embedding_bag_byte_prepack.default
     multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def product(x: Tensor) -> Tensor:
-        q = round_rows(x.contiguous())
-        _, step, least = q.view(torch.float32).split_with_sizes(words, -1)
+        q, step, least = round_rows(x.contiguous()).view(torch.float32).split_with_sizes(words, -1)
+        q = q.contiguous().view(torch.uint8)
         y = multiply(q, 1.0, 0, packed, scales, zero_points, None, 1.0, 0, torch.float32, "none", [], "")
         y = y.mul_(step) if bias is None else torch.addcmul(bias, y, step, out=y)
         return y.addcmul_(least, sums)
