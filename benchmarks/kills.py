@@ -4,35 +4,37 @@ python benchmarks/kills.py 100
 
 A kill is SIGKILL, anywhere from the start of the command to its end. The run saves at every step, so many kills land
 inside a save. A run is killed again and again until it finishes, and then a new one begins. Each command is a fork of
-this process, which has imported torch already: a kill during that import would show nothing.
+this process, which has imported torch already: a kill during that import would show nothing. Moments are
+drawn in CPU time, so that they cover the whole run however busy the machine is.
 """
 
 import argparse
 import json
+import math
 import multiprocessing
 import os
 import random
 import re
 import shutil
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import torch._dynamo  # noqa: F401 - Optimizers import it when they are first made.
 
 import zoo.training.api  # noqa: F401
 from scale import generate
 from zoo.cli import zoo as command
 
-STEPS = 40
+STEPS = 20
 SIZES = "--model.layers 1 --model.width 32 --vocab-size 500 --batch-tokens 256"
 SCHEDULE = f"--steps {STEPS} --save-every 1 --valid-every 5 --average 0.9"
 
 
-def train(folder: Path, name: str, seconds: float | None = None) -> tuple[bool, str]:
-    """Whether the command finished within `seconds`, and what it said."""
+def train(folder: Path, name: str, seconds: float = math.inf) -> tuple[bool, str]:
+    """Whether the command finished within `seconds` of CPU time, and what it said."""
     words = ["train", "--model", "transformer", *SIZES.split(), *SCHEDULE.split(), "--device", "cpu", "--resume"]
     words += ["--data", str(folder / "corpus"), "--pair", "xx-yy", "--out", str(folder / name)]
     with (folder / "messages").open("w+", encoding="utf-8") as messages:
@@ -43,7 +45,9 @@ def train(folder: Path, name: str, seconds: float | None = None) -> tuple[bool, 
 
         process = multiprocessing.get_context("fork").Process(target=run)
         process.start()
-        process.join(seconds)
+        watched = psutil.Process(process.pid)
+        while process.is_alive() and sum(watched.cpu_times()[:2]) < seconds:
+            process.join(0.01)
         process.kill()
         process.join()
         messages.seek(0)
@@ -74,13 +78,12 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         generate(folder / "corpus", 500)
-        began = time.monotonic()
         train(folder, "unbroken")
-        seconds = time.monotonic() - began
+        seconds = os.times().children_user + os.times().children_system
         while kills.total() < arguments.kills:
             before, finished = kills.total(), False
             while not finished:
-                limit = rng.uniform(0, seconds) if kills.total() < arguments.kills else None
+                limit = rng.uniform(0, seconds) if kills.total() < arguments.kills else math.inf
                 finished, said = train(folder, "broken", limit)
                 if not finished:
                     kills[moment(folder / "broken", said)] += 1
