@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo_kernels import masks
+from zoo_kernels import gathered, masks
 from zoo_kernels.backend import takes_triton
 
 
@@ -44,6 +44,8 @@ def attention(
     mask = _additive_mask(query, key, padding, causal, bias)
     if query.is_cpu and torch.is_autocast_enabled("cpu"):
         return _unfused(query, key, value, mask, scale, dropout)
+    if not dropout and gathered.suits(query, key):
+        return gathered.whole_attention(query, key, value, mask, scale)
     return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
 
 

@@ -68,6 +68,21 @@ def test_a_line_in_int8_does_not_depend_on_its_batch(architecture):
     assert (scores - alone[1]).abs().median() < 1e-5  # A last bit may tip a rounding in a few.
 
 
+@packs
+@pytest.mark.parametrize("architecture", ["transformer", "t5"])
+@torch.inference_mode()
+def test_padding_changes_no_bit_of_a_transformer_in_int8(architecture):
+    network = inference.prepare(tiny.model(architecture).network, Runtime.choose("cpu", "auto", "int8"))
+    tokens, lengths = torch.randint(20, 200, (4, 40)), [40, 3, 13, 21]
+    inner = []  # Before the next rounding, which hides most differences.
+    network.encoder[0].self_attention.sublayer.output.register_forward_pre_hook(lambda _, x: inner.extend(x))
+    together = network(Source(tokens, torch.arange(40) >= torch.tensor(lengths)[:, None]), tokens[:, :5])
+    for row, length in enumerate(lengths):
+        source = Source(tokens[row, None, :length], torch.zeros(1, length, dtype=torch.bool))
+        assert torch.equal(network(source, tokens[row, None, :5])[0], together[row])
+        assert torch.equal(inner[-1][0], inner[0][row, :length])
+
+
 def test_several_workers_find_what_one_finds():
     translator = load("transformer")
     texts, scores = search(translator, batch_size=2)

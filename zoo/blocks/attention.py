@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import torch
 from torch import Tensor, nn
 
 import zoo_kernels as kernels
@@ -39,9 +38,6 @@ def attend(
         return attend(query[:, None], keys[:, None], values[:, None], padding, scale=scale, dropout=dropout)[:, 0]
     if (recorded := _recorded.get()) is not None:
         recorded.append(kernels.attention_weights(query, keys, padding=padding, scale=scale).mean(1))
-    if not dropout and gathered.suits(query, keys):
-        mask = torch.where(padding[:, None, None], -torch.inf, 0.0)
-        return gathered.whole_attention(query, keys, values, mask, query.shape[-1] ** -0.5 if scale is None else scale)
     return kernels.attention(query, keys, values, padding=padding, scale=scale, dropout=dropout)
 
 
