@@ -66,7 +66,7 @@ def _device(name: str) -> torch.device:
 def _native_precision(device: torch.device, training: bool) -> str:
     if device.type == "cuda":
         return "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
-    return "bfloat16" if device.type == "cpu" and training and cpu.has_bfloat16() else "float32"
+    return "bfloat16" if device.type == "cpu" and training and cpu.prefers_bfloat16() else "float32"
 
 
 def _require_triton(device: torch.device, precision: str) -> None:

@@ -33,6 +33,14 @@ def has_bfloat16() -> bool:
     return _has("avx512_bf16", "amx_bf16") and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
+def prefers_bfloat16() -> bool:
+    """Whether bfloat16 beats float32: with Intel's AMX, and on AMD's processors, which alone have SSE4a.
+
+    An Intel processor without AMX, as some virtual machines present one, multiplies bfloat16 more slowly than float32.
+    """
+    return has_bfloat16() and _has("amx_bf16", "sse4a")
+
+
 @cache
 def can_pack() -> bool:
     """Whether this is an x86 processor with AVX2, and PyTorch has the operators. Otherwise `F.linear` is the best."""

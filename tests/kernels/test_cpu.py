@@ -136,3 +136,12 @@ def test_borrowed_memory_is_lent_again_only_once_its_owner_is_gone():
     assert (three.shape, three[1].data_ptr()) == ((2, 60), one[1].data_ptr())
     del third
     assert scratch.borrow(second, 2, 101).shape == (2, 101)
+
+
+@pytest.mark.parametrize(
+    ("abilities", "faster"), [({"amx_bf16"}, True), ({"avx512_bf16", "sse4a"}, True), ({"avx512_bf16"}, False)]
+)
+def test_bfloat16_is_preferred_only_where_it_beats_float32(monkeypatch, abilities, faster):
+    monkeypatch.setattr(cpu, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(cpu, "_has", lambda *wanted: bool(abilities & set(wanted)))
+    assert cpu.prefers_bfloat16() is faster
