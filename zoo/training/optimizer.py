@@ -15,6 +15,9 @@ from zoo.blocks import Embedding
 from zoo.training.settings import Settings
 
 _MOMENTUM = 0.95
+# The momentum of a unit that has stopped firing fades into subnormal numbers, which take an Intel processor a hundred
+# times as long to multiply. Below this share of its matrix's norm, an entry is zero, and no product gets that small.
+_NEGLIGIBLE = 1e-8
 
 
 class Optimizer:
@@ -64,7 +67,7 @@ def orthogonalize(x: Tensor, dtype: torch.dtype) -> Tensor:
     """Bring each matrix's singular values near 1, by five Newton-Schulz steps: x ← a x + b (x xᵀ) x + c (x xᵀ)² x."""
     if x.shape[1] > x.shape[2]:
         return orthogonalize(x.mT, dtype).mT
-    x = (x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).to(dtype).contiguous()
+    x = (x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).hardshrink(_NEGLIGIBLE).to(dtype).contiguous()
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)

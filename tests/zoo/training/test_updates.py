@@ -15,7 +15,7 @@ from zoo.training.average import Average
 from zoo.training.group import Group
 from zoo.training.learner import Learner
 from zoo.training.objective import Objective
-from zoo.training.optimizer import Optimizer
+from zoo.training.optimizer import Optimizer, orthogonalize
 from zoo.training.schedule import Position
 from zoo.training.settings import Settings
 
@@ -132,3 +132,12 @@ def test_the_average_decays_exponentially_and_leaves_the_weights_as_they_were():
     with average.applied():
         assert weight.item() == 8 / 8 + 4 / 4 + 2 / 2
     assert weight.item() == 2
+
+
+def test_a_faded_momentum_brings_no_subnormal_numbers_into_the_products():
+    momentum = torch.randn(1, 8, 16, generator=torch.Generator().manual_seed(0))
+    momentum[0, 0] *= 1e-40
+    momentum[0, 1] *= 1e-20  # Its squares would be subnormal.
+    update = orthogonalize(momentum, torch.float32)[0]
+    assert not update[:2].any()
+    torch.testing.assert_close(update[2:], orthogonalize(momentum[:, 2:], torch.float32)[0], atol=1e-4, rtol=0)
