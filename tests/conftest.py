@@ -1,6 +1,7 @@
 """What every test shares: Triton's interpreter where there is no GPU, and the corpora where they are at hand."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Before anything imports Triton.
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # For the commands that tests start: the tests run side by side.
 torch.set_num_threads(1)
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

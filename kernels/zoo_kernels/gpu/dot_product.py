@@ -31,12 +31,9 @@ def _plan(heads: int, size: int, value_size: int, causal: bool, dtype: torch.dty
     single = dtype == torch.float32
     features = max(16, power_of_two(max(size, value_size)))
     chunk, span = min(features, 32 if single else 64), min(features, 64 if single else 128)
-    rows, columns, warps, stages = (
-        (16 if few or single else 32),
-        16 if single else 32,
-        8 if backward and span > 64 else 4,
-        1,
-    )
+    wide = backward and span > 64  # Larger tiles of these gradients would spill out of the registers.
+    rows, columns = 16 if few or single or wide else 32, 16 if single else 32
+    warps, stages = 8 if wide else 4, 1
     # Three TF32 products have the accuracy of float32, and run on the tensor cores.
     precision = "tf32x3" if single and torch.version.hip is None else "ieee"
     return Plan(heads, size, value_size, causal, precision, rows, columns, chunk, span, warps, stages)
