@@ -30,10 +30,10 @@ def stated(name, row):
 
 
 @cache
-def translated(name, pair="en-de", search="beam"):
+def translated(name, search="beam"):
     """The translations of the test set, and its references."""
-    sources, references = zip(*open_corpus("multi30k:test").read(parse_pair(pair)), strict=True)
-    return load(name).translate(sources, search, to=pair[3:], split=False), references
+    sources, references = zip(*open_corpus("multi30k:test").read(parse_pair("en-de")), strict=True)
+    return load(name).translate(sources, search, split=False), references
 
 
 def bleu(*arguments):
@@ -71,7 +71,7 @@ def test_a_model_scores_what_its_card_says(multi30k, name, least):
 
 
 def test_beam_search_beats_greedy_search(multi30k):
-    assert bleu("transformer") > bleu("transformer", "en-de", "greedy")
+    assert bleu("transformer") > bleu("transformer", "greedy")
 
 
 def test_the_transformer_has_the_tokenized_score_of_its_card(multi30k):
