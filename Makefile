@@ -18,6 +18,7 @@ lint: .venv/installed-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: .venv/installed-bench $(if $(filter training_peers,$(or $(SUITE),training_peers)),.venv-joeynmt/installed)
 	PYTHON=$(BIN)/python SCALE=$(SCALE) SUITE="$(SUITE)" benchmarks/run.sh $(ARGS)

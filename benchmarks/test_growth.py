@@ -18,7 +18,7 @@ import workloads
 import zoo
 from measuring import ZOO, peak_mb
 from zoo.runtime import Runtime
-from zoo.windows import LINES as WINDOW
+from zoo.text.windows import LINES as WINDOW
 
 LINES = {"tiny": 2, "quick": 128, "full": WINDOW}  # Memory can be flat only from one window on.
 LENGTH = {"tiny": 2, "quick": 10, "full": 20}

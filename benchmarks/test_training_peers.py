@@ -15,9 +15,9 @@ import sacrebleu
 import workloads
 import zoo
 from measuring import alternate, time_training
-from zoo.folder import Model
+from zoo.models.folder import Model
 from zoo.runtime import Runtime
-from zoo.tokenizer import Tokenizer
+from zoo.text.tokenizer import Tokenizer
 from zoo.training.settings import PRESETS, Settings
 
 PYTHON = Path(__file__).parents[1] / ".venv-joeynmt" / "bin" / "python"

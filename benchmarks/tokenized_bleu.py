@@ -9,7 +9,7 @@ from pathlib import Path
 import sacrebleu
 from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
-from zoo.text import read_lines
+from zoo.text.lines import read_lines
 
 
 def tokenized(lines):

@@ -7,8 +7,8 @@ from functools import cache
 import torch
 
 from zoo import registry
-from zoo.folder import Model
-from zoo.tokenizer import Tokenizer
+from zoo.models.folder import Model
+from zoo.text.tokenizer import Tokenizer
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfghjklmnprstvwxyz" for vowel in "aeiou"]
 

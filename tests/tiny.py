@@ -6,8 +6,8 @@ from functools import cache
 import torch
 
 from zoo import registry
-from zoo.folder import Model
-from zoo.tokenizer import Tokenizer
+from zoo.models.folder import Model
+from zoo.text.tokenizer import Tokenizer
 
 WORDS = {
     "red": "rot",

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any
 from zoo.errors import ZooError
 
 if TYPE_CHECKING:
-    from zoo.exchange import export_lm, import_lm
-    from zoo.loading import load, load_lm
-    from zoo.predictor import Predictor
+    from zoo.inference.loading import load, load_lm
+    from zoo.inference.predictor import Predictor
+    from zoo.inference.translator import Translator
+    from zoo.models.exchange import export_lm, import_lm
     from zoo.training.api import train
-    from zoo.translator import Translator
 
 __all__ = ["Predictor", "Translator", "ZooError", "export_lm", "import_lm", "load", "load_lm", "train"]
 
 _HOMES = {
-    "Predictor": "zoo.predictor",
-    "Translator": "zoo.translator",
-    "export_lm": "zoo.exchange",
-    "import_lm": "zoo.exchange",
-    "load": "zoo.loading",
-    "load_lm": "zoo.loading",
+    "Predictor": "zoo.inference.predictor",
+    "Translator": "zoo.inference.translator",
+    "export_lm": "zoo.models.exchange",
+    "import_lm": "zoo.models.exchange",
+    "load": "zoo.inference.loading",
+    "load_lm": "zoo.inference.loading",
     "train": "zoo.training.api",
 }
 

@@ -4,24 +4,16 @@ An importer is a function from a `Checkpoint` to an `Imported`. It renames tenso
 KeyError or ValueError that it raises is reported as a fault of the checkpoint, and a ZooError is shown as it is.
 """
 
-import json
-import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
-import safetensors.torch
-import torch
 from torch import Tensor
 
-from zoo.errors import ZooError
-from zoo.tokenizer import TokenizerConfig
+from zoo.checkpoint import Checkpoint
+from zoo.text.tokenizer import TokenizerConfig
 
 __all__ = ["Checkpoint", "Imported", "TokenizerConfig"]
-
-_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
-_POINTER = b"version https://git-lfs"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,79 +30,3 @@ class Imported:
     """The source and target languages, if the checkpoint says."""
     max_length: int = 512
     """The most tokens of a source. A longer sentence is translated in parts."""
-
-
-class Files(Protocol):
-    """Where a model's files are: a folder, or a repository on the Hub."""
-
-    def at_hand(self, file: str) -> Path | None:
-        """The file, if it needs no download."""
-
-    def find(self, *files: str) -> Path | None:
-        """The first of these that is at hand, or else the first that can be downloaded."""
-
-
-class Checkpoint:
-    """A model as transformers saves it, in a folder or on the Hub, where a file is downloaded only when it is read."""
-
-    def __init__(self, name: str, config: dict[str, Any], files: Files) -> None:
-        self.name = name
-        """What the user called it, for messages."""
-        self.config = config
-        """Its `config.json`."""
-        self._files = files
-
-    def has(self, file: str) -> bool:
-        """Ask this before `weights`. Once those are downloaded only the cache is asked, which needs no network."""
-        downloaded = any(map(self._files.at_hand, _WEIGHTS))
-        return (self._files.at_hand if downloaded else self._files.find)(_plain(file)) is not None
-
-    def read(self, file: str) -> bytes:
-        return self._path(file).read_bytes()
-
-    def json(self, file: str) -> Any:
-        try:
-            return json.loads(self.read(file))
-        except ValueError as error:
-            raise ValueError(f"{file} is not JSON ({error})") from error
-
-    def weights(self) -> dict[str, Tensor]:
-        """Every tensor, in float32, from one file or from shards. Safetensors are preferred."""
-        if "quantization_config" in self.config:
-            raise ZooError(f"{self.name} is quantized. Name the model that it was made from, with --precision int8.")
-        paths = [self._path(*_WEIGHTS)]
-        if paths[0].suffix == ".json":
-            paths = [self._path(shard) for shard in sorted(set(self.json(paths[0].name)["weight_map"].values()))]
-        weights = {name: tensor for path in paths for name, tensor in self._tensors(path).items()}
-        return {name: tensor.float() for name, tensor in weights.items()}
-
-    def _path(self, *files: str) -> Path:
-        if (path := self._files.find(*map(_plain, files))) is None:
-            wanted = " or ".join(file for file in files if not file.endswith(".index.json"))
-            raise ZooError(f"{self.name} has no {wanted}. Save both the model and its tokenizer with save_pretrained.")
-        with path.open("rb") as opened:
-            if opened.read(len(_POINTER)) == _POINTER:
-                raise ZooError(f"{path} is only a Git LFS pointer. Run `git lfs pull` in its folder.")
-        return path
-
-    def _tensors(self, path: Path) -> dict[str, Tensor]:
-        try:
-            if path.suffix == ".safetensors":
-                return safetensors.torch.load_file(path)
-            stored = torch.load(path, map_location="cpu", weights_only=True)
-        except pickle.UnpicklingError:
-            stored = None
-        except (safetensors.SafetensorError, RuntimeError, EOFError, OSError) as error:
-            raise ZooError(f"{path} is damaged or cut short. Delete it, and download or copy it again.") from error
-        if not isinstance(stored, dict) or not all(isinstance(tensor, Tensor) for tensor in stored.values()):
-            raise ZooError(
-                f"{path} holds something other than tensors, and reading that could run code. "
-                "Use a copy of the model that has model.safetensors."
-            )
-        return stored
-
-
-def _plain(file: str) -> str:
-    if Path(file).name != file:
-        raise ValueError(f"it names a file outside its folder, {file}")
-    return file

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from zoo.blocks import Generator
 from zoo.errors import ZooError
-from zoo.text import read_lines
+from zoo.text.lines import read_lines
 
 __all__ = ["CountingModel", "LanguageModel", "NeuralModel", "Vocabulary", "read_lines"]
 

@@ -1,18 +1,11 @@
-"""The contract between a metric and everything else, and scoring with metrics by name."""
+"""The contract between a metric and everything else."""
 
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from zoo import registry
-from zoo.errors import ZooError, suggest
-from zoo.options import describe
-
 __all__ = ["Metric", "Score", "SummedMetric"]
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -63,29 +56,3 @@ class SummedMetric(Metric):
 
 def totals(statistics: Iterable[Sequence[float]]) -> list[float]:
     return [sum(column) for column in zip(*statistics, strict=True)]
-
-
-def load_metrics(
-    names: Iterable[str], language: str | None, given: Mapping[str, Any], *, optional: bool = False
-) -> dict[str, Metric]:
-    """The named metrics. Each takes those of the `given` options that it has, and one of them must have each.
-
-    If they are `optional`, one that cannot run here, for want of an extra, is left out with a warning.
-    """
-    plugins = {name: registry.find("metric", name) for name in names}
-    owned = {name: {each.name for each in describe(plugin.spec.options)} for name, plugin in plugins.items()}
-    known = set().union(*owned.values())
-    if unknown := sorted(set(given) - known):
-        raise ZooError(f"No metric in use has the option --metric.{unknown[0]}. {suggest(unknown[0], known)}")
-    metrics: dict[str, Metric] = {}
-    for name, plugin in plugins.items():
-        options = plugin.options({key: given[key] for key in owned[name] & set(given)})
-        try:
-            metric = plugin.load()(options, language)
-        except ZooError as error:
-            if not optional:
-                raise
-            log.warning(f"Leaving out {name}. {error}")
-            continue
-        metrics |= {f"{name}-{ending}": variant for ending, variant in metric.variants().items()} or {name: metric}
-    return metrics

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+__all__ = ["AttentionMap", "Candidate", "Perplexity", "Segment", "Translation"]
+
 
 @dataclass(frozen=True)
 class Candidate:

@@ -28,9 +28,10 @@ def top_k(logits: Tensor, k: int, banned: Tensor | None = None, rule: Tensor | N
         float32 log-probabilities and int64 ids, both [rows, k].
     """
     if takes_triton(logits):
-        from zoo_kernels.gpu.selection import top_k as fused
+        from zoo_kernels.gpu import selection as fused
 
-        return fused(logits, k, banned, rule)
+        if fused.suits(logits.shape[1], k):
+            return fused.top_k(logits, k, banned, rule)
     if takes_tuned(logits) and logits.shape[1] >= 4 * _BLOCK * (k + _SPARE):
         return _by_blocks(logits, k, banned, rule)
     return _plain(logits, k, banned, rule)

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from measuring import GPU, peak_mb
-from zoo import batching
+from zoo.inference import batching
 from zoo.runtime import Runtime
 
 

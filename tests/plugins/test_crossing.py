@@ -4,7 +4,7 @@ import pytest
 
 import tiny
 import zoo
-from zoo import replay
+from zoo.search import replay
 
 SOURCES, TARGETS = zip(*tiny.pairs(16, seed=1), strict=True)
 SEARCHES = {

@@ -6,7 +6,7 @@ import torch
 import tiny
 import zoo
 from zoo import registry
-from zoo.folder import Model
+from zoo.models.folder import Model
 
 
 @pytest.fixture(scope="session")

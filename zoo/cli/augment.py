@@ -15,7 +15,7 @@ from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import Alone, open_text
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.text import read_lines
+from zoo.text.lines import read_lines
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search",))
@@ -52,7 +52,7 @@ def augment(
     **request: Any,
 ) -> None:
     """Make training pairs from text in the target language, by back-translation or copying."""
-    from zoo.augment import Augmentation, Reverse
+    from zoo.training.augmentation import Augmentation, Reverse
 
     languages, runtime = parse_pair(pair), {name: request.pop(name) for name in ("device", "kernels", "precision")}
     if method != "copy" and not model:

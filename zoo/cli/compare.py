@@ -13,9 +13,9 @@ import click
 from zoo import registry
 from zoo.cli import flags
 from zoo.cli.display import line_progress
+from zoo.comparison.scoring import load_metrics
 from zoo.errors import ZooError, suggest
 from zoo.files import expand, replacing
-from zoo.metric import load_metrics
 
 if TYPE_CHECKING:
     from zoo.comparison.systems import Contestant, System

@@ -7,11 +7,12 @@ import click
 
 from zoo.cli import flags
 from zoo.cli.display import line_progress, print_scores
+from zoo.comparison.scoring import load_metrics
 from zoo.errors import ZooError
-from zoo.metric import Score, load_metrics
+from zoo.metric import Score
 
 if TYPE_CHECKING:
-    from zoo.predictor import Predictor
+    from zoo.inference.predictor import Predictor
 
 
 @click.command("eval", cls=flags.PluginCommand, kinds=("search", "metric"))
@@ -50,11 +51,11 @@ def evaluate(
 
     A language model gets its perplexity alone, per piece and per word.
     """
-    from zoo import segments
     from zoo.comparison.texts import read_beside
     from zoo.corpora import Pair, open_corpus, parse_pair
     from zoo.corpora.monolingual import parse_language, read_text
-    from zoo.loading import Predictor, load_any
+    from zoo.inference.loading import Predictor, load_any
+    from zoo.text import segments
 
     translator = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
     if isinstance(translator, Predictor):

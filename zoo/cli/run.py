@@ -17,8 +17,8 @@ from zoo.cli import flags
 from zoo.cli.display import line_progress
 from zoo.errors import ZooError
 from zoo.files import replacing
-from zoo.text import normalize, read_lines
-from zoo.windows import with_pauses
+from zoo.text.lines import normalize, read_lines
+from zoo.text.windows import with_pauses
 
 SAMPLES = (
     "A dog runs on the beach.",
@@ -67,7 +67,7 @@ def run(
     if output and not text:
         _protect_input(source, output)
     lines, total = _input(text, source, encoding)
-    from zoo.loading import Predictor, load_any
+    from zoo.inference.loading import Predictor, load_any
 
     loaded = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
     if isinstance(loaded, Predictor):

@@ -8,10 +8,10 @@ import click
 
 from zoo.cli import flags
 from zoo.cli.display import print_scores
+from zoo.comparison.scoring import load_metrics
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.metric import load_metrics
-from zoo.text import normalize, read_lines
+from zoo.text.lines import normalize, read_lines
 
 log = logging.getLogger(__name__)
 

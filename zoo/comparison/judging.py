@@ -9,7 +9,7 @@ import sacrebleu
 from zoo.comparison.significance import Estimate, estimate
 from zoo.comparison.texts import Texts
 from zoo.metric import Metric, SummedMetric, totals
-from zoo.segments import primary
+from zoo.text.segments import primary
 
 _GROUPS = 6
 _UNSPACED = {"zh", "zho", "ja", "jpn", "th", "tha"}

@@ -18,7 +18,7 @@ from zoo.corpora import Pair
 from zoo.errors import ZooError, suggest
 from zoo.files import expand
 from zoo.options import describe
-from zoo.segments import primary
+from zoo.text.segments import primary
 
 if TYPE_CHECKING:
     from zoo.runtime import Runtime
@@ -58,9 +58,9 @@ class Contestant:
     """A model, and all about it that does not depend on the search."""
 
     def __init__(self, spec: str, name: str, runtime: "Runtime") -> None:
-        from zoo.folder import WEIGHTS, weights
-        from zoo.models import open_model
-        from zoo.translator import Translator
+        from zoo.inference.translator import Translator
+        from zoo.models.folder import WEIGHTS, weights
+        from zoo.models.opening import open_model
 
         model = open_model(spec)
         if model.language:
@@ -119,7 +119,7 @@ class System:
     def translate(self, texts: Texts, progress: Callable[[float], None]) -> None:
         assert self.model
         # Whatever is done only once, such as compiling kernels, is no part of the speed.
-        level = (logger := logging.getLogger("zoo.translator")).level
+        level = (logger := logging.getLogger("zoo.inference.translator")).level
         logger.setLevel(logging.ERROR)  # These lines' warnings come again below.
         try:
             self.model.translator.translate(texts.sources[:8], **self.request)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from zoo.corpora import Pair, open_corpus
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.text import normalize, read_lines
+from zoo.text.lines import normalize, read_lines
 
 T = TypeVar("T")
 

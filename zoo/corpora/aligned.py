@@ -10,7 +10,7 @@ from pathlib import Path
 from zoo.corpora.base import Corpus, Pair
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.text import normalize, read_lines
+from zoo.text.lines import normalize, read_lines
 
 _ENDING = re.compile(r"\.([\w-]+)(\.txt)?(\.gz|\.bz2|\.xz)?")
 

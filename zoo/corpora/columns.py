@@ -7,7 +7,7 @@ from functools import cache
 
 from zoo.corpora.base import Pair
 from zoo.errors import ZooError
-from zoo.text import normalize
+from zoo.text.lines import normalize
 
 _SIDES = (("source", "src"), ("target", "tgt", "trg"))
 

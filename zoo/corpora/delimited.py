@@ -10,7 +10,7 @@ from pathlib import Path
 
 from zoo.corpora.table import HEAD, Row, Sheet, filled
 from zoo.errors import ZooError
-from zoo.text import read_lines
+from zoo.text.lines import read_lines
 
 _SEPARATORS = {",": "a comma", ";": "a semicolon", "\t": "a tab", "|": "a bar"}
 _CR = "\v"  # Stands for a lone CR, which the csv module would take for a line end. Both are white space.

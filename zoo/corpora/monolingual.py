@@ -16,7 +16,7 @@ from zoo.corpora.known import KNOWN, KnownCorpus
 from zoo.corpora.table import Sheet, Table, _Layout, filled
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.text import COMPRESSIONS, normalize, read_lines
+from zoo.text.lines import COMPRESSIONS, normalize, read_lines
 
 
 class Alone(Pair):

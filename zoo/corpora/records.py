@@ -11,7 +11,7 @@ from typing import Any
 from zoo.corpora.columns import fold
 from zoo.corpora.table import HEAD, Row, Sheet, filled
 from zoo.errors import ZooError
-from zoo.text import decode_lines, normalize, open_bytes, read_lines
+from zoo.text.lines import decode_lines, normalize, open_bytes, read_lines
 
 _MOST_KEYS = 1000
 _SURROGATE = re.compile("[\ud800-\udfff]")

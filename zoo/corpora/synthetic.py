@@ -15,7 +15,7 @@ from typing import Any
 
 from zoo.corpora.base import Corpus, Pair, Tagged
 from zoo.errors import ZooError
-from zoo.text import MAX_LINE, decode_lines, normalize, open_bytes
+from zoo.text.lines import MAX_LINE, decode_lines, normalize, open_bytes
 
 _FIELDS = {"method": str, "pair": str, "tagged": bool, "source": str, "target": str}
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from zoo.corpora.base import Corpus, Pair
 from zoo.corpora.columns import Columns, fold, names_of
 from zoo.errors import ZooError
-from zoo.text import normalize
+from zoo.text.lines import normalize
 
 HEAD = 50
 """The header is among this many first rows that are not empty."""

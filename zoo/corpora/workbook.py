@@ -18,7 +18,7 @@ from openpyxl.utils.escape import unescape
 
 from zoo.corpora.table import HEAD, Row, Sheet, filled
 from zoo.errors import ZooError
-from zoo.text import open_bytes
+from zoo.text.lines import open_bytes
 
 _LITERAL = r'"[^"]*"|\\.|_.|\*.|\[[^]]*\]'
 

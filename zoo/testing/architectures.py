@@ -9,10 +9,11 @@ from unittest import SkipTest
 import torch
 from torch import Tensor
 
-from zoo import inference, registry, state
+from zoo import registry, state
 from zoo.architecture import Architecture, Source
 from zoo.blocks import Generator
-from zoo.folder import Model
+from zoo.inference import preparation
+from zoo.models.folder import Model
 from zoo.runtime import Runtime
 from zoo.testing.common import require, require_leading_axes, tokenizer
 from zoo.testing.replaying import STEPS, require_replayable
@@ -151,7 +152,7 @@ class ArchitectureConformance:
             with torch.autocast("cpu", torch.bfloat16):
                 loss, _ = network.generator.loss(network(source, target), target)
             loss.backward()
-            network = inference.prepare(network, Runtime.choose("cpu", "torch", "bfloat16"))
+            network = preparation.prepare(network, Runtime.choose("cpu", "torch", "bfloat16"))
             with torch.inference_mode():
                 logits = network.generator(_stepped(network, source, target))
         except RuntimeError as error:
@@ -170,7 +171,7 @@ class ArchitectureConformance:
             expected = network(source, target)
             fault = "The loaded model differs: a tensor is neither a parameter nor a persistent buffer"
             _require_same(loaded(source, target), expected, fault)
-        loaded = inference.prepare(loaded, Runtime.choose("cpu", "auto", "float32"))
+        loaded = preparation.prepare(loaded, Runtime.choose("cpu", "auto", "float32"))
         with torch.inference_mode():
             _require_same(_stepped(loaded, source, target), expected, "Made ready to translate, the model differs")
 

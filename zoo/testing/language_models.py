@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo import ensemble, registry, state
-from zoo.folder import Model, counts
+from zoo import registry, state
+from zoo.inference.preparation import prepare_lm
 from zoo.language_model import LanguageModel
+from zoo.models.folder import Model, counts
+from zoo.models.vocabulary import vocabulary_of
 from zoo.runtime import Runtime
 from zoo.testing.common import require, require_leading_axes, tokenizer
-from zoo.words import vocabulary_of
 
 _BATCH, _BEAMS, _LENGTH = 5, 3, 6
 _USED = range(300, 304)  # So few ids that n-grams repeat.
@@ -59,7 +60,7 @@ class LanguageModelConformance:
     def test_it_is_the_same_after_saving_and_loading(self, tmp_path: Path) -> None:
         model, tokens = self._model(), _tokens(_BATCH)
         model.save(tmp_path)
-        loaded = ensemble.ready(Model.load(tmp_path).network, Runtime.choose("cpu", "auto", "float32"))
+        loaded = prepare_lm(Model.load(tmp_path).network, Runtime.choose("cpu", "auto", "float32"))
         before, after = (lm.log_probs(tokens[:, :-1], tokens[:, 1:]) for lm in (model.network, loaded))
         _require_same(before, after, "A saved model gives other probabilities: some tensor is no parameter or buffer")
 

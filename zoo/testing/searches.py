@@ -8,12 +8,12 @@ from unittest import SkipTest, mock
 import torch
 from torch import Tensor
 
-from zoo import registry, replay
+from zoo import registry
 from zoo.architecture import Architecture, Source
 from zoo.blocks import Generator
 from zoo.errors import ZooError
-from zoo.search import Hypothesis, Search, StepwiseSearch
-from zoo.stepper import Rules, Stepper
+from zoo.search import Hypothesis, Search, StepwiseSearch, replay
+from zoo.search.stepper import Rules, Stepper
 from zoo.testing.common import require, require_leading_axes, tokenizer
 from zoo.testing.replaying import require_replayable
 

@@ -15,17 +15,17 @@ import torch
 from zoo import options
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import parse_language
-from zoo.data import Prepared
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.folder import Model
+from zoo.models.folder import Model
+from zoo.models.output import Output
 from zoo.runtime import Runtime
 from zoo.training.counting import count
+from zoo.training.data import Prepared
 from zoo.training.group import Group, joined
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
 from zoo.training.objective import Objective
-from zoo.training.output import Output
 from zoo.training.progress import Progress
 from zoo.training.request import Request, by_flag
 from zoo.training.settings import Settings

@@ -8,17 +8,18 @@ from tempfile import TemporaryFile
 
 from zoo import registry
 from zoo.corpora.monolingual import Alone, read_text
-from zoo.data.counted import Text
 from zoo.errors import ZooError
-from zoo.folder import Model
-from zoo.predictor import Predictor
+from zoo.inference.predictor import Predictor
+from zoo.models.folder import Model
+from zoo.models.opening import borrow
+from zoo.models.output import Output
+from zoo.models.vocabulary import vocabulary_of
 from zoo.runtime import Runtime
-from zoo.tokenizer import Tokenizer
-from zoo.training.output import Output
+from zoo.text.tokenizer import Tokenizer
+from zoo.text.words import Words
+from zoo.training.data.counted import Text
 from zoo.training.request import Request
 from zoo.training.settings import PRESETS
-from zoo.training.start import borrow
-from zoo.words import Words, vocabulary_of
 
 log = logging.getLogger(__name__)
 

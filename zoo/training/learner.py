@@ -14,10 +14,10 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from zoo.architecture import Architecture
-from zoo.data import Batch
 from zoo.errors import ZooError
 from zoo.runtime import Runtime
 from zoo.training.average import Average
+from zoo.training.data import Batch
 from zoo.training.group import Group
 from zoo.training.optimizer import Optimizer
 from zoo.training.schedule import Position

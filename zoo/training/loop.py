@@ -8,13 +8,13 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from zoo.data import Batch, Prepared
 from zoo.errors import ZooError
-from zoo.folder import Model, set_weights, weights
+from zoo.models.folder import Model, set_weights, weights
+from zoo.models.output import Output
 from zoo.training import heap, state
+from zoo.training.data import Batch, Prepared
 from zoo.training.group import Group
 from zoo.training.learner import Learner, diverged
-from zoo.training.output import Output
 from zoo.training.progress import Progress
 from zoo.training.schedule import Position, learning_rate, share_done
 from zoo.training.settings import Settings

@@ -6,10 +6,10 @@ from torch import Tensor, nn
 
 import zoo_kernels
 from zoo.architecture import Source
-from zoo.data import Batch
-from zoo.folder import Model
 from zoo.language_model import NeuralModel
+from zoo.models.folder import Model
 from zoo.runtime import Runtime
+from zoo.training.data import Batch
 from zoo.training.settings import Settings
 
 

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from zoo.errors import ZooError
 from zoo.files import replacing
-from zoo.training.output import Output
+from zoo.models.output import Output
 from zoo.training.schedule import Position
 
 log = logging.getLogger(__name__)

@@ -11,11 +11,11 @@ from typing import Any
 from zoo import options, registry
 from zoo.corpora import Pair, open_corpus
 from zoo.corpora.monolingual import Alone, open_text
-from zoo.data import Prepared, prepare
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.folder import Model, counts
-from zoo.tokenizer import Tokenizer
+from zoo.models.folder import Model, counts
+from zoo.text.tokenizer import Tokenizer
+from zoo.training.data import Prepared, prepare
 from zoo.training.settings import Settings
 
 _TEXT = ("data", "valid", "columns", "encoding")  # Judged by the text that they give, so a corpus may move.

@@ -1,21 +1,19 @@
 """The model of step 0: a new one, or the one that `--init` names. It carries the record of the run."""
 
-import os
 from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 
 import torch
 
-from zoo.data import Prepared
 from zoo.errors import ZooError
-from zoo.folder import Model, counts, set_weights, weights
-from zoo.models import open_model
-from zoo.own_pieces import merged
-from zoo.tokenizer import Tokenizer
+from zoo.models.folder import Model, counts, set_weights, weights
+from zoo.models.opening import borrow, open_model
+from zoo.models.own_pieces import merged
+from zoo.text.tokenizer import Tokenizer
+from zoo.training.data import Prepared
 from zoo.training.request import Request
 from zoo.training.settings import Settings, default_preset
-from zoo.words import Words
 
 
 def begin(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared]:
@@ -54,14 +52,6 @@ def _new(request: Request, device: torch.device, processes: int, cache: Path) ->
     if tokenizer.config.tags and settings.pieces == "own":
         model.own_pieces = prepared.own_pieces()
     return model, prepared, settings
-
-
-def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
-    """A model's vocabulary without its languages. `words` allows one of whole words."""
-    lent = open_model(name).tokenizer
-    if isinstance(lent, Words) and not words:
-        raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. Change --vocab.")
-    return type(lent)(replace(lent.config, tags={}, prefixes={}), lent.files)
 
 
 def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepared, Settings]:

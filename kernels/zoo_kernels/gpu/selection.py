@@ -14,8 +14,6 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from zoo_kernels import selection
-from zoo_kernels.backend import use
 from zoo_kernels.gpu.launch import blocks, launch, power_of_two, shaped, view
 from zoo_kernels.gpu.softmax import LOWEST
 
@@ -111,13 +109,16 @@ def select_best(logits, banned, rule, log_probs, tokens, k, PLAN: tl.constexpr):
     tl.store(tokens + row * k + slots, tl.minimum(chosen_ids, PLAN.vocabulary - 1), slots < k)
 
 
+def suits(vocabulary: int, k: int) -> bool:
+    """Whether the kernel can hold the candidates for the best k of this many tokens."""
+    plan = _plan(vocabulary, k)
+    return 0 < k <= min(vocabulary, _MOST_SLOTS) and plan.slots * plan.depth <= _MOST_CANDIDATES
+
+
 def top_k(logits: Tensor, k: int, banned: Tensor | None, rule: Tensor | None) -> tuple[Tensor, Tensor]:
     """See `zoo_kernels.top_k`."""
     rows, vocabulary = logits.shape
     plan = _plan(vocabulary, k)
-    if not 0 < k <= min(vocabulary, _MOST_SLOTS) or plan.slots * plan.depth > _MOST_CANDIDATES:
-        with use("torch"):
-            return selection.top_k(logits, k, banned, rule)
     if logits.stride(1) != 1:
         logits = logits.contiguous()
     rules = None

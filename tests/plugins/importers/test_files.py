@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from checkpoints import assert_agrees, change_json, refusal
-from zoo.models import open_model
+from zoo.models.opening import open_model
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 import tiny
 import zoo
 from checkpoints import assert_agrees, change_json, refusal, save_marian
-from zoo.models import open_model
+from zoo.models.opening import open_model
 
 
 @pytest.mark.parametrize(

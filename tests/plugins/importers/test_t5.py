@@ -7,7 +7,7 @@ import tiny
 import zoo
 from checkpoints import PREFIX, SOURCES, TARGETS, assert_agrees, change_json, refusal, save_t5, their_perplexity
 from zoo import registry
-from zoo.models import open_model
+from zoo.models.opening import open_model
 from zoo.testing import ArchitectureConformance
 from zoo_plugins.architectures import T5Options
 from zoo_plugins.architectures.t5 import RelativeBias

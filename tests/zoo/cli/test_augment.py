@@ -13,9 +13,9 @@ import pytest
 
 import tiny
 from commands import ZOO, refusal, succeed
-from zoo import augment
 from zoo.corpora import Pair
-from zoo.data import prepare
+from zoo.training import augmentation
+from zoo.training.data import prepare
 
 # The tiny model translates English, so the text is English and the pair to train is de-en.
 LINES = [english for english, _ in tiny.pairs(11, seed=5)]
@@ -28,7 +28,7 @@ OUT, UNFINISHED = Path("out.jsonl"), Path("out.jsonl.unfinished")
 @pytest.fixture(autouse=True)
 def text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(augment, "CHUNK", 4)
+    monkeypatch.setattr(augmentation, "CHUNK", 4)
     Path("text.en").write_text("\n".join(LINES) + "\n", encoding="utf-8")
 
 
@@ -86,7 +86,7 @@ def test_a_run_that_was_cut_off_anywhere_ends_with_the_same_bytes(both):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda stop: stop.name)
 def test_a_pipe_is_written_as_it_arrives_keeps_other_runs_out_and_survives_a_signal(stop, monkeypatch):
-    monkeypatch.setattr(augment, "CHUNK", 1024)
+    monkeypatch.setattr(augmentation, "CHUNK", 1024)
     lines = [f"line {number}\n" for number in range(1500)]
     with subprocess.Popen([*ZOO, *COPY, "-i", "-"], stdin=subprocess.PIPE, text=True) as first:
         first.stdin.writelines(lines)

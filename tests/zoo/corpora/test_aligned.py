@@ -81,5 +81,5 @@ def test_a_mistaken_corpus_gets_its_mend(folder, spec, message):
 
 
 def test_importing_loads_neither_torch_nor_any_format_library():
-    code = "import sys, zoo.data; print({'torch', 'babel', 'lxml', 'openpyxl', 'pooch'} & set(sys.modules))"
+    code = "import sys, zoo.training.data; print({'torch', 'babel', 'lxml', 'openpyxl', 'pooch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

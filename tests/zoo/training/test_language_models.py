@@ -11,7 +11,7 @@ import tiny
 import zoo
 from commands import refusal, succeed
 from zoo import ZooError
-from zoo.folder import Model, _write_uncopied
+from zoo.models.folder import Model, _write_uncopied
 
 SIZES = {"embedding": 16, "hidden": 24}
 
@@ -96,7 +96,7 @@ def test_a_failure_while_saving_counts_leaves_nothing_behind(counted, monkeypatc
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("zoo.folder._write_uncopied", full)
+    monkeypatch.setattr("zoo.models.folder._write_uncopied", full)
     with pytest.raises(ZooError, match="No space"):
         counted()
     assert not counted.folder.exists()

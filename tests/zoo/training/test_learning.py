@@ -11,8 +11,8 @@ import checkpoints
 import tiny
 import zoo
 from zoo import ZooError
-from zoo.models import open_model
-from zoo.text import normalize
+from zoo.models.opening import open_model
+from zoo.text.lines import normalize
 
 SMALL = {"layers": 1, "width": 64, "heads": 2, "feed_forward": 128, "dropout": 0}
 

@@ -6,8 +6,8 @@ import pytest
 
 import tiny
 import zoo
-from zoo.folder import Model
-from zoo.own_pieces import foreign
+from zoo.models.folder import Model
+from zoo.models.own_pieces import foreign
 
 BOTH = ["en-de", "de-en"]
 WORDS = {"en": set(tiny.WORDS), "de": set(tiny.WORDS.values())}

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import tiny
 import zoo
 from commands import succeed
-from zoo.folder import read_tokenizer
+from zoo.models.folder import read_tokenizer
 from zoo.training import api, loop, progress, settings, start
 from zoo.training.learner import Learner
 from zoo.training.settings import Settings, default_preset

@@ -1,0 +1,62 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+import tiny
+from commands import refusal
+from zoo.models.folder import Model
+from zoo.text.tokenizer import Tokenizer
+
+FILES = ["config.json", "model.safetensors", "tokenizer.model"]
+
+
+@pytest.fixture
+def folder(untrained, tmp_path):
+    return shutil.copytree(untrained, tmp_path / "model")
+
+
+def change_config(folder, change):
+    config = json.loads((folder / "config.json").read_text())
+    change(config)
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def test_a_folder_holds_three_files_and_gives_back_its_weights_with_their_ties(folder):
+    assert sorted(path.name for path in folder.iterdir()) == FILES
+    network = Model.load(folder).network
+    torch.testing.assert_close(network.state_dict(), tiny.model().network.state_dict(), rtol=0, atol=0)
+    assert network.generator.projection.weight is network.source_embedding.weight
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("damage", ["missing", "empty", "cut"])
+def test_a_damaged_file_is_named(folder, name, damage):
+    content = (folder / name).read_bytes()
+    (folder / name).unlink()
+    if damage != "missing":
+        (folder / name).write_bytes(content[: len(content) // 2 if damage == "cut" else 0])
+    assert name in refusal("run", "--model", folder, "dog")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda config: config.update(format=99), "Upgrade"),
+        (lambda config: config.pop("pairs"), "lacks 'pairs'"),
+        (lambda config: config.update(tokenizer=[]), "damaged"),
+        (lambda config: config["architecture"]["options"].update(width=64), "does not fit"),
+        (lambda config: config["tokenizer"].update(source_file="../tokenizer.model"), "outside the folder"),
+        (lambda config: config["tokenizer"].update(end=100_000), "damaged"),
+        (lambda config: config["tokenizer"].update(size="many"), "damaged"),
+    ],
+)
+def test_a_configuration_that_does_not_fit_is_refused(folder, change, words):
+    change_config(folder, change)
+    assert words in refusal("run", "--model", folder, "dog")
+
+
+def test_another_models_tokenizer_is_noticed(folder):
+    Tokenizer.learn(["something else entirely"] * 5, 400).save(folder)
+    assert "not the one" in refusal("run", "--model", folder, "dog")

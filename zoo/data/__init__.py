@@ -1,6 +1,0 @@
-"""From corpora to training batches: read, check, hold out, tokenize, mix and pad."""
-
-from zoo.data.batches import Batch
-from zoo.data.preparation import Prepared, prepare
-
-__all__ = ["Batch", "Prepared", "prepare"]

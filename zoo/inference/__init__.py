@@ -1,0 +1,1 @@
+"""Running a model on text: `Translator` and `Predictor`, the stages of their pipeline, batches and ensembles."""

@@ -1,0 +1,99 @@
+"""From the names of models to something that runs them, after checking that they can work together."""
+
+import math
+import os
+from collections.abc import Sequence
+
+from zoo.errors import ZooError
+from zoo.inference.predictor import Predictor
+from zoo.inference.translator import Translator, languages
+from zoo.models.folder import Model
+from zoo.models.opening import open_model
+from zoo.runtime import Runtime
+from zoo.text.segments import primary
+
+Name = str | os.PathLike[str]
+
+LM_WEIGHT, MOST_LM_WEIGHT = 0.1, 10
+
+
+def load(
+    model: Name | Sequence[Name] = "transformer",
+    *,
+    lm: Name | None = None,
+    lm_weight: float | None = None,
+    device: str = "auto",
+    kernels: str = "auto",
+    precision: str = "auto",
+) -> Translator:
+    """Load a pretrained model by name, a model folder, or a Hugging Face model by its id. Several make an ensemble.
+
+    `lm` is a language model whose log-probability is added at each step, times `lm_weight`, which is 0.1 by default.
+    """
+    loaded = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
+    if not isinstance(loaded, Translator):
+        raise ZooError(f"{_listed(model)[0]} is a language model, and cannot translate. Name a translation model.")
+    return loaded
+
+
+def load_lm(
+    model: Name | Sequence[Name], *, device: str = "auto", kernels: str = "auto", precision: str = "auto"
+) -> Predictor:
+    """Load a language model. Several make an ensemble."""
+    loaded = load_any(model, device=device, kernels=kernels, precision=precision)
+    if not isinstance(loaded, Predictor):
+        raise _not_a_language_model(_listed(model)[0])
+    return loaded
+
+
+def load_any(
+    model: Name | Sequence[Name], *, lm: Name | None = None, lm_weight: float | None = None, **hardware: str
+) -> Translator | Predictor:
+    """Whichever of the two the models call for."""
+    if lm_weight is not None and lm is None:
+        raise ZooError("--lm-weight needs a language model. Name one with --lm.")
+    weight = LM_WEIGHT if lm_weight is None else lm_weight
+    if math.isnan(weight) or not 0 <= weight <= MOST_LM_WEIGHT:
+        raise ZooError(f"--lm-weight must be from 0 to {MOST_LM_WEIGHT}, not {weight:g}.")
+    if not (names := _listed(model)):
+        raise ZooError("Name at least one model.")
+    runtime, models = Runtime.choose(**hardware, training=False), [open_model(name) for name in names]
+    for name, other in zip(names[1:], models[1:], strict=True):
+        if bool(other.language) != bool(models[0].language):
+            raise ZooError(f"{name if other.language else names[0]} is a language model. Add it with --lm.")
+        _require_same_vocabulary(names[0], models[0], name, other)
+    if models[0].language:
+        if lm is not None:
+            raise ZooError(f"--lm helps a translation model, and {names[0]} is none. Repeat --model for an ensemble.")
+        if len({primary(each.language) for each in models}) > 1:
+            raise ZooError(f"{' and '.join(map(str, names))} are not of one language. Leave one out.")
+        return Predictor(models, runtime)
+    for side, known in zip(("source", "target"), languages(models), strict=True):
+        if known == set():
+            raise ZooError(f"{' and '.join(map(str, names))} have no {side} language in common. Leave one out.")
+    if lm is None:
+        return Translator(models, runtime)
+    if not (fused := open_model(lm)).language:
+        raise _not_a_language_model(lm)
+    _require_same_vocabulary(names[0], models[0], lm, fused)
+    return Translator(models, runtime, fused, weight)
+
+
+def _require_same_vocabulary(name: Name, model: Model, other_name: Name, other: Model) -> None:
+    def ids(each: Model) -> tuple:
+        config = each.tokenizer.config
+        return each.tokenizer.fingerprint, config.size, config.start, config.end, config.pad
+
+    if ids(model) != ids(other):
+        raise ZooError(
+            f"{name} and {other_name} have different vocabularies, so their predictions cannot be combined. "
+            f"Train the second again with --vocab {name}."
+        )
+
+
+def _not_a_language_model(name: Name) -> ZooError:
+    return ZooError(f"{name} is not a language model. Make one with `zoo train --lang`.")
+
+
+def _listed(names: Name | Sequence[Name]) -> list[Name]:
+    return [names] if isinstance(names, str | os.PathLike) else list(names)

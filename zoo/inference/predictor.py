@@ -1,0 +1,149 @@
+"""Scoring text and continuing it with a language model."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import torch
+
+from zoo.architecture import Source
+from zoo.errors import ZooError
+from zoo.inference import batching, ensemble
+from zoo.inference.composite import Continuation
+from zoo.inference.decoding import LONGEST_OUTPUT, Decoder, Sentence, checked, numbered_windows, running
+from zoo.inference.preparation import prepare_lm
+from zoo.models.folder import Model
+from zoo.results import Candidate, Perplexity, Segment, Translation
+from zoo.runtime import Runtime
+from zoo.search import Hypothesis
+from zoo.search.stepper import Rules
+from zoo.text.lines import normalize
+from zoo.text.words import Words
+
+log = logging.getLogger(__name__)
+
+_LIMIT = 100  # Tokens of a continuation, by default.
+_SCORED = 64  # Lines at a time.
+
+
+class Predictor:
+    """A language model that is ready for text, or an ensemble of them. `zoo.load_lm` makes one."""
+
+    def __init__(self, model: Model | Sequence[Model], runtime: Runtime) -> None:
+        models = [model] if isinstance(model, Model) else list(model)
+        self._runtime, self._tokenizer, self._language = runtime, models[0].tokenizer, str(models[0].language)
+        self._networks = [prepare_lm(each.network, runtime) for each in models]
+        self._network = ensemble.averaged([ensemble.Member(Continuation(lm)) for lm in self._networks])
+        self._rules = rules = Rules.of(self._tokenizer, runtime.device)
+        # After a prompt the sentence has its text, and may end at once.
+        self._prompted = replace(rules, banned=torch.where(rules.banned[:, [rules.end]], rules.banned[0], rules.banned))
+
+    @property
+    def language(self) -> str:
+        return self._language
+
+    @property
+    def vocabulary(self) -> str:
+        """A fingerprint of the model's pieces. Perplexities per piece can be compared only where it is the same."""
+        return self._tokenizer.fingerprint
+
+    def score(self, lines: Iterable[str]) -> list[float]:
+        """The natural log-probability of each line as one whole sentence, its end included."""
+        return [score for _, _, score in self.stream_scores(lines)]
+
+    def stream_scores(self, lines: Iterable[str | None]) -> Iterator[tuple[int, str, float]]:
+        """Each line's number, the line and its score, reading ahead as `stream` does."""
+        for first, window in numbered_windows(lines):
+            yield from zip(range(first, first + len(window)), window, self._scores(window, first)[1], strict=True)
+
+    def perplexity(self, lines: Iterable[str]) -> Perplexity:
+        """exp of the mean negative log-likelihood of the lines that are not blank. Each one's end counts too."""
+        total, pieces, words, unknown = 0.0, 0, 0, 0
+        for first, window in numbered_windows(lines):
+            for line, ids, score in zip(window, *self._scores(window, first), strict=True):
+                if count := len(line.split()):
+                    total, pieces, words = total - score, pieces + len(ids), words + count + 1
+                    unknown += ids.count(self._tokenizer.config.unknown)
+        if not words:
+            raise ZooError("There are no lines to score. Check that it is the right text.")
+        return Perplexity(math.exp(min(total / pieces, 700)), math.exp(min(total / words, 700)), unknown)
+
+    def complete(self, prompts: Iterable[str], search: str = "beam", **arguments: Any) -> list[str]:
+        """Each prompt, continued to the end of a sentence. It takes the arguments of `stream`."""
+        return [result.translation for result in self.stream(prompts, search, **arguments)]
+
+    def stream(
+        self,
+        prompts: Iterable[str | None],
+        search: str = "beam",
+        *,
+        search_options: Mapping[str, Any] | None = None,
+        n_best: int = 1,
+        batch_size: int | None = None,
+        seed: int = 0,
+        max_length: int | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> Iterator[Translation]:
+        """As `Translator.stream`. A hypothesis's text opens with its prompt, but its score is the continuation's.
+
+        A blank prompt gets a whole sentence. `max_length` is the most tokens to add, 100 by default.
+        """
+        request = Decoder.of(self._runtime, search, search_options, n_best, batch_size, seed, max_length)
+        windows = numbered_windows(prompts)
+        return (result for first, window in windows for result in self._continue(window, first, request, progress))
+
+    def _continue(
+        self, lines: list[str], first: int, request: Decoder, progress: Callable[[float], None] | None
+    ) -> Iterator[Translation]:
+        texts = [checked(line, number) for number, line in enumerate(lines, first)]
+        prompts, most = [], self._network.max_length
+        for number, (text, ids) in enumerate(zip(texts, self._tokenizer.encode_target(texts), strict=True), first):
+            if len(ids) > (room := most - 1 if most else LONGEST_OUTPUT):
+                raise ZooError(f"Line {number} has {len(ids):,} tokens, and a prompt may have {room:,}. Shorten it.")
+            limit = min(request.max_length or _LIMIT, most - len(ids) + 1 if most else LONGEST_OUTPUT)
+            prompts.append(Sentence(number, text, [self._rules.start, *ids[:-1]], limit))
+
+        # All rows of a batch are at one position, so its prompts are equally long.
+        lengths = [len(prompt.tokens) for prompt in prompts]
+        groups = groupby(sorted(range(len(prompts)), key=lengths.__getitem__), lengths.__getitem__)
+        size = request.batch_size
+        batches = [rows[at : at + size] for rows in (list(g) for _, g in groups) for at in range(0, len(rows), size)]
+        found: dict[int, list[Hypothesis]] = {}
+        for rules, prompted in ((self._rules, False), (self._prompted, True)):
+            chosen = [batch for batch in batches if (lengths[batch[0]] > 1) == prompted]
+            found |= request.run(self._network, rules, self._source, prompts, chosen, progress or (lambda _: None))
+
+        for index, (line, prompt) in enumerate(zip(lines, prompts, strict=True)):
+            if len(found[index][0].tokens) + 1 >= prompt.limit:
+                log.warning(f"Line {prompt.line}: the continuation hit its limit of {prompt.limit} tokens.")
+            candidates = [Candidate(self._joined(prompt.text, each.tokens), each.score) for each in found[index]]
+            yield Translation(prompt.line, line, candidates[0].text, [Segment(prompt.text, candidates)])
+
+    def _joined(self, prompt: str, tokens: list[int]) -> str:
+        """The prompt is kept as it was typed, unknown words and all. A piece may lengthen its last word."""
+        tokenizer = self._tokenizer
+        opens_word = tokens and (tokenizer.pieces[tokens[0]].startswith("\u2581") or tokens[0] in tokenizer.blank)
+        return normalize(prompt + " " * bool(opens_word or isinstance(tokenizer, Words)) + tokenizer.decode(tokens))
+
+    def _source(self, rows: list[list[int]]) -> Source:
+        return Source(*batching.pad(rows, self._tokenizer.config.pad, self._runtime.device))
+
+    def _scores(self, lines: list[str], first: int) -> tuple[list[list[int]], list[float]]:
+        """Each line's ids, and their log-probability."""
+        rows = self._tokenizer.encode_target([checked(line, number) for number, line in enumerate(lines, first)])
+        for number, row in enumerate(rows, first):
+            if (most := self._network.max_length) and len(row) > most:
+                raise ZooError(f"Line {number} has {len(row):,} tokens, and this model can score {most:,}. Split it.")
+        scores = [0.0] * len(rows)
+        with running(self._runtime):
+            for batch in batching.by_length([len(row) for row in rows], _SCORED):
+                padded = self._source([[self._rules.start, *rows[index]] for index in batch])
+                inputs, target = padded.tokens[:, :-1], padded.tokens[:, 1:]
+                found = ensemble.mean_probability([lm.log_probs(inputs, target) for lm in self._networks])
+                sums = found.masked_fill(padded.padding[:, 1:], 0).cpu().sum(1, dtype=torch.float64)
+                for index, score in zip(batch, sums.tolist(), strict=True):
+                    scores[index] = score
+        return rows, scores

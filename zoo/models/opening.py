@@ -1,0 +1,119 @@
+"""From what a user calls a model to the model: a pretrained model's name, a folder, or a Hugging Face id."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from zoo import registry
+from zoo.checkpoint import Checkpoint, Files
+from zoo.errors import ZooError, suggest
+from zoo.models import folder
+from zoo.models.folder import CONFIG, WEIGHTS, Model
+from zoo.text.tokenizer import Tokenizer
+from zoo.text.words import Words
+
+
+def open_model(name: str | os.PathLike[str]) -> Model:
+    """The model on the CPU, in float32."""
+    try:
+        local = _local(name)
+        path, files = (local, _Folder(local)) if local else _on_hub(name)
+        config = folder.read_config(path)
+    except OSError as error:
+        raise ZooError(f"Cannot look into the folder {name}: {error.strerror}. Check the path.") from error
+    if "model_type" in config:
+        return _import(Checkpoint(os.fspath(name), config, files))
+    for file in (*folder.tokenizer_config(path).files, WEIGHTS):
+        files.find(file)  # A model folder of ours may be on the Hub too.
+    return Model.load(path)
+
+
+def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
+    """A model's vocabulary without its languages. `words` allows one of whole words."""
+    lent = open_model(name).tokenizer
+    if isinstance(lent, Words) and not words:
+        raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. Change --vocab.")
+    return type(lent)(replace(lent.config, tags={}, prefixes={}), lent.files)
+
+
+@dataclass(frozen=True)
+class _Folder:
+    path: Path
+
+    def at_hand(self, file: str) -> Path | None:
+        return self.path / file if (self.path / file).is_file() else None
+
+    def find(self, *files: str) -> Path | None:
+        return next(filter(None, map(self.at_hand, files)), None)
+
+
+def _local(name: str | os.PathLike[str]) -> Path | None:
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path's raises where ~word is nobody's home.
+    if isinstance(name, str) and registry.matching("pretrained", name):
+        if path.is_dir():
+            full_name = registry.matching("pretrained", name)[0].full_name
+            raise ZooError(f"'{name}' is both a pretrained model and a folder here. Say ./{name} or {full_name}.")
+        plugin = registry.find("pretrained", name)
+        return Path(plugin.load()(plugin.name))
+    if path.is_file():
+        raise ZooError(f"{name} is a file. Name the model's folder.")
+    return path if path.is_dir() else None
+
+
+def _on_hub(name: str | os.PathLike[str]) -> tuple[Path, Files]:
+    """The model's folder in the cache, and the repository that fills it."""
+    from zoo.models import hub  # The client is slow to import, and a local model does not need it.
+
+    wanted = name.removeprefix(hub.ADDRESS).rstrip("/") if isinstance(name, str) else ""
+    if not hub.is_id(wanted):
+        raise ZooError(_unknown(name))
+    repository = hub.Repository(wanted)
+    if Path(name).parent.is_dir() and not repository.at_hand(CONFIG):  # runs/modle is a slip, not a model of `runs`.
+        raise ZooError(f"{_unknown(name)} For a Hugging Face model of that name, say {hub.ADDRESS}{wanted}.")
+    if (config := repository.find(CONFIG)) is None:
+        raise ZooError(f"There is no folder {name}, and Hugging Face has no {CONFIG} for it. Check the name.")
+    return config.parent, repository
+
+
+def _unknown(name: str | os.PathLike[str]) -> str:
+    if isinstance(name, str) and registry.matching("architecture", name):
+        return (
+            f"The architecture '{name}' has no pretrained model. "
+            f"Name a Hugging Face model as owner/name, or make one with `zoo train --model {name}`."
+        )
+    if isinstance(name, str) and registry.matching("language-model", name):
+        return f"The language model '{name}' has no pretrained model. Make one with `zoo train --model {name} --lang`."
+    if Path(name).name == name:
+        known = map(registry.shortest_name, registry.of_kind("pretrained"))
+        return f"There is no model or folder '{name}'. {suggest(str(name), known)} A Hugging Face id is owner/name."
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    beside = [config.parent.name for config in path.parent.glob(f"*/{CONFIG}")]
+    return f"There is no folder {name}. {suggest(path.name, beside) if beside else 'Check the path.'}"
+
+
+def _import(checkpoint: Checkpoint) -> Model:
+    family = str(checkpoint.config["model_type"])
+    if not registry.matching("importer", family):
+        families = ", ".join(sorted({plugin.name for plugin in registry.of_kind("importer")}))
+        raise ZooError(
+            f"{checkpoint.name} is a '{family}' model, and the installed importers read only: {families}. "
+            f"Choose a model of those families, or install a plugin with an importer for '{family}'."
+        )
+    try:
+        imported = registry.find("importer", family).load()(checkpoint)
+        plugin = registry.find("architecture", imported.architecture)
+        model = Model.unfilled(
+            plugin,
+            plugin.options(imported.options),
+            Tokenizer(imported.tokenizer, imported.files),
+            pairs=list(imported.pairs),
+            max_length=imported.max_length,
+            training={"imported_from": checkpoint.name},
+        )
+        folder.set_weights(model.network, imported.weights)
+    except folder.FAULTS as error:
+        raise ZooError(
+            f"{checkpoint.name} cannot be read as a '{family}' translation model: {folder.cause(error)}. "
+            "Check that it is one, and download or copy it again."
+        ) from error
+    return model

@@ -1,0 +1,56 @@
+"""Choosing validation pairs from the training data, so that none of their sentences is trained on."""
+
+import numpy as np
+
+from zoo.training.data.spool import Spool
+
+SHARE, MOST = 0.05, 1000
+
+
+def hold_out(spool: Spool, usable: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Two masks over the rows: those for validation, and all that share a sentence with one of them, in any pair."""
+    held = np.zeros(len(spool), bool)
+    for pair in dict.fromkeys(part.pair for part in spool.parts):
+        parts = [part for part in spool.parts if part.pair == pair]
+        parts = [part for part in parts if not part.synthetic and usable[part.rows].any()] or parts
+        rows = np.concatenate([np.flatnonzero(usable[part.rows]) + part.rows.start for part in parts])
+        if not len(rows):
+            continue
+        size = min(max(round(SHARE * len(rows)), 1), MOST)
+        digests = spool.digests[rows]
+
+        # Rows that another language pair has already taken out of training cost nothing more.
+        lost = np.flatnonzero(shares(digests, spool.digests[held]))
+        drawn = rng.choice(len(rows), min(4 * size, len(rows)), replace=False)
+        candidates = np.concatenate([lost, drawn])
+        _, first = np.unique(digests[candidates, 0], return_index=True)
+        candidates = candidates[np.sort(first)]
+
+        # A row takes its repeats with it, so a "Thank you." that fills the corpus is the last to be chosen.
+        cost = np.maximum(*(_occurrences(digests[candidates, side], digests[:, side]) for side in (0, 1)))
+        free = np.isin(candidates, lost)
+        cost[free] = 1
+        # A lone row is the shortest on offer, which is the least likely to be dropped as too long.
+        length = spool.sizes[rows[candidates]].max(1) * (size == 1)
+        order = np.lexsort((length, cost, ~free))[:size]
+        affordable = max(int((cost[order].cumsum() <= 2 * size).sum()), 1)
+        held[rows[candidates[order[:affordable]]]] = True
+    return held, usable & shares(spool.digests, spool.digests[held])
+
+
+def shares(digests: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The rows of `digests` [row, side] that have a sentence of `others` on either side."""
+    return among(digests[:, 0], others) | among(digests[:, 1], others)
+
+
+def among(values: np.ndarray, few: np.ndarray) -> np.ndarray:
+    """`np.isin`, without sorting a copy of the millions of `values`."""
+    if not few.size:
+        return np.zeros(len(values), bool)
+    few = np.unique(few)
+    return few.take(few.searchsorted(values), mode="clip") == values
+
+
+def _occurrences(few: np.ndarray, values: np.ndarray) -> np.ndarray:
+    found = np.sort(values[among(values, few)])
+    return found.searchsorted(few, "right") - found.searchsorted(few, "left")

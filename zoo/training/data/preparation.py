@@ -1,0 +1,271 @@
+"""The steps from corpora to batches, in order."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from zoo.corpora import Corpus, Pair, open_corpus
+from zoo.corpora.monolingual import Alone, open_text
+from zoo.errors import ZooError
+from zoo.models.own_pieces import OwnPieces, merged
+from zoo.text.tokenizer import Tokenizer
+from zoo.training.data.batches import Batch, Batches, Sentences
+from zoo.training.data.checks import lopsided
+from zoo.training.data.holdout import hold_out
+from zoo.training.data.mixture import Pool, copy_pools, mix
+from zoo.training.data.report import alignment_warning, noun, overlap_warnings, summarize, tally, unknown_warning
+from zoo.training.data.spool import Spool
+from zoo.training.data.store import Store, encode, tokenize
+
+VOCABULARY_SAMPLE = 150_000
+"""The most pairs that a vocabulary is learned from."""
+LONGEST_SAMPLE = 4000  # Bytes. SentencePiece learns nothing from a longer sentence.
+_HOLD_OUT, _VOCABULARY, _DRAW, _BATCH = range(4)  # Each use of the seed has a stream of its own.
+
+Texts = dict[Pair, list[tuple[str, str]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """Data that is ready for training."""
+
+    tokenizer: Tokenizer
+    fingerprint: str
+    """Of the training and validation text."""
+    pairs: int
+    """Training pairs in an epoch, copies among them."""
+    tokens: int
+    """Target tokens in an epoch. It varies a little where an epoch is a sample."""
+    summary: list[str]
+    warnings: list[str]
+    valid_text: Texts = field(repr=False)
+    _seed: int
+    _training: Sentences
+    _pools: list[Pool] = field(repr=False)
+    _validation: Sentences
+
+    def valid_batches(self, tokens: int) -> Sequence[Batch]:
+        """Every pair of `valid_text`, once."""
+        return Batches(self._validation, _rows(sum(map(len, self.valid_text.values()))), tokens, (0,))
+
+    def own_pieces(self) -> OwnPieces:
+        return merged([{pool.language: self._training.pieces(pool.targets)} for pool in self._pools if not pool.copied])
+
+    def epoch(self, number: int, tokens: int, *, split: float = 0.0, reverse: bool = False) -> Sequence[Batch]:
+        """An epoch's batches, which depend only on the seed and these arguments.
+
+        `tokens` bounds a batch's longer side, padding included. `split` is the probability that a piece is replaced
+        by the two that it was merged from, which may overrun `tokens` a little. `reverse` swaps the sides.
+        """
+        examples = _draw(self._pools, self._seed, number)
+        if reverse:
+            examples = examples[:, ::-1]
+            examples = examples[self._training.fit(examples)]  # The tag now goes before the other sentence.
+        return Batches(self._training, examples, tokens, (self._seed, _BATCH, number, reverse), split)
+
+
+def prepare(
+    *,
+    data: Sequence[str],
+    valid: Sequence[str],
+    pairs: Sequence[Pair],
+    cache: Path,
+    tokenizer: Tokenizer | None,
+    vocabulary_size: int,
+    max_length: int,
+    encoding: str,
+    columns: str | None,
+    seed: int,
+    weights: Sequence[float] | None = None,
+    temperature: float = 5.0,
+    copies: float = 0.5,
+) -> Prepared:
+    """Read the corpora and tokenize them into `cache`, with a new vocabulary if `tokenizer` is None.
+
+    `max_length` counts a sentence's tag and end too. A corpus of weight 2 comes twice in an epoch, and one of weight
+    0.5 gives a new half each time. `temperature` evens out language pairs, and 1 leaves them as they are. `copies` is
+    the share of each target language's sentences that are also their own noisy source, if there are several.
+    A pair that is `Alone` stands for monolingual text, whose batches have empty sources.
+    """
+    pairs, seed = list(dict.fromkeys(pairs)), seed % 2**32
+    weights = weights or [1.0] * len(data)
+    _check_mixture(len(data), weights, temperature, copies)
+    opened = open_text if pairs and isinstance(pairs[0], Alone) else open_corpus
+    served = _match([opened(spec, encoding=encoding, columns=columns) for spec in data], pairs, every_pair=True)
+    given: Texts = {}
+    warnings = []
+    for _, corpus, pair in _match([opened(spec, encoding=encoding, columns=columns) for spec in valid], pairs):
+        rows = list(corpus.read(pair))
+        given.setdefault(pair, []).extend(rows)
+        warnings += alignment_warning(corpus.name, pair, np.array([[len(s.encode()) for s in row] for row in rows]))
+    targets = {pair.target for pair in pairs}
+
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        with TemporaryFile(dir=cache) as file:
+            spool = Spool(file, served)
+            dropped = {"empty": (spool.sizes == 0).any(1)}
+            uneven = np.concatenate([lopsided(spool.sizes[part.rows]) for part in spool.parts])
+            kept = ~dropped["empty"] & ~uneven
+            held = withheld = np.zeros_like(kept)
+            if not valid:
+                held, withheld = hold_out(spool, kept, np.random.default_rng([seed, _HOLD_OUT]))
+                kept &= ~withheld
+                texts = spool.texts(np.flatnonzero(held))
+                for part in spool.parts:
+                    rows = [row for number, row in texts.items() if part.rows.start <= number < part.rows.stop]
+                    given.setdefault(part.pair, []).extend(rows)
+            dropped |= {"lopsided": uneven, "repeating a held-out sentence": withheld & ~held}
+            _require_pairs(spool, kept, dropped | {"held out": held}, max_length)
+
+            tokenizer = tokenizer or _learn(spool, kept, vocabulary_size, seed)
+            if len(targets) > 1 or tokenizer.config.tags:
+                tokenizer = tokenizer.with_tags(targets)
+            counts = [(part.pair, part.rows.stop - part.rows.start) for part in spool.parts]
+            training = _sentences(tokenize(spool, tokenizer, cache), counts, tokenizer, max_length)
+            training.mark_synthetic(spool.tagged)
+            dropped["too long"] = too_long = (kept | held) & ~training.fit(_rows(len(spool)))
+            kept, held = kept & ~too_long, held & ~too_long
+            _require_pairs(spool, kept, dropped | {"held out": held}, max_length)
+            summary = summarize(spool, dropped, held, kept)
+    except OSError as error:
+        raise ZooError(f"Cannot write the prepared data to {cache}: {error.strerror}.") from error
+
+    valid_text, validation, lost = _validation(given, tokenizer, max_length)
+    if valid:
+        line = f"Validation: {sum(map(len, valid_text.values())):,} {noun(pairs[0])}s from {', '.join(valid)}"
+        summary.append(line + (f", after dropping {tally(lost)}" if any(lost.values()) else ""))
+        warnings += overlap_warnings(spool, kept, valid_text)
+    for part in spool.parts:
+        warnings += alignment_warning(part.name, part.pair, spool.sizes[part.rows])
+    batches = Batches(validation, _rows(sum(map(len, valid_text.values()))), 1 << 16, (0,))
+    warnings += unknown_warning(batches, tokenizer.config.unknown)
+
+    pools = mix(spool, kept, weights, temperature)
+    if len(targets) > 1 and copies:
+        pools += copy_pools(spool, kept, training, copies)
+    examples = _draw(pools, seed, 0)
+    if len(pools) > 1:
+        copied = sum(pool.count for pool in pools if pool.copied)
+        line = f"An epoch has {len(examples):,} {noun(pairs[0])}s"
+        summary.append(line + (f", {copied:,} of them copies" if copied else ""))
+    text = json.dumps([spool.fingerprint, *(given.items() if valid else ())])
+    return Prepared(
+        tokenizer=tokenizer,
+        fingerprint=hashlib.sha256(text.encode()).hexdigest()[:16],
+        pairs=len(examples),
+        tokens=int(training.lengths(examples)[:, 1].sum(dtype=np.int64)),
+        summary=summary,
+        warnings=warnings,
+        valid_text=valid_text,
+        _seed=seed,
+        _training=training,
+        _pools=pools,
+        _validation=validation,
+    )
+
+
+def _check_mixture(corpora: int, weights: Sequence[float], temperature: float, copies: float) -> None:
+    if not corpora:
+        raise ZooError("There is nothing to train on. Give a corpus with --data.")
+    if len(weights) != corpora:
+        raise ZooError(f"Give one weight for each --data: there are {len(weights)} for {corpora}.")
+    if not all(0 < weight < math.inf for weight in weights):
+        raise ZooError("A corpus's weight must be a number above 0. To leave a corpus out, drop its --data.")
+    if not temperature > 0:
+        raise ZooError(f"The temperature between language pairs must be above 0, not {temperature}.")
+    if not 0 <= copies <= 1:
+        raise ZooError(f"The share of copied sentences must be from 0 to 1, not {copies}.")
+
+
+def _match(
+    corpora: Sequence[Corpus], pairs: Sequence[Pair], every_pair: bool = False
+) -> list[tuple[int, Corpus, Pair]]:
+    """Each corpus, after its number, with each pair that it serves."""
+    if not pairs:
+        raise ZooError("Name the languages with --pair, as in --pair en-de.")
+    served = [(number, corpus, pair) for number, corpus in enumerate(corpora) for pair in pairs if corpus.serves(pair)]
+    for _, corpus, pair in served:
+        if len(pairs) > 1 and not corpus.names_languages(pair):
+            raise ZooError(
+                f"With several --pair, the columns of {corpus.name} need their languages, "
+                f"as in --columns {pair.source}=NAME,{pair.target}=NAME."
+            )
+    unmet = [(corpus, pairs[0]) for corpus in corpora if all(corpus is not other for _, other, _ in served)]
+    unmet += [(corpora[0], pair) for pair in pairs if every_pair and all(pair != other for *_, other in served)]
+    for corpus, pair in unmet:
+        next(corpus.read(pair))  # Raises, and says what the corpus has instead.
+    return served
+
+
+def _require_pairs(spool: Spool, kept: np.ndarray, causes: Mapping[str, np.ndarray], max_length: int) -> None:
+    """Refuse a language pair that has nothing left to train on."""
+    for pair in dict.fromkeys(part.pair for part in spool.parts):
+        parts = [part for part in spool.parts if part.pair == pair]
+        if any(kept[part.rows].any() for part in parts):
+            continue
+        counts = {cause: sum(int(mask[part.rows].sum()) for part in parts) for cause, mask in causes.items()}
+        mend = "Check that it is the right file."
+        if counts.get("too long"):
+            mend = f"Put one sentence on each line, or raise --max-length from {max_length}."
+        elif counts["held out"]:
+            mend = f"Add different {noun(pair)}s, or give --valid."
+        names = ", ".join(part.name for part in parts)
+        why = tally(counts) or "it has none"
+        raise ZooError(f"No {pair} {noun(pair)} of {names} is left to train on ({why}). {mend}")
+
+
+def _learn(spool: Spool, kept: np.ndarray, size: int, seed: int) -> Tokenizer:
+    """A vocabulary from a sample of the training text, in which no corpus or pair crowds out another."""
+    rng, quota = np.random.default_rng([seed, _VOCABULARY]), VOCABULARY_SAMPLE // len(spool.parts)
+    rows = [np.flatnonzero(kept[part.rows]) + part.rows.start for part in spool.parts]
+    sample = np.concatenate([rng.choice(some, min(quota, len(some)), replace=False) for some in rows])
+    sentences = dict.fromkeys(side[: LONGEST_SAMPLE // 4] for row in spool.texts(sample).values() for side in row)
+    return Tokenizer.learn(list(sentences), size)
+
+
+def _validation(given: Texts, tokenizer: Tokenizer, max_length: int) -> tuple[Texts, Sentences, dict[str, int]]:
+    """The pairs that are neither empty nor too long, as text and as ids, and how many were either."""
+
+    first = next(iter(given))
+
+    def encoded(texts: Texts) -> Sentences:
+        store = Store(encode(tokenizer, [row for rows in texts.values() for row in rows], isinstance(first, Alone)))
+        return _sentences(store, [(pair, len(rows)) for pair, rows in texts.items()], tokenizer, max_length)
+
+    texts, lost = {}, {"empty": 0, "too long": 0}
+    for pair, rows in given.items():
+        filled = [row for row in rows if all(row)]
+        fits = encoded({pair: filled}).fit(_rows(len(filled)))
+        lost["empty"] += len(rows) - len(filled)
+        lost["too long"] += int((~fits).sum())
+        if fits.any():
+            texts[pair] = [row for row, fit in zip(filled, fits, strict=True) if fit]
+    if not texts:
+        mend = f"Raise --max-length from {max_length}, or give" if lost["too long"] else "Give"
+        why = tally(lost) or "there are none"
+        raise ZooError(f"No validation {noun(first)} is left ({why}). {mend} others with --valid.")
+    return texts, encoded(texts), lost
+
+
+def _sentences(store: Store, counts: Sequence[tuple[Pair, int]], tokenizer: Tokenizer, max_length: int) -> Sentences:
+    """`counts` says how many rows of which pair follow each other in the store."""
+    languages = sorted({language for pair, _ in counts for language in pair})
+    sides = np.array([[languages.index(language) for language in pair] for pair, _ in counts], np.uint16)
+    return Sentences(store, languages, sides.repeat([count for _, count in counts], 0).ravel(), tokenizer, max_length)
+
+
+def _rows(count: int) -> np.ndarray:
+    """The first rows as examples."""
+    return np.arange(2 * count, dtype=np.int32).reshape(-1, 2)
+
+
+def _draw(pools: Sequence[Pool], seed: int, epoch: int) -> np.ndarray:
+    rng = np.random.default_rng([seed, _DRAW, epoch])
+    return np.concatenate([pool.draw(rng) for pool in pools])

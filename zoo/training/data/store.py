@@ -1,0 +1,92 @@
+"""Tokenized sentences, end to end in one array, which for the training data is a memory-mapped file.
+
+Tags and end ids are not stored. Batches add them, so that a sentence can serve as a source or as a target.
+"""
+
+import hashlib
+import mmap
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from filelock import FileLock
+
+from zoo.corpora.monolingual import Alone
+from zoo.files import replacing
+from zoo.text.tokenizer import Tokenizer
+from zoo.training.data.spool import Spool
+
+_CHUNK = 10_000
+_RESIDENT = 64 << 20  # A larger file is not left in the process's memory between batches.
+
+
+class Ragged(NamedTuple):
+    """Sentences of different lengths, end to end."""
+
+    ids: np.ndarray  # [token]
+    lengths: np.ndarray  # [sentence]
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sequence[int]]) -> "Ragged":
+        lengths = np.fromiter(map(len, sentences), np.int32, len(sentences))
+        return cls(np.fromiter(chain.from_iterable(sentences), np.int64, int(lengths.sum())), lengths)
+
+    @property
+    def starts(self) -> np.ndarray:
+        return self.lengths.cumsum(dtype=np.int64) - self.lengths
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each token, the number of its sentence."""
+        return np.arange(len(self.lengths)).repeat(self.lengths)
+
+
+class Store:
+    def __init__(self, sentences: Ragged, mapped: mmap.mmap | None = None) -> None:
+        self._ids, self.lengths = sentences
+        self._starts, self._mapped = sentences.starts, mapped
+
+    def take(self, sentences: np.ndarray) -> Ragged:
+        lengths = self.lengths[sentences].astype(np.int64)
+        jumps = self._starts[sentences] - (lengths.cumsum() - lengths)
+        return Ragged(self._ids[jumps.repeat(lengths) + np.arange(lengths.sum())].astype(np.int64), lengths)
+
+    def release(self) -> None:
+        """Hand the pages that were read back to the system's file cache."""
+        if self._mapped is not None and len(self._mapped) > _RESIDENT and hasattr(mmap, "MADV_DONTNEED"):
+            self._mapped.madvise(mmap.MADV_DONTNEED)
+
+
+def encode(tokenizer: Tokenizer, rows: Sequence[tuple[str, str]], monolingual: bool = False) -> Ragged:
+    """Each row's source, then its target. Monolingual text gets empty sources."""
+    sources = tokenizer.encode_source(["" if monolingual else source for source, _ in rows], None)
+    targets = tokenizer.encode_target([target for _, target in rows])
+    return Ragged.of([ids[:-1] for row in zip(sources, targets, strict=True) for ids in row])
+
+
+def tokenize(spool: Spool, tokenizer: Tokenizer, cache: Path) -> Store:
+    """Every row's ids, from the cache if it holds this very text in this very vocabulary."""
+    dtype = np.dtype("<u2" if tokenizer.config.size <= 1 << 16 else "<u4")
+    key = hashlib.sha256(f"{spool.fingerprint} {tokenizer.fingerprint} {dtype.str}".encode()).hexdigest()[:16]
+    ids_file, lengths_file = cache / f"tokens-{key}.ids", cache / f"tokens-{key}.lengths"
+
+    def complete() -> bool:
+        if not (ids_file.exists() and lengths_file.exists() and lengths_file.stat().st_size == 8 * len(spool)):
+            return False
+        return ids_file.stat().st_size == dtype.itemsize * (np.fromfile(lengths_file, "<i4").sum(dtype=np.int64) + 1)
+
+    with FileLock(cache / "tokens.lock"):  # Of several processes, one tokenizes and the others find it done.
+        if not complete():
+            for partial in cache.glob(".tokens-*.partial"):
+                partial.unlink()
+            with replacing(lengths_file) as lengths, replacing(ids_file) as ids:
+                for rows in spool.chunks(_CHUNK):
+                    chunk = encode(tokenizer, rows, isinstance(spool.parts[0].pair, Alone))
+                    ids.write(chunk.ids.astype(dtype).tobytes())
+                    lengths.write(chunk.lengths.astype("<i4").tobytes())
+                ids.write(bytes(dtype.itemsize))  # An empty file cannot be mapped.
+        with ids_file.open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return Store(Ragged(np.frombuffer(mapped, dtype), np.fromfile(lengths_file, "<i4")), mapped)
