@@ -6,13 +6,16 @@ TEXT ?= A dog runs on the beach.
 export TEXT
 SCALE ?= quick
 
-.PHONY: run test lint bench gpu
+.PHONY: run test peers lint bench gpu
 
 run: .venv/installed
 	@$(BIN)/zoo run --model transformer --search beam -- "$$TEXT"
 
 test: .venv/installed-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+peers: .venv/installed-test
+	$(BIN)/pytest -m peers
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
