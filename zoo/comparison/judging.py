@@ -9,10 +9,9 @@ import sacrebleu
 from zoo.comparison.significance import Estimate, estimate
 from zoo.comparison.texts import Texts
 from zoo.metric import Metric, SummedMetric, totals
-from zoo.text.segments import primary
+from zoo.text.languages import unspaced
 
 _GROUPS = 6
-_UNSPACED = {"zh", "zho", "ja", "jpn", "th", "tha"}
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,8 @@ class Lengths:
     @classmethod
     def of(cls, texts: Texts) -> "Lengths":
         """Up to six ranges. They are equally wide, but for the last, which takes the few longest lines too."""
-        unspaced = primary(texts.pair.source) in _UNSPACED
-        lengths = [len(source if unspaced else source.split()) for source in texts.sources]
+        by_character = unspaced(texts.pair.source)
+        lengths = [len(source if by_character else source.split()) for source in texts.sources]
         usual = sorted(lengths)[len(lengths) * 99 // 100]
         width = max(-(-usual // _GROUPS), 1)
         members = defaultdict(list)
@@ -46,7 +45,7 @@ class Lengths:
         for _, lines in sorted(members.items()):
             least, most = min(lengths[line] for line in lines), max(lengths[line] for line in lines)
             groups[f"{least}–{most}" if least < most else str(least)] = lines
-        return cls("characters" if unspaced else "words", lengths, groups)
+        return cls("characters" if by_character else "words", lengths, groups)
 
 
 def judge(metric: Metric, outputs: Sequence[list[str]], texts: Texts, lengths: Lengths) -> Verdict:

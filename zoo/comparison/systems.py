@@ -18,7 +18,7 @@ from zoo.corpora import Pair
 from zoo.errors import ZooError, suggest
 from zoo.files import expand
 from zoo.options import describe
-from zoo.text.segments import primary
+from zoo.text.languages import primary
 
 if TYPE_CHECKING:
     from zoo.runtime import Runtime

@@ -10,7 +10,7 @@ from zoo.inference.translator import Translator, languages
 from zoo.models.folder import Model
 from zoo.models.opening import open_model
 from zoo.runtime import Runtime
-from zoo.text.segments import primary
+from zoo.text.languages import primary
 
 Name = str | os.PathLike[str]
 

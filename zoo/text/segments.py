@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 
 import sentencex
 
-_UNSPACED = ("ja", "zh", "jpn", "zho")
+from zoo.text.languages import primary, sentence_gap
+
 _GAPS = (re.compile(r"[,;:.!?] |[、，；。]"), re.compile(" "))  # Where to cut, best first.
 
 
@@ -27,9 +28,5 @@ def parts(sentence: str, fits: Callable[[str], bool]) -> list[str]:
 
 
 def join(translations: Iterable[str], language: str | None) -> str:
-    return ("" if primary(language) in _UNSPACED else " ").join(translations)
-
-
-def primary(language: str | None) -> str:
-    """The language without its variety: pt for pt-BR."""
-    return re.split("[-_]", (language or "").lower())[0]
+    """Sentences as one text, with what the language puts between them."""
+    return sentence_gap(language).join(translations)

@@ -1,0 +1,80 @@
+import pytest
+
+from zoo.errors import ZooError
+from zoo.text import languages
+
+NLLB = ["deu_Latn", "kor_Hang", "zho_Hans", "zho_Hant", "yue_Hant", "ace_Arab", "ace_Latn", "pes_Arab", "prs_Arab"]
+NLLB += ["aka_Latn", "twi_Latn", "nob_Latn", "nno_Latn", "jpn_Jpan"]
+MBART = ["de_DE", "en_XX", "ko_KR", "zh_CN", "pt_XX"]
+MADLAD = ["de", "zh", "zh_Hant", "fr", "fr_CA", "hi", "hi_Latn", "iw", "fil", "no"]
+OPUS = ["deu", "por", "pob", "jap", "cmn_Hans", "cmn_Hant", "srp_Cyrl", "srp_Latn", "kor", "kor_Latn"]
+
+
+@pytest.mark.parametrize("typed", ["de", "DE", "de-DE", "de_AT", "de_DE.UTF-8", "deu", "ger", "deu_Latn", " German"])
+def test_every_name_of_a_language_finds_each_model_s_own_tag(typed):
+    found = [languages.resolve(typed, known) for known in (NLLB, MBART, MADLAD, OPUS)]
+    assert found == ["deu_Latn", "de_DE", "de", "deu"]
+
+
+@pytest.mark.parametrize(
+    ("known", "meant"),
+    [
+        (NLLB, {"ko": "kor_Hang", "ko-KR": "kor_Hang", "zh-TW": "zho_Hant", "zh-CN": "zho_Hans", "no": "nob_Latn"}),
+        (NLLB, {"Cantonese": "yue_Hant", "fa": "pes_Arab", "Dari": "prs_Arab", "twi": "twi_Latn"}),
+        (NLLB, {"Traditional Chinese": "zho_Hant", "Chinese (Simplified)": "zho_Hans"}),
+        (MBART, {"en-GB": "en_XX", "kor_Hang": "ko_KR", "zh-Hans": "zh_CN", "pt-BR": "pt_XX"}),
+        (MADLAD, {"zh-CN": "zh", "zh-HK": "zh_Hant", "fr-BE": "fr", "fr-ca": "fr_CA", "he": "iw", "tl": "fil"}),
+        (MADLAD, {"hin_Deva": "hi", "nb": "no"}),
+        (OPUS, {"pt": "por", "pt-PT": "por", "pt-BR": "pob", "Portuguese (Brazil)": "pob", "ja": "jap", "ko": "kor"}),
+        (OPUS, {"sr@latin": "srp_Latn"}),
+        (["de", "de-formal", "toy"], {"German": "de", "deu_formal": "de-formal", "TOY": "toy"}),
+    ],
+)
+def test_a_variant_is_found_by_its_script_or_region(known, meant):
+    assert {typed: languages.resolve(typed, known) for typed in meant} == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "known", "variants"),
+    [
+        ("zh", NLLB, r"zho_Hans \(Simplified Chinese\), zho_Hant \(Traditional Chinese\)"),
+        ("Serbian", OPUS, r"srp_Cyrl \(Serbian \(Cyrillic\)\), srp_Latn"),
+        ("en", ["en-GB", "en-US", "de"], "en-GB .*, en-US"),
+    ],
+)
+def test_variants_that_the_user_did_not_choose_among_are_listed(typed, known, variants):
+    with pytest.raises(ZooError, match=f"Give --to one of: {variants}"):
+        languages.resolve(typed, known)
+
+
+@pytest.mark.parametrize("typed", ["zh-TW", "zh-Hant", "fr", "de-nonsense", "", "Klingon"])
+def test_another_language_or_script_is_refused(typed):
+    with pytest.raises(ZooError, match=f"does not translate from '{typed}'. It knows: de_DE, en_XX"):
+        languages.resolve(typed, MBART, "--from")
+
+
+def test_a_long_list_of_tags_is_cut_short_after_the_likely_ones():
+    known = [f"a{first}{second}" for first in "abcdefgh" for second in "abcde"] + ["zh_CN"]
+    with pytest.raises(ZooError, match=r"It knows: zh_CN, aaa, .* and 11 more"):
+        languages.resolve("zh-TW", known)
+
+
+def test_a_model_s_tag_has_a_standard_code_and_an_english_name():
+    tags = ["deu_Latn", "kor_Hang", "ko_KR", "en_XX", "jap", "pob", "cmn_Hant", "toy-2"]
+    assert [languages.standard(tag) for tag in tags] == ["de", "ko", "ko", "en", "ja", "pt-BR", "zh-Hant", "toy-2"]
+    names = "German,Korean,Korean,English,Japanese,Brazilian Portuguese,Traditional Chinese,toy-2"
+    assert [languages.english_name(tag) for tag in tags] == names.split(",")
+
+
+@pytest.mark.parametrize("known", [NLLB, MBART, MADLAD, OPUS])
+def test_a_standard_code_leads_back_to_its_tag(known):
+    assert [languages.resolve(languages.standard(tag, known), known) for tag in known] == known
+
+
+def test_languages_without_spaces_are_known_by_any_name():
+    for tag in ("zh", "cmn_Hans", "yue", "wuu", "jpn_Jpan", "jap", "Japanese"):
+        assert (languages.unspaced(tag), languages.sentence_gap(tag)) == (True, "")
+    for tag in ("th", "tha_Thai", "km", "lo", "my"):
+        assert (languages.unspaced(tag), languages.sentence_gap(tag)) == (True, " ")
+    for tag in ("ko", "kor_Hang", "en", "cmn_Latn", "toy", None):
+        assert (languages.unspaced(tag), languages.sentence_gap(tag)) == (False, " ")

@@ -1,0 +1,183 @@
+"""The many names of a language. Users type de, de-DE or German, and models say de, deu, deu_Latn or de_DE.
+
+The facts are the Unicode CLDR's, through Babel, which is imported on first use to keep commands quick to start.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from zoo.errors import ZooError
+
+_UNSPACED = dict.fromkeys(["Hans", "Hant", "Hani", "Jpan", "Hira", "Kana", "Bopo"], "")
+_UNSPACED |= dict.fromkeys(["Thai", "Laoo", "Khmr", "Mymr", "Tibt"], " ")
+"""The scripts that put no spaces between words, and what each puts between sentences."""
+
+# What OPUS-MT, NLLB and people say, where the CLDR does not know it or tells apart what they do not.
+_ALIASES = {"jap": "ja", "pob": "pt_BR", "pb": "pt_BR", "zhs": "zh_Hans", "zht": "zh_Hant", "quy": "qu", "pbt": "ps"}
+_ALIASES |= {"no": "nb", "nor": "nb"}
+_NAMES = {"bengali": "bn", "farsi": "fa", "mandarin": "zh", "mandarin chinese": "zh", "slovene": "sl"}
+_NO_USUAL_VARIANT = ("pt", "sr", "zh")
+_MOST_LISTED = 30
+
+
+class _Tag(NamedTuple):
+    language: str
+    script: str = ""
+    region: str = ""
+    rest: str = ""
+    """Whatever else a tag says, such as the `formal` of de-formal."""
+
+    def __str__(self) -> str:
+        return "-".join(filter(None, self))
+
+    @property
+    def usual(self) -> "_Tag":
+        """This language as it is most often written, in this tag's region if it has one: zh-Hant-TW for zh-TW."""
+        likely = _cldr("likely_subtags")
+        found = likely.get(f"{self.language}_{self.region}") or likely.get(self.language)
+        return _Tag(self.language, *found.split("_")[1:3]) if found else _Tag(self.language)
+
+
+def resolve(wanted: str, known: Collection[str], flag: str = "--to") -> str:
+    """The one of a model's `known` tags that a user means by `wanted`. None or several is a `ZooError`."""
+    found = matches(wanted, known)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        variants = ", ".join(f"{tag} ({english_name(tag)})" for tag in found)
+        raise ZooError(f"This model knows several kinds of '{wanted}'. Give {flag} one of: {variants}.")
+    direction = "from" if flag == "--from" else "into"
+    raise ZooError(f"This model does not translate {direction} '{wanted}'. It knows: {listed(known, wanted)}.")
+
+
+def matches(wanted: str, known: Iterable[str]) -> list[str]:
+    """The `known` tags that fit `wanted` best: one, none, or several variants that `wanted` does not choose among."""
+    known = sorted(known)
+    if typed := [tag for tag in known if tag == wanted] or [tag for tag in known if _subtags(tag) == _subtags(wanted)]:
+        return typed
+    asked = _parse(wanted)
+    script = asked.script or (asked.usual.script if asked.region else "")
+    fits = {}
+    for tag in known:
+        offered = _parse(tag)
+        own_script = offered.script or (offered.usual.script if offered.region else "")
+        if offered.language != asked.language or asked.rest not in ("", offered.rest):
+            continue
+        if script and own_script and script != own_script:
+            continue
+        fits[tag] = (
+            bool(script) and script == (own_script or offered.usual.script),
+            2 * (offered.region == asked.region) + (not offered.region),
+            offered.script == asked.script,
+            offered.rest == asked.rest,
+            _subtags(tag)[0] == _subtags(wanted)[0],
+        )
+    return [tag for tag, fit in fits.items() if fit == max(fits.values())]
+
+
+def listed(known: Collection[str], near: str = "") -> str:
+    """A model's tags for a message. Of very many it gives a few, those that look like `near` first."""
+    tags = sorted(known)
+    if len(tags) <= _MOST_LISTED:
+        return ", ".join(tags)
+    kin = [tag for tag in tags if primary(tag) == primary(near)]
+    some = list(dict.fromkeys([*kin, *get_close_matches(near, tags, cutoff=0.4), *tags]))[:_MOST_LISTED]
+    return f"{', '.join(some)} and {len(tags) - len(some)} more"
+
+
+def standard(tag: str, among: Collection[str] = ()) -> str:
+    """The BCP 47 code that the web and other programs use for a tag: de for deu_Latn, and pt-BR for pob.
+
+    A script or region that goes without saying is left out, unless it tells the tag from the others it is `among`.
+    """
+    full = short = _parse(tag)
+    if full.language not in _NO_USUAL_VARIANT:
+        usual = _Tag(full.language).usual
+        short = full._replace(
+            script="" if full.script == usual.script else full.script,
+            region="" if full.region == usual.region else full.region,
+        )
+    return next((str(each) for each in (short, full) if matches(str(each), {tag, *among}) == [tag]), tag)
+
+
+def primary(tag: str | None) -> str:
+    """The shortest code of a tag's language, without its variant: pt for pt-BR, por and Portuguese. Empty for None."""
+    return _parse(tag or "").language
+
+
+def english_name(tag: str) -> str:
+    """What a tag's language is called in English: Korean, Brazilian Portuguese, Serbian (Latin). Else the tag."""
+    english, (language, script, region, rest) = _english(), _parse(standard(tag))
+    if not rest and (name := english.languages.get("_".join(filter(None, (language, script, region))))):
+        return str(name)
+    if language not in english.languages:
+        return tag
+    variant = ", ".join(filter(None, (english.scripts.get(script), english.territories.get(region), rest)))
+    return f"{english.languages[language]} ({variant})" if variant else str(english.languages[language])
+
+
+def script(tag: str | None) -> str:
+    """The ISO 15924 code of the script that a tag names or implies, such as Latn or Hant. Empty if it is unknown."""
+    parsed = _parse(tag or "")
+    return parsed.script or parsed.usual.script
+
+
+def unspaced(tag: str | None) -> bool:
+    """Whether a language is written without spaces between its words, as Chinese, Japanese and Thai are."""
+    return script(tag) in _UNSPACED
+
+
+def sentence_gap(tag: str | None) -> str:
+    """What stands between two sentences of a language: a space, or nothing in Chinese and Japanese."""
+    return _UNSPACED.get(script(tag), " ")
+
+
+def _subtags(text: str) -> list[str]:
+    """The parts of a tag in lower case. A locale's encoding, as in de_DE.UTF-8, says nothing of its language."""
+    return re.split(r"\s*[-_@(,]\s*", re.sub(r"\.utf-?8|\)", "", text.strip().lower()))
+
+
+@lru_cache(4096)
+def _parse(text: str) -> _Tag:
+    first, *others = _subtags(text)
+    if len(first) > 3:
+        names = _by_name("languages") | _NAMES
+        if whole := names.get(text.strip().lower()):  # Serbo-Croatian is one name.
+            first, others = whole, []
+        first, *implied = _subtags(names.get(first, first))
+        others = implied + others
+    language, *implied = _subtags(_ALIASES.get(first) or _cldr("language_aliases").get(first, first))
+    script, region, rest = "", "", []
+    for part in implied + others:
+        if re.fullmatch(r"[a-z]{2}|\d{3}", part):
+            region = "" if part == "xx" else part.upper()  # mBART's en_XX is English anywhere.
+        elif part.title() in _english().scripts or part in _by_name("scripts"):
+            script = _by_name("scripts").get(part, part.title())
+        elif part in _by_name("territories"):
+            region = _by_name("territories")[part]
+        elif part:
+            rest.append(part)
+    return _Tag(language, "Kore" if script == "Hang" else script, region, "-".join(rest))
+
+
+@cache
+def _by_name(kind: str) -> dict[str, str]:
+    """The codes of `languages`, `scripts` or `territories`, by their English names in lower case."""
+    return {name.lower(): code for code, name in getattr(_english(), kind).items()}
+
+
+@cache
+def _english() -> Any:
+    from babel import Locale
+
+    return Locale("en")
+
+
+@cache
+def _cldr(table: Any) -> Any:
+    from babel.core import get_global
+
+    return get_global(table)
