@@ -71,7 +71,7 @@ def engines(tmp_path_factory):
 
 @pytest.fixture
 def row(benchmark):
-    """Name this test's row of the report, before anything can skip it. docs/benchmarks.md lists the keywords."""
+    """Name this test's row of the report before anything can skip it. benchmarks/README.md lists the keywords."""
 
     def name(case, contender, **info):
         benchmark.group = case

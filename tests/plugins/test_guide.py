@@ -2,10 +2,12 @@
 
 import ast
 import importlib
+import inspect
 import re
 import shlex
 from pathlib import Path
 
+import zoo.blocks
 import zoo_plugins
 from commands import succeed
 from distributions import install, run_tests, visible
@@ -47,6 +49,13 @@ def test_the_stepper_has_every_member_that_the_guide_lists():
     members = {name for cell in re.findall(r"^\| (`.*?) \|", table, re.M) for name in re.findall(r"`(\w+)", cell)}
     assert members
     assert members <= {*dir(Stepper), *Stepper.__init__.__code__.co_names}
+
+
+def test_the_guide_gives_the_signature_of_every_block():
+    for name in zoo.blocks.__all__:
+        parameters = inspect.signature(getattr(zoo.blocks, name)).parameters.values()
+        bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+        assert f"`{name}{bare}`" in GUIDE
 
 
 def test_the_built_ins_import_only_what_a_third_party_may():
