@@ -71,7 +71,10 @@ def engines(tmp_path_factory):
 
 @pytest.fixture
 def row(benchmark):
-    """Name this test's row of the report before anything can skip it. benchmarks/README.md lists the keywords."""
+    """A function that names this test's row of the report. benchmarks/README.md lists its keywords.
+
+    Call it before anything can skip the test.
+    """
 
     def name(case, contender, **info):
         benchmark.group = case

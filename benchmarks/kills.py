@@ -34,7 +34,7 @@ SCHEDULE = f"--steps {STEPS} --save-every 1 --valid-every 5 --average 0.9"
 
 
 def train(folder: Path, name: str, seconds: float = math.inf) -> tuple[bool, str]:
-    """Whether the command finished within `seconds` of CPU time, and what it said."""
+    """Run `zoo train` for up to `seconds` of CPU time. Returns whether it finished, and its standard error."""
     words = ["train", "--model", "transformer", *SIZES.split(), *SCHEDULE.split(), "--device", "cpu", "--resume"]
     words += ["--data", str(folder / "corpus"), "--pair", "xx-yy", "--out", str(folder / name)]
     with (folder / "messages").open("w+", encoding="utf-8") as messages:

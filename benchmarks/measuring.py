@@ -14,7 +14,7 @@ ZOO = str(Path(sysconfig.get_path("scripts")) / "zoo")
 
 
 def alternate(metafunc, contenders, **turns):
-    """Make a test of each contender's each turn, in the order A B C, C B A, so that a drift in speed favours none.
+    """Parametrize a test by turn and contender, in the order A B C, C B A, so that a drift in speed favours none.
 
     The keywords give the number of turns at each scale, where it is not 1. The report merges a contender's turns.
     """
@@ -25,7 +25,7 @@ def alternate(metafunc, contenders, **turns):
 
 
 def peak_mb(call):
-    """The most that a call's tensors take at once, its results included. On a CPU, that is with one thread."""
+    """The most megabytes that a call's tensors take at once, its results included. A CPU uses one thread."""
     if GPU:
         before = torch.cuda.memory_allocated()
         torch.cuda.reset_peak_memory_stats()
@@ -44,7 +44,7 @@ def peak_mb(call):
 
 
 def time_training(benchmark, **request):
-    """Run `zoo.train`, and credit the row with the target tokens and the seconds after preparation, from its log."""
+    """Run `zoo.train` and return its folder. The row gets the log's target tokens and seconds after preparation."""
     folder = benchmark.pedantic(zoo.train, kwargs={"pair": "en-de", "valid_every": 10**9, **request})
     tokens = seconds = 0
     for entry in map(json.loads, (folder / "log.jsonl").read_text(encoding="utf-8").splitlines()):

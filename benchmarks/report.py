@@ -17,14 +17,14 @@ OURS, OTHERS = "#1f6fb2", "#9aa3ab"
 
 @dataclass(frozen=True)
 class Row:
-    """A contender in a case, with its turns merged."""
+    """A row of the report: one contender's figures in one case, with its turns merged."""
 
     name: str
     info: dict
     untimed: str = ""
-    """Why it has no figures."""
+    """Why the row has no figures: the reason for a skip, or the failure."""
     seconds: float = 0.0
-    """For a call, or for a unit of work where the suite counts work."""
+    """The time of a call, or of a unit of work where the suite counts work."""
     spread: float | None = None
 
     @classmethod
@@ -47,7 +47,7 @@ class Row:
 
     @property
     def measure(self):
-        """What is measured, its value, and the value as text."""
+        """The heading of the row's main figure (a rate or a time), its value, and that value as text."""
         if "unit" in self.info:
             return f"{self.info['unit'].capitalize()} a second", 1 / self.seconds, number(1 / self.seconds)
         factor, unit = (1, "s") if self.seconds >= 1 else (1e3, "ms") if self.seconds >= 1e-3 else (1e6, "µs")
@@ -114,7 +114,7 @@ def table(cases):
 
 
 def plot(cases, path):
-    """A panel of bars for each case."""
+    """Save a picture at `path`, with a panel of bars for each case."""
     columns = min(len(cases), 2)
     lines, tallest = -(-len(cases) // columns), max(map(len, cases.values()))
     figure = Figure((6.5 * columns, lines * (1.1 + 0.28 * tallest)), layout="constrained")

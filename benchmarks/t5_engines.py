@@ -15,7 +15,7 @@ _TRANSFORMERS_BATCH = 32
 
 
 class Engines:
-    """Calling this with an engine's name and a precision gives its function, loaded once and warm."""
+    """The engines that run t5-small. `engines(name, precision)` gives one's translate function, loaded and warm."""
 
     def __init__(self, scratch):
         self._scratch, self._loaded = scratch, {}

@@ -55,7 +55,7 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def heads():
-    """Dot-product attention has heads, and so PyTorch's fused attention as a contender."""
+    """The number of heads. A test that uses this fixture also gets PyTorch's fused attention as a contender."""
     return HEADS
 
 
@@ -79,7 +79,7 @@ def randn(device):
 
 @pytest.fixture(params=["wall time", "device time"] if GPU else ["wall time"])
 def race(request, benchmark, contender, scale):
-    """Time this row's contender. `eager`, `fused` and `ours` take the same arguments and do the same work."""
+    """A function that times this row's contender: `eager`, `fused` or `ours`, which all do the same work."""
 
     def run(case, arguments, *, eager, ours, fused=None, backward=False, memory=False):
         function = compiled(eager) if contender == "compiled" else {"eager": eager, "fused": fused}.get(contender, ours)
@@ -199,7 +199,7 @@ def test_beam_step_over_the_source(race, randn, batch, heads, length):
 
 
 def copying_step(query, key, value, keys, values, parents, attend=eager_attention):
-    """The usual cache: each beam has its own, [batch · beams, heads, length, size], and reordering copies it."""
+    """A step of self-attention with the usual cache, [batch · beams, heads, length, size], which reordering copies."""
     if parents is not None:
         keys, values = keys.index_select(0, parents), values.index_select(0, parents)
     keys[:, :, -1:], values[:, :, -1:] = key, value
@@ -281,7 +281,7 @@ def eager_top_k(logits, k):
 
 
 def test_generator_top_k(race, randn, device, batch, vocabulary):
-    """Only our rows also ban tokens."""
+    """Log-softmax and top-k. The zoo's contenders also ban tokens, which the others are spared."""
     banned = torch.arange(vocabulary, device=device) < torch.tensor([[3], [4]], device=device)
     rule = torch.randint(2, (batch * BEAMS,), device=device)
     race(

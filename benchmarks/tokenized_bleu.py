@@ -13,13 +13,13 @@ from zoo.text.lines import read_lines
 
 
 def tokenized(lines):
-    """The steps that made Multi30k's `lc.norm.tok` files from its raw ones."""
+    """The lines lowercased, normalized and tokenized, as Multi30k's `lc.norm.tok` files were."""
     normalizer, tokenizer = MosesPunctNormalizer("de"), MosesTokenizer("de")
     return [tokenizer.tokenize(normalizer.normalize(line.lower()), return_str=True) for line in lines]
 
 
 def tokenized_bleu(translations, references):
-    """Both are plain text."""
+    """The lowercased, tokenized BLEU of translations against references, both given as untokenized lines."""
     return sacrebleu.corpus_bleu(tokenized(translations), [tokenized(references)], tokenize="none", force=True).score
 
 

@@ -24,7 +24,7 @@ def tokenizer(pieces):
 
 
 def names(kind):
-    """Every installed plugin of a kind, third parties' too."""
+    """The name of every installed plugin of a kind that loads, third parties' too."""
     return [registry.shortest_name(plugin) for plugin in registry.of_kind(kind) if not plugin.error]
 
 
@@ -37,7 +37,7 @@ def sentences(vocabulary, count, length, seed=0):
 
 
 def random_model(architecture, vocabulary, preset="tiny", **options):
-    """A model whose translations run to `--max-length`, so that every contender does the same work."""
+    """A model with random weights whose translations run to `--max-length`, so that all do the same work."""
     torch.manual_seed(0)
     plugin = registry.find("architecture", architecture)
     sizes = plugin.options({**plugin.spec.presets.get(preset, {}), **options})

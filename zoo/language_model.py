@@ -26,7 +26,7 @@ class Vocabulary:
     """The tokens that a model counts: pieces, or whole words."""
 
     tokens: Sequence[str]
-    """Each id's spelling, with no white space. The three below are `<s>`, `</s>` and `<unk>`."""
+    """Each id's spelling, with no white space. `start`, `end` and `unknown` are the ids of `<s>`, `</s>`, `<unk>`."""
     start: int
     end: int
     unknown: int
@@ -36,7 +36,7 @@ class Vocabulary:
 
 
 class LanguageModel(nn.Module, ABC, Generic[State]):
-    """The probability of a sentence's next token, given those before it.
+    """A model of the probability of a sentence's next token, given those before it.
 
     `State` is what a hypothesis carries from step to step, as in an architecture: any tree of tensors shaped
     [batch, beams, ...]. The core reorders and shrinks it, and it is never kept on the module.
@@ -49,7 +49,7 @@ class LanguageModel(nn.Module, ABC, Generic[State]):
     """The most tokens of a sentence, where positions are learned."""
 
     replayable: ClassVar[bool] = False
-    """The promise of `Architecture.replayable`."""
+    """Whether a GPU may record `step` as a CUDA graph and replay it. See `Architecture.replayable` for the rules."""
 
     @abstractmethod
     def start(self, tokens: Tensor, capacity: int) -> State:
@@ -57,7 +57,10 @@ class LanguageModel(nn.Module, ABC, Generic[State]):
 
     @abstractmethod
     def step(self, tokens: Tensor, position: Tensor, state: State) -> tuple[Tensor, State]:
-        """Features [batch, beams, width] after tokens [batch, beams]. `position` is a scalar that counts from 0."""
+        """Feed tokens [batch, beams], and return features [batch, beams, width] and the next state.
+
+        `position` is a scalar tensor that counts from 0.
+        """
 
     @abstractmethod
     def log_probs(self, tokens: Tensor, target: Tensor) -> Tensor:
@@ -68,7 +71,7 @@ class LanguageModel(nn.Module, ABC, Generic[State]):
 
 
 class NeuralModel(LanguageModel[State]):
-    """A language model that is trained by gradients. Its generator is the fused one."""
+    """A language model that is trained by gradients. It must set `generator` to a `zoo.blocks.Generator`."""
 
     generator: Generator
 
@@ -99,7 +102,7 @@ class CountingModel(LanguageModel[State]):
     """
 
     def __init__(self, options: Any, vocabulary: Vocabulary, arrays: Mapping[str, Tensor]) -> None:
-        """`arrays` come from `count`, from `read` or from a model folder. Raise ValueError if they do not fit."""
+        """Build the model from what `count`, `read` or a model folder gives. Raise ValueError for faulty `arrays`."""
         super().__init__()
         self.generator = nn.Identity()
         for name, array in arrays.items():
@@ -108,7 +111,10 @@ class CountingModel(LanguageModel[State]):
     @classmethod
     @abstractmethod
     def count(cls, options: Any, vocabulary: Vocabulary, ids: np.ndarray, lengths: np.ndarray) -> Mapping[str, Tensor]:
-        """The arrays for a text: its sentences' ids end to end, with no start or end, and how many each has."""
+        """Count a text, and return the model's arrays by name.
+
+        `ids` holds the sentences end to end, with no start or end token, and `lengths` how many ids each has.
+        """
 
     @classmethod
     def read(
@@ -121,5 +127,5 @@ class CountingModel(LanguageModel[State]):
         raise ZooError("This kind of language model has no file format to import.")
 
     def write(self, file: IO[bytes], vocabulary: Vocabulary) -> None:
-        """For `zoo export`: the model as `read` takes it."""
+        """For `zoo export`: write the model to `file`, in the format that `read` takes."""
         raise ZooError("This kind of language model has no file format to export.")

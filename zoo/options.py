@@ -23,7 +23,7 @@ def option(default: T, help: str, *, least: float | None = None, most: float | N
 @dataclass(frozen=True)
 class Option:
     name: str
-    """As a flag spells it, with hyphens."""
+    """The option's name as a flag spells it, with hyphens."""
     type: type
     default: Any
     help: str
@@ -33,7 +33,7 @@ class Option:
     most: float | None = None
 
     def convert(self, given: Any, flag: str) -> Any:
-        """The value that `given`, typed by a user or passed by a program, stands for."""
+        """This option's value from what a user typed or a program passed. A bad one raises ZooError, naming `flag`."""
         text = str(given).strip().lower()
         if self.optional and (given is None or (text == "none" and text not in self.choices)):
             return None
@@ -58,7 +58,7 @@ class Option:
 
 
 def describe(options: type) -> list[Option]:
-    """The options of a dataclass. One that cannot become flags raises TypeError."""
+    """An `Option` for each field of a dataclass. A field that cannot become a flag raises TypeError."""
     hints, described = get_type_hints(options), []
     for each in fields(options):
         hint = hints[each.name]
@@ -78,7 +78,7 @@ def describe(options: type) -> list[Option]:
 
 
 def _check_default(option: Option) -> None:
-    """A default is saved in a model's configuration, and must come back from there as it was."""
+    """Raise TypeError for a default that would not come back unchanged from a model's saved configuration."""
     try:
         plain = isinstance(option.default, int | float | str | None)
         fits = plain and option.convert(option.default, option.name) == option.default
@@ -89,7 +89,10 @@ def _check_default(option: Option) -> None:
 
 
 def build(options: type[T], given: Mapping[str, Any] | None, *, owner: str, prefix: str = "--") -> T:
-    """Check and convert the values given for `owner`, whose flags start with `prefix`."""
+    """An instance of the class `options`, from the values `given` by name, each checked and converted.
+
+    A ZooError names `owner`, and spells each flag with `prefix`.
+    """
     known = {each.name: each for each in describe(options)}
     values = {}
     for key, value in (given or {}).items():

@@ -42,30 +42,30 @@ class Hooks:
 
     @_hookspec
     def zoo_architectures(self) -> Iterable[Spec]:
-        """Each implementation is a subclass of `zoo.architecture.Architecture`."""
+        """The specs of a package's architectures. Each implementation subclasses `zoo.architecture.Architecture`."""
         return ()
 
     @_hookspec
     def zoo_language_models(self) -> Iterable[Spec]:
-        """Each implementation is a subclass of `zoo.language_model.NeuralModel` or `CountingModel`."""
+        """The specs of a package's language models: each a `zoo.language_model.NeuralModel` or `CountingModel`."""
         return ()
 
     @_hookspec
     def zoo_searches(self) -> Iterable[Spec]:
-        """Each implementation is a subclass of `zoo.search.Search`."""
+        """The specs of a package's searches. Each implementation subclasses `zoo.search.Search`."""
         return ()
 
     @_hookspec
     def zoo_metrics(self) -> Iterable[Spec]:
-        """Each implementation is a subclass of `zoo.metric.Metric`."""
+        """The specs of a package's metrics. Each implementation subclasses `zoo.metric.Metric`."""
         return ()
 
     @_hookspec
     def zoo_pretrained(self) -> Iterable[Spec]:
-        """Each implementation is a function from the spec's name to the path of a model folder."""
+        """The specs of a package's trained models. Each implementation maps the spec's name to a model folder."""
         return ()
 
     @_hookspec
     def zoo_importers(self) -> Iterable[Spec]:
-        """Each is named after a Hugging Face `model_type`, and is a function as `zoo.importer` describes."""
+        """The specs of a package's importers, each named after a Hugging Face `model_type`. See `zoo.importer`."""
         return ()

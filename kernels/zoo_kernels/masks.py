@@ -1,4 +1,4 @@
-"""Dropout whose masks cost nothing to draw."""
+"""Dropout that, on a CPU, cuts its masks from a pool instead of drawing each anew."""
 
 from functools import lru_cache
 

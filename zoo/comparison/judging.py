@@ -16,12 +16,12 @@ _GROUPS = 6
 
 @dataclass(frozen=True)
 class Verdict:
-    """One metric's view. Each list has an entry for each system."""
+    """One metric's scores of all systems. Each list has an entry for each system."""
 
     lower_is_better: bool
     estimates: list[Estimate]
     by_length: list[list[float]] | None = None
-    """The score of each group of `Lengths`."""
+    """Each system's score on each group of `Lengths`, if the metric is a `SummedMetric`."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Lengths:
 
     @classmethod
     def of(cls, texts: Texts) -> "Lengths":
-        """Up to six ranges. They are equally wide, but for the last, which takes the few longest lines too."""
+        """Group the lines into up to six ranges of source length, equally wide, but that the last takes the rest."""
         by_character = unspaced(texts.pair.source)
         lengths = [len(source if by_character else source.split()) for source in texts.sources]
         usual = sorted(lengths)[len(lengths) * 99 // 100]
@@ -49,7 +49,7 @@ class Lengths:
 
 
 def judge(metric: Metric, outputs: Sequence[list[str]], texts: Texts, lengths: Lengths) -> Verdict:
-    """The first of the `outputs` is the baseline."""
+    """Score each system's `outputs` by one metric, with intervals if it has them. The first is the baseline."""
     if not isinstance(metric, SummedMetric):
         scores = [metric.score(lines, texts.references) for lines in outputs]
         return Verdict(metric.lower_is_better, [Estimate(float(each.score), each.signature) for each in scores])
@@ -68,6 +68,6 @@ def line_scores(lines: list[str], texts: Texts) -> list[float]:
 
 
 def most_disputed(scores: Sequence[list[float]], count: int) -> list[int]:
-    """The lines with the widest gap between the best and the worst system's score."""
+    """The indices of the `count` lines with the widest gap between the best and the worst system's score."""
     gaps = [max(line) - min(line) for line in zip(*scores, strict=True)]
     return sorted(range(len(gaps)), key=lambda line: -gaps[line])[:count]

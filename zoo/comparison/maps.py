@@ -14,13 +14,13 @@ import numpy
 from zoo.results import AttentionMap
 
 MOST_PIECES = 120
-"""On either side. A larger map could not be read."""
+"""The most rows or columns of a map. A larger one could not be read."""
 
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
 def readable(attention: AttentionMap) -> dict[str, Any] | None:
-    """The labels of both sides, and the weights in whole percent."""
+    """An attention map for the page, with labels and weights in whole percent. None if too large or not finite."""
     (source, columns), (target, rows) = _characters(attention.source), _characters(attention.target)
     weights = numpy.array(attention.weights)
     if max(len(source), len(target)) > MOST_PIECES or not numpy.isfinite(weights).all():

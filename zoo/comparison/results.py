@@ -19,7 +19,7 @@ _LABELS = {"chrf": "chrF"}
 
 class Results:
     def __init__(self, texts: Texts, systems: Sequence[System], metrics: Mapping[str, Metric], optional: bool) -> None:
-        """The first system is the baseline. If the metrics are `optional`, one that refuses the text is left out."""
+        """Score the systems, baseline first. If the metrics are `optional`, one that refuses the text is left out."""
         self.texts, self.systems, self.lengths = texts, systems, judging.Lengths.of(texts)
         self.verdicts: dict[str, judging.Verdict] = {}
         for name, metric in metrics.items():
@@ -31,7 +31,7 @@ class Results:
                 log.warning(f"Leaving out {name}. {error}")
 
     def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """The test set and each system's scores, size and speed, as `zoo compare --json` prints them."""
         return {
             "data": printable(self.texts.name),
             "pair": str(self.texts.pair),
@@ -52,7 +52,7 @@ class Results:
         }
 
     def notes(self) -> list[str]:
-        """What a reader must know to read the scores rightly."""
+        """The notes under the table of scores: what ± and p mean, and what cannot be compared."""
         models = [system.model for system in self.systems if system.model]
         if len(self.texts) < FEWEST_LINES:
             notes = [f"Intervals and the significance test need at least {FEWEST_LINES} lines."]
@@ -72,7 +72,7 @@ class Results:
         return list(dict.fromkeys(rows + [("perplexity", m.perplexity.signature) for m in models if m.perplexity]))
 
     def page(self, maps: int) -> dict[str, Any]:
-        """All that the page shows, with attention maps for that many lines."""
+        """The data that the HTML page shows, with attention maps for the `maps` most disputed lines."""
         texts, data = self.texts, self.summary()
         scores = [judging.line_scores(system.lines, texts) for system in self.systems]
         mapped = judging.most_disputed(scores, maps)

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 def load_metrics(
     names: Iterable[str], language: str | None, given: Mapping[str, Any], *, optional: bool = False
 ) -> dict[str, Metric]:
-    """The named metrics. Each takes those of the `given` options that it has, and one of them must have each.
+    """The named metrics, each built with the `given` options that it has. An option that none has is refused.
 
     If they are `optional`, one that cannot run here, for want of an extra, is left out with a warning.
     """

@@ -12,7 +12,7 @@ from zoo.metric import totals
 
 RESAMPLES = 1000
 FEWEST_LINES = 6
-"""Winning all of five lines happens by chance once in 16, yet the bootstrap would call it significant."""
+"""The fewest lines to test. Five wins of five come by chance once in 16, yet the bootstrap calls that significant."""
 
 Statistics = Sequence[Sequence[float]]
 
@@ -30,7 +30,7 @@ class Estimate:
 def estimate(
     systems: Sequence[Statistics], from_totals: Callable[[Sequence[float]], float], signature: str
 ) -> list[Estimate]:
-    """An estimate from each system's statistics. The first system is the baseline."""
+    """Each system's score, confidence interval and p-value against the first system, from its lines' statistics."""
     scores = [from_totals(totals(statistics)) for statistics in systems]
     if len(systems[0]) < FEWEST_LINES:
         return [Estimate(score, signature) for score in scores]
@@ -50,7 +50,7 @@ def estimate(
 
 
 class _Counted:
-    """What sacrebleu's test asks of a metric, for "hypotheses" that are their statistics already."""
+    """A stand-in for a sacrebleu metric in its paired test, which takes ready statistics in place of hypotheses."""
 
     def __init__(self, from_totals: Callable[[Sequence[float]], float]) -> None:
         self._from_totals = from_totals

@@ -36,7 +36,7 @@ class Search:
 
 
 def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[Search]:
-    """Each is a name with options of its own, as in `beam,size=2`, and takes those `shared` options that it has."""
+    """The searches that `--search` flags such as `beam,size=2` name. Each also takes the `shared` options it has."""
     searches, known = [], set()
     for spec in specs:
         name, *parts = (part.strip() for part in spec.split(","))
@@ -55,7 +55,7 @@ def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[Sear
 
 
 class Contestant:
-    """A model, and all about it that does not depend on the search."""
+    """A loaded model in a comparison, with what no search changes: its size, training curves and perplexity."""
 
     def __init__(self, spec: str, name: str, runtime: "Runtime") -> None:
         from zoo.inference.translator import Translator
@@ -74,7 +74,7 @@ class Contestant:
         self.perplexity: Estimate | None = None
 
     def under(self, searches: Sequence[Search], pair: Pair, request: Mapping[str, Any]) -> list["System"]:
-        """A system for each search. What the model would refuse, it refuses now."""
+        """A `System` for this model under each search. A request that the model would refuse is refused at once."""
         sources = sorted({primary(source) for source, _ in self.translator.pairs})
         systems = []
         for search in searches:
@@ -143,14 +143,14 @@ class System:
 
 
 def short_names(specs: Sequence[str]) -> list[str]:
-    """The last part of each path, or all of it where that would stand for two."""
+    """A name to show for each path: its last part, or all of it where two paths end alike."""
     tails = [Path(spec).name or spec for spec in specs]
     counts = Counter(tails)
     return [printable(tail if counts[tail] == 1 else spec) for spec, tail in zip(specs, tails, strict=True)]
 
 
 def printable(name: str) -> str:
-    """A file's name can hold escape codes, line breaks, and bytes that are no text."""
+    """A name that is safe to print: U+FFFD replaces escape codes, line breaks, and bytes that are no text."""
     return "".join(character if character.isprintable() else "\ufffd" for character in name)
 
 

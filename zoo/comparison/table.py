@@ -44,5 +44,5 @@ def _score(score: dict[str, Any] | None) -> str:
 
 
 def _padded(cells: tuple[str, ...]) -> list[str]:
-    """Hangul takes two cells of a terminal."""
+    """A column's cells, padded to one width on a terminal, where a Hangul character is two wide."""
     return [set_cell_size(cell, max(map(cell_len, cells)) + 3) for cell in cells]

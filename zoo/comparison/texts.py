@@ -13,7 +13,7 @@ from zoo.text.lines import normalize, read_lines
 T = TypeVar("T")
 
 MOST_LINES = 20_000
-"""sacrebleu's test holds all its resamples at once: 80 KB a line for chrF."""
+"""The most lines of a test set, since sacrebleu's test holds all its resamples at once: 80 KB a line for chrF."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Texts:
     pair: Pair
     sources: list[str]
     references: list[list[str]]
-    """Each is a whole text, with a line for each source."""
+    """One list of lines for each reference translation, with a line for each source."""
 
     def __len__(self) -> int:
         return len(self.sources)

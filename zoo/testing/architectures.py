@@ -29,9 +29,9 @@ class ArchitectureConformance:
     """Checks that an architecture keeps the contract of `zoo.architecture.Architecture`."""
 
     name: str
-    """Of an installed architecture, as `--model` takes it."""
+    """The name of the installed architecture to check, as `--model` takes it."""
     options: Mapping[str, Any] = {}
-    """Options that make it small. A width of 32 is enough."""
+    """Options that make the architecture small. A width of 32 is enough."""
 
     @torch.no_grad()
     def test_shapes(self) -> None:
@@ -234,7 +234,7 @@ class ArchitectureConformance:
 
 @torch.no_grad()
 def _shaken(network: Architecture) -> Architecture:
-    """In eval mode, and with noise on every weight: one that starts at zero would hide whatever lies behind it."""
+    """The network in eval mode, with noise added to every weight: one that starts at zero would hide faults."""
     for parameter in network.parameters():
         parameter.add_(torch.randn_like(parameter), alpha=0.05)
     return network.eval()
@@ -249,7 +249,10 @@ def _batch() -> tuple[Source, Tensor]:
 
 
 def _copies(count: int) -> tuple[Source, Tensor, Tensor]:
-    """Sources of two or three tokens, what the decoder is fed, and what it should write. 0 starts, and 1 ends."""
+    """A batch of the copy task: sources of two or three tokens, the decoder's inputs, and its targets.
+
+    Token 0 starts a sentence, and token 1 ends it.
+    """
     positions, lengths = torch.arange(4), torch.randint(2, 4, (count, 1))
     tokens, padding = torch.randint(2, 8, (count, 4)).masked_fill(positions >= lengths, 1), positions > lengths
     return Source(tokens, padding), torch.nn.functional.pad(tokens, (1, -1)), tokens.masked_fill(padding, -1)

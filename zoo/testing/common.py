@@ -1,4 +1,4 @@
-"""What both kits need."""
+"""Assertions, and a tiny tokenizer, that the conformance kits share."""
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
@@ -18,7 +18,7 @@ def require(condition: Any, fault: str) -> None:
 
 
 def require_leading_axes(tree: Any, name: str, **axes: int) -> None:
-    """Every tensor of the tree starts with these axes, and lies where the core can find it."""
+    """Fail unless every tensor of the tree starts with these axes, and lies where the core can find it."""
     __tracebackhide__ = True
     for path, leaf in leaves(tree, name):
         if isinstance(leaf, Tensor):
@@ -30,7 +30,7 @@ def require_leading_axes(tree: Any, name: str, **axes: int) -> None:
 
 
 def leaves(tree: Any, path: str) -> Iterator[tuple[str, Any]]:
-    """Each leaf, with the expression that reaches it."""
+    """Each leaf of a tree of lists, tuples, dicts and dataclasses, after its path, such as `state.layers[0]`."""
     if isinstance(tree, list | tuple | dict):
         for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
             yield from leaves(item, f"{path}[{key!r}]")

@@ -25,9 +25,9 @@ class LanguageModelConformance:
     """Checks that a language model keeps the contract of `zoo.language_model`."""
 
     name: str
-    """Of an installed language model, as `--model` takes it."""
+    """The name of the installed language model to check, as `--model` takes it."""
     options: Mapping[str, Any] = {}
-    """Options that make it small."""
+    """Options that make the language model small."""
 
     @torch.no_grad()
     def test_every_distribution_sums_to_one(self) -> None:
@@ -89,7 +89,7 @@ class LanguageModelConformance:
 
 
 def _tokens(*shape: int) -> Tensor:
-    """Rows that open with the start token. One id among the rest was never counted."""
+    """Random rows of tokens that open with the start token. They draw on the counted ids, and on one that is new."""
     tokens = torch.randint(_USED.start, _USED.stop + 1, (*shape, _LENGTH))
     tokens[..., 0] = tokenizer().config.start
     return tokens

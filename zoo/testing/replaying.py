@@ -21,7 +21,7 @@ _FROM_PYTHON = (torch.tensor, Tensor.new_tensor)
 
 
 class _Calls(TorchFunctionMode):
-    """Lists PyTorch's calls. A tensor is known by its place among the step's inputs and results, or else by itself."""
+    """Records PyTorch's calls, naming a tensor by its place among the step's inputs and results, or else by its id."""
 
     def __init__(self, inputs: Any) -> None:
         super().__init__()
@@ -47,7 +47,10 @@ class _Calls(TorchFunctionMode):
 
 
 def require_replayable(begin: Callable[[], T], step: Callable[[T], T], method: str) -> None:
-    """`begin` makes a tree on the meta device, and `step` the next. `method` is the name of the plugin's own step."""
+    """Fail unless a CUDA graph could replay `step`, which turns a tree of tensors into the next.
+
+    `begin` makes the first tree, on the meta device. `method` names the plugin's own step in messages.
+    """
     __tracebackhide__ = True
     broken = f"`replayable` is true, but `{method}`"
     taken = []

@@ -68,7 +68,7 @@ class SearchConformance:
     """Checks that a search keeps the contract of `zoo.search.Search`, on a model whose every answer is known."""
 
     name: str
-    """Of an installed search, as `--search` takes it."""
+    """The name of the installed search to check, as `--search` takes it."""
     options: Mapping[str, Any] = {}
 
     def test_each_sentence_gets_hypotheses(self) -> None:
@@ -151,7 +151,7 @@ class SearchConformance:
         return search
 
     def _n_bests(self) -> list[int]:
-        """A search may refuse to give several hypotheses."""
+        """The values of `n_best` to test: 1, and also 3 unless the search refuses to give several hypotheses."""
         try:
             self._run([0], 3)
         except ZooError:

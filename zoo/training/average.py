@@ -8,14 +8,14 @@ from torch import Tensor
 
 
 class Average:
-    """With a decay of 0 it is the weights themselves, and costs nothing."""
+    """A moving average of the weights. With a decay of 0 it is the weights themselves, and costs nothing."""
 
     def __init__(self, parameters: Mapping[str, Tensor], decay: float) -> None:
         self.decay, self.parameters = decay, [parameter.detach() for parameter in parameters.values() if decay]
         self.means = {name: parameter.detach().clone() for name, parameter in parameters.items() if decay}
 
     def update(self, step: int) -> None:
-        """Early on it forgets faster, or a short run would keep much of its random first weights."""
+        """Move the average towards the weights: faster early on, or a short run would keep much of its random start."""
         if self.decay:
             torch._foreach_lerp_(list(self.means.values()), self.parameters, 1 - min(self.decay, step / (step + 9)))
 

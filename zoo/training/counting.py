@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def count(request: Request, output: Output) -> None:
-    """There is no state to save on the way, so a run that was stopped starts again."""
+    """Count the text, and write the model to `output`. Nothing is saved on the way, so a stopped run starts again."""
     started, plugin, language = time.monotonic(), request.plugin, request.pair[0]
     assert isinstance(language, Alone)
     options = plugin.options(request.model_options)

@@ -8,7 +8,7 @@ import ctypes
 import platform
 
 TRIM_STEPS = 25
-"""Updates between trims. The next one has to fetch its pages again."""
+"""Updates between calls of `trim`. The update after a trim has to fetch its pages again."""
 
 
 def trim() -> None:

@@ -43,7 +43,10 @@ class Learner:
         self.pieces = 1
 
     def update(self, batches: Sequence[Batch], at: Position, rate: float) -> tuple[float, float] | None:
-        """The summed loss and negative log-likelihood, or None if they were not finite and nothing was changed."""
+        """Update the weights from these batches, and return the summed loss and negative log-likelihood.
+
+        If the loss or its gradient is not finite, the weights stay as they are and the result is None.
+        """
         scale = at.loss_scale if self.scales_loss else 1.0
         weight = scale * self.group.size / sum(batch.tokens for batch in batches)  # DDP takes the mean.
         self._seed(at.step)
@@ -77,7 +80,10 @@ class Learner:
         return nll / sum(batch.tokens for batch in batches)
 
     def _summed(self, batches: Sequence[Batch], use: Callable[[Tensor], None]) -> Tensor:
-        """The objective over this process's rows. When memory runs out, it starts again in twice as many pieces."""
+        """The summed loss and negative log-likelihood of this process's rows. `use` gets each piece's loss.
+
+        When memory runs out, it starts again with each batch in twice as many pieces.
+        """
         while True:
             self.objective.zero_grad()
             sums = torch.zeros(2, device=self.device)
@@ -104,7 +110,7 @@ class Learner:
         return torch.stack([loss.detach(), nll.detach()])
 
     def _seed(self, step: int) -> None:
-        """Dropout depends only on the seed, the step and the rank, so a resumed run draws what an unbroken one does."""
+        """Seed dropout from the run's seed, the step and the rank, so a resumed run draws what an unbroken one does."""
         seed = int(np.random.SeedSequence([self.settings.seed, step, self.group.rank]).generate_state(1)[0])
         torch.default_generator.manual_seed(seed)
         if self.device.type != "cpu":

@@ -25,7 +25,7 @@ _SAVING_SHARE = 0.02  # Of the time, at most. A large model on a slow disk is sa
 
 
 class Trainer:
-    """It starts where the folder's last save was made, if there is one."""
+    """Runs the training loop, from the state that was last saved in the output folder if there is one."""
 
     def __init__(
         self, model: Model, learner: Learner, data: Prepared, settings: Settings, output: Output, group: Group
@@ -42,7 +42,7 @@ class Trainer:
         self.pace = math.inf  # Seconds for a token, in the fastest step.
 
     def tensors(self) -> dict[str, Tensor]:
-        """All that training changes, besides its position."""
+        """Every tensor of the saved state, by name: the weights, the best ones, their average and the optimizer's."""
         kinds = {
             "weights": weights(self.model.network),
             "best": self.best,
@@ -73,7 +73,7 @@ class Trainer:
         progress.finished(at)
 
     def step(self, progress: Progress) -> None:
-        """An update and, when it is due or the run is over, a validation."""
+        """Make one update, and then validate if that is due or the run is over."""
         settings, at = self.settings, self.at
         batches, rate = self.next_batches(), learning_rate(settings, at)
         totals, tokens = self.learner.update(batches, at, rate), sum(batch.tokens for batch in batches)
@@ -104,7 +104,7 @@ class Trainer:
             at.epoch, at.batch = at.epoch + 1, 0
 
     def validate(self) -> tuple[float, bool]:
-        """The perplexity, and whether it is the best so far. The best model goes into the folder at once."""
+        """Return the validation perplexity, and whether it is the best so far. A best model is saved at once."""
         at = self.at
         with self.learner.average.applied():
             perplexity, bar = self.perplexity(), at.best or math.inf
@@ -126,7 +126,7 @@ class Trainer:
         return (share_done(self.settings, self.at) or 0.0) >= 1
 
     def tick(self) -> float:
-        """Set the run's clock by the leader's."""
+        """Set the run's elapsed seconds by the first process's clock, and return them."""
         [self.at.seconds] = self.group.total((time.monotonic() - self.origin) * self.group.leads)
         return self.at.seconds
 
@@ -137,7 +137,7 @@ class Trainer:
         self.next_save = now + max(SAVE_SECONDS, (now - began) / _SAVING_SHARE)
 
     def finish(self) -> None:
-        """Write the best model once more: a run that was killed may have left a later one that this never matched."""
+        """Save the best weights as the finished model, over any later ones that a killed run may have left."""
         at = self.at
         if at.best is None:
             raise diverged("The validation loss was never finite")

@@ -22,7 +22,7 @@ _NEGLIGIBLE = 1e-8
 
 class Optimizer:
     def __init__(self, network: Architecture, settings: Settings, dtype: torch.dtype) -> None:
-        """`dtype` is the precision in which matrices are orthogonalized."""
+        """Divide the network's weights between Muon and AdamW. Muon orthogonalizes in the precision `dtype`."""
         tables = [m.weight for m in network.modules() if isinstance(m, Embedding | nn.Embedding)]
         not_layers = {id(parameter) for parameter in (*tables, *network.generator.parameters())}
         stacks: dict[torch.Size, list[Tensor]] = defaultdict(list)

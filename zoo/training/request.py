@@ -33,7 +33,7 @@ class Request:
     data: list[str]
     valid: list[str]
     pair: list[Pair]
-    """For a language model, its language `Alone`."""
+    """The language pairs. For a language model there is one, its language as an `Alone`."""
     vocab: str | os.PathLike[str] | None
     weight: list[float]
     columns: str | None
@@ -55,7 +55,7 @@ class Request:
             raise ZooError(f"--init keeps the model's sizes and vocabulary, so leave out --{fixed[0]}.")
 
     def _check_kind(self) -> None:
-        """Refuse what this kind of model has no use for."""
+        """Refuse the flags that this kind of model (translating, neural or counting) has no use for."""
         if self.counts:
             if unused := [flag for flag in self.settings if flag not in _FOR_COUNTING] + ["weight"] * bool(self.weight):
                 raise ZooError(f"{self.model} is built by counting the text once, so leave out --{unused[0]}.")
@@ -68,12 +68,12 @@ class Request:
 
     @property
     def language(self) -> str | None:
-        """Of a language model."""
+        """The language of the language model to train, or None for a translation model."""
         return self.pair[0].target if isinstance(self.pair[0], Alone) else None
 
     @property
     def plugin(self) -> registry.Plugin:
-        """What `--model` names."""
+        """The architecture or language model that `--model` names."""
         assert self.model is not None
         kind, other = reversed(registry.TRAINABLE) if self.language else registry.TRAINABLE
         if not registry.matching(kind, self.model) and registry.matching(other, self.model):
@@ -114,13 +114,13 @@ class Request:
         return {flag: value for flag, value in arguments.items() if value not in (None, [])}
 
     def record(self, model: Model) -> dict[str, Any]:
-        """The arguments, and the command that gives them."""
+        """What `config.json` records of this request: its arguments, and the `zoo train` command that gives them."""
         arguments = self._typed(model)
         words = [word for flag, value in arguments.items() for word in _words(flag, value)]
         return {"command": shlex.join(["zoo", "train", *words]), "arguments": arguments}
 
     def require_same_options(self, model: Model, folder: Path) -> None:
-        """Refuse what differs from the run that began with `model`. A default that has since changed is no matter."""
+        """Refuse options that differ from those of the run that began with `model`. Changed defaults are ignored."""
         before, now = model.training["arguments"], self.arguments
         if all(before.get(flag) == now.get(flag) for flag in ("model", "init")):
             now = self._typed(model)
@@ -177,7 +177,7 @@ class Request:
 
 
 def by_flag(given: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Keywords as flags spell them. None stands for an argument that is left out."""
+    """The keyword arguments with hyphens in their names, as flags have, and without those that are None."""
     return {name.replace("_", "-"): value for name, value in (given or {}).items() if value is not None}
 
 

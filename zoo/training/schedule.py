@@ -10,14 +10,14 @@ _DECAY_SHARE = 0.6
 
 @dataclass
 class Position:
-    """Where a run stands."""
+    """How far a training run has come. It is saved with the state, for `--resume`."""
 
     step: int = 0
     epoch: int = 0
     batch: int = 0
-    """The next batch of the epoch."""
+    """The index of the epoch's next batch."""
     batches: int = 1
-    """In this epoch."""
+    """How many batches this epoch has."""
     seconds: float = 0.0
     preparation: float = 0.0
     """Seconds before the first step."""
@@ -25,7 +25,7 @@ class Position:
     """Seconds that `--minutes` keeps back for the last step and validation."""
     tokens: int = 0
     loss_scale: float = 2.0**14
-    """Under float16."""
+    """What the loss is multiplied by under float16, so that small gradients do not round to zero."""
     skips: int = 0
     """Updates in a row whose loss was not finite."""
     best: float | None = None
@@ -39,7 +39,7 @@ class Position:
 
 
 def share_done(settings: Settings, at: Position) -> float | None:
-    """From 0 to 1, or None while a run with no duration is still improving."""
+    """The share of the run that is done, from 0 to 1, or None while a run with no duration is still improving."""
     if settings.steps:
         return at.step / settings.steps
     if settings.epochs:
@@ -50,7 +50,10 @@ def share_done(settings: Settings, at: Position) -> float | None:
 
 
 def learning_rate(settings: Settings, at: Position) -> float:
-    """Rise, hold, and fall in a line to zero. With no duration, the fall starts when validation stops improving."""
+    """The next update's learning rate, which rises, holds, and falls in a line to zero.
+
+    In a run with no duration, the fall starts when validation stops improving.
+    """
     assert settings.learning_rate is not None and settings.warmup is not None
     share = share_done(settings, at) or 0.0
     rise = max((at.step + 1) / max(settings.warmup, 1), share / _WARMUP_SHARE)

@@ -15,7 +15,7 @@ _BASE_PAIRS, _BIG_PAIRS, _BIG_GPUS = 200_000, 4_000_000, 4
 
 
 def default_preset(count_pairs: Callable[[int], int], gpus: int) -> str:
-    """The largest preset that the corpus and the hardware allow. `count_pairs` may stop at its argument."""
+    """The largest preset that the corpus and the GPUs allow. `count_pairs(n)` counts pairs, and may stop at n."""
     pairs = count_pairs(_BIG_PAIRS if gpus >= _BIG_GPUS else _BASE_PAIRS) if gpus else 0
     return "big" if pairs >= _BIG_PAIRS and gpus >= _BIG_GPUS else "base" if pairs >= _BASE_PAIRS else "tiny"
 
@@ -82,18 +82,21 @@ class Settings:
             raise ValueError("--reverse-first is a share of the run, so give --steps, --epochs or --minutes.")
 
     def with_preset(self, name: str, processes: int) -> "Settings":
-        """The preset's value for each setting that was left to it. Each process adds to a large model's batch."""
+        """These settings, with a preset's value for each that is unset. Above `tiny`, batches grow with `processes`."""
         preset = {"preset": name, "optimizer": "muon", **PRESETS[name]}
         preset["batch_tokens"] *= 1 if name == "tiny" else processes
         return self._filled(preset)
 
     def for_fine_tuning(self, weights: int) -> "Settings":
-        """Small steps, and smaller ones for a larger model, so that it keeps what it knows."""
+        """These settings, with gentle values for those that are unset: a lower rate for a model of more `weights`."""
         rate = 0.0005 if weights < 10_000_000 else 0.0001
         return self._filled({"optimizer": "adamw", "learning_rate": rate, "warmup": 100, "batch_tokens": 2048})
 
     def fitted(self, given: "Settings", epoch_tokens: int) -> "Settings":
-        """A small corpus gets 16 batches or more in an epoch, and four epochs of warm-up, unless `given` says."""
+        """These settings with the batch size and the warm-up fitted to the corpus, unless `given` sets them.
+
+        A small corpus gets about 16 batches in an epoch, and about four epochs of warm-up.
+        """
         assert self.batch_tokens and self.warmup is not None
         batch = given.batch_tokens or min(self.batch_tokens, max(256, epoch_tokens // 16 // 256 * 256))
         warmup = min(self.warmup, max(50, 4 * epoch_tokens // (batch * self.accumulate)))

@@ -10,7 +10,7 @@ _ECHO = 1.0  # Seconds. `timeout` and job schedulers send one signal twice: to t
 
 
 class Interruption:
-    """Within its `with` block, a signal only sets `number`. A second Ctrl-C does not wait."""
+    """A `with` block in which Ctrl-C and SIGTERM only set `number`. A second Ctrl-C interrupts at once."""
 
     def __init__(self) -> None:
         self.number, self._since = 0, 0.0
@@ -25,7 +25,7 @@ class Interruption:
             signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
     def leave(self) -> NoReturn:
-        """End as the signal would have. A process that stops for another's signal ends as for SIGTERM."""
+        """Raise KeyboardInterrupt after Ctrl-C. After SIGTERM, or another process's signal, raise SystemExit."""
         raise KeyboardInterrupt if self.number == signal.SIGINT else SystemExit(128 + signal.SIGTERM)
 
     def _note(self, number: int, _: FrameType | None) -> None:

@@ -100,7 +100,10 @@ def _tagged(tokenizer: Tokenizer, settings: Settings) -> Tokenizer:
 
 
 def _suited(settings: Settings, tokenizer: Tokenizer) -> Settings:
-    """Where each side has pieces of its own, a target's pieces cannot serve in a source."""
+    """The settings without copies if source and target have separate vocabularies, whose pieces cannot be swapped.
+
+    With such vocabularies, `--reverse-first` and `--subword-split` are refused.
+    """
     if tokenizer.config.source_file == tokenizer.config.target_file:
         return settings
     if settings.reverse_first or settings.subword_split:
@@ -109,7 +112,7 @@ def _suited(settings: Settings, tokenizer: Tokenizer) -> Settings:
 
 
 def _length_ratio(prepared: Prepared) -> float:
-    """How many more pieces the target language takes, with room enough for nearly all validation pairs."""
+    """Target tokens to allow for each source token, besides ten: enough for 99% of validation pairs, plus a quarter."""
     ratios = sorted(
         ratio
         for batch in prepared.valid_batches(4096)

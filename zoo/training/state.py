@@ -27,7 +27,7 @@ def save(path: Path, at: Position, tensors: Mapping[str, Tensor]) -> None:
 
 @torch.no_grad()
 def restore(path: Path, tensors: Mapping[str, Tensor]) -> Position:
-    """Fill `tensors` from the file."""
+    """Fill `tensors` in place from a saved state, and return the position at which it was saved."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = file.metadata()

@@ -31,7 +31,7 @@ class MinimumBayesRisk(Search):
         return [rank(samples, self.options.order)[: stepper.n_best] for samples in self.sample(stepper)]
 
     def sample(self, stepper: Stepper) -> list[list[Tokens]]:
-        """Each sentence's samples, without their ends."""
+        """Draw `options.samples` translations of each sentence, and return their token ids without the end token."""
         tokens = stepper.start(self.options.samples)  # [batch, samples]
         ended, written = torch.zeros_like(tokens, dtype=torch.bool), []
         for uniform in self.noise(stepper):
@@ -60,7 +60,7 @@ class MinimumBayesRisk(Search):
 
 
 def rank(samples: list[Tokens], order: int) -> list[Hypothesis]:
-    """The distinct samples, best first. One that was drawn twice counts twice as a reference."""
+    """The distinct samples as hypotheses, by falling mean F-score against all samples, repeats included."""
     counts = {sample: n_grams(sample, order) for sample in samples}
     scored = [
         Hypothesis(list(sample), fmean(f_score(own, counts[reference]) for reference in samples))

@@ -42,7 +42,7 @@ def _plan(hidden: int, value_size: int, dtype: torch.dtype, backward: bool, shar
 
 @triton.jit
 def _rows(view, batch, rows, count, SIZE: tl.constexpr, PLAN: tl.constexpr):
-    """Some rows of [batch, count, size], or one, in float32."""
+    """Load these rows, or this one row, of one sentence of a view [batch, count, size], in float32."""
     rows = tl.expand_dims(rows, -1).to(tl.int64)
     features = tl.arange(0, PLAN.features).to(tl.int64)
     pointers = view[0] + batch * view[1] + rows * view[2] + features * view[3]
@@ -51,7 +51,7 @@ def _rows(view, batch, rows, count, SIZE: tl.constexpr, PLAN: tl.constexpr):
 
 @triton.jit
 def _scores(query, key, vector, padding, batch, columns, keys, PLAN: tl.constexpr):
-    """A block of t and of s, which is -inf for padding."""
+    """tanh(query + key) for a block of keys, and their scores vector · tanh, which are -inf for padding."""
     seen = columns < keys
     if padding is not None:
         seen &= tl.load(padding + batch * keys + columns, seen, other=1) == 0
@@ -130,7 +130,7 @@ def additive_backward(inputs, vector, padding, outputs, logsumexp, gradients, qu
 
 
 def additive_attention(query: Tensor, key: Tensor, value: Tensor, vector: Tensor, padding: Tensor | None) -> Tensor:
-    """See `zoo_kernels.additive_attention`. The kernels read each input in its own type, so autocast copies none."""
+    """`zoo_kernels.additive_attention` in Triton. The kernels read each input in its own type: autocast copies none."""
     batch, _, hidden = query.shape
     _, keys, value_size = value.shape
     key, value = shaped(key, batch, keys, hidden), shaped(value, batch, keys, value_size)

@@ -94,7 +94,7 @@ def cached_attention(
     bias: Tensor | None,
     scale: float,
 ) -> Tensor:
-    """See `zoo_kernels.cached_attention`."""
+    """`zoo_kernels.cached_attention` in Triton: add a step to the cache, and return its attention to all so far."""
     batch, heads, capacity, beams, size = shape = keys.shape
     if not (
         query.shape == key.shape == value.shape == (batch, heads, beams, size)

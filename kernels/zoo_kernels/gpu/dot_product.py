@@ -27,7 +27,10 @@ class Plan(NamedTuple):
 
 @cache
 def _plan(heads: int, size: int, value_size: int, causal: bool, dtype: torch.dtype, few: bool, backward: bool) -> Plan:
-    """Lengths count only through `few`, which says that there are at most 16 queries."""
+    """The tile sizes and launch options of an attention kernel. `few` says that there are at most 16 queries.
+
+    Lengths count in no other way, so a new length compiles nothing.
+    """
     single = dtype == torch.float32
     features = max(16, power_of_two(max(size, value_size)))
     chunk, span = min(features, 32 if single else 64), min(features, 64 if single else 128)
@@ -49,7 +52,7 @@ def attention(
     scale: float,
     dropout: float,
 ) -> Tensor:
-    """See `zoo_kernels.attention`."""
+    """`zoo_kernels.attention` in Triton: the context [batch, heads, queries, value size]."""
     if not 0 <= dropout < 1:
         raise ValueError(f"Dropout must be at least 0 and less than 1, not {dropout}.")
     dtype = result_dtype(query)

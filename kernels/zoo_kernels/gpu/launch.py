@@ -14,7 +14,7 @@ def view(tensor: Tensor) -> View:
 
 
 def loose_view(tensor: Tensor) -> View:
-    """A view for a tensor whose strides change with the length. The kernel divides them by 16.
+    """A tensor and 16 times its strides, for strides that change with the length. The kernel divides them again.
 
     Triton compiles a kernel anew when an integer becomes 1 or a multiple of 16, and `do_not_specialize` does not reach
     into tuples. Times 16, all strides look alike to it.
@@ -54,7 +54,7 @@ def shaped(tensor: Tensor, *shape: int) -> Tensor:
 
 
 def empty_heads(like: Tensor, batch: int, heads: int, length: int, size: int) -> Tensor:
-    """[batch, heads, length, size], laid out so that `.transpose(1, 2).flatten(2)` copies nothing."""
+    """An empty tensor [batch, heads, length, size], laid out so that `.transpose(1, 2).flatten(2)` copies nothing."""
     return like.new_empty_strided((batch, heads, length, size), (length * heads * size, size, heads * size, 1))
 
 
@@ -63,5 +63,5 @@ def blocks(count: int, block: int) -> int:
 
 
 def power_of_two(count: int) -> int:
-    """The smallest that is at least `count`."""
+    """The smallest power of two that is at least `count`."""
     return 1 << (count - 1).bit_length()

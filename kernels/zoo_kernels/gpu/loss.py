@@ -77,7 +77,9 @@ def loss_and_gradient(logits, target, losses, smoothing, lift, PLAN: tl.constexp
 def logits_to_gradient(
     logits: Tensor, target: Tensor, losses: Tensor, vocabulary: int, smoothing: float, lift: float | None
 ) -> None:
-    """Overwrite logits with `lift` times their gradient, or leave them if `lift` is None. All three are contiguous.
+    """Fill `losses` and, unless `lift` is None, overwrite the logits with `lift` times their gradient.
+
+    The three tensors must be contiguous.
 
     Args:
         logits: [rows, columns]. Columns from `vocabulary` on are padding, and get a gradient of zero.
@@ -123,7 +125,7 @@ def totals_and_gradients(
 
 
 def _multiply(left: Tensor, right: Tensor, out: Tensor, factor: float, add: bool) -> None:
-    """Set or add to a float32 `out`: factor · left right. On a GPU, the product is never rounded to half precision."""
+    """Write factor · left @ right into the float32 `out`, or `add` it. A GPU never rounds it to half precision."""
     if left.is_cuda and left.dtype != torch.float32:
         torch.addmm(out, left, right, torch.float32, beta=int(add), alpha=factor, out=out)
     else:

@@ -41,7 +41,7 @@ def _plan(vocabulary: int, k: int) -> Plan:
 
 @triton.jit
 def _pack(logits, ids):
-    """One int64 that sorts by logit and then by lower id, so that a plain maximum finds both.
+    """Each logit and its id as one int64 that sorts by logit and then by lower id, so that a maximum finds both.
 
     A float's bits sort as an integer's do, once a negative number has all but its sign flipped.
     """
@@ -69,7 +69,7 @@ def _largest(packed, k, PLAN: tl.constexpr):
 
 @triton.jit
 def _read(logits, bans, ids, wanted):
-    """Some logits as they are, and with -inf for banned tokens."""
+    """The logits of these ids, twice: as they are, and with -inf for banned tokens."""
     plain = tl.load(logits + ids, wanted, other=-float("inf")).to(tl.float32)
     allowed = plain
     if bans is not None:
@@ -116,7 +116,7 @@ def suits(vocabulary: int, k: int) -> bool:
 
 
 def top_k(logits: Tensor, k: int, banned: Tensor | None, rule: Tensor | None) -> tuple[Tensor, Tensor]:
-    """See `zoo_kernels.top_k`."""
+    """`zoo_kernels.top_k` in Triton: the log-probabilities and ids [rows, k] of each row's best allowed tokens."""
     rows, vocabulary = logits.shape
     plan = _plan(vocabulary, k)
     if logits.stride(1) != 1:

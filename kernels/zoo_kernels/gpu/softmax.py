@@ -14,7 +14,10 @@ LOWEST = tl.constexpr(-3.4028234663852886e38)
 
 @triton.jit
 def absorb(scores, peak, total):
-    """Take in a block along the last axis. Returns exp(scores - peak), the shrinking factor, the peak and the total."""
+    """Add a block of scores, along their last axis, to a running softmax.
+
+    Returns exp(scores - new peak), the factor by which earlier sums shrink, the new peak and the new total.
+    """
     higher = tl.maximum(peak, tl.max(scores, -1))
     weights = tl.exp(scores - tl.expand_dims(higher, -1))
     shrink = tl.exp(peak - higher)
@@ -23,5 +26,5 @@ def absorb(scores, peak, total):
 
 @triton.jit
 def divisor(total):
-    """The total, or 1 for a row that saw no key, whose weights then stay zero."""
+    """A softmax's denominator: `total`, or 1 for a row that saw no key, whose weights then stay zero."""
     return tl.where(total == 0, 1.0, total)

@@ -49,7 +49,7 @@ def _store(matrix, rows, columns, tile):
 
 @triton.jit
 def _once(height):
-    """The rows to store of something that every span's program computes: the first stores all, and the others none."""
+    """`height` in the first span's program and 0 in the others, so that a result which all compute is stored once."""
     return tl.where(tl.program_id(1) == 0, height, 0)
 
 
@@ -60,7 +60,7 @@ def _add_product(total, left, right, PLAN: tl.constexpr):
 
 @triton.jit
 def _inner_products(left, right, rows, columns, SIZE: tl.constexpr, PLAN: tl.constexpr):
-    """A tile of left rightᵀ."""
+    """A tile of the product left @ rightᵀ, summed over the features a chunk at a time."""
     products = tl.full((PLAN.rows, PLAN.columns), 0, tl.float32)
     for start in range(0, SIZE, PLAN.chunk):
         features = start + tl.arange(0, PLAN.chunk)
@@ -70,7 +70,7 @@ def _inner_products(left, right, rows, columns, SIZE: tl.constexpr, PLAN: tl.con
 
 @triton.jit
 def _scores(query, key, padding, bias, place, rows, columns, scale, PLAN: tl.constexpr):
-    """A tile of S, with -inf where a query may not see a key."""
+    """A tile of the scores, scale · query keyᵀ + bias, with -inf where a query may not see a key."""
     batch, head, queries, keys = place
     scores = _inner_products(query, key, rows, columns, PLAN.size, PLAN) * scale
     if bias is not None:
@@ -86,7 +86,7 @@ def _scores(query, key, padding, bias, place, rows, columns, scale, PLAN: tl.con
 
 @triton.jit
 def _dropout_mask(seed, rows, columns, dropout):
-    """A tile of M, as a function of the seed and the position alone. `rows` are numbered through the whole batch.
+    """A tile of the dropout mask, from the seed and the position alone. `rows` are numbered through the whole batch.
 
     Philox for every weight would cost more than the attention. It draws one number a row, and MurmurHash3's finalizer
     mixes the column in.
@@ -108,7 +108,7 @@ def _delta(output, d_output, rows, PLAN: tl.constexpr):
 
 @triton.jit(do_not_specialize=["queries", "keys"])
 def attention_forward(inputs, output, logsumexp, padding, bias, seed, queries, keys, factors, PLAN: tl.constexpr):
-    """A program takes one block of one head's queries through all the keys."""
+    """Attention's forward kernel. A program takes one block of one head's queries through all the keys."""
     scale, dropout = tl.cast(factors[0], tl.float32), tl.cast(factors[1], tl.float32)
     blocks = tl.cdiv(queries, PLAN.rows)
     pair, first = (tl.program_id(0) // blocks).to(tl.int64), tl.program_id(0) % blocks * PLAN.rows
@@ -141,7 +141,7 @@ def attention_forward(inputs, output, logsumexp, padding, bias, seed, queries, k
 def _score_gradients(
     matrices, logsumexp, padding, bias, seed, place, rows, columns, delta, factors, PLAN: tl.constexpr
 ):
-    """A tile each of M ∘ P and dS."""
+    """A tile of the attention weights after dropout, M ∘ P, and one of the scores' gradient, dS."""
     query, key, value, d_output = matrices
     batch, head, queries, _ = place
     scale, dropout = factors
@@ -159,7 +159,7 @@ def _score_gradients(
 def attention_backward(
     inputs, outputs, gradients, d_bias, logsumexp, padding, bias, seed, queries, keys, factors, PLAN: tl.constexpr
 ):
-    """A program takes a block of keys through all the queries, or a block of queries through all the keys.
+    """Attention's backward kernel. A program takes a block of keys through all queries, or the other way round.
 
     So each gradient has one writer: there are no atomic additions, and every run gives the same bits.
     """

@@ -14,7 +14,7 @@ from zoo.training.data.store import Ragged, Store
 
 @dataclass(frozen=True)
 class Batch:
-    """Arrays of int64. Sentences end with the end id, are padded on the right, and have no start id."""
+    """A training batch, as arrays of int64. Sentences have the end id but no start id, and padding on the right."""
 
     source: np.ndarray  # [batch, source length]
     target: np.ndarray  # [batch, target length]
@@ -42,7 +42,10 @@ class Batch:
 
 
 class Sentences:
-    """Tokenized sentences with their languages. An example is two of their numbers, and a copy is one number twice."""
+    """Tokenized sentences with their languages, from which batches are made.
+
+    An example is the numbers of a source and a target sentence. A copy has the same number twice.
+    """
 
     def __init__(
         self, store: Store, languages: Sequence[str], language_of: np.ndarray, tokenizer: Tokenizer, max_length: int
@@ -55,11 +58,11 @@ class Sentences:
         self._tags = np.array([tags.get(to, self._config.pad) for to in languages] * 2, np.int64) if tags else None
 
     def mark_synthetic(self, rows: np.ndarray) -> None:
-        """Have these rows' sources open with the start id, which every vocabulary has and no other source holds."""
+        """Tag these rows' sources as synthetic, with the start id: all vocabularies have it and no real source does."""
         self._language_of[1::2][rows] += len(self._openings.lengths) // 2
 
     def lengths(self, examples: np.ndarray) -> np.ndarray:
-        """[example, side], as a batch holds them: with the tag or prefix, and the end."""
+        """The tokens on each side of each example, [example, side], counting the tag or prefix and the end."""
         lengths = self._store.lengths[examples] + 1
         lengths[:, 0] += self._openings.lengths[self._language_of[examples[:, 1]]]
         return lengths
@@ -95,7 +98,7 @@ class Sentences:
         return Batch(source_ids, target_ids, source_lengths, target_lengths, tags)
 
     def _pad(self, *parts: Ragged) -> tuple[np.ndarray, np.ndarray]:
-        """Each sentence's parts in a row, then the end."""
+        """Each sentence's parts joined and ended, as a padded array [sentence, length], and the sentences' lengths."""
         lengths = np.sum([part.lengths for part in parts], 0) + 1
         padded = np.full((len(lengths), lengths.max()), self._config.pad, np.int64)
         columns, filled = np.arange(padded.shape[1]), np.zeros((len(lengths), 1), np.int64)
@@ -107,7 +110,7 @@ class Sentences:
 
 
 class Batches(Sequence[Batch]):
-    """Batches of at most `tokens` padded tokens on the longer side, or of one example. `key` decides every draw."""
+    """Shuffled batches of at most `tokens` padded tokens on the longer side, or of one example. `key` is the seed."""
 
     def __init__(
         self, sentences: Sentences, examples: np.ndarray, tokens: int, key: tuple[int, ...], split: float = 0.0

@@ -13,7 +13,7 @@ _SHIFTS = (1, -1, 2, -2, 3, -3)
 
 
 def lopsided(sizes: np.ndarray) -> np.ndarray:
-    """For sizes [row, side], the rows with one side over three times as long as the other leads one to expect."""
+    """A mask of the rows of `sizes` [row, side] with one side over three times as long as the other predicts."""
     source, target = sizes.astype(np.float32).T
     filled = (source > 0) & (target > 0)
     if not filled.any():
@@ -24,7 +24,10 @@ def lopsided(sizes: np.ndarray) -> np.ndarray:
 
 
 def misalignment(sizes: np.ndarray) -> tuple[int, int | None] | None:
-    """The row near which the sides stop matching in length, and how many rows late the targets are, if that shows."""
+    """Where a corpus's sides stop matching in length, or None if they never do.
+
+    Returns about that row of `sizes` [row, side], and how many rows late the targets are, or None if no shift fits.
+    """
     if len(sizes) < _FEWEST:
         return None
     start, run = 0, 0
@@ -44,7 +47,7 @@ def misalignment(sizes: np.ndarray) -> tuple[int, int | None] | None:
 
 
 def _correlation(source: np.ndarray, target: np.ndarray) -> float | None:
-    """Of the lengths' logarithms. None where they say nothing: single words, or sentences all about as long."""
+    """The correlation of the two sides' log lengths, or None where the rows are too few, too short or too alike."""
     filled = (source > 0) & (target > 0)
     if filled.sum() < _FEWEST:
         return None

@@ -29,14 +29,14 @@ class Text:
         return self._count
 
     def words(self, most: int | None) -> Words:
-        """Its words, the commonest first. `most` counts the three special tokens too."""
+        """A vocabulary of the text's commonest words, with at most `most` tokens, the three special ones included."""
         counts: Counter[str] = Counter()
         for chunk in self._chunks():
             counts.update(" ".join(chunk).split())
         return Words.of(word for word, _ in counts.most_common(most and most - 3))
 
     def pieces(self, size: int) -> Tokenizer:
-        """Pieces that are learned from an even sample."""
+        """A vocabulary of up to `size` pieces, learned from an even sample of the text."""
         sample = islice(chain.from_iterable(self._chunks()), None, None, -(-len(self) // VOCABULARY_SAMPLE))
         return Tokenizer.learn(list(dict.fromkeys(sentence[: LONGEST_SAMPLE // 4] for sentence in sample)), size)
 

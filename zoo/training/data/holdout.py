@@ -8,7 +8,7 @@ SHARE, MOST = 0.05, 1000
 
 
 def hold_out(spool: Spool, usable: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Two masks over the rows: those for validation, and all that share a sentence with one of them, in any pair."""
+    """Choose the validation rows. Returns their mask, and that of all rows which share a sentence with one."""
     held = np.zeros(len(spool), bool)
     for pair in dict.fromkeys(part.pair for part in spool.parts):
         parts = [part for part in spool.parts if part.pair == pair]
@@ -39,12 +39,12 @@ def hold_out(spool: Spool, usable: np.ndarray, rng: np.random.Generator) -> tupl
 
 
 def shares(digests: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The rows of `digests` [row, side] that have a sentence of `others` on either side."""
+    """A mask of the rows of `digests` [row, side] that have a sentence of `others` on either side."""
     return among(digests[:, 0], others) | among(digests[:, 1], others)
 
 
 def among(values: np.ndarray, few: np.ndarray) -> np.ndarray:
-    """`np.isin`, without sorting a copy of the millions of `values`."""
+    """Whether each of `values` is in `few`, as `np.isin` gives, but without sorting a copy of millions of values."""
     if not few.size:
         return np.zeros(len(values), bool)
     few = np.unique(few)

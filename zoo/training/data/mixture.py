@@ -21,14 +21,17 @@ class Pool:
     copied: bool = False
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        """[example, side]. Each sentence comes equally often, give or take one."""
+        """An epoch's examples [example, side], in which each sentence comes equally often, give or take one."""
         rounds, rest = divmod(self.count, len(self.targets))
         targets = np.concatenate([np.tile(self.targets, rounds), rng.choice(self.targets, rest, replace=False)])
         return np.stack([targets if self.copied else targets - 1, targets], 1)
 
 
 def mix(spool: Spool, kept: np.ndarray, weights: Sequence[float], temperature: float) -> list[Pool]:
-    """A pool for each part. A corpus counts `weight` times, and a pair of size n gets a share of n^(1/temperature)."""
+    """A pool for each corpus and language pair, sized for one epoch.
+
+    A corpus counts as often as its weight says, and a language pair of size n gets a share of n^(1/temperature).
+    """
     parts = [(part, targets) for part in spool.parts if len(targets := _targets(kept, part.rows))]
     sizes: dict[Pair, float] = defaultdict(float)
     for part, targets in parts:
@@ -43,7 +46,7 @@ def mix(spool: Spool, kept: np.ndarray, weights: Sequence[float], temperature: f
 
 
 def copy_pools(spool: Spool, kept: np.ndarray, sentences: Sentences, share: float) -> list[Pool]:
-    """For each target language, its distinct sentences, to be their own noisy sources."""
+    """A pool for each target language, of `share` of its distinct sentences, to be their own noisy sources."""
     pools = []
     for language in sorted({part.pair.target for part in spool.parts}):
         targets = np.concatenate([_targets(kept, part.rows) for part in spool.parts if part.pair.target == language])

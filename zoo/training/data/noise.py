@@ -58,7 +58,7 @@ class Noise:
 
     @cached_property
     def _halves(self) -> np.ndarray:
-        """[id, 2]: the two pieces that each was merged from, or -1. Pieces are numbered in the order of merging."""
+        """For each id, the two pieces that it was merged from, or -1: [id, 2]. Ids are in the order of merging."""
         pieces = self._tokenizer.pieces
         special = {*self._tokenizer.unwritable, self._tokenizer.config.end}
         ids = {piece: n for n, piece in enumerate(pieces) if n not in special and not re.fullmatch("<0x..>", piece)}

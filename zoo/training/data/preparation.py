@@ -37,7 +37,7 @@ class Prepared:
 
     tokenizer: Tokenizer
     fingerprint: str
-    """Of the training and validation text."""
+    """A hash of the training and validation text, by which `--resume` sees that it has changed."""
     pairs: int
     """Training pairs in an epoch, copies among them."""
     tokens: int
@@ -51,7 +51,7 @@ class Prepared:
     _validation: Sentences
 
     def valid_batches(self, tokens: int) -> Sequence[Batch]:
-        """Every pair of `valid_text`, once."""
+        """Batches of at most `tokens` tokens, which hold every pair of `valid_text` once."""
         return Batches(self._validation, _rows(sum(map(len, self.valid_text.values()))), tokens, (0,))
 
     def own_pieces(self) -> OwnPieces:
@@ -187,7 +187,10 @@ def _check_mixture(corpora: int, weights: Sequence[float], temperature: float, c
 def _match(
     corpora: Sequence[Corpus], pairs: Sequence[Pair], every_pair: bool = False
 ) -> list[tuple[int, Corpus, Pair]]:
-    """Each corpus, after its number, with each pair that it serves."""
+    """A tuple (number, corpus, pair) for each language pair that each corpus serves.
+
+    A corpus that serves none is refused, and with `every_pair` so is a pair that no corpus serves.
+    """
     if not pairs:
         raise ZooError("Name the languages with --pair, as in --pair en-de.")
     served = [(number, corpus, pair) for number, corpus in enumerate(corpora) for pair in pairs if corpus.serves(pair)]
@@ -231,7 +234,7 @@ def _learn(spool: Spool, kept: np.ndarray, size: int, seed: int) -> Tokenizer:
 
 
 def _validation(given: Texts, tokenizer: Tokenizer, max_length: int) -> tuple[Texts, Sentences, dict[str, int]]:
-    """The pairs that are neither empty nor too long, as text and as ids, and how many were either."""
+    """The validation pairs that are neither empty nor too long, as text and as ids, and the dropped ones' counts."""
 
     first = next(iter(given))
 
@@ -255,14 +258,14 @@ def _validation(given: Texts, tokenizer: Tokenizer, max_length: int) -> tuple[Te
 
 
 def _sentences(store: Store, counts: Sequence[tuple[Pair, int]], tokenizer: Tokenizer, max_length: int) -> Sentences:
-    """`counts` says how many rows of which pair follow each other in the store."""
+    """The store's sentences with their languages. `counts` gives each run of rows' language pair and length."""
     languages = sorted({language for pair, _ in counts for language in pair})
     sides = np.array([[languages.index(language) for language in pair] for pair, _ in counts], np.uint16)
     return Sentences(store, languages, sides.repeat([count for _, count in counts], 0).ravel(), tokenizer, max_length)
 
 
 def _rows(count: int) -> np.ndarray:
-    """The first rows as examples."""
+    """The first `count` rows as examples [example, side]. Row r is the sentences 2r and 2r + 1."""
     return np.arange(2 * count, dtype=np.int32).reshape(-1, 2)
 
 

@@ -16,17 +16,17 @@ _MOST_UNKNOWN = 0.02
 
 
 def noun(pair: Pair) -> str:
-    """What a row is called."""
+    """The word for a row of data in messages: "sentence" for a language model, and otherwise "pair"."""
     return "sentence" if isinstance(pair, Alone) else "pair"
 
 
 def tally(counts: Mapping[str, int]) -> str:
-    """As in `2 empty, 1 too long`."""
+    """The counts that are not zero, as text such as `2 empty, 1 too long`."""
     return ", ".join(f"{count:,} {cause}" for cause, count in counts.items() if count)
 
 
 def summarize(spool: Spool, dropped: Mapping[str, np.ndarray], held: np.ndarray, kept: np.ndarray) -> list[str]:
-    """For each corpus and pair, what became of its rows, and a few of those that are trained on."""
+    """Lines that say what became of each corpus's rows for each pair, and show a few that are trained on."""
     samples = []
     for part in spool.parts:
         rows = np.flatnonzero(kept[part.rows]) + part.rows.start
@@ -59,7 +59,7 @@ def alignment_warning(name: str, pair: Pair, sizes: np.ndarray) -> list[str]:
 
 
 def overlap_warnings(spool: Spool, kept: np.ndarray, valid: Mapping[Pair, Sequence[tuple[str, str]]]) -> list[str]:
-    """Validation pairs that are trained on, in either direction."""
+    """A warning for each language pair with validation pairs that are also trained on, in either direction."""
     trained = (spool.digests[:, 0] + spool.digests[:, 1])[kept]
     warnings = []
     for pair, rows in valid.items():
@@ -74,7 +74,7 @@ def overlap_warnings(spool: Spool, kept: np.ndarray, valid: Mapping[Pair, Sequen
 
 
 def unknown_warning(batches: Sequence[Batch], unknown: int) -> list[str]:
-    """An imported vocabulary has no byte fallback, so a script that it never saw is lost."""
+    """A warning if over 2% of a side's tokens are `<unk>`, which only a vocabulary without byte fallback allows."""
     for side in ("source", "target"):
         lost = sum(int((getattr(batch, side) == unknown).sum()) for batch in batches)
         share = lost / sum(int(getattr(batch, f"{side}_lengths").sum()) for batch in batches)

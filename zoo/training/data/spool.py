@@ -56,13 +56,13 @@ class Spool:
         return len(self.sizes)
 
     def chunks(self, size: int) -> Iterator[list[tuple[str, str]]]:
-        """All rows, `size` at a time."""
+        """The source and target text of all rows, in lists of `size`."""
         self._file.seek(0)
         while chunk := [_sides(line) for line in islice(self._file, size)]:
             yield chunk
 
     def texts(self, rows: np.ndarray) -> dict[int, tuple[str, str]]:
-        """The text of these rows, in the order of the corpora."""
+        """The source and target text of these rows, by row number, in rising order."""
         rows = np.unique(rows)
         wanted = np.zeros(rows.max(initial=0) + 1, bool)
         wanted[rows] = True

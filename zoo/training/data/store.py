@@ -60,14 +60,14 @@ class Store:
 
 
 def encode(tokenizer: Tokenizer, rows: Sequence[tuple[str, str]], monolingual: bool = False) -> Ragged:
-    """Each row's source, then its target. Monolingual text gets empty sources."""
+    """The token ids of each row's source and then its target, with no end. Monolingual text gets empty sources."""
     sources = tokenizer.encode_source(["" if monolingual else source for source, _ in rows], None)
     targets = tokenizer.encode_target([target for _, target in rows])
     return Ragged.of([ids[:-1] for row in zip(sources, targets, strict=True) for ids in row])
 
 
 def tokenize(spool: Spool, tokenizer: Tokenizer, cache: Path) -> Store:
-    """Every row's ids, from the cache if it holds this very text in this very vocabulary."""
+    """A store of every row's token ids, mapped from a file in `cache` that is reused for the same text and pieces."""
     dtype = np.dtype("<u2" if tokenizer.config.size <= 1 << 16 else "<u4")
     key = hashlib.sha256(f"{spool.fingerprint} {tokenizer.fingerprint} {dtype.str}".encode()).hexdigest()[:16]
     ids_file, lengths_file = cache / f"tokens-{key}.ids", cache / f"tokens-{key}.lengths"

@@ -48,7 +48,7 @@ def write(
     log_alphas: np.ndarray,
     log_gammas: np.ndarray,
 ) -> None:
-    """Write a table whose n-grams of each length start at the rows `bounds`."""
+    """Write an n-gram model's arrays as an ARPA file. Its n-grams of each length start at the rows `bounds`."""
     sections, spellings = list(enumerate(pairwise(bounds[1:]), 1)), np.array(vocabulary.tokens, object)
     file.write("".join(["\\data\\\n", *(f"ngram {n}={last - first}\n" for n, (first, last) in sections)]).encode())
     for n, (first, last) in sections:
@@ -71,7 +71,7 @@ def _decimals(logs: np.ndarray) -> Iterator[str]:
 
 
 def read(path: Path, vocabulary_for: Callable[[Iterable[str]], Vocabulary]) -> tuple[int, Mapping[str, Tensor]]:
-    """A file's order and arrays."""
+    """Read an ARPA file, and return its order n and the arrays of a `Table`. A damaged file raises ZooError."""
     with closing(_lines(path)) as lines:
         reader = _Reader(path, lines)
         sizes = reader.header()
@@ -115,7 +115,7 @@ def _lines(path: Path) -> Generator[str, None, None]:
 
 
 class _Words(dict[str, int]):
-    """Each word's place among the unigrams. A word that is not there may be, with its accents composed otherwise."""
+    """Each word's index among a file's unigrams. A missing word is also looked up in Unicode's NFC and NFD."""
 
     def __missing__(self, word: str) -> int:
         for form in (unicodedata.normalize("NFC", word), unicodedata.normalize("NFD", word)):
@@ -133,7 +133,7 @@ class _Section:
 
 
 class _Reader:
-    """Goes through a file once. Between calls, `_text` is the first line that has not been dealt with."""
+    """Parses an ARPA file in one pass. Between calls, `_text` is the first line that has not been dealt with."""
 
     def __init__(self, path: Path, lines: Iterable[str]) -> None:
         self._path, self._line, self._text = path, 0, ""
@@ -202,7 +202,7 @@ class _Reader:
             raise self.fault("nothing may follow \\end\\")
 
     def _number(self, text: str, name: str, most: int) -> float:
-        """The natural logarithm that a field stands for."""
+        """A field's base-10 logarithm as a natural one. Text that is no number, or is above `most`, is refused."""
         try:
             value = float(text)
         except ValueError:

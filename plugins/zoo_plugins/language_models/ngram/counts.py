@@ -22,7 +22,7 @@ class Counts:
     """The index of h among the n-grams that are one shorter."""
     token: np.ndarray
     shorter: np.ndarray
-    """The index there of h′w, where h′ is h without its oldest token."""
+    """The index of h′w among the n-grams that are one shorter, where h′ is h without its oldest token."""
     count: np.ndarray
     whole: np.ndarray
     """Whether h is all that the model sees: it is as long as the order allows, or opens the sentence."""
@@ -30,12 +30,12 @@ class Counts:
     """How many n-grams are one shorter. Unigrams have one context, the empty one."""
 
     def per_context(self, values: np.ndarray) -> np.ndarray:
-        """For each h, the sum over w of a value for each hw."""
+        """For each context h, the sum of `values`, which has an entry for each n-gram, over the n-grams hw."""
         return np.bincount(self.context, values, self.contexts)
 
 
 def count(order: int, vocabulary: Vocabulary, ids: np.ndarray, lengths: np.ndarray) -> list[Counts]:
-    """The unigrams, seen or not, then the seen n-grams of each length up to `order`, or the longest sentence's."""
+    """A text's `Counts` for each length from 1 to `order`, or to the longest sentence's. Unseen unigrams get 0."""
     if len(ids) + 2 * len(lengths) > MOST_TOKENS:
         raise ZooError(f"An n-gram model can count {MOST_TOKENS:,} tokens at most. Use less text.")
     text, size = _with_marks(ids, lengths, vocabulary), len(vocabulary)

@@ -83,7 +83,7 @@ class Ngram(CountingModel[Tensor]):
         return result
 
     def _find(self, contexts: Tensor, tokens: Tensor) -> Tensor:
-        """The row of each context followed by its token, or -1."""
+        """The table's row for each n-gram made of a context, given by its row, and a token. -1 where there is none."""
         wanted = (contexts * self.size + tokens).contiguous()
         rows = torch.searchsorted(self.keys, wanted).clamp_(max=len(self.keys) - 1)
         return torch.where(self.keys[rows] == wanted, rows, -1)

@@ -21,7 +21,7 @@ Smoothed = tuple[np.ndarray, np.ndarray]  # α for each n-gram, and γ for each 
 
 
 def smooth(levels: list[Counts], options: NgramOptions, vocabulary: Vocabulary) -> Table:
-    """Smooth the unigrams, then the bigrams, and so on. Each level leaves the list in its turn, to free its memory."""
+    """The model's table, from smoothing the unigrams, the bigrams and so on. It empties `levels`, to free memory."""
     table, choices = Table(len(vocabulary)), len(vocabulary) - 1
     lower = np.full(len(vocabulary), 1 / choices)
     lower[vocabulary.start] = 0
@@ -48,7 +48,7 @@ def smooth(levels: list[Counts], options: NgramOptions, vocabulary: Vocabulary) 
 
 
 def add_k(grams: Counts, lower: np.ndarray, k: float, choices: int) -> Smoothed:
-    """p(w | h) = (c(hw) + k) / (c(h) + kV)
+    """α and γ of add-k smoothing: p(w | h) = (c(hw) + k) / (c(h) + kV), where V is `choices`.
 
     It learns nothing from shorter contexts, so their counts are left out, which makes each p(w | h′) uniform.
     """
@@ -58,17 +58,20 @@ def add_k(grams: Counts, lower: np.ndarray, k: float, choices: int) -> Smoothed:
 
 
 def interpolation(grams: Counts, lower: np.ndarray, weight: float) -> Smoothed:
-    """p(w | h) = λ c(hw) / c(h) + (1 − λ) p(w | h′)        (Jelinek and Mercer 1980)"""
+    """α and γ of interpolation (Jelinek and Mercer 1980): p(w | h) = λ c(hw) / c(h) + (1 − λ) p(w | h′)."""
     return _share_out(grams, lower, grams.count, taken=(1 - weight) * grams.count)
 
 
 def absolute_discounting(grams: Counts, lower: np.ndarray, discount: float) -> Smoothed:
-    """p(w | h) = max(c(hw) − D, 0) / c(h) + γ(h) p(w | h′)        (Ney, Essen and Kneser 1994)"""
+    """α and γ of absolute discounting (Ney, Essen and Kneser 1994).
+
+    p(w | h) = max(c(hw) − D, 0) / c(h) + γ(h) p(w | h′)
+    """
     return _share_out(grams, lower, grams.count, taken=np.minimum(grams.count, discount))
 
 
 def kneser_ney(grams: Counts, lower: np.ndarray, longer: Counts | None, discount: float | None) -> Smoothed:
-    """Absolute discounting, with two changes (Kneser and Ney 1995, modified by Chen and Goodman).
+    """α and γ of Kneser-Ney smoothing (1995; modified by Chen and Goodman): absolute discounting with two changes.
 
     A shorter context matters only where the longer one is new, so its count is N₁₊(• hw): how many different tokens
     hw has followed. "Francisco" is common, but follows only "San". And D depends on whether a count is 1, 2 or more.
@@ -81,7 +84,9 @@ def kneser_ney(grams: Counts, lower: np.ndarray, longer: Counts | None, discount
 
 
 def back_off(grams: Counts, lower: np.ndarray, discount: float, choices: int) -> Smoothed:
-    """α(hw) = (c(hw) − D) / c(h), and what D frees goes to unseen tokens alone: Katz's (1987) scheme with Ney's D.
+    """α and γ of Katz's (1987) back-off with Ney's discount D: what D frees goes to unseen tokens alone.
+
+    α(hw) = (c(hw) − D) / c(h)
 
     γ(h) = (1 − Σ α(hw)) / (1 − Σ p(w | h′))        both sums over the w that were seen after h
     """
@@ -95,13 +100,16 @@ def back_off(grams: Counts, lower: np.ndarray, discount: float, choices: int) ->
 
 
 def one_discount(count: np.ndarray) -> float:
-    """D = n₁ / (n₁ + 2n₂), where nᵣ n-grams have the count r. A text with too few of either gets 0.5."""
+    """The discount D = n₁ / (n₁ + 2n₂), where nᵣ n-grams have the count r, or 0.5 if n₁ or n₂ is zero."""
     n1, n2 = (int(np.count_nonzero(count == r)) for r in (1, 2))
     return n1 / (n1 + 2 * n2) if n1 and n2 else 0.5
 
 
 def three_discounts(count: np.ndarray) -> list[float]:
-    """Dᵣ = r − (r + 1) D nᵣ₊₁ / nᵣ for r = 1, 2 and 3. Where one is undefined or not positive, KenLM's 0.5, 1, 1.5."""
+    """The discounts for counts r of 1, 2 and more: Dᵣ = r − (r + 1) D nᵣ₊₁ / nᵣ, with D and nᵣ as in `one_discount`.
+
+    Where one is undefined or not positive, they are KenLM's 0.5, 1 and 1.5.
+    """
     n = {r: int(np.count_nonzero(count == r)) for r in (1, 2, 3, 4)}
     if n[1] and n[2] and n[3]:
         discounts = [r - (r + 1) * n[1] * n[r + 1] / ((n[1] + 2 * n[2]) * n[r]) for r in (1, 2, 3)]
@@ -111,7 +119,7 @@ def three_discounts(count: np.ndarray) -> list[float]:
 
 
 def _share_out(grams: Counts, lower: np.ndarray, count: np.ndarray, taken: np.ndarray) -> Smoothed:
-    """Take a part of each count, and share what a context gave up among all tokens, as the shorter context would.
+    """α and γ from taking a part of each count, and sharing it among all tokens as the shorter context would.
 
     α(hw) = (c(hw) − taken(hw)) / c(h) + γ(h) p(w | h′)        γ(h) = Σ taken(hw) / c(h)
     """

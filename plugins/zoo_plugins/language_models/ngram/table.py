@@ -23,7 +23,7 @@ ROOT_KEY = -(2**62)
 
 
 class Table:
-    """Gathers the n-grams of each length in turn, from unigrams up."""
+    """Builds an n-gram model's arrays, from the n-grams of each length in turn, unigrams first."""
 
     def __init__(self, size: int) -> None:
         self._size, self._first = size, 0  # The first row of the last length.
@@ -32,7 +32,10 @@ class Table:
         self._log_gammas: list[np.ndarray] = []
 
     def add(self, context: np.ndarray, token: np.ndarray, log_alphas: np.ndarray, log_gammas: np.ndarray) -> None:
-        """Add sorted n-grams. `context` counts among those added last, and `log_gammas` are theirs."""
+        """Add the sorted n-grams of the next length.
+
+        `context` indexes the n-grams that were added last, and `log_gammas` has an entry for each of those.
+        """
         keys = (context.astype(np.int64) + self._first) * self._size + token
         self._first += len(self._keys[-1])
         self._keys.append(keys)
@@ -40,7 +43,7 @@ class Table:
         self._log_gammas.append(log_gammas.astype(np.float32).clip(NEVER))
 
     def find(self, grams: np.ndarray) -> np.ndarray:
-        """The index of each of [n-grams, n] among those of its length, or -1."""
+        """For each row of `grams` [n-grams, n], its index among the table's n-grams of that length, or -1."""
         index, first = np.zeros(len(grams), np.int64), 0
         for n, token in enumerate(grams.T, 1):
             keys, wanted = self._keys[n], (index + first) * self._size + token
@@ -59,7 +62,10 @@ class Table:
 
 
 def bounds(arrays: Mapping[str, Tensor], size: int) -> list[int]:
-    """The row at which each length starts, from 0, and then the number of rows. Faulty arrays raise ValueError."""
+    """The row at which the n-grams of each length start, from length 0, and then the number of rows.
+
+    Faulty arrays raise ValueError.
+    """
     types = {"keys": torch.int64, "log_alphas": torch.float32, "log_gammas": torch.float32}
     if {name: (array.dtype, array.ndim) for name, array in arrays.items()} != {n: (t, 1) for n, t in types.items()}:
         raise ValueError("its arrays are not those of an n-gram model")
