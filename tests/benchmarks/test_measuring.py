@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from measuring import GPU, peak_mb
-from zoo.inference import batching
+from zoo.inference import workers
 from zoo.runtime import Runtime
 
 
@@ -15,7 +15,7 @@ def test_peak_memory_counts_batches_that_would_go_to_workers():
 
     torch.set_num_threads(2)
     try:
-        assert peak_mb(lambda: list(batching.run(work, [[3_000_000], [1_000_000]], runtime))) == 3
+        assert peak_mb(lambda: list(workers.run(work, [[3_000_000], [1_000_000]], runtime))) == 3
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(threads)

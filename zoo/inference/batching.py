@@ -1,20 +1,18 @@
-"""Sentences into batches, and batches onto workers."""
+"""Sentences into batches, and batches into tensors."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from zoo.inference.workers import _workers, run
 from zoo.runtime import Runtime
-from zoo_kernels import scratch
 
 T = TypeVar("T")
 
 _USUAL_LENGTH = 64  # A batch of longer sentences than this has fewer of them, so that memory stays level.
-_MOST_WORKERS = 4  # More threads than this would only queue for Python's lock.
 _FEWEST = 16  # In a batch made smaller for the workers' sake. With fewer, reading the weights takes most time.
 
 
@@ -35,6 +33,14 @@ def shared_size(size: int, sentences: int, runtime: Runtime) -> int:
     return size if workers < 2 else min(size, max(_FEWEST, -(-sentences // (2 * workers))))
 
 
+def each(work: Callable[[list[int]], Sequence[T]], lengths: Sequence[int], size: int, runtime: Runtime) -> list[T]:
+    """A result for each of the sentences with these lengths, in order. `work` gives those of a batch of indices."""
+    batches, found = by_length(lengths, shared_size(size, len(lengths), runtime)), {}
+    for batch, results in zip(batches, run(work, batches, runtime), strict=True):
+        found.update(zip(batch, results, strict=True))
+    return [found[index] for index in range(len(lengths))]
+
+
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tuple[Tensor, Tensor]:
     """Tokens [batch, length], and where they are padding."""
     lengths = np.array([len(row) for row in rows])
@@ -42,35 +48,3 @@ def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tupl
     tokens = np.full(padding.shape, value, np.int64)
     tokens[~padding] = [token for row in rows for token in row]
     return torch.from_numpy(tokens).to(device), torch.from_numpy(padding).to(device)
-
-
-def run(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
-    """Each batch's result, in order."""
-    try:
-        yield from _on_workers(work, batches, runtime)
-    finally:
-        scratch.release()
-
-
-def _workers(runtime: Runtime) -> int:
-    """On a CPU, workers of one thread each do more than one worker of several."""
-    shares = runtime.device.type == "cpu" and runtime.kernels != "triton"
-    return min(torch.get_num_threads(), _MOST_WORKERS) if shares else 1
-
-
-def _on_workers(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
-    threads, workers = torch.get_num_threads(), min(_workers(runtime), len(batches))
-    if workers < 2:
-        yield from map(work, batches)
-        return
-
-    def share_threads() -> None:
-        torch.get_num_threads()  # A thread takes the process's setting on first use, which would undo the next line.
-        torch.set_num_threads(threads // workers)
-
-    pool = ThreadPoolExecutor(workers, initializer=share_threads)
-    try:
-        yield from pool.map(work, batches)
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)

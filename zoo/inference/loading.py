@@ -5,8 +5,9 @@ import os
 from collections.abc import Sequence
 
 from zoo.errors import ZooError
+from zoo.inference.directions import Languages
 from zoo.inference.predictor import Predictor
-from zoo.inference.translator import Translator, languages
+from zoo.inference.translator import Translator
 from zoo.models.folder import Model
 from zoo.models.opening import open_model
 from zoo.runtime import Runtime
@@ -49,7 +50,7 @@ def load_lm(
 def load_any(
     model: Name | Sequence[Name], *, lm: Name | None = None, lm_weight: float | None = None, **hardware: str
 ) -> Translator | Predictor:
-    """Whichever of the two the models call for."""
+    """A `Predictor` if the named models are language models, and otherwise a `Translator`."""
     if lm_weight is not None and lm is None:
         raise ZooError("--lm-weight needs a language model. Name one with --lm.")
     weight = LM_WEIGHT if lm_weight is None else lm_weight
@@ -68,7 +69,8 @@ def load_any(
         if len({primary(each.language) for each in models}) > 1:
             raise ZooError(f"{' and '.join(map(str, names))} are not of one language. Leave one out.")
         return Predictor(models, runtime)
-    for side, known in zip(("source", "target"), languages(models), strict=True):
+    languages = Languages(models)
+    for side, known in (("source", languages.sources), ("target", languages.targets)):
         if known == set():
             raise ZooError(f"{' and '.join(map(str, names))} have no {side} language in common. Leave one out.")
     if lm is None:

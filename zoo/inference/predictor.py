@@ -13,7 +13,8 @@ from zoo.architecture import Source
 from zoo.errors import ZooError
 from zoo.inference import batching, ensemble
 from zoo.inference.composite import Continuation
-from zoo.inference.decoding import LONGEST_OUTPUT, Decoder, Sentence, checked, numbered_windows, running
+from zoo.inference.decoding import LONGEST_OUTPUT, Decoder, Task, require_max_length, running, seed_of
+from zoo.inference.intake import checked, numbered_windows
 from zoo.inference.preparation import prepare_lm
 from zoo.models.folder import Model
 from zoo.results import Candidate, Perplexity, Segment, Translation
@@ -91,36 +92,40 @@ class Predictor:
 
         A blank prompt gets a whole sentence. `max_length` is the most tokens to add, 100 by default.
         """
-        request = Decoder.of(self._runtime, search, search_options, n_best, batch_size, seed, max_length)
-        windows = numbered_windows(prompts)
-        return (result for first, window in windows for result in self._continue(window, first, request, progress))
+        decoder = Decoder.of(self._runtime, search, search_options, n_best, batch_size)
+        wanted = require_max_length(max_length) or _LIMIT
+        return (
+            result
+            for first, window in numbered_windows(prompts)
+            for result in self._continue(window, first, decoder, seed, wanted, progress or (lambda _: None))
+        )
 
     def _continue(
-        self, lines: list[str], first: int, request: Decoder, progress: Callable[[float], None] | None
+        self, lines: list[str], first: int, decoder: Decoder, seed: int, wanted: int, progress: Callable[[float], None]
     ) -> Iterator[Translation]:
         texts = [checked(line, number) for number, line in enumerate(lines, first)]
         prompts, most = [], self._network.max_length
-        for number, (text, ids) in enumerate(zip(texts, self._tokenizer.encode_target(texts), strict=True), first):
+        for number, ids in enumerate(self._tokenizer.encode_target(texts), first):
             if len(ids) > (room := most - 1 if most else LONGEST_OUTPUT):
                 raise ZooError(f"Line {number} has {len(ids):,} tokens, and a prompt may have {room:,}. Shorten it.")
-            limit = min(request.max_length or _LIMIT, most - len(ids) + 1 if most else LONGEST_OUTPUT)
-            prompts.append(Sentence(number, text, [self._rules.start, *ids[:-1]], limit))
+            limit = min(wanted, most - len(ids) + 1 if most else LONGEST_OUTPUT)
+            prompts.append(Task(number, [self._rules.start, *ids[:-1]], limit, seed_of(seed, number)))
 
         # All rows of a batch are at one position, so its prompts are equally long.
         lengths = [len(prompt.tokens) for prompt in prompts]
         groups = groupby(sorted(range(len(prompts)), key=lengths.__getitem__), lengths.__getitem__)
-        size = request.batch_size
+        size = decoder.batch_size
         batches = [rows[at : at + size] for rows in (list(g) for _, g in groups) for at in range(0, len(rows), size)]
         found: dict[int, list[Hypothesis]] = {}
         for rules, prompted in ((self._rules, False), (self._prompted, True)):
             chosen = [batch for batch in batches if (lengths[batch[0]] > 1) == prompted]
-            found |= request.run(self._network, rules, self._source, prompts, chosen, progress or (lambda _: None))
+            found |= decoder.run(self._network, rules, self._source, prompts, chosen, progress)
 
-        for index, (line, prompt) in enumerate(zip(lines, prompts, strict=True)):
+        for index, (line, text, prompt) in enumerate(zip(lines, texts, prompts, strict=True)):
             if len(found[index][0].tokens) + 1 >= prompt.limit:
                 log.warning(f"Line {prompt.line}: the continuation hit its limit of {prompt.limit} tokens.")
-            candidates = [Candidate(self._joined(prompt.text, each.tokens), each.score) for each in found[index]]
-            yield Translation(prompt.line, line, candidates[0].text, [Segment(prompt.text, candidates)])
+            candidates = [Candidate(self._joined(text, each.tokens), each.score) for each in found[index]]
+            yield Translation(prompt.line, line, candidates[0].text, [Segment(text, candidates)])
 
     def _joined(self, prompt: str, tokens: list[int]) -> str:
         """The prompt is kept as it was typed, unknown words and all. A piece may lengthen its last word."""
@@ -137,13 +142,12 @@ class Predictor:
         for number, row in enumerate(rows, first):
             if (most := self._network.max_length) and len(row) > most:
                 raise ZooError(f"Line {number} has {len(row):,} tokens, and this model can score {most:,}. Split it.")
-        scores = [0.0] * len(rows)
-        with running(self._runtime):
-            for batch in batching.by_length([len(row) for row in rows], _SCORED):
+
+        def score(batch: list[int]) -> list[float]:
+            with running(self._runtime):
                 padded = self._source([[self._rules.start, *rows[index]] for index in batch])
                 inputs, target = padded.tokens[:, :-1], padded.tokens[:, 1:]
                 found = ensemble.mean_probability([lm.log_probs(inputs, target) for lm in self._networks])
-                sums = found.masked_fill(padded.padding[:, 1:], 0).cpu().sum(1, dtype=torch.float64)
-                for index, score in zip(batch, sums.tolist(), strict=True):
-                    scores[index] = score
-        return rows, scores
+                return found.masked_fill(padded.padding[:, 1:], 0).cpu().sum(1, dtype=torch.float64).tolist()
+
+        return rows, batching.each(score, [len(row) for row in rows], _SCORED, self._runtime)
