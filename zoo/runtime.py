@@ -36,11 +36,13 @@ class Runtime:
             raise ZooError("int8 runs on a CPU only. Add --device cpu, or use --precision auto.")
         if kernels == "triton":
             _require_triton(chosen, precision)
+        elif kernels == "auto" and backend.triton_compiles_for(chosen) and (lack := backend.triton_lacks()):
+            log.warning(f"Triton needs {lack}, so PyTorch's slower kernels run. Install it, or give --kernels torch.")
         return cls(chosen, cast(backend.Kernels, kernels), precision)
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of activations."""
+        """The type of activations at this precision."""
         return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
 
     def __str__(self) -> str:
@@ -73,8 +75,10 @@ def _require_triton(device: torch.device, precision: str) -> None:
     if not backend.triton_installed():
         raise ZooError("Triton is not installed: it exists for Linux only. Use --kernels torch.")
     if device.type == "cuda":
-        if not backend.triton_supports(device):
+        if not backend.triton_compiles_for(device):
             raise ZooError("Triton needs an NVIDIA card of compute capability 8.0 or more. Use --kernels torch.")
+        if lack := backend.triton_lacks():
+            raise ZooError(f"Triton needs {lack}. Install it, or use --kernels torch.")
         return
     if precision == "bfloat16":
         raise ZooError(

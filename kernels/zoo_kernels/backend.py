@@ -1,7 +1,10 @@
 """Which implementation a call takes: the reference, Triton's, or the one that is tuned for a CPU."""
 
 import os
+import shutil
+import subprocess
 import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -32,13 +35,31 @@ def triton_installed() -> bool:
     return find_spec("triton") is not None
 
 
-@cache
-def triton_supports(device: torch.device) -> bool:
-    """Triton compiles for NVIDIA cards from Ampere on."""
+def triton_compiles_for(device: torch.device) -> bool:
+    """Whether Triton is installed and the device is one of its targets: an NVIDIA card from Ampere on."""
     return device.type == "cuda" and triton_installed() and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
+@cache
+def triton_lacks() -> str | None:
+    """What is missing for the C module that Triton builds at run time to launch kernels, or None if nothing is."""
+    compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")  # Where Triton looks.
+    if not compiler or not shutil.which(compiler):
+        return "a C compiler (the package gcc)"
+    probe = [compiler, "-E", "-I", sysconfig.get_path("include", "posix_prefix"), "-x", "c", "-"]
+    if subprocess.run(probe, input=b"#include <Python.h>\n", capture_output=True, check=False).returncode:
+        return "Python's headers (the package python3-dev or python3-devel)"
+    return None
+
+
+@cache
+def triton_supports(device: torch.device) -> bool:
+    """Whether Triton can compile and launch kernels on this device."""
+    return triton_compiles_for(device) and not triton_lacks()
+
+
 def takes_triton(tensor: Tensor) -> bool:
+    """Whether an operation on this tensor runs its Triton kernel, under the choice that `use` made."""
     chosen = _chosen.get()
     return chosen == "triton" or (chosen == "auto" and triton_supports(tensor.device))
 

@@ -81,7 +81,7 @@ def train(
     if tensorboard and not find_spec("tensorboard"):
         raise ZooError("--tensorboard needs an extra: pip install 'nmt-zoo[tensorboard]'")
     with joined(device) as group, ExitStack() as stack:
-        runtime = Runtime.choose(device, kernels, precision, training=True)
+        runtime = Runtime.choose(group.device(device), kernels, precision, training=True)
         group.lead(lambda: stack.enter_context(output.claimed(resume)))
         if request.counts:
             group.lead(lambda: count(request, output))

@@ -24,6 +24,11 @@ class Group:
         """The leader alone writes files and speaks."""
         return self.rank == 0
 
+    def device(self, asked: str) -> str:
+        """The device for `--device asked`. Several processes can share a CPU, but not a Mac's GPU."""
+        shared = self.size > 1 and str(asked).strip().lower() == "auto" and not torch.cuda.is_available()
+        return "cpu" if shared else asked
+
     def total(self, *values: float) -> list[float]:
         """Each value summed over the processes. All get the same numbers, so all decide alike."""
         if self.size == 1:
