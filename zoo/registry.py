@@ -151,10 +151,8 @@ def _fault(spec: Spec) -> str | None:
         raise ValueError(f"a name is made of letters, digits, dots and hyphens, unlike {spec.name!r}")
     if not (isinstance(spec.summary, str) and isinstance(spec.implementation, str)):
         raise TypeError(f"the summary and the implementation of '{spec.name}' must be strings, as in 'module:Class'")
-    if spec.api != API_VERSION:
-        return (
-            f"it is written for plugin API {spec.api}, and this nmt-zoo has API {API_VERSION}. Upgrade the older one."
-        )
+    if spec.api not in range(1, API_VERSION + 1):
+        return f"it is written for plugin API {spec.api!r}, and this nmt-zoo has API {API_VERSION}. Upgrade nmt-zoo."
     try:
         options.describe(spec.options)
     except (TypeError, NameError) as error:

@@ -152,6 +152,11 @@ def test_sound_plugins_translate_beside_the_faulty_ones(search, untrained, insta
     assert succeed("run", "--model", untrained, "--search", search, "--max-length", "3", "red dog").stdout.strip()
 
 
+def test_a_later_version_accepts_plugins_of_every_earlier_api(installed, monkeypatch):
+    monkeypatch.setattr(registry, "API_VERSION", 3)
+    assert [registry.find("search", name).spec.api for name in ("sound", "later")] == [1, 2]
+
+
 def test_help_works_beside_the_faulty_ones(installed):
     page = succeed("run", "--help").stdout
     assert "--search sound-one:twin" in page
