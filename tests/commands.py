@@ -27,4 +27,5 @@ def refusal(*arguments):
 
 
 def process(*arguments, **keywords):
-    return subprocess.run([*ZOO, *map(str, arguments)], capture_output=True, timeout=300, check=False, **keywords)
+    captured = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.run([*ZOO, *map(str, arguments)], timeout=300, check=False, **captured | keywords)

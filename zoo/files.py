@@ -1,34 +1,129 @@
 """Paths as users type them, and writing a file so that a crash or a full disk leaves the old one whole."""
 
+import bz2
+import gzip
+import lzma
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import secrets
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 from zoo.errors import ZooError
 
+COMPRESSIONS: dict[str, Callable[[BinaryIO, str], Any]] = {
+    ".gz": lambda file, mode: gzip.GzipFile("", mode, fileobj=file, mtime=0),  # No name or time goes into the header.
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+"""For each ending of a name, a function that wraps an open file for the mode `rb` or `wb`."""
+
+_ENDING = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
+_MOST_LINKS = 40
+
 
 def expand(name: str | os.PathLike[str]) -> Path:
-    """`~` is the home folder. `Path.expanduser` would raise for a name such as `~draft.csv`, which is nobody's home."""
-    return Path(os.path.expanduser(name))  # noqa: PTH111
+    """The path that a user means, in which `~` is the home folder. One that the system cannot look up is a `ZooError`.
+
+    `Path.expanduser` would raise for a name such as `~draft.csv`, which is nobody's home.
+    """
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    try:
+        path.exists()
+    except OSError as error:
+        raise ZooError(f"Cannot use {path}: {error.strerror}. Check the path.") from error
+    return path
+
+
+def descriptor(path: Path) -> int | None:
+    """The number of the open stream that a path such as /dev/stdout or /dev/fd/3 stands for, or None for any other."""
+    for _ in range(_MOST_LINKS):
+        if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+def is_stream(path: Path) -> bool:
+    """Whether a path names a pipe, a device or an open stream, which can be neither read twice nor replaced."""
+    return descriptor(path) is not None or (path.exists() and not path.is_file() and not path.is_dir())
+
+
+def compressed(file: BinaryIO, path: Path, mode: str) -> Any:
+    """A context manager that gives `file` behind the compression that the ending of `path` names, if it names one."""
+    wrap = COMPRESSIONS.get(path.suffix.lower())
+    return wrap(file, mode) if wrap else nullcontext(file)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """The output that a user named, compressed if its name says so. A file is replaced whole, and a stream added to."""
+    if path.is_dir():
+        raise ZooError(f"{path} is a folder. Name a file in it.")
+    with _streaming(path) if is_stream(path) else replacing(path) as raw, compressed(raw, path, "wb") as file:
+        yield file
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path`, and take its place only when the block has ended without an error."""
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """A new file beside `path`, which takes its place only when the block has ended without an error."""
+    path = Path(os.path.realpath(path))
+    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")  # A name has at most 255 bytes.
+    with tidy_exit(), _reporting(path):
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                partial.chmod(path.stat().st_mode)
+            partial.replace(path)
+        finally:
+            with suppress(OSError):
+                partial.unlink()
+
+
+@contextmanager
+def tidy_exit() -> Iterator[None]:
+    """In this block SIGTERM and SIGHUP raise SystemExit, so that `finally` clauses run. A program's handlers stay."""
+    main = threading.current_thread() is threading.main_thread()
+    fatal = [number for number in _ENDING if main and signal.getsignal(number) == signal.SIG_DFL]
+
+    def handle_with(handler: Any) -> None:
+        for number in fatal:
+            signal.signal(number, handler)
+
+    def leave(number: int, _: object) -> NoReturn:
+        handle_with(signal.SIG_IGN)  # `timeout` sends its signal twice, and the second must not cut the tidying short.
+        raise SystemExit(128 + number)
+
+    handle_with(leave)
     try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            partial.chmod(path.stat().st_mode)
-        partial.replace(path)
+        yield
+    finally:
+        handle_with(signal.SIG_DFL)
+
+
+@contextmanager
+def _streaming(path: Path) -> Iterator[BinaryIO]:
+    """A stream, open for writing. Opening /dev/stdout by its name would empty the file that the shell sends it to."""
+    number = descriptor(path)
+    with _reporting(path), path.open("wb") if number is None else os.fdopen(number, "wb", closefd=False) as file:
+        yield file
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into a `ZooError`. A reader that has left, as `head` does, is no failure."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise ZooError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()

@@ -1,7 +1,9 @@
 """The command `zoo`. Each subcommand is a thin layer over the Python API, and imports torch only when it runs."""
 
+import errno
 import io
 import logging
+import os
 import sys
 from typing import Any
 
@@ -16,6 +18,8 @@ from zoo.cli.run import run
 from zoo.cli.score import score
 from zoo.cli.train import train
 from zoo.errors import ZooError
+
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 
 
 class _Messages(logging.Handler):
@@ -57,6 +61,15 @@ def zoo() -> None:
 
 
 def main() -> None:
+    """Run the command as a program, which writes UTF-8 whatever the locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    zoo(prog_name="zoo")
+    try:
+        zoo(prog_name="zoo")
+    except OSError as error:  # Any command may meet a full disk behind standard output, `--help` too.
+        if not error.filename and error.errno not in _UNWRITABLE:
+            raise
+        action = f"use {error.filename}" if error.filename else "write the output"
+        click.ClickException(f"Cannot {action}: {error.strerror}.").show()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would try what is left in the buffer again.
+        raise SystemExit(1) from None

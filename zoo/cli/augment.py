@@ -2,19 +2,18 @@
 
 import shlex
 import signal
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from zoo.cli import flags
+from zoo.cli import flags, streams
 from zoo.cli.display import line_progress
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import Alone, open_text
 from zoo.errors import ZooError
-from zoo.files import expand
+from zoo.files import expand, is_stream
 from zoo.text.lines import read_lines
 
 
@@ -77,9 +76,9 @@ def augment(
 
 def _input(source: str, language: Alone, encoding: str, columns: str | None) -> tuple[Iterator[str], int | None]:
     """The lines, and how many there are if they can be read twice."""
-    path = expand(source)
-    if source == "-" or path.is_fifo() or path.is_char_device():
-        return read_lines(sys.stdin.buffer if source == "-" else path, encoding), None
+    path = streams.named_file(source)
+    if path is None or is_stream(path):
+        return read_lines(path or streams.standard_input(), encoding), None
     text = open_text(source, encoding=encoding, columns=columns)
     total = sum(1 for _ in text.read(language))  # A fault anywhere shows before any work is done.
     return (line for _, line in text.read(language)), total

@@ -2,15 +2,13 @@
 
 import logging
 import re
-import sys
 
 import click
 
-from zoo.cli import flags
+from zoo.cli import flags, streams
 from zoo.cli.display import print_scores
 from zoo.comparison.scoring import load_metrics
 from zoo.errors import ZooError
-from zoo.files import expand
 from zoo.text.lines import normalize, read_lines
 
 log = logging.getLogger(__name__)
@@ -37,7 +35,7 @@ def score(
     """Score translations from any system against references, line by line."""
     judges = load_metrics(metrics, lang, metric_options)
     hypotheses, *references = (
-        [normalize(line) for line in read_lines(sys.stdin.buffer if name == "-" else expand(name), encoding)]
+        [normalize(line) for line in read_lines(streams.named_file(name) or streams.standard_input(), encoding)]
         for name in (hyp, *refs)
     )
     for name, lines in zip(refs, references, strict=True):

@@ -22,7 +22,7 @@ def read_curves(folder: Path) -> Curves:
     for name, key in _CURVES.items():
         points = []
         for line in lines:
-            with suppress(ValueError, LookupError, TypeError):
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
                 row = json.loads(line)
                 point = {axis: float(row[axis]) for axis in _AXES} | {"perplexity": round(float(row[key]), 3)}
                 if all(map(math.isfinite, point.values())) and point["perplexity"] > 0:

@@ -8,6 +8,7 @@ from pathlib import Path
 from zoo.corpora.aligned import read_aligned
 from zoo.corpora.base import Corpus, Pair
 from zoo.errors import ZooError, suggest
+from zoo.files import expand
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class KnownCorpus(Corpus):
     def _fetch(self, name: str) -> Path:
         import pooch
 
-        folder = Path(os.environ.get("ZOO_DATA") or pooch.os_cache("nmt-zoo")).expanduser() / self._corpus
+        folder = expand(os.environ.get("ZOO_DATA") or pooch.os_cache("nmt-zoo")) / self._corpus
         url, checksum = self._download.url + name, self._download.checksums[name]
         path = folder / name
         try:

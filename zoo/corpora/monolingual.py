@@ -15,8 +15,8 @@ from zoo.corpora.columns import Columns, fold, names_of
 from zoo.corpora.known import KNOWN, KnownCorpus
 from zoo.corpora.table import Sheet, Table, _Layout, filled
 from zoo.errors import ZooError
-from zoo.files import expand
-from zoo.text.lines import COMPRESSIONS, normalize, read_lines
+from zoo.files import COMPRESSIONS, expand
+from zoo.text.lines import normalize, read_lines
 
 
 class Alone(Pair):

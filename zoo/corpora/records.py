@@ -82,6 +82,8 @@ def _values(path: Path, encoding: str, lines: bool) -> Iterator[Any]:
                 where = f"Line {number if lines else number + error.lineno - 1} of {path}"
                 mend = "Put one whole record on each line" if lines else "Mend it there"
                 raise ZooError(f"{where} is not valid JSON ({error.msg}: column {error.colno}). {mend}.") from error
+            except RecursionError as error:
+                raise ZooError(f"Line {number} of {path} is JSON that is nested too deep. Flatten it.") from error
             lines = True
 
 
@@ -99,13 +101,15 @@ def _items(value: Any, whole_file: bool) -> list[Any]:
     return [value]
 
 
-def _flatten(item: Any, prefix: str = "") -> Iterator[tuple[str, str | None]]:
-    """Nested keys are joined with dots, as in `translation.en`."""
-    for key, value in item.items() if isinstance(item, dict) else ():
+def _flatten(item: Any) -> Iterator[tuple[str, str | None]]:
+    """A record's cells after their keys. Nested keys are joined with dots, as in `translation.en`."""
+    waiting = list(reversed(item.items())) if isinstance(item, dict) else []  # Recursion would limit the depth.
+    while waiting:
+        key, value = waiting.pop()
         if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
+            waiting += [(f"{key}.{inner}", value[inner]) for inner in reversed(value)]
         else:
-            yield prefix + key, _text(value)
+            yield key, _text(value)
 
 
 def _text(value: Any) -> str | None:

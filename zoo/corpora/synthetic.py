@@ -26,7 +26,7 @@ def parse(line: str | bytes) -> dict[str, Any] | None:
         record = json.loads(line)
         (record["source"] + record["target"]).encode()  # An escape may spell half a character.
         return record if all(isinstance(record[name], kind) for name, kind in _FIELDS.items()) else None
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
 
 

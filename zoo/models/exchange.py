@@ -1,22 +1,19 @@
 """Language models in other programs' files, such as ARPA. The format is the plugin's, and the folder is ours."""
 
-import importlib
 import os
 from collections.abc import Iterable
-from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
 from zoo import registry
 from zoo.corpora.monolingual import parse_language
 from zoo.errors import ZooError
-from zoo.files import expand, replacing
+from zoo.files import expand, is_stream, writing
 from zoo.language_model import CountingModel, Vocabulary
 from zoo.models.folder import Model, counts
 from zoo.models.opening import borrow, open_model
 from zoo.models.output import Output
 from zoo.models.vocabulary import vocabulary_of
-from zoo.text.lines import COMPRESSIONS
 from zoo.text.words import Words
 
 Name = str | os.PathLike[str]
@@ -60,8 +57,7 @@ def export_lm(model: Name, file: Name) -> None:
     path, opened = expand(file), open_model(model)
     if not isinstance(opened.network, CountingModel):
         raise ZooError(f"{model} has no file format to export. Only a language model that counts has one.")
-    if path.exists():
+    if path.exists() and not is_stream(path):
         raise ZooError(f"{file} exists already, and an export never overwrites anything. Name a new file.")
-    module = COMPRESSIONS.get(path.suffix.lower())
-    with replacing(path) as raw, importlib.import_module(module).open(raw, "wb") if module else nullcontext(raw) as to:
+    with writing(path) as to:
         opened.network.write(to, vocabulary_of(opened.tokenizer))

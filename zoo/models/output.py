@@ -20,6 +20,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from zoo.errors import ZooError
+from zoo.files import tidy_exit
 from zoo.models.folder import CONFIG, WEIGHTS, Model, read_config
 
 
@@ -62,7 +63,8 @@ class Output:
                     partial.unlink()
             if not resume:
                 self._clear()
-            yield
+            with tidy_exit():
+                yield
         finally:
             done = self.finished or not self.holds_progress
             with suppress(OSError):

@@ -1,7 +1,6 @@
 """Lines of text from files and pipes, and the one normal form that all text takes."""
 
 import codecs
-import importlib
 import io
 import lzma
 import unicodedata
@@ -12,10 +11,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from zoo.errors import ZooError
+from zoo.files import compressed
 
 MAX_LINE = 100_000
 """The most characters in a line: far above any paragraph."""
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 # Python decodes in blocks, so an error would not say which line it is in. Bad bytes become a lone surrogate instead.
 _UNDECODED = "\udfff"
@@ -32,9 +31,8 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """A file's bytes, decompressed if its name says so. A failure to open or read it is a `ZooError`."""
     if path.is_dir():
         raise ZooError(f"{path} is a folder. Name a file in it.")
-    module = COMPRESSIONS.get(path.suffix.lower())
     try:
-        with importlib.import_module(module).open(path, "rb") if module else path.open("rb") as file:
+        with path.open("rb") as raw, compressed(raw, path, "rb") as file:
             yield file
     except FileNotFoundError as error:
         raise ZooError(f"There is no file {path}. Check the path.") from error

@@ -23,6 +23,7 @@ from filelock import FileLock, Timeout
 from zoo import registry
 from zoo.corpora import Pair, synthetic
 from zoo.errors import ZooError
+from zoo.files import tidy_exit
 from zoo.text.lines import normalize
 
 log = logging.getLogger(__name__)
@@ -172,7 +173,7 @@ def _claimed(output: Path, resume: bool) -> Iterator[Path]:
         raise ZooError(f"There is no folder {output.parent} to write to. Make it, or name another -o.")
     unfinished, lock = Path(f"{output}.unfinished"), Path(f"{output}.unfinished.lock")
     try:
-        with FileLock(lock, blocking=False):
+        with tidy_exit(), FileLock(lock, blocking=False):
             try:
                 if output.exists() and not resume:
                     raise ZooError(f"{output} exists, and -o never overwrites anything. Name a new file.")

@@ -95,7 +95,7 @@ class Progress:
 
 def _step_of(line: bytes) -> float:
     """Infinity for a line that a crash tore."""
-    with suppress(ValueError, LookupError, TypeError):
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
         return json.loads(line)["step"] + (0 if line.endswith(b"\n") else math.inf)
     return math.inf
 

@@ -1,0 +1,95 @@
+"""Where a command's lines come from and go to: arguments, files, pipes and the standard streams."""
+
+import json
+import logging
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from zoo.errors import ZooError
+from zoo.files import expand, is_stream, writing
+from zoo.text.lines import read_lines
+from zoo.text.windows import with_pauses
+
+log = logging.getLogger(__name__)
+
+
+def named_file(name: str | None) -> Path | None:
+    """The path that -i or -o names, or None for the standard stream, which `-` names too."""
+    return None if name is None or name == "-" else expand(name)
+
+
+def standard_input() -> BinaryIO:
+    """The bytes of standard input, or a `ZooError` if the command was started without one."""
+    if sys.stdin is None:
+        raise ZooError("Standard input is closed. Name a file in place of -.")
+    return sys.stdin.buffer
+
+
+def piped() -> bool:
+    """Whether anything was piped or redirected to standard input. A terminal and /dev/null are character devices."""
+    status = _status(None, sys.stdin)
+    return status is not None and not stat.S_ISCHR(status.st_mode)
+
+
+def argument_lines(arguments: Sequence[str]) -> list[str]:
+    """The lines of text that was given as arguments, with a warning for one that looks like a forgotten -i."""
+    for number, argument in enumerate(arguments, 1):
+        if any("\ud800" <= character <= "\udfff" for character in argument):
+            raise ZooError(f"Argument {number} is not UTF-8 text. Put it in a file, and use -i with --encoding.")
+        if os.path.isfile(os.path.expanduser(argument)):  # noqa: PTH111, PTH113 - Path's raise for a long sentence.
+            log.warning(f"'{argument}' is taken as text, but it names a file. To read the file, put -i before it.")
+    return list(chain.from_iterable(argument.split("\n") for argument in arguments))
+
+
+def input_lines(source: Path | None, encoding: str) -> tuple[Iterable[str | None], int | None]:
+    """A file's lines and their number. A stream's have no number, and a None wherever the next has not arrived."""
+    if source is None:
+        # Unbuffered, because Python cannot exit while a thread waits on the buffer of standard input.
+        return with_pauses(read_lines(os.fdopen(standard_input().fileno(), "rb", 0, closefd=False), encoding)), None
+    if is_stream(source):
+        return with_pauses(read_lines(source, encoding)), None
+    total = sum(1 for _ in read_lines(source, encoding))  # A fault anywhere shows before any work is done.
+    return read_lines(source, encoding), total
+
+
+def protect_input(source: Path | None, output: Path | None) -> None:
+    """Refuse to write to the file that is being read, by whatever name or redirection. None is the standard stream."""
+    read, written = _status(source, sys.stdin), _status(output, sys.stdout)
+    if read and written and stat.S_ISREG(read.st_mode) and os.path.samestat(read, written):
+        if output and not is_stream(output):
+            raise ZooError(f"-o {output} would overwrite the input. Name another file.")
+        raise ZooError("The output is redirected to the file that is being read. Send it to another file.")
+
+
+@contextmanager
+def line_writer(output: Path | None) -> Iterator[Callable[[str], None]]:
+    """A function that writes a line in UTF-8, to standard output if `output` is None. A stream gets each at once."""
+    if output is None and sys.stdout is None:
+        raise ZooError("Standard output is closed. Name a file with -o.")
+    eager = output is None or is_stream(output)
+    with writing(output) if output else nullcontext(sys.stdout.buffer) as file:
+
+        def write(line: str) -> None:
+            file.write(line.encode() + b"\n")
+            if eager:
+                file.flush()
+
+        yield write
+
+
+def json_line(value: Any) -> str:
+    """One line of JSON, also for a reader that takes Unicode's other line breaks for line ends."""
+    return json.dumps(value, ensure_ascii=False).translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
+
+
+def _status(path: Path | None, standard: Any) -> os.stat_result | None:
+    """What the system knows of a path or, without one, of the standard stream. None if there is no such file."""
+    with suppress(OSError, AttributeError):
+        return path.stat() if path else os.fstat(standard.fileno())
+    return None
