@@ -91,7 +91,7 @@ class Contestant:
         return systems
 
     def score(self, texts: Texts) -> None:
-        """Find the first reference's perplexity. Its interval comes from resampling a hundred blocks of lines."""
+        """Set `perplexity` to the first reference's, with an interval from up to 100 resampled blocks of lines."""
         size, blocks = math.ceil(len(texts) / _BLOCKS), []
         for start in range(0, len(texts), size):
             sources, targets = texts.sources[start : start + size], texts.references[0][start : start + size]

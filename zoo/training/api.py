@@ -108,7 +108,7 @@ def train(
 
 
 def _shared(request: Request, output: Output, runtime: Runtime, group: Group) -> tuple[Model, Prepared]:
-    """The run's first model and its data. The leader makes them, and the others find them in the folder."""
+    """The model of step 0 and the prepared data. The first process makes them, and the others load them."""
     made = []
 
     def make() -> None:

@@ -33,11 +33,11 @@ CHUNK = 1024
 METHODS = {"back-translation": ("back-translation",), "copy": ("copy",), "both": ("back-translation", "copy")}
 
 Chunk = list[tuple[int, str]]
-"""Normalized lines after their numbers."""
+"""Lines of the input, each as its number and its normalized text."""
 
 
 class Reverse:
-    """A model or an ensemble from the target language to the source's. `request` is for `Translator.stream`."""
+    """The model or ensemble that back-translates, from target to source. `request` is for `Translator.stream`."""
 
     def __init__(
         self, names: Sequence[str], pair: Pair, runtime: Mapping[str, Any], request: Mapping[str, Any]
@@ -65,7 +65,10 @@ class Reverse:
         }
 
     def translate(self, chunks: Iterable[Chunk], skipped: int) -> Iterator[str]:
-        """Blank lines stand in for the `skipped` ones, since a line's number decides what sampling draws for it."""
+        """The back-translation of each line of the chunks, which follow `skipped` lines that are done already.
+
+        Blank lines stand in for those, since a line's number decides what sampling draws for it.
+        """
         texts = ([*(text for _, text in chunk), None] for chunk in chunks)
         lines = chain(repeat("", skipped), [None], chain.from_iterable(texts))
         return (each.translation for each in islice(self._translator.stream(lines, **self._request), skipped, None))
@@ -80,7 +83,7 @@ class Augmentation:
     output: Path
 
     def run(self, lines: Iterable[str], *, resume: bool, progress: Callable[[int], None]) -> None:
-        """Write the pairs of `lines`. `progress` is called with each number of lines done."""
+        """Write the training pairs for `lines` to `output`. `progress` is told how many more lines are done."""
         chunks, output = _chunks(lines), self.output
         with _claimed(output, resume) as unfinished:
             if output.exists():
@@ -109,12 +112,12 @@ class Augmentation:
 
     @property
     def _options(self) -> dict[str, Any]:
-        """All that decides the output, besides the text."""
+        """The options that decide the output, by flag. The first record holds them, and `--resume` compares them."""
         own = {"pair": str(self.pair), "method": self.method, "tag": self.tag}
         return own | (self.reverse.options if self.reverse else {})
 
     def _wanted(self, chunk: Chunk) -> list[tuple[int, str, str]]:
-        """Each record's line, method and target. A blank line makes no pair."""
+        """The line number, method and target of each record that a chunk should get. A blank line gets none."""
         return [(number, method, text) for number, text in chunk if text for method in METHODS[self.method]]
 
     def _records(self, chunks: Iterator[Chunk], skipped: int) -> Iterator[tuple[Chunk, list[dict[str, Any]]]]:
@@ -132,7 +135,10 @@ class Augmentation:
             yield chunk, records
 
     def _pass_over(self, chunks: Iterator[Chunk], file: BinaryIO) -> tuple[int, list[Chunk]]:
-        """Move both past the chunks that the file holds whole. Returns their lines, and any next chunk."""
+        """Advance `chunks` and `file` past the chunks that the file already holds whole.
+
+        Returns how many lines those have, and a list of the first unfinished chunk, if there is one.
+        """
         done = 0
         for chunk in chunks:
             start = file.tell()
@@ -166,7 +172,7 @@ class Augmentation:
 
 @contextmanager
 def _claimed(output: Path, resume: bool) -> Iterator[Path]:
-    """The unfinished file, with other runs kept out. It is left behind only if it holds something."""
+    """Lock `output` against other runs, and give the path of its unfinished file, which is removed if left empty."""
     if output.suffix.lower() != ".jsonl" or output.is_dir():
         raise ZooError(f"The pairs are written as JSON Lines, so -o must be a file that ends in .jsonl, not {output}.")
     if not output.parent.is_dir():
@@ -198,7 +204,7 @@ def _chunks(lines: Iterable[str]) -> Iterator[Chunk]:
 
 
 def _fingerprint(name: str) -> str:
-    """Of the weights, so that a model may move but not change."""
+    """A short hash of a model's weights, so that on `--resume` the model may have moved but not changed."""
     from zoo.models.folder import weights  # Copying alone needs no torch.
     from zoo.models.opening import open_model
 

@@ -21,7 +21,7 @@ class Group:
 
     @property
     def leads(self) -> bool:
-        """The leader alone writes files and speaks."""
+        """Whether this is the first process, which alone writes files and prints."""
         return self.rank == 0
 
     def device(self, asked: str) -> str:
@@ -38,7 +38,7 @@ class Group:
         return sums.tolist()
 
     def lead(self, action: Callable[[], object]) -> None:
-        """The leader acts. The others wait for it, and fail if it does."""
+        """Run `action` in the first process only. The others wait for it, and fail if it does."""
         failed = self.leads
         try:
             if self.leads:

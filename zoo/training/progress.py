@@ -19,7 +19,7 @@ INTERVAL = 10.0  # Seconds between lines.
 
 class Progress:
     def __init__(self, output: Output, step: int, *, tensorboard: bool = False, silent: bool = False) -> None:
-        """What an earlier run logged after `step` is dropped, since those steps will be made again."""
+        """Open the log, and drop what an earlier run wrote after `step`, since those steps will be made again."""
         self.path, self.silent, self.board = output.log, silent, None
         self.loss = self.nll = self.rate = 0.0
         self.tokens, self.since = 0, time.monotonic()
@@ -37,7 +37,10 @@ class Progress:
             self.board.close()
 
     def updated(self, at: Position, rate: float, totals: tuple[float, float] | None, tokens: int) -> None:
-        """`totals` are the update's summed loss and negative log-likelihood, or None if it was skipped."""
+        """Add an update to the next report. `totals` are its summed loss and negative log-likelihood.
+
+        They are None if the update was skipped.
+        """
         if totals:
             self.loss, self.nll, self.tokens = self.loss + totals[0], self.nll + totals[1], self.tokens + tokens
             self.rate = rate
@@ -94,7 +97,7 @@ class Progress:
 
 
 def _step_of(line: bytes) -> float:
-    """Infinity for a line that a crash tore."""
+    """The step of a line of the log, or infinity for a line that a crash tore."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         return json.loads(line)["step"] + (0 if line.endswith(b"\n") else math.inf)
     return math.inf
