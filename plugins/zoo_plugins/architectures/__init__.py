@@ -19,6 +19,7 @@ class TransformerOptions:
     max_positions: int = option(512, "How many positions are learned, if they are.", least=16)
     norm: Literal["pre", "post"] = option("pre", "Normalize each sublayer's input, or its sum with the residual.")
     tied: bool = option(True, "Use one matrix for source embeddings, target embeddings and the generator.")
+    scaled: bool = option(True, "Multiply embeddings by the root of the width.")
     generator_bias: bool = option(False, "Add a bias to the logits.")
     dropout: float = option(0.1, "Dropout on embeddings and on each sublayer's output.", least=0, most=0.9)
     attention_dropout: float = option(0.0, "Dropout on attention weights.", least=0, most=0.9)

@@ -7,10 +7,9 @@ Both halves are stacks of sublayers, each joined to a residual stream:
 
 An encoder layer has self-attention and a feed-forward network. A decoder layer attends to its own past, then to the
 source, then feeds forward. Attention, softmax(Q Kᵀ / √size) V, knows nothing of order, so positions are added to the
-embeddings, or turn the queries and keys (Su et al. 2021).
+embeddings, or turn the queries and keys: see `positions.py`.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -22,8 +21,7 @@ from zoo.architecture import Architecture, Source
 from zoo.blocks import Cache, Dropout, Embedding, Generator, SelfAttention, SourceAttention
 from zoo_kernels import attention
 from zoo_plugins.architectures import TransformerOptions
-
-Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+from zoo_plugins.architectures.positions import Attend, Learned, Sinusoidal, Unmarked, frequencies, rotating
 
 
 @dataclass(frozen=True)
@@ -39,11 +37,11 @@ class Transformer(Architecture[Memory, Cache]):
     def __init__(self, options: TransformerOptions, vocabulary: int) -> None:
         super().__init__(options, vocabulary)
         self.options, width = options, options.width
-        self.source_embedding = Embedding(vocabulary, width)
-        self.target_embedding = self.source_embedding if options.tied else Embedding(vocabulary, width)
-        if options.positions == "learned":
-            self.max_length = options.max_positions
-            self.position_embedding = Embedding(options.max_positions, width, scale=width**0.5 / 2)
+        embedding = partial(Embedding, vocabulary, width, scale=None if options.scaled else 1)
+        self.source_embedding = embedding()
+        self.target_embedding = self.source_embedding if options.tied else embedding()
+        self.position_embedding = position_embedding(options)
+        self.max_length = options.max_positions if options.positions == "learned" else None
         self.dropout = Dropout(options.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(options) for _ in range(options.layers))
         self.decoder = nn.ModuleList(DecoderLayer(options) for _ in range(options.decoder_layers or options.layers))
@@ -54,9 +52,10 @@ class Transformer(Architecture[Memory, Cache]):
 
     def encode(self, source: Source) -> Memory:
         positions = torch.arange(source.tokens.shape[1], device=source.tokens.device)
-        x = self.place(self.source_embedding(source.tokens), positions)  # [batch, source, width]
-        attend = self.rotating(partial(attention, padding=source.padding, dropout=self.attention_dropout), positions)
-        for layer in self.encoder:
+        x = self.source_embedding(source.tokens)  # [batch, source, width]
+        x = self.dropout(self.position_embedding(x, positions))
+        attends: list[Attend] = [partial(attention, padding=source.padding, dropout=self.attention_dropout)]
+        for layer, attend in zip(self.encoder, self.turned(attends * len(self.encoder), positions), strict=True):
             x = layer(x, attend)
         x = self.encoder_norm(x)
         layers: Any = self.decoder
@@ -77,38 +76,28 @@ class Transformer(Architecture[Memory, Cache]):
         return self.run_decoder(tokens, position[None], memory, attends), state
 
     def run_decoder(self, tokens: Tensor, positions: Tensor, memory: Memory, attends: list[Attend]) -> Tensor:
-        x = self.place(self.target_embedding(tokens, memory.language), positions)  # [batch, target or beams, width]
-        for layer, attend, remembered in zip(self.decoder, attends, memory.layers, strict=True):
-            x = layer(x, self.rotating(attend, positions), remembered, memory.padding)
+        x = self.target_embedding(tokens, memory.language)  # [batch, target or beams, width]
+        x = self.dropout(self.position_embedding(x, positions))
+        for layer, attend, remembered in zip(self.decoder, self.turned(attends, positions), memory.layers, strict=True):
+            x = layer(x, attend, remembered, memory.padding)
         return self.decoder_norm(x)
 
-    def place(self, x: Tensor, positions: Tensor) -> Tensor:
-        if self.options.positions == "sinusoidal":
-            x = x + torch.cat(sinusoids(positions, self.options.width, x.dtype), -1)
-        elif self.options.positions == "learned":
-            x = x + self.position_embedding(positions)
-        return self.dropout(x)
-
-    def rotating(self, attend: Attend, positions: Tensor) -> Attend:
-        """With rotary positions, turn pairs of channels by their angles, so that a score depends on the distance."""
+    def turned(self, attends: list[Attend], positions: Tensor) -> list[Attend]:
+        """The layers' attentions, with their queries and keys turned if positions are rotary."""
         if self.options.positions != "rotary":
-            return attend
-
-        def turn(x: Tensor) -> Tensor:
-            (sin, cos), (a, b) = sinusoids(positions, x.shape[-1], x.dtype), x.chunk(2, -1)
-            return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
-
-        return lambda query, key, value: attend(turn(query), turn(key), value)
+            return attends
+        size = self.options.width // self.options.heads
+        return rotating(attends, positions[:, None] * frequencies(size, positions.device))
 
     @property
     def attention_dropout(self) -> float:
         return self.options.attention_dropout if self.training else 0.0
 
 
-def sinusoids(positions: Tensor, width: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    """The sine and cosine of position / 10000^(2i / width), each [positions, width / 2]."""
-    angles = positions[:, None] * 10000 ** (torch.arange(0, width, 2, device=positions.device) / -width)
-    return angles.sin().to(dtype), angles.cos().to(dtype)
+def position_embedding(options: TransformerOptions) -> nn.Module:
+    if options.positions == "learned":
+        return Learned(options.max_positions, options.width)
+    return Unmarked() if options.positions == "rotary" else Sinusoidal()
 
 
 class Residual(nn.Module):

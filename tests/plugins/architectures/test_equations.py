@@ -12,6 +12,7 @@ import tiny
 import zoo
 from zoo import registry
 from zoo.architecture import Source
+from zoo_plugins.architectures.positions import frequencies, rotating
 
 SOURCE, TARGET = torch.tensor([50, 61, 72, 83, 3]), torch.tensor([2, 90, 101, 112])
 BATCH = Source(SOURCE[None], SOURCE[None] < 0)
@@ -75,7 +76,8 @@ def test_transformer_is_pytorchs_with_sinusoids(norm):
 
 def test_rotary_positions_multiply_queries_and_keys_by_a_complex_phase():
     x, positions = torch.randn(1, 2, 5, 16), torch.arange(3, 8)
-    query, key, value = network_of("transformer", positions="rotary").rotating(lambda *all: all, positions)(x, 2 * x, x)
+    [attend] = rotating([lambda *all: all], positions[:, None] * frequencies(16, x.device))
+    query, key, value = attend(x, 2 * x, x)
     phase = torch.exp(1j * positions[:, None] * 10000 ** (-torch.arange(8) / 8))
     turned = torch.complex(x[..., :8], x[..., 8:]) * phase
     torch.testing.assert_close(query, torch.cat([turned.real, turned.imag], -1))
