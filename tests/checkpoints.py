@@ -4,6 +4,7 @@ import io
 import json
 
 import pytest
+import safetensors.torch
 import torch
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
@@ -140,6 +141,13 @@ def assert_agrees(folder, model, tokenizer, opening="", to=None, **runtime):
     expected = their_translations(model, tokenizer, sources, LONGEST, suppress_tokens=banned, min_new_tokens=1)
     assert len(set(expected)) > 1
     assert ours.translate(SOURCES, "greedy", to=to, max_length=LONGEST) == [" ".join(line.split()) for line in expected]
+
+
+def spoil_head(folder, model):
+    """Store a generator that differs from the embeddings that it is tied to."""
+    stored = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+    stored["lm_head.weight"].normal_()
+    safetensors.torch.save_file(stored, folder / "model.safetensors")
 
 
 def refusal(name):

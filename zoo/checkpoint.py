@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import zipfile
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 
 from zoo.errors import ZooError
+from zoo.weights import MappedShelf, Shelf
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 _POINTER = b"version https://git-lfs"
@@ -36,7 +38,7 @@ class Checkpoint:
         self._files = files
 
     def has(self, file: str) -> bool:
-        """Ask this before `weights`. Once those are downloaded only the cache is asked, which needs no network."""
+        """Whether the model has this file. Once its weights are downloaded only the cache is asked, with no network."""
         downloaded = any(map(self._files.at_hand, _WEIGHTS))
         return (self._files.at_hand if downloaded else self._files.find)(_plain(file)) is not None
 
@@ -51,13 +53,21 @@ class Checkpoint:
 
     def weights(self) -> dict[str, Tensor]:
         """Every tensor, in float32, from one file or from shards. Safetensors are preferred."""
+        return {name: tensor.float() for shelf in self._shelves() for name, tensor in shelf.tensors.items()}
+
+    def _shelves(self) -> list[Shelf]:
+        """The files of weights, mapped and not yet read. Only a pickle from before PyTorch 1.6 is read whole."""
         if "quantization_config" in self.config:
             raise ZooError(f"{self.name} is quantized. Name the model that it was made from, with --precision int8.")
         paths = [self._path(*_WEIGHTS)]
         if paths[0].suffix == ".json":
             paths = [self._path(shard) for shard in sorted(set(self.json(paths[0].name)["weight_map"].values()))]
-        weights = {name: tensor for path in paths for name, tensor in self._tensors(path).items()}
-        return {name: tensor.float() for name, tensor in weights.items()}
+        return [
+            MappedShelf(path, self._tensors)
+            if path.suffix == ".safetensors" or zipfile.is_zipfile(path)
+            else Shelf(self._tensors(path))
+            for path in paths
+        ]
 
     def _path(self, *files: str) -> Path:
         if (path := self._files.find(*map(_plain, files))) is None:
@@ -72,7 +82,7 @@ class Checkpoint:
         try:
             if path.suffix == ".safetensors":
                 return safetensors.torch.load_file(path)
-            stored = torch.load(path, map_location="cpu", weights_only=True)
+            stored = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
         except pickle.UnpicklingError:
             stored = None
         except (safetensors.SafetensorError, RuntimeError, EOFError, OSError) as error:

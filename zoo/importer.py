@@ -5,24 +5,30 @@ KeyError or ValueError that it raises is reported as a fault of the checkpoint, 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import Tensor
 
 from zoo.checkpoint import Checkpoint
 from zoo.text.tokenizer import TokenizerConfig
+from zoo.weights import Origin
 
-__all__ = ["Checkpoint", "Imported", "TokenizerConfig"]
+__all__ = ["Checkpoint", "Imported", "Origin", "TokenizerConfig"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Imported:
+    """A checkpoint in the terms of an architecture here. It gives either `origins` or `weights`."""
+
     architecture: str
     """An architecture plugin's name, or `distribution:name`."""
     options: Mapping[str, Any]
-    weights: Mapping[str, Tensor]
-    """The architecture's `state_dict`, with a tied tensor only under its first name."""
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    """Where each tensor of the architecture's `state_dict` is in the checkpoint, a tied one under its first name only.
+    The core then downloads and reads them when they are needed, a little at a time."""
+    weights: Mapping[str, Tensor] = field(default_factory=dict)
+    """The same tensors themselves, where an `Origin` cannot say how they are made."""
     tokenizer: TokenizerConfig
     files: Mapping[str, bytes]
     """The contents of each file that `tokenizer` names."""

@@ -1,12 +1,12 @@
 """A model on disk: `config.json`, `model.safetensors` and the tokenizer's files. Nothing in it is code or names any."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import safetensors.torch
 import torch
@@ -17,11 +17,12 @@ from zoo import registry
 from zoo.errors import ZooError
 from zoo.files import replacing
 from zoo.language_model import CountingModel
-from zoo.models import own_pieces
+from zoo.models import own_pieces, tensors
 from zoo.models.own_pieces import OwnPieces
 from zoo.models.vocabulary import vocabulary_of
 from zoo.text.tokenizer import Tokenizer, TokenizerConfig
 from zoo.text.words import Words
+from zoo.weights import MappedShelf, Unread, misfit, unchanged
 
 FORMAT = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -52,6 +53,8 @@ class Model(Generic[Network]):
     """With several target languages, the pieces that each was trained on."""
     training: dict[str, Any] = field(default_factory=dict)
     """How it was made. This is a record for people, and changes nothing."""
+    unread: Unread | None = None
+    """The network's weights, while they are still in their files."""
 
     @classmethod
     def create(cls, architecture: registry.Plugin, options: Any, tokenizer: Tokenizer, **rest: Any) -> "Model":
@@ -74,6 +77,22 @@ class Model(Generic[Network]):
         network = plugin.load()(options, vocabulary_of(tokenizer), arrays)
         return cls(architecture=plugin, options=options, network=network, tokenizer=tokenizer, **rest)
 
+    def awaiting(self, unread: Unread) -> "Model":
+        """This model, which is to get these weights. They must have its tensors' names."""
+        with unread.explained():
+            if odd := weights(self.network).keys() ^ unread.origins.keys():
+                raise misfit(min(odd))
+        self.unread = unread
+        return self
+
+    def read(self) -> "Model":
+        """This model, with its weights read if they were not yet."""
+        if self.unread:
+            for name, tensor in weights(self.network).items():
+                self.unread.fill(name, tensor)
+            self.unread = None
+        return self
+
     def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
         """Write each file atomically, and the configuration last."""
         plugin = self.architecture
@@ -91,21 +110,21 @@ class Model(Generic[Network]):
         config["training"] = self.training
         folder.mkdir(parents=True, exist_ok=True)
         self.tokenizer.save(folder)
-        with replacing(folder / WEIGHTS) as file:
-            if isinstance(self.network, CountingModel):
-                _write_uncopied(file, self.network.state_dict())
-            else:
-                stored = {
-                    name: tensor.detach().to("cpu", dtype if tensor.is_floating_point() else None, copy=True)
-                    for name, tensor in weights(self.network).items()
-                }
-                file.write(safetensors.torch.save({name: tensor.contiguous() for name, tensor in stored.items()}))
+        if isinstance(self.network, CountingModel):
+            tensors.write(folder / WEIGHTS, self.network.state_dict())
+        else:
+            tensors.write(folder / WEIGHTS, weights(self.read().network), dtype=dtype)
         with replacing(folder / CONFIG) as file:
             file.write(json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
         """The model on the CPU, in float32."""
+        return cls.open(folder).read()
+
+    @classmethod
+    def open(cls, folder: Path) -> "Model":
+        """The model with its weights checked, and still `unread`."""
         config = read_config(folder)
         tokenizer = read_tokenizer(folder)
         with _reading(folder, CONFIG):
@@ -119,14 +138,15 @@ class Model(Generic[Network]):
                 rest["length_ratio"] = float(config["length_ratio"])
                 rest["own_pieces"] = own_pieces.from_text(config.get("own_pieces", {}), tokenizer.config.size)
             plugin = _plugin(folder, kind, made["name"], made["distribution"])
+            require_known(folder, made["options"], plugin.spec.options, f"{kind} option", plugin.distribution)
             options = plugin.options(made["options"])
-        if counts(plugin):
-            with _reading(folder, WEIGHTS):
-                return cls.counted(plugin, options, tokenizer, safetensors.torch.load_file(folder / WEIGHTS), **rest)
-        model = cls.unfilled(plugin, options, tokenizer, **rest)
         with _reading(folder, WEIGHTS):
-            set_weights(model.network, safetensors.torch.load_file(folder / WEIGHTS))
-        return model
+            shelf = MappedShelf(folder / WEIGHTS, safetensors.torch.load_file)
+            tensors.verify(folder / WEIGHTS)
+            if counts(plugin):
+                return cls.counted(plugin, options, tokenizer, shelf.tensors, **rest)
+        unread = Unread(unchanged(shelf.tensors), lambda: [shelf], partial(_reading, folder, WEIGHTS))
+        return cls.unfilled(plugin, options, tokenizer, **rest).awaiting(unread)
 
 
 class _WithoutDraws(TorchFunctionMode):
@@ -141,25 +161,8 @@ class _WithoutDraws(TorchFunctionMode):
 
 
 def counts(plugin: registry.Plugin) -> bool:
-    """Whether its models are built by counting, not by gradients."""
+    """Whether a plugin's models are built by counting, not by gradients."""
     return plugin.kind == "language-model" and issubclass(plugin.load(), CountingModel)
-
-
-def _write_uncopied(file: IO[bytes], arrays: Mapping[str, Tensor]) -> None:
-    """A safetensors file. The library would hold two more copies of arrays that may fill most of the memory."""
-    header, end = {}, 0
-    names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))  # Keeps each one aligned.
-    for name in names:
-        array = arrays[name]
-        dtype = re.sub("torch.|loat|nt", "", str(array.dtype).replace("uint", "u")).upper()  # F32, I64, U8, BOOL
-        header[name] = {"dtype": dtype, "shape": list(array.shape), "data_offsets": [end, end + array.nbytes]}
-        end += array.nbytes
-    text = json.dumps(header).encode()
-    text += b" " * (-len(text) % 8)
-    file.write(len(text).to_bytes(8, "little") + text)
-    for name in names:
-        if arrays[name].numel():
-            file.write(arrays[name].cpu().flatten().contiguous().view(torch.uint8).numpy().data)
 
 
 def weights(network: nn.Module) -> dict[str, Tensor]:
@@ -176,7 +179,7 @@ def set_weights(network: nn.Module, stored: Mapping[str, Tensor]) -> None:
     own = weights(network)
     for name in sorted(own.keys() | stored.keys()):
         if name not in own or name not in stored or own[name].shape != stored[name].shape:
-            raise ValueError(f"the tensor {name} does not fit the configuration")
+            raise misfit(name)
         own[name].copy_(stored[name])
 
 
@@ -194,8 +197,9 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 def tokenizer_config(folder: Path) -> TokenizerConfig:
     with _reading(folder, CONFIG):
-        section = read_config(folder)["tokenizer"]
-        config = TokenizerConfig(**{key: value for key, value in section.items() if key != "fingerprint"})
+        section = {key: value for key, value in read_config(folder)["tokenizer"].items() if key != "fingerprint"}
+        require_known(folder, section, TokenizerConfig, "tokenizer field")
+        config = TokenizerConfig(**section)
         if any(Path(name).name != name for name in config.files):
             raise ValueError("it names a file outside the folder")
     return config
@@ -205,21 +209,44 @@ def read_tokenizer(folder: Path) -> Tokenizer:
     config = tokenizer_config(folder)
     with _reading(folder, CONFIG):
         fingerprint = read_config(folder)["tokenizer"]["fingerprint"]
+        if (unit := read_config(folder).get("unit", "pieces")) not in ("pieces", "words"):
+            raise newer(folder, f"the unit '{unit}'")
     with _reading(folder, " or ".join(config.files)):
-        tokenizer = (Words if read_config(folder).get("unit") == "words" else Tokenizer).load(folder, config)
+        tokenizer = (Words if unit == "words" else Tokenizer).load(folder, config)
         if tokenizer.fingerprint != fingerprint:
             raise ValueError("it is not the one that the model was trained with")
     return tokenizer
 
 
+def require_known(
+    folder: Path, given: Mapping[str, Any], known: type, what: str, distribution: str = registry.OWN_DISTRIBUTION
+) -> None:
+    """Refuse a saved field that the dataclass `known` lacks, or a choice that it does not offer."""
+    hints = get_type_hints(known)
+    for key, value in given.items():
+        if (hint := hints.get(key.replace("-", "_"))) is None:
+            raise newer(folder, f"the {what} '{key}'", distribution)
+        if get_origin(hint) is Literal and value not in get_args(hint):
+            raise newer(folder, f"the {what} '{key}' set to '{value}'", distribution)
+
+
+def newer(path: Path, unknown: str, distribution: str = registry.OWN_DISTRIBUTION) -> ZooError:
+    """The error for a file that holds something which this version has never heard of."""
+    return ZooError(
+        f"{path} has {unknown}, so a newer version of {distribution} wrote it. Upgrade: pip install -U {distribution}"
+    )
+
+
 def _plugin(folder: Path, kind: str, name: str, distribution: str) -> registry.Plugin:
     if not any(plugin.distribution == distribution for plugin in registry.plugins()):
         raise ZooError(f"{folder} needs the {kind} '{name}', which is not installed: pip install {distribution}")
+    if not registry.matching(kind, f"{distribution}:{name}") and not registry.of_kind(registry.UNKNOWN_KIND):
+        raise newer(folder, f"the {kind} '{name}'", distribution)
     return registry.find(kind, f"{distribution}:{name}")
 
 
 def cause(error: BaseException) -> str:
-    """One of `FAULTS` as a short clause."""
+    """What went wrong, as a short clause, from one of `FAULTS`."""
     if isinstance(error, FileNotFoundError):
         return "it is missing"
     return f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0][:200]

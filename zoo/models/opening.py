@@ -1,7 +1,10 @@
 """From what a user calls a model to the model: a pretrained model's name, a folder, or a Hugging Face id."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from zoo import registry
@@ -11,10 +14,16 @@ from zoo.models import folder
 from zoo.models.folder import CONFIG, WEIGHTS, Model
 from zoo.text.tokenizer import Tokenizer
 from zoo.text.words import Words
+from zoo.weights import Shelf, Unread, unchanged
 
 
 def open_model(name: str | os.PathLike[str]) -> Model:
     """The model on the CPU, in float32."""
+    return open_unread(name).read()
+
+
+def open_unread(name: str | os.PathLike[str]) -> Model:
+    """The model with its weights still `unread`. Those of a Hugging Face model are not even downloaded yet."""
     try:
         local = _local(name)
         path, files = (local, _Folder(local)) if local else _on_hub(name)
@@ -25,12 +34,12 @@ def open_model(name: str | os.PathLike[str]) -> Model:
         return _import(Checkpoint(os.fspath(name), config, files))
     for file in (*folder.tokenizer_config(path).files, WEIGHTS):
         files.find(file)  # A model folder of ours may be on the Hub too.
-    return Model.load(path)
+    return Model.open(path)
 
 
 def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
     """A model's vocabulary without its languages. `words` allows one of whole words."""
-    lent = open_model(name).tokenizer
+    lent = open_unread(name).tokenizer
     if isinstance(lent, Words) and not words:
         raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. Change --vocab.")
     return type(lent)(replace(lent.config, tags={}, prefixes={}), lent.files)
@@ -99,7 +108,7 @@ def _import(checkpoint: Checkpoint) -> Model:
             f"{checkpoint.name} is a '{family}' model, and the installed importers read only: {families}. "
             f"Choose a model of those families, or install a plugin with an importer for '{family}'."
         )
-    try:
+    with _explained(checkpoint):
         imported = registry.find("importer", family).load()(checkpoint)
         plugin = registry.find("architecture", imported.architecture)
         model = Model.unfilled(
@@ -110,10 +119,18 @@ def _import(checkpoint: Checkpoint) -> Model:
             max_length=imported.max_length,
             training={"imported_from": checkpoint.name},
         )
-        folder.set_weights(model.network, imported.weights)
+    origins, shelves = imported.origins, checkpoint._shelves
+    if not origins:
+        origins, shelves = unchanged(imported.weights), lambda: [Shelf(imported.weights)]
+    return model.awaiting(Unread(origins, shelves, partial(_explained, checkpoint)))
+
+
+@contextmanager
+def _explained(checkpoint: Checkpoint) -> Iterator[None]:
+    try:
+        yield
     except folder.FAULTS as error:
         raise ZooError(
-            f"{checkpoint.name} cannot be read as a '{family}' translation model: {folder.cause(error)}. "
-            "Check that it is one, and download or copy it again."
+            f"{checkpoint.name} cannot be read as a '{checkpoint.config['model_type']}' translation model: "
+            f"{folder.cause(error)}. Check that it is one, and download or copy it again."
         ) from error
-    return model

@@ -64,6 +64,12 @@ class Tokenizer:
         for processor, ids in ((self._source, self._source_ids), (self._target, self._target_ids)):
             if (max(ids.values()) + 1 if ids else len(processor)) > config.size:
                 raise ValueError(f"the tokenizer has more pieces than the model's {config.size:,} ids")
+        for name, processor, ids_file, ids in (
+            (config.source_file, self._source, config.ids_file, self._source_ids),
+            (config.target_file, self._target, config.target_ids_file or config.ids_file, self._target_ids),
+        ):
+            if ids is not None:
+                _require_match(name, processor, ids_file, ids)
         self._has_bytes = self._target.is_byte(self._target.piece_to_id("<0x41>"))
 
     @classmethod
@@ -193,6 +199,13 @@ def _processor(name: str, files: Mapping[str, bytes]) -> SentencePieceProcessor:
     except (RuntimeError, ValueError, OSError) as error:
         raise ValueError(f"{name} is not a SentencePiece model") from error
     return processor
+
+
+def _require_match(name: str, processor: SentencePieceProcessor, ids_file: str | None, ids: dict[str, int]) -> None:
+    """Refuse ids that were made for other pieces. Healthy published models have ids for over 99% of theirs."""
+    pieces = [processor.id_to_piece(n) for n in range(len(processor)) if not processor.is_control(n)]
+    if (share := sum(piece in ids for piece in pieces) / len(pieces)) < 0.9:
+        raise ValueError(f"{ids_file} has only {share:.0%} of the pieces of {name}, so it was made for another model")
 
 
 def _coverage(sentences: Sequence[str], room: int) -> float:

@@ -17,7 +17,7 @@ from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import parse_language
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.models.folder import Model
+from zoo.models.folder import Model, require_known
 from zoo.models.output import Output
 from zoo.runtime import Runtime
 from zoo.training.counting import count
@@ -131,6 +131,7 @@ def _reopened(request: Request, output: Output) -> tuple[Model, Prepared]:
     model = Model.load(output.start)
     if not {"arguments", "settings", "text"} <= model.training.keys():
         raise ZooError(f"The record of the run in {output.start} is damaged. Train in a new --out.")
+    require_known(output.start, model.training["settings"], Settings, "training setting")
     request.require_same_options(model, output.folder)
     prepared = request.prepare(_settings(model, request), model.tokenizer, model.max_length, output.work)
     request.require_same_text(model, prepared.fingerprint, output.folder)

@@ -5,24 +5,23 @@ There is no random state to keep. Batches and dropout are drawn from the seed an
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
-import safetensors.torch
+import safetensors
 import torch
 from torch import Tensor
 
 from zoo.errors import ZooError
-from zoo.files import replacing
+from zoo.models import tensors as files
+from zoo.models.folder import newer
 from zoo.training.schedule import Position
 
 FORMAT = 1
 
 
 def save(path: Path, at: Position, tensors: Mapping[str, Tensor]) -> None:
-    header = {"format": str(FORMAT), "position": json.dumps(asdict(at))}
-    with replacing(path) as file:
-        file.write(safetensors.torch.save({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, header))
+    files.write(path, tensors, {"format": str(FORMAT), "position": json.dumps(asdict(at))})
 
 
 @torch.no_grad()
@@ -35,9 +34,13 @@ def restore(path: Path, tensors: Mapping[str, Tensor]) -> Position:
                 raise ZooError(
                     f"{path} has format {header['format']}, and this nmt-zoo reads up to {FORMAT}. Upgrade it."
                 )
+            position = json.loads(header["position"])
+            if unknown := position.keys() - {field.name for field in fields(Position)}:
+                raise newer(path, f"the field '{min(unknown)}'")
+            files.verify(path)
             for name, tensor in tensors.items():
                 tensor.copy_(file.get_tensor(name).view(tensor.shape))
-        return Position(**json.loads(header["position"]))
+        return Position(**position)
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise ZooError(f"{path} is damaged: {cause}. Copy it again, or delete it to resume from step 0.") from error

@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from zoo import ZooError
-from zoo.importer import Checkpoint, Imported, TokenizerConfig
+from zoo.importer import Checkpoint, Imported, Origin, TokenizerConfig
 from zoo_plugins.importers.unigram import to_sentencepiece
 
 _PIECES = "spiece.model"
@@ -47,20 +44,14 @@ def convert(checkpoint: Checkpoint) -> Imported:
         prefixes={target: prefix for target, (_, prefix) in tasks.items()},
     )
     files = {_PIECES: _pieces(checkpoint)}
-
-    stored, root = checkpoint.weights(), options["width"] ** 0.5
-    embedding = stored["shared.weight"]
-    generator = stored.get("lm_head.weight", embedding)
     # Version 1.0 divides its features by √width. transformers 4 says so by tying, and transformers 5 in so many words.
-    divides = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
-    options["tied"] = divides and torch.equal(generator, embedding)
-    weights = {"embedding.weight": embedding / root, **dict(_stacks(stored, options))}
-    if not options["tied"]:
-        weights["generator.projection.weight"] = generator / root if divides else generator
+    ties = config.get("tie_word_embeddings", True)
+    divides = config.get("scale_decoder_outputs", ties)
+    options["tied"] = ties and divides
     return Imported(
         architecture="t5",
         options=options,
-        weights=weights,
+        origins=origins(options, divides=divides),
         tokenizer=tokenizer,
         files=files,
         pairs=[(source, target) for target, (source, _) in tasks.items()],
@@ -93,31 +84,45 @@ def _translation_tasks(config: dict[str, Any]) -> dict[str, tuple[str, str]]:
     return tasks
 
 
-def _stacks(stored: dict[str, Tensor], options: dict[str, Any]) -> Iterator[tuple[str, Tensor]]:
+def origins(options: dict[str, Any], *, divides: bool = False) -> dict[str, Origin]:
+    """Where each tensor of a `t5` with these options is in a checkpoint.
+
+    `divides` says that the checkpoint divides its features by √width although its generator is not tied.
+    """
+    shrunk = (options["width"] ** -0.5,)
+    embeddings = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
+    aliases = (*embeddings[1:], "lm_head.weight") if options["tied"] else embeddings[1:]
+    table = {"embedding.weight": Origin(embeddings[:1], aliases=aliases, factors=shrunk)}
+    if not options["tied"]:
+        factors = shrunk if divides else ()
+        table["generator.projection.weight"] = Origin(("lm_head.weight",), aliases=embeddings, factors=factors)
     for stack, layers, sublayers in (
         ("encoder", options["layers"], ["self_attention", "feed_forward"]),
-        ("decoder", options["decoder_layers"], ["self_attention", "source_attention", "feed_forward"]),
+        (
+            "decoder",
+            options["decoder_layers"] or options["layers"],
+            ["self_attention", "source_attention", "feed_forward"],
+        ),
     ):
-        table = stored[f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"]
-        yield f"{stack}_bias.table.weight", table / options["width"] ** 0.5
-        yield f"{stack}_norm.weight", stored[f"{stack}.final_layer_norm.weight"]
+        bias = f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"
+        table[f"{stack}_bias.table.weight"] = Origin((bias,), factors=shrunk)
+        table[f"{stack}_norm.weight"] = Origin((f"{stack}.final_layer_norm.weight",))
         for layer in range(layers):
             for number, sublayer in enumerate(sublayers):
                 ours, theirs = f"{stack}.{layer}.{sublayer}", f"{stack}.block.{layer}.layer.{number}"
-                yield f"{ours}.norm.weight", stored[f"{theirs}.layer_norm.weight"]
-                for name, matrix in _matrices(stored, theirs, sublayer, options).items():
-                    yield f"{ours}.sublayer.{name}.weight", matrix
+                table[f"{ours}.norm.weight"] = Origin((f"{theirs}.layer_norm.weight",))
+                table |= {f"{ours}.sublayer.{name}.weight": each for name, each in _matrices(theirs, sublayer, options)}
+    return table
 
 
-def _matrices(stored: dict[str, Tensor], theirs: str, sublayer: str, options: dict[str, Any]) -> dict[str, Tensor]:
+def _matrices(theirs: str, sublayer: str, options: dict[str, Any]) -> Iterator[tuple[str, Origin]]:
     """A sublayer's projections. Those that read the same input are joined, to be one matrix product."""
-    if sublayer == "feed_forward":
-        names = ("wi_0", "wi_1", "wo") if options["gated"] else ("wi", "wo")
-        *inputs, output = (stored[f"{theirs}.DenseReluDense.{name}.weight"] for name in names)
-        return {"input": torch.cat(inputs) if options["gated"] else inputs[0], "output": output}
-    module = "SelfAttention" if sublayer == "self_attention" else "EncDecAttention"
-    query, key, value, output = (stored[f"{theirs}.{module}.{name}.weight"] for name in "qkvo")
-    query = query * options["head_size"] ** 0.5  # The original does not divide its scores by this.
-    if sublayer == "self_attention":
-        return {"query_key_value": torch.cat([query, key, value]), "output": output}
-    return {"query": query, "key_value": torch.cat([key, value]), "output": output}
+    module, matrices = {
+        "self_attention": ("SelfAttention", {"query_key_value": "q k v", "output": "o"}),
+        "source_attention": ("EncDecAttention", {"query": "q", "key_value": "k v", "output": "o"}),
+        "feed_forward": ("DenseReluDense", {"input": "wi_0 wi_1" if options["gated"] else "wi", "output": "wo"}),
+    }[sublayer]
+    root = (options["head_size"] or options["width"] // options["heads"]) ** 0.5  # The original's scores lack it.
+    for ours, names in matrices.items():
+        parts = tuple(f"{theirs}.{module}.{name}.weight" for name in names.split())
+        yield ours, Origin(parts, factors=tuple(root if name == "q" else 1 for name in names.split()))

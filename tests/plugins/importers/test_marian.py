@@ -1,10 +1,12 @@
 """Marian models that transformers saves, with random weights and real SentencePiece files."""
 
+import re
+
 import pytest
 
 import tiny
 import zoo
-from checkpoints import assert_agrees, change_json, refusal, save_marian
+from checkpoints import assert_agrees, change_json, pieces, refusal, save_marian, spoil_head
 from zoo.models.opening import open_model
 
 
@@ -23,6 +25,19 @@ def test_a_folder_gives_what_transformers_gives_and_still_does_once_saved_here(t
 def test_one_matrix_stays_one_matrix(marian):
     network = open_model(marian).network
     assert network.generator.projection.weight is network.source_embedding.weight
+
+
+@pytest.mark.parametrize("separate", [False, True])
+def test_a_stale_copy_of_a_tied_matrix_is_ignored(tmp_path, separate):
+    model, tokenizer = save_marian(tmp_path, separate=separate)
+    spoil_head(tmp_path, model)
+    assert_agrees(tmp_path, model, tokenizer)
+
+
+@pytest.mark.parametrize("name", ["source.spm", "target.spm"])
+def test_ids_that_were_made_for_other_pieces_are_refused(marian, name):
+    (marian / name).write_bytes(pieces(["quite other words make up this text", "jump over lazy foxes"] * 20))
+    assert re.search(rf"vocab.json has only \d+% of the pieces of {name}", refusal(marian))
 
 
 def test_the_target_language_is_given_by_its_token(tmp_path):

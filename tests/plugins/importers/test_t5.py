@@ -5,7 +5,17 @@ import torch
 
 import tiny
 import zoo
-from checkpoints import PREFIX, SOURCES, TARGETS, assert_agrees, change_json, refusal, save_t5, their_perplexity
+from checkpoints import (
+    PREFIX,
+    SOURCES,
+    TARGETS,
+    assert_agrees,
+    change_json,
+    refusal,
+    save_t5,
+    spoil_head,
+    their_perplexity,
+)
 from zoo import registry
 from zoo.models.opening import open_model
 from zoo.testing import ArchitectureConformance
@@ -29,6 +39,12 @@ def test_a_folder_gives_what_transformers_gives_and_still_does_once_saved_here(t
     assert_agrees(tmp_path / "theirs", model, tokenizer, PREFIX)
     open_model(tmp_path / "theirs").save(tmp_path / "ours")
     assert_agrees(tmp_path / "ours", model, tokenizer, PREFIX)
+
+
+def test_a_stale_copy_of_a_tied_matrix_is_ignored(tmp_path):
+    model, tokenizer = save_t5(tmp_path)
+    spoil_head(tmp_path, model)
+    assert_agrees(tmp_path, model, tokenizer, PREFIX)
 
 
 @pytest.mark.parametrize("bidirectional", [True, False])

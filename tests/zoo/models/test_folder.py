@@ -2,10 +2,12 @@ import json
 import shutil
 
 import pytest
+import safetensors.torch
 import torch
 
 import tiny
 from commands import refusal
+from zoo.models import tensors
 from zoo.models.folder import Model
 from zoo.text.tokenizer import Tokenizer
 
@@ -44,6 +46,10 @@ def test_a_damaged_file_is_named(folder, name, damage):
     ("change", "words"),
     [
         (lambda config: config.update(format=99), "Upgrade"),
+        (lambda config: config["tokenizer"].update(novel=1), "tokenizer field 'novel', so a newer version"),
+        (lambda config: config["architecture"]["options"].update(novel=1), "option 'novel', so a newer version"),
+        (lambda config: config["architecture"]["options"].update(norm="deep"), "'deep', so a newer version"),
+        (lambda config: config["architecture"].update(name="novel"), "architecture 'novel', so a newer version"),
         (lambda config: config.pop("pairs"), "lacks 'pairs'"),
         (lambda config: config.update(tokenizer=[]), "damaged"),
         (lambda config: config["architecture"]["options"].update(width=64), "does not fit"),
@@ -55,6 +61,21 @@ def test_a_damaged_file_is_named(folder, name, damage):
 def test_a_configuration_that_does_not_fit_is_refused(folder, change, words):
     change_config(folder, change)
     assert words in refusal("run", "--model", folder, "dog")
+
+
+def test_weights_whose_second_half_is_zeros_are_refused(folder):
+    content = (folder / "model.safetensors").read_bytes()
+    (folder / "model.safetensors").write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    assert "in model.safetensors: its contents do not match its checksum" in refusal("run", "--model", folder, "dog")
+
+
+def test_tensors_of_any_type_are_written_as_the_library_reads_them(tmp_path):
+    types = [torch.bool, torch.uint8, torch.int16, torch.int32, torch.int64, torch.bfloat16, torch.float64]
+    arrays = {str(dtype): torch.arange(6).view(2, 3).T.to(dtype) for dtype in types}
+    arrays |= {"none": torch.zeros(0, 2), "scalar": torch.tensor(0.5)}
+    tensors.write(tmp_path / "file", arrays)
+    tensors.verify(tmp_path / "file")
+    torch.testing.assert_close(safetensors.torch.load_file(tmp_path / "file"), arrays, atol=0, rtol=0)
 
 
 def test_another_models_tokenizer_is_noticed(folder):

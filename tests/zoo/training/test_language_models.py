@@ -4,14 +4,12 @@ import json
 import math
 
 import pytest
-import safetensors.torch
-import torch
 
 import tiny
 import zoo
 from commands import refusal, succeed
 from zoo import ZooError
-from zoo.models.folder import Model, _write_uncopied
+from zoo.models.folder import Model
 
 SIZES = {"embedding": 16, "hidden": 24}
 
@@ -100,15 +98,6 @@ def test_a_failure_while_saving_counts_leaves_nothing_behind(counted, monkeypatc
     with pytest.raises(ZooError, match="No space"):
         counted()
     assert not counted.folder.exists()
-
-
-def test_counts_of_any_type_are_written_as_the_library_reads_them(tmp_path):
-    types = [torch.bool, torch.uint8, torch.int16, torch.int32, torch.int64, torch.bfloat16, torch.float64]
-    arrays = {str(dtype): torch.arange(6).view(2, 3).T.to(dtype) for dtype in types}
-    arrays |= {"none": torch.zeros(0, 2), "scalar": torch.tensor(0.5)}
-    with (tmp_path / "file").open("wb") as file:
-        _write_uncopied(file, arrays)
-    torch.testing.assert_close(safetensors.torch.load_file(tmp_path / "file"), arrays, atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(

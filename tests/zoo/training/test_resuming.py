@@ -157,7 +157,11 @@ def test_a_torn_line_and_steps_after_the_save_leave_the_log(run):
 
 def test_a_damaged_or_newer_state_gets_a_message(run):
     run.stopped_at(2)
-    run.state.write_bytes(run.state.read_bytes()[:-100])
+    content = run.state.read_bytes()
+    run.state.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    with pytest.raises(ZooError, match=r"state.safetensors is damaged.*checksum"):
+        run(resume=True)
+    run.state.write_bytes(content[:-100])
     with pytest.raises(ZooError, match=r"state.safetensors is damaged.*delete it to resume from step 0"):
         run(resume=True)
     run.state.write_bytes(safetensors.torch.save({}, {"format": "2"}))

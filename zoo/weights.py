@@ -1,0 +1,131 @@
+"""Weights that stay in their files until they are needed, and are then read a few rows at a time."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+_BLOCK, _RESIDENT = 8 << 20, 32 << 20  # Bytes.
+
+
+class Shelf:
+    """Named tensors in their stored types, which are handed out in blocks of rows."""
+
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        self.tensors = tensors
+
+    def blocks(self, name: str) -> Iterator[Tensor]:
+        yield self.tensors[name]
+
+
+class MappedShelf(Shelf):
+    """The tensors of a file, as `load` maps it. Mapping it anew now and then hands back the pages that were read."""
+
+    def __init__(self, path: Path, load: Callable[[Path], Mapping[str, Tensor]]) -> None:
+        self._path, self._load, self._read = path, load, 0
+        self._version = self._current()
+        super().__init__(load(path))
+
+    def blocks(self, name: str) -> Iterator[Tensor]:
+        shape, size = self.tensors[name].shape, self.tensors[name].nbytes
+        step = max(shape[0] * _BLOCK // size, 1) if size > _BLOCK else 0
+        for rows in [slice(first, first + step) for first in range(0, shape[0], step)] if step else [...]:
+            if self._read > _RESIDENT and self._current() == self._version:  # Training may replace the file.
+                self.tensors, self._read = self._load(self._path), 0
+            self._read += min(size, _BLOCK)
+            yield self.tensors[name][rows]
+
+    def _current(self) -> tuple[int, int] | None:
+        return (self._path.stat().st_ino, self._path.stat().st_mtime_ns) if self._path.exists() else None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How one of an architecture's tensors is made of a checkpoint's: the rows of `parts`, one after another."""
+
+    parts: tuple[str, ...]
+    _: KW_ONLY
+    factors: tuple[float, ...] = ()
+    """What each part is multiplied by."""
+    shares: tuple[int, ...] = ()
+    """The ratio of the parts' rows, where they are not equally many."""
+    aliases: tuple[str, ...] = ()
+    """Other names that a tied tensor may be stored under. They serve only if its own is missing."""
+    flat: bool = False
+    """Whether the checkpoint holds this vector as a matrix of one row."""
+    optional: bool = False
+    """Whether a checkpoint may leave it out, which makes it zeros."""
+    filler: float | None = None
+    """The value of the last rows, if a checkpoint may have fewer."""
+
+    def split(self, tensor: Tensor) -> dict[str, Tensor]:
+        """The checkpoint's tensors, by name, that `tensor` is made of. Rows that were filled in stay."""
+        shares, factors = self.shares or [1] * len(self.parts), self.factors or [1] * len(self.parts)
+        parts = tensor.split([len(tensor) * share // sum(shares) for share in shares])
+        return {
+            name: (part[None] if self.flat else part) / factor
+            for name, part, factor in zip(self.parts, parts, factors, strict=True)
+        }
+
+
+class Unread:
+    """A network's weights, not yet read. `shelves` is first called when one is, and may download them.
+
+    `explained` turns what reading raises into a message for the user.
+    """
+
+    def __init__(
+        self,
+        origins: Mapping[str, Origin],
+        shelves: Callable[[], list[Shelf]],
+        explained: Callable[[], AbstractContextManager],
+    ) -> None:
+        self.origins, self._open, self.explained = origins, shelves, explained
+
+    def blocks(self, name: str, shape: torch.Size) -> Iterator[Tensor]:
+        """The rows of the tensor `name`, in order, a few megabytes at a time. Together they have this shape."""
+        with self.explained():
+            origin, left = self.origins[name], shape.numel()
+            for block in self._stored(origin, shape):
+                if block.shape[1:] != shape[1:] or (left := left - block.numel()) < 0:
+                    raise misfit(name)
+                yield block
+            if left and origin.filler is None:
+                raise misfit(name)
+            if left:
+                yield torch.full((left,), origin.filler or 0.0).view(-1, *shape[1:])
+
+    @torch.no_grad()
+    def fill(self, name: str, tensor: Tensor) -> None:
+        """Copy the tensor `name` into `tensor`, in that one's type."""
+        rows, first = torch.atleast_1d(tensor), 0
+        for block in map(torch.atleast_1d, self.blocks(name, tensor.shape)):
+            rows[first : first + len(block)] = block
+            first += len(block)
+
+    def _stored(self, origin: Origin, shape: torch.Size) -> Iterator[Tensor]:
+        for part, factor in zip(origin.parts, origin.factors or [1] * len(origin.parts), strict=True):
+            name = next((name for name in (part, *origin.aliases) if name in self._shelves), part)
+            if origin.optional and name not in self._shelves:
+                yield torch.zeros(shape)
+                return
+            for block in self._shelves[name].blocks(name):
+                block = block.flatten() if origin.flat else block
+                yield block if factor == 1 else block.float() * factor
+
+    @cached_property
+    def _shelves(self) -> dict[str, Shelf]:
+        return {name: shelf for shelf in self._open() for name in shelf.tensors}
+
+
+def unchanged(tensors: Mapping[str, Tensor]) -> dict[str, Origin]:
+    """The origins of tensors that are stored as the architecture has them."""
+    return {name: Origin((name,)) for name in tensors}
+
+
+def misfit(name: str) -> ValueError:
+    return ValueError(f"the tensor {name} does not fit the configuration")
