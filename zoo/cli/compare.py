@@ -81,12 +81,14 @@ def compare(
 
     Try: zoo compare --model transformer --model rnn-attention --data multi30k:val
     """
+    from zoo.comparison.files import File
     from zoo.comparison.report import render
     from zoo.comparison.results import Results
+    from zoo.comparison.significance import MOST_LINES
     from zoo.comparison.systems import System, parse_searches, printable, short_names
     from zoo.comparison.table import table
-    from zoo.comparison.texts import Texts
-    from zoo.corpora import parse_pair
+    from zoo.comparison.texts import Texts, references_in
+    from zoo.corpora import open_corpus, parse_pair
 
     # Every mistake that can be seen is refused before the first line is translated.
     if not models and not hyps:
@@ -100,21 +102,27 @@ def compare(
     names = short_names([*models, *hyps])
     contestants = _load(dict(zip(names, models, strict=False)), len(models), device, kernels, precision)
     languages = parse_pair(pair) if pair else _shared_pair(contestants)
-    if data:
-        texts = Texts.of_corpus(data, refs, languages, encoding, columns)
+    source = File(src, encoding, MOST_LINES + 1).texts("src")[0] if src else None
+    further = (File(name, encoding) for name in refs)
+    if source:
+        texts = Texts.of(languages, source, references_in(further), MOST_LINES)
     else:
-        texts = Texts.of_files(src or "", refs, languages, encoding)
+        texts = Texts.of_corpus(
+            open_corpus(data or "", encoding=encoding, columns=columns), languages, further, MOST_LINES
+        )
     installed = [registry.shortest_name(plugin) for plugin in registry.of_kind("metric") if not plugin.error]
     judges = load_metrics(metrics or installed, languages.target, metric_options, optional=not metrics)
 
     systems = [system for model in contestants for system in model.under(ways, languages, request)]
-    systems += [System(name, texts.beside(hyp, encoding)) for name, hyp in zip(names[len(models) :], hyps, strict=True)]
+    for name, hyp in zip(names[len(models) :], hyps, strict=True):
+        found = File(hyp, encoding).texts("hyp")
+        systems += [System(printable(each.author) if found[1:] else name, texts.beside(each)) for each in found]
     systems = _baseline_first(systems, baseline)
 
     for system in systems:
         if system.model:
             log.info(f"Translating with {system.name}.")
-            with line_progress(len(texts)) as progress:
+            with line_progress(len(texts.spaced_sources)) as progress:
                 system.translate(texts, progress)
     for model in contestants:
         model.score(texts)
@@ -130,7 +138,7 @@ def compare(
 
 
 def _page(output: str, inputs: list[str]) -> Path:
-    """A corpus's or a model's files never end in .html, so only those named outright could be overwritten."""
+    """The path that -o names, if a page can be written there. Only `inputs` named outright could end in .html too."""
     page = Path(os.path.realpath(expand(output)))
     if any(os.path.realpath(expand(name)) == str(page) for name in inputs):
         raise ZooError(f"-o {output} would overwrite an input. Name another file.")

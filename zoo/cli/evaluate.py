@@ -7,7 +7,7 @@ import click
 
 from zoo.cli import flags
 from zoo.cli.display import line_progress, print_scores
-from zoo.comparison.scoring import load_metrics
+from zoo.comparison.scoring import load_metrics, score_all
 from zoo.errors import ZooError
 from zoo.metric import Score
 
@@ -51,7 +51,8 @@ def evaluate(
 
     A language model gets its perplexity alone, per piece and per word.
     """
-    from zoo.comparison.texts import read_beside
+    from zoo.comparison.files import File
+    from zoo.comparison.texts import Texts
     from zoo.corpora import Pair, open_corpus, parse_pair
     from zoo.corpora.monolingual import parse_language, read_text
     from zoo.inference.loading import Predictor, load_any
@@ -62,8 +63,8 @@ def evaluate(
         flags.refuse_given(
             ["pair", "refs", "metrics", "metric_options", *request], "A language model translates nothing"
         )
-        lines = read_text(data, parse_language(lang or translator.language), encoding=encoding, columns=columns)
-        print_scores(_perplexities(translator, lines), as_json)
+        text = read_text(data, parse_language(lang or translator.language), encoding=encoding, columns=columns)
+        print_scores(_perplexities(translator, text), as_json)
         return
     flags.refuse_given(["lang"], "A translation model takes --pair")
     corpus = open_corpus(data, encoding=encoding, columns=columns)
@@ -71,26 +72,26 @@ def evaluate(
         raise ZooError("Name the languages with --pair, as in --pair en-de.")
     languages = parse_pair(pair) if pair else Pair(*translator.pairs[0])
     judges = load_metrics(metrics, languages.target, metric_options)
-    rows = list(corpus.read(languages))
-    if not rows:
-        raise ZooError(f"{data} has no lines to score.")
-    sources, references = [source for source, _ in rows], [reference for _, reference in rows]
-    every = [references, *(read_beside(file, encoding, data, len(rows)) for file in refs)]
+    texts = Texts.of_corpus(corpus, languages, [File(name, encoding) for name in refs])
+    sources, references = texts.sources, texts.first_references
 
     signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", request["via"]
     if via and via.lower() == languages.source.lower():
         raise ZooError(f"--via {via} is the source language. Name a third one, or leave it out.")
     perplexity = 0.0 if via else translator.perplexity(sources, references, to=languages.target)
-    with line_progress(len(rows)) as progress:
-        results = list(translator.stream(sources, to=languages.target, split=False, progress=progress, **request))
+    with line_progress(len(lines := texts.spaced_sources)) as progress:
+        results = texts.pick(
+            [*translator.stream(lines, to=languages.target, split=False, progress=progress, **request)]
+        )
     if via:  # The references are judged as translations of what the first step wrote.
         pivots = [segments.join((part.source for part in result.segments), via) for result in results]
         perplexity, signature = translator.perplexity(pivots, references, to=languages.target), f"{signature}|via:{via}"
     hypotheses, scores = [result.translation for result in results], {"perplexity": Score(perplexity, signature)}
-    print_scores(scores | {name: judge.score(hypotheses, every) for name, judge in judges.items()}, as_json)
+    print_scores(scores | score_all(judges, hypotheses, texts.references, sources), as_json)
 
 
 def _perplexities(predictor: "Predictor", lines: Iterable[str]) -> dict[str, Score]:
+    """A language model's perplexity on these lines, per piece and per word."""
     found = predictor.perplexity(lines)
     rest = f"end:counted|unknown:{found.unknown}"
     return {

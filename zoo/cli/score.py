@@ -2,48 +2,115 @@
 
 import logging
 import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from zoo.cli import flags, streams
 from zoo.cli.display import print_scores
-from zoo.comparison.scoring import load_metrics
+from zoo.comparison.scoring import load_metrics, score_all
 from zoo.errors import ZooError
-from zoo.text.lines import normalize, read_lines
+from zoo.metric import Metric
+from zoo.text import languages
+
+if TYPE_CHECKING:
+    from zoo.comparison.files import Text
 
 log = logging.getLogger(__name__)
 
-_KANA_HAN_HANGUL = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Hangul.
+_NEEDS_TOKENIZER = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
 
 
 @click.command(cls=flags.PluginCommand, kinds=("metric",))
 @click.option("--hyp", required=True, metavar="FILE", help="The translations, or - for standard input.")
-@click.option("--ref", "refs", required=True, multiple=True, metavar="FILE", help="A reference translation. Repeats.")
-@click.option("--lang", metavar="LANG", help="Their language, which chooses the tokenizer and METEOR's stemmer.")
+@click.option("--ref", "refs", multiple=True, metavar="FILE", help="A reference translation. Repeats.")
+@click.option("--src", metavar="FILE", help="The text that was translated, for a metric that needs it.")
+@click.option("--lang", metavar="LANG", help="The translations' language, which chooses the tokenizer and the stemmer.")
 @flags.metrics
 @flags.as_json
 @flags.encoding
 def score(
     hyp: str,
     refs: tuple[str, ...],
+    src: str | None,
     lang: str | None,
     metrics: tuple[str, ...],
     metric_options: dict[str, str],
     as_json: bool,
     encoding: str,
 ) -> None:
-    """Score translations from any system against references, line by line."""
+    """Score translations from any system against references, line by line. WMT's SGML and XML are read too."""
+    from zoo.comparison.files import File
+    from zoo.comparison.texts import Texts, references_in
+    from zoo.corpora import Pair
+
     judges = load_metrics(metrics, lang, metric_options)
-    hypotheses, *references = (
-        [normalize(line) for line in read_lines(streams.named_file(name) or streams.standard_input(), encoding)]
-        for name in (hyp, *refs)
-    )
-    for name, lines in zip(refs, references, strict=True):
-        if len(lines) != len(hypotheses):
-            raise ZooError(f"{hyp} has {len(hypotheses):,} lines and {name} has {len(lines):,}. They must line up.")
-    if not hypotheses:
-        raise ZooError(f"{hyp} has no lines to score.")
-    sample = "".join(references[0][:100])
-    if not lang and "tokenize" not in metric_options and len(_KANA_HAN_HANGUL.findall(sample)) > len(sample) / 3:
-        log.warning("Spaces do not part the words of this text. To count words rightly, give --lang ko, ja or zh.")
-    print_scores({name: judge.score(hypotheses, references) for name, judge in judges.items()}, as_json)
+    if [hyp, *refs, src].count("-") > 1:
+        raise ZooError("Standard input can stand for only one file. Name the others.")
+    files = {
+        name: File(name, encoding, piped=streams.standard_input() if name == "-" else None)
+        for name in dict.fromkeys(filter(None, (hyp, *refs, src)))
+    }
+    whole_sets = (file for file in files.values() if file.holds("src") and file.holds("ref"))  # WMT's XML.
+    origin = files[src] if src else next(whole_sets, None)
+    _require(judges, source=bool(origin), reference=bool(refs))
+    system, *others = files[hyp].texts("hyp")
+    if others:
+        names = ", ".join(repr(text.author) for text in (system, *others[:2])) + ", …" * bool(others[2:])
+        raise ZooError(f"{hyp} holds {1 + len(others)} translations ({names}). `zoo compare --hyp` scores them all.")
+    given = list(references_in(files[name] for name in refs))
+
+    sources = None
+    if origin:
+        texts = Texts.of(Pair("", lang or ""), origin.texts("src")[0], given)
+        hypotheses, references, sources = texts.beside(system), texts.references, texts.sources
+    else:
+        hypotheses, references = _without_source(system, given)
+    if "tokenize" not in metric_options and references:
+        _warn_of_unspaced_text(references[0], lang)
+    print_scores(score_all(judges, hypotheses, references, sources), as_json)
+
+
+def _require(judges: Mapping[str, Metric], source: bool, reference: bool) -> None:
+    """Refuse a metric that needs a text which was not given."""
+    for name, judge in judges.items():
+        if judge.needs_source and not source:
+            raise ZooError(f"{name} needs the text that was translated. Give it with --src FILE.")
+        if judge.needs_reference and not reference:
+            raise ZooError(f"{name} needs a reference translation. Give one with --ref FILE.")
+
+
+def _without_source(system: "Text", given: Sequence["Text"]) -> tuple[list[str], list[list[str]]]:
+    """The hypotheses and the references, lined up.
+
+    A line with no reference stays, as in sacrebleu: only the source could tell whether the system made it up.
+    """
+    from zoo.comparison.texts import line_up, require_segments
+
+    frame = max(given or [system], key=lambda text: len(text.lines))
+    if not frame.extent:
+        raise ZooError(f"{frame.name} has no lines to score.")
+    require_segments(system, frame.ids, frame.name)
+    hypotheses, *references = (line_up(text, frame) for text in (system, *given))
+    rows = enumerate(zip(hypotheses, *references, strict=True), 1)
+    if given and (bare := [number for number, (line, *own) in rows if line and not any(own)]):
+        log.warning(
+            f"{len(bare):,} of the lines of {system.name} have no reference, first line {bare[0]}, and count as wrong. "
+            "To leave out rows with only one side, give --src."
+        )
+    return hypotheses, references
+
+
+def _warn_of_unspaced_text(lines: Sequence[str], lang: str | None) -> None:
+    """Warn if the text's script needs a tokenizer that `--lang` does not bring."""
+    sample = "".join(lines[:100])
+    if len(_NEEDS_TOKENIZER.findall(sample)) > len(sample) / 3:
+        if not languages.unspaced(lang) and languages.primary(lang) != "ko":
+            log.warning(
+                "Spaces do not part the words of this text. "
+                "To count words rightly, name its language: --lang ko, ja, zh, th or the like."
+            )
+    elif lang and not languages.script(lang):
+        log.warning(f"--lang {lang} is no language that is known here, so it chooses no tokenizer and no stemmer.")

@@ -8,7 +8,7 @@ import sacrebleu
 
 from zoo.comparison.significance import Estimate, estimate
 from zoo.comparison.texts import Texts
-from zoo.metric import Metric, SummedMetric, totals
+from zoo.metric import Metric, SummedMetric, signature_for, source_argument, totals
 from zoo.text.languages import unspaced
 
 _GROUPS = 6
@@ -16,7 +16,7 @@ _GROUPS = 6
 
 @dataclass(frozen=True)
 class Verdict:
-    """One metric's scores of all systems. Each list has an entry for each system."""
+    """One metric's scores of the systems. Each list has an entry for each system."""
 
     lower_is_better: bool
     estimates: list[Estimate]
@@ -33,7 +33,7 @@ class Lengths:
 
     @classmethod
     def of(cls, texts: Texts) -> "Lengths":
-        """Group the lines into up to six ranges of source length, equally wide, but that the last takes the rest."""
+        """The sources' lengths in up to six equally wide ranges. The last takes the few longest lines too."""
         by_character = unspaced(texts.pair.source)
         lengths = [len(source if by_character else source.split()) for source in texts.sources]
         usual = sorted(lengths)[len(lengths) * 99 // 100]
@@ -49,14 +49,15 @@ class Lengths:
 
 
 def judge(metric: Metric, outputs: Sequence[list[str]], texts: Texts, lengths: Lengths) -> Verdict:
-    """Score each system's `outputs` by one metric, with intervals if it has them. The first is the baseline."""
+    """One metric's scores for each system's lines. The first of the `outputs` is the baseline."""
+    sources = source_argument(metric, texts.sources)
     if not isinstance(metric, SummedMetric):
-        scores = [metric.score(lines, texts.references) for lines in outputs]
+        scores = [metric.score(lines, texts.references, **sources) for lines in outputs]
         return Verdict(metric.lower_is_better, [Estimate(float(each.score), each.signature) for each in scores])
-    systems = [metric.statistics(lines, texts.references) for lines in outputs]
+    systems = [metric.statistics(lines, texts.references, **sources) for lines in outputs]
     return Verdict(
         metric.lower_is_better,
-        estimate(systems, metric.from_totals, metric.signature(len(texts.references))),
+        estimate(systems, metric.from_totals, signature_for(metric, texts.references)),
         [[metric.from_totals(totals(own[n] for n in lines)) for lines in lengths.groups.values()] for own in systems],
     )
 

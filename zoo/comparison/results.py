@@ -82,6 +82,7 @@ class Results:
         return data | {
             "languages": [code.replace("_", "-") for code in texts.pair],
             "sources": texts.sources,
+            "numbers": [place + 1 for place in texts.kept],
             "references": texts.references,
             "metrics": [
                 {"name": name, "label": _LABELS.get(name, name.upper()), "lower": verdict.lower_is_better}

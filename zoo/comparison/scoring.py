@@ -1,12 +1,12 @@
 """From the names of metrics and their flags to metrics that are ready to score."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from zoo import registry
 from zoo.errors import ZooError, suggest
-from zoo.metric import Metric
+from zoo.metric import Metric, Score, source_argument
 from zoo.options import describe
 
 log = logging.getLogger(__name__)
@@ -36,3 +36,12 @@ def load_metrics(
             continue
         metrics |= {f"{name}-{ending}": variant for ending, variant in metric.variants().items()} or {name: metric}
     return metrics
+
+
+def score_all(
+    metrics: Mapping[str, Metric], hypotheses: list[str], references: list[list[str]], sources: Sequence[str] | None
+) -> dict[str, Score]:
+    """Each metric's score of one system. Those that ask for the sources get them."""
+    return {
+        name: each.score(hypotheses, references, **source_argument(each, sources)) for name, each in metrics.items()
+    }

@@ -11,6 +11,8 @@ from sacrebleu.significance import PairedTest
 from zoo.metric import totals
 
 RESAMPLES = 1000
+MOST_LINES = 20_000
+"""sacrebleu's test holds all its resamples at once: 80 KB a line for chrF."""
 FEWEST_LINES = 6
 """The fewest lines to test. Five wins of five come by chance once in 16, yet the bootstrap calls that significant."""
 

@@ -36,7 +36,7 @@ class Search:
 
 
 def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[Search]:
-    """The searches that `--search` flags such as `beam,size=2` name. Each also takes the `shared` options it has."""
+    """The searches that `--search` names, as in `beam,size=2`. Each also takes those `shared` options that it has."""
     searches, known = [], set()
     for spec in specs:
         name, *parts = (part.strip() for part in spec.split(","))
@@ -91,10 +91,10 @@ class Contestant:
         return systems
 
     def score(self, texts: Texts) -> None:
-        """Set `perplexity` to the first reference's, with an interval from up to 100 resampled blocks of lines."""
-        size, blocks = math.ceil(len(texts) / _BLOCKS), []
+        """Find the first reference's perplexity. Its interval comes from resampling a hundred blocks of lines."""
+        size, blocks, references = math.ceil(len(texts) / _BLOCKS), [], texts.first_references
         for start in range(0, len(texts), size):
-            sources, targets = texts.sources[start : start + size], texts.references[0][start : start + size]
+            sources, targets = texts.sources[start : start + size], references[start : start + size]
             try:
                 perplexity = self.translator.perplexity(sources, targets, to=texts.pair.target)
             except ZooError as error:
@@ -126,7 +126,9 @@ class System:
         finally:
             logger.setLevel(level)
         started = time.perf_counter()
-        self.lines = self.model.translator.translate(texts.sources, progress=progress, **self.request)
+        self.lines = texts.pick(
+            self.model.translator.translate(texts.spaced_sources, progress=progress, **self.request)
+        )
         self.lines_per_second = len(texts) / (time.perf_counter() - started)
 
     def attention(self, texts: Texts, lines: Iterable[int]) -> dict[int, dict[str, Any]]:
@@ -150,7 +152,7 @@ def short_names(specs: Sequence[str]) -> list[str]:
 
 
 def printable(name: str) -> str:
-    """A name that is safe to print: U+FFFD replaces escape codes, line breaks, and bytes that are no text."""
+    """A name that is safe to print: U+FFFD stands for its escape codes, line breaks, and bytes that are no text."""
     return "".join(character if character.isprintable() else "\ufffd" for character in name)
 
 

@@ -44,5 +44,5 @@ def _score(score: dict[str, Any] | None) -> str:
 
 
 def _padded(cells: tuple[str, ...]) -> list[str]:
-    """A column's cells, padded to one width on a terminal, where a Hangul character is two wide."""
+    """A column's cells, padded to one width in a terminal, where Hangul is twice as wide as Latin."""
     return [set_cell_size(cell, max(map(cell_len, cells)) + 3) for cell in cells]

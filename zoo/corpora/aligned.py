@@ -1,10 +1,11 @@
 """Line-aligned files that share a prefix: `corpus.en` and `corpus.de`, compressed or not."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from zoo.corpora.base import Corpus, Pair
@@ -16,11 +17,13 @@ _ENDING = re.compile(r"\.([\w-]+)(\.txt)?(\.gz|\.bz2|\.xz)?")
 
 
 def read_aligned(source: Path, target: Path, encoding: str) -> Iterator[tuple[str, str]]:
-    """The two files side by side, blank lines too."""
+    """The two files side by side, blank lines too, but for those that one has after the other has ended."""
     lines = zip_longest(read_lines(source, encoding), read_lines(target, encoding))
     for both, (left, right) in enumerate(lines):
         if left is None or right is None:
-            longer = both + 1 + sum(1 for _ in lines)
+            rest = enumerate(chain([(left, right)], lines), both + 1)
+            if not (longer := max((n for n, (a, b) in rest if (a or b or "").strip()), default=0)):
+                return
             counts = (both, longer) if left is None else (longer, both)
             raise ZooError(
                 f"{source} has {counts[0]} lines, but {target} has {counts[1]}. "
@@ -36,10 +39,12 @@ class AlignedFiles(Corpus):
         path = expand(prefix)
         stem = _fold(path.name).removesuffix(".")  # The shell's completion stops after the dot.
         try:
-            neighbours = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
+            self.neighbours = sorted(path.parent.iterdir()) if path.parent.is_dir() else []
         except OSError as error:
-            raise ZooError(f"Cannot read the folder {path.parent}: {error.strerror}.") from error
-        for file in neighbours:
+            if not os.path.isfile(path):  # noqa: PTH113 - Path's can raise.
+                raise ZooError(f"Cannot read the folder {path.parent}: {error.strerror}.") from error
+            self.neighbours = []
+        for file in self.neighbours:
             name = _fold(file.name)
             if name.startswith(stem) and (ending := _ENDING.fullmatch(name[len(stem) :].lower())):
                 self.files[ending[1]].append(file)

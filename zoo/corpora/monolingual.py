@@ -14,6 +14,7 @@ from zoo.corpora.base import Corpus, Pair
 from zoo.corpora.columns import Columns, fold, names_of
 from zoo.corpora.known import KNOWN, KnownCorpus
 from zoo.corpora.table import Sheet, Table, _Layout, filled
+from zoo.corpora.wmt import WmtCorpus
 from zoo.errors import ZooError
 from zoo.files import COMPRESSIONS, expand
 from zoo.text.lines import normalize, read_lines
@@ -39,8 +40,11 @@ def open_text(spec: str, *, encoding: str = "utf-8", columns: str | None = None)
     if spec.lower().partition(":")[0] in KNOWN:
         return _Known(spec)
     path = expand(spec)
+    aligned = AlignedFiles(spec, encoding)
+    if tagged := WmtCorpus.find(spec, path, aligned.neighbours, encoding):
+        return tagged
     if not path.exists() or path.is_dir():
-        if (aligned := AlignedFiles(spec, encoding)).files:
+        if aligned.files:
             return aligned
         if path.is_dir():
             raise ZooError(f"{spec} is a folder. Name a file in it.")

@@ -9,7 +9,7 @@ from typing import Literal
 from zoo.plugin import Spec, hook, option
 
 Tokenize = Literal["auto", "13a", "intl", "char", "none", "ko-mecab", "ja-mecab", "zh"]
-_TOKENIZE = "sacrebleu's tokenizer. auto is the language's own for Korean, Japanese and Chinese, and otherwise {}."
+_TOKENIZE = "sacrebleu's tokenizer. auto suits Korean and languages without spaces, and is otherwise {}."
 
 
 @dataclass(frozen=True, kw_only=True)

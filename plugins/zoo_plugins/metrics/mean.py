@@ -11,7 +11,7 @@ from zoo.metric import SummedMetric
 class MeanOfLines(SummedMetric):
     @abstractmethod
     def line(self, hypothesis: str, references: Sequence[str]) -> float:
-        """From 0 to 1."""
+        """The score of one line against the best of its references, from 0 to 1."""
 
     def statistics(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> list[list[float]]:
         return [[self.line(hypothesis, own), 1] for hypothesis, *own in zip(hypotheses, *references, strict=True)]
@@ -22,6 +22,7 @@ class MeanOfLines(SummedMetric):
 
 @contextmanager
 def from_extra(metric: str) -> Iterator[None]:
+    """A block of imports, in which a missing library is a `ZooError` with the install command."""
     try:
         yield
     except ImportError as error:

@@ -30,9 +30,9 @@ class Meteor(MeanOfLines):
             from nltk.translate.meteor_score import meteor_score
 
         self.meteor = meteor_score
-        self.tokenizer = words.tokenizer(words.tokenizer_name(options.tokenize, language, usual="intl"))
+        self.tokenizer = words.tokenizer(words.tokenizer_name(self, usual="intl"))
         # Snowball goes by English names, and has "norwegian" for Norwegian Bokmål.
-        name = Locale("en").languages.get(words.language_code(language), "").lower().partition(" ")[0]
+        name = Locale("en").languages.get(self.language_code, "").lower().partition(" ")[0]
         self.stemmer, self.stems = SimpleNamespace(stem=str), "none"
         if options.stem and name in snowballstemmer.algorithms():
             self.stemmer = SimpleNamespace(stem=cache(snowballstemmer.stemmer(name).stemWord))

@@ -3,6 +3,9 @@ words (2) or the longest common subsequence (L) that a line shares with its refe
 
 The library's own tokenizer keeps only a to z and digits, so that "grün" is "gr" and "n", and Korean is nothing at all.
 Here a word is a run of letters, marks and digits of any script, which on ASCII text is the same thing.
+
+The library also gives 0 to a line that is too short to have a word, or a pair of them. Here such a line gets 1 if it
+equals its reference, so that any text scores 100 against itself.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,21 +25,28 @@ class Rouge(MeanOfLines):
 
         self.kind = f"rouge{kind}"
         self.word = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-        self.tokenizer = words.tokenizer(words.tokenizer_name(options.tokenize, language, usual="none"))
+        self.tokenizer = words.tokenizer(words.tokenizer_name(self, usual="none"))
         self.scorer = RougeScorer([self.kind], tokenizer=self)
 
     def variants(self) -> Mapping[str, Metric]:
         return {kind.lower(): Rouge(self.options, self.language, kind) for kind in "12L"}
 
     def tokenize(self, line: str) -> list[str]:
+        """A line's words. rouge-score calls this, as the scorer's tokenizer."""
         found = self.word.findall(self.tokenizer(line.lower() if self.options.lowercase else line))
         return words.check_length(found, "ROUGE-L") if self.kind == "rougeL" else found
 
     def line(self, hypothesis: str, references: Sequence[str]) -> float:
+        if hypothesis.strip() and any(self._same(hypothesis, reference) for reference in references):
+            return 1.0
         return self.scorer.score_multi(references, hypothesis)[self.kind].fmeasure
+
+    def _same(self, hypothesis: str, reference: str) -> bool:
+        """Whether two lines have the same words or, where they have none, the same characters."""
+        return (self.tokenize(hypothesis) or hypothesis.split()) == (self.tokenize(reference) or reference.split())
 
     def signature(self, references: int) -> str:
         return (
             f"nrefs:{references}|case:{'lc' if self.options.lowercase else 'mixed'}|tok:{self.tokenizer.signature()}"
-            f"|words:unicode|stem:none|measure:{self.kind}-f1|mean:lines|rouge-score:{version('rouge-score')}"
+            f"|words:unicode|stem:none|measure:{self.kind}-f1|same:1|mean:lines|rouge-score:{version('rouge-score')}"
         )

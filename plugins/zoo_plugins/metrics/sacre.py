@@ -27,7 +27,7 @@ class _Sacre(SummedMetric):
 class Bleu(_Sacre):
     def __init__(self, options: BleuOptions, language: str | None) -> None:
         super().__init__(options, language)
-        tokenize = words.tokenizer_name(options.tokenize, language, usual="13a")
+        tokenize = words.tokenizer_name(self, usual="13a")
         words.tokenizer(tokenize)  # Says what to install, if it is missing.
         self.metric = sacrebleu.BLEU(lowercase=options.lowercase, tokenize=tokenize, force=tokenize == "none")
 
@@ -45,7 +45,7 @@ class Ter(_Sacre):
 
     def __init__(self, options: TerOptions, language: str | None) -> None:
         super().__init__(options, language)
-        self.tokenizer = words.tokenizer(words.tokenizer_name(options.tokenize, language, usual="none"))
+        self.tokenizer = words.tokenizer(words.tokenizer_name(self, usual="none"))
         self.metric = sacrebleu.TER(case_sensitive=not options.lowercase)
 
     def statistics(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> list[list[float]]:

@@ -1,25 +1,24 @@
 """What a word is, for the metrics that count words."""
 
 import sacrebleu
-from babel.core import get_global
 from sacrebleu.tokenizers.tokenizer_base import BaseTokenizer
 
 from zoo import ZooError
+from zoo.metric import Metric
 
 MOST_WORDS = 500
 """In a line, for TER and ROUGE-L, whose work grows with the square of its length or faster."""
 
-_OWN_TOKENIZERS = {"ko": "ko-mecab", "ja": "ja-mecab", "zh": "zh"}
+_MECAB = {"ko": "ko-mecab", "ja": "ja-mecab"}
 
 
-def language_code(language: str | None) -> str:
-    """`de` for `de`, `DE`, `de-AT` and `deu` alike."""
-    code = (language or "").strip().lower().replace("_", "-").split("-")[0]
-    return str(get_global("language_aliases").get(code, code)).split("_")[0]
-
-
-def tokenizer_name(chosen: str, language: str | None, usual: str) -> str:
-    return _OWN_TOKENIZERS.get(language_code(language), usual) if chosen == "auto" else chosen
+def tokenizer_name(metric: Metric, usual: str) -> str:
+    """The tokenizer that a metric's options choose. `auto` is `usual` wherever spaces part the language's words."""
+    if metric.options.tokenize != "auto":
+        return metric.options.tokenize
+    if script := metric.unspaced_script:
+        usual = "zh" if script.startswith("Han") else "char"
+    return _MECAB.get(metric.language_code, usual)
 
 
 def tokenizer(name: str) -> BaseTokenizer:
@@ -34,6 +33,7 @@ def tokenizer(name: str) -> BaseTokenizer:
 
 
 def check_length(words: list[str], metric: str) -> list[str]:
+    """A line's words, unchanged. More than `MOST_WORDS` are a `ZooError` that names the metric."""
     if len(words) > MOST_WORDS:
         raise ZooError(
             f"{metric} takes lines of up to {MOST_WORDS} words, and the one that starts "

@@ -58,7 +58,7 @@ def test_rouge_counts_whole_words_of_any_script(language, hypothesis, reference,
     assert values(scores("rouge", language, [hypothesis], [reference])) == [100 * share for share in expected]
 
 
-@pytest.mark.parametrize("language", ["de", "DE-at", "deu"])
+@pytest.mark.parametrize("language", ["de", "DE-at", "deu", "German", "deu_Latn"])
 def test_meteor_matches_german_stems_and_says_so(language):
     found = scores("meteor", language, ["Alte „Häuser“ brennen"], ["Ein altes Haus steht"])["meteor"]
     assert found.score == pytest.approx(meteor(matches=2, chunks=2, written=5, wanted=4))
@@ -139,3 +139,34 @@ def test_a_line_too_long_to_align_is_refused(files, metric):
 def test_a_missing_extra_gives_its_install_command(files, monkeypatch, metric, module):
     monkeypatch.setitem(sys.modules, module, None)
     assert "pip install '.[metrics]'" in refusal(*files("a", "a"), "--metric", metric)
+
+
+@pytest.mark.parametrize(
+    ("languages", "line", "tokenizer"),
+    [
+        (["th", "tha_Thai", "Thai"], "แมวนอนอยู่บนโซฟา", "char"),
+        (["km", "Khmer"], "ឆ្មាកំពុងដេក", "char"),
+        (["yue", "yue_Hant", "Cantonese", "cmn_Hans", "zh-TW"], "隻貓喺梳化上面瞓覺", "zh"),
+        (["kor", "Korean", "ko_KR", "kor_Hang"], "고양이가 잔다.", "ko-mecab"),
+        (["de-DE", "German"], "Die Katze schläft.", "13a"),
+    ],
+)
+def test_a_text_scores_100_against_itself_under_any_name_of_its_language(languages, line, tokenizer):
+    for language in languages:
+        found = scores("bleu", language, [line], [line])["bleu"]
+        assert found.score == pytest.approx(100)
+        assert f"|tok:{tokenizer}" in found.signature
+
+
+def test_thai_with_no_language_or_a_misspelled_one_gets_a_warning(files):
+    command = files("แมวนอนอยู่บนโซฟา", "แมวนอนอยู่บนโซฟา")
+    assert "--lang" in succeed(*command).stderr
+    assert "--lang" in succeed(*command, "--lang", "tai land").stderr
+    assert not succeed(*command, "--lang", "Thai").stderr
+    assert "Germn is no language" in succeed(*files("a", "a"), "--lang", "Germn").stderr
+
+
+def test_rouge_is_100_against_itself_with_blank_wordless_and_one_word_lines():
+    lines = ["Der Hund rennt.", "", "Ja.", "---"]
+    assert values(scores("rouge", "de", lines, lines)) == [100] * 3
+    assert values(scores("rouge", "de", ["Ja.", "?", ""], ["Nein.", "---", "…"])) == [0] * 3

@@ -115,7 +115,7 @@ const VOTE_FIELDS = ["line", "source", "left", "left_text", "right", "right_text
 function namedVotes() {
   return votes.map(({ line, left, right, winner }) => {
     const sides = [left, right].flatMap((number) => [systems[number].name, systems[number].lines[line]]);
-    return [line + 1, data.sources[line], ...sides, systems[winner]?.name ?? null];
+    return [data.numbers[line], data.sources[line], ...sides, systems[winner]?.name ?? null];
   });
 }
 

@@ -71,7 +71,7 @@ function article(line) {
   const head = html(
     "div",
     { class: "head" },
-    html("span", { class: "quiet" }, `Line ${line + 1}`),
+    html("span", { class: "quiet" }, `Line ${data.numbers[line]}`),
     sentence(sourceLanguage, marked(data.sources[line]), "source"),
     hasMap(line) && html("button", { onclick: toggle, "aria-expanded": open }, "Attention"),
     data.references.map((lines) => [
@@ -93,7 +93,7 @@ function article(line) {
       open && attentionMap(system, line),
     );
   const outputs = html("div", { class: "outputs" }, view.systems.map(output));
-  const element = html("article", { "data-line": line + 1 }, head, outputs);
+  const element = html("article", { "data-line": data.numbers[line] }, head, outputs);
   return element;
 }
 
