@@ -19,7 +19,7 @@ SAMPLES = (
     "Two children are playing with a red ball.",
     "An old man is reading in the park.",
 )
-_TRANSLATING = ("to", "via", "split")
+_TRANSLATING = ("from_", "to", "via", "split")
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search",))
@@ -28,7 +28,8 @@ _TRANSLATING = ("to", "via", "split")
 @flags.combining
 @click.option("-i", "--input", "source", metavar="FILE", help="Read lines from a file, or from standard input with -.")
 @click.option("-o", "--output", metavar="FILE", help="Write to a file, which appears when it is complete.")
-@click.option("--to", metavar="LANG", help="The target language, for a model that knows several.")
+@click.option("--from", "from_", metavar="LANG", help="The source language, for a model that knows several.")
+@click.option("--to", metavar="LANG", help="The target language, as de, de-DE, deu or German.")
 @click.option("--format", "form", type=click.Choice(["text", "jsonl"], False), default="text", help="jsonl has scores.")
 @click.option("--n-best", type=int, default=1, metavar="N", help="Hypotheses for each sentence. Needs --format jsonl.")
 @click.option("--split/--no-split", default=True, help="Translate sentence by sentence, or each line whole.")

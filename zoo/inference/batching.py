@@ -1,19 +1,33 @@
 """Sentences into batches, and batches into tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from zoo.errors import ZooError, is_out_of_memory
 from zoo.inference.workers import _workers, run
 from zoo.runtime import Runtime
 
 T = TypeVar("T")
+Work = Callable[[list[int]], Sequence[T]]
+"""Gives a result for each index of a batch."""
 
 _USUAL_LENGTH = 64  # A batch of longer sentences than this has fewer of them, so that memory stays level.
 _FEWEST = 16  # In a batch made smaller for the workers' sake. With fewer, reading the weights takes most time.
+
+
+class TooLargeError(ZooError):
+    """The sentence with this `index` does not fit in memory even alone."""
+
+    def __init__(self, index: int, runtime: Runtime) -> None:
+        super().__init__(
+            f"Even one sentence does not fit in the memory of {runtime.device}. "
+            "Split the longest line, close other programs, or lower --precision."
+        )
+        self.index = index
 
 
 def by_length(lengths: Sequence[int], size: int) -> list[list[int]]:
@@ -33,12 +47,36 @@ def shared_size(size: int, sentences: int, runtime: Runtime) -> int:
     return size if workers < 2 else min(size, max(_FEWEST, -(-sentences // (2 * workers))))
 
 
-def each(work: Callable[[list[int]], Sequence[T]], lengths: Sequence[int], size: int, runtime: Runtime) -> list[T]:
-    """A result for each of the sentences with these lengths, in order. `work` gives those of a batch of indices."""
-    batches, found = by_length(lengths, shared_size(size, len(lengths), runtime)), {}
-    for batch, results in zip(batches, run(work, batches, runtime), strict=True):
-        found.update(zip(batch, results, strict=True))
+def each(work: Work[T], lengths: Sequence[int], size: int, runtime: Runtime) -> list[T]:
+    """A result for each of the sentences with these lengths, in order, from batches of at most `size`."""
+    found: dict[int, T] = {}
+    for results in fitted(work, by_length(lengths, shared_size(size, len(lengths), runtime)), runtime):
+        found |= results
     return [found[index] for index in range(len(lengths))]
+
+
+def fitted(work: Work[T], batches: list[list[int]], runtime: Runtime) -> Iterator[dict[int, T]]:
+    """Each batch's results by index. One that runs out of memory is done again at the end: alone, and in halves."""
+
+    def attempt(batch: list[int]) -> Sequence[T] | None:
+        try:
+            return work(batch)
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+        return None
+
+    failed = []
+    for results, batch in zip(run(attempt, batches, runtime), batches, strict=True):
+        if results is None:
+            failed.append(batch)
+        else:
+            yield dict(zip(batch, results, strict=True))
+    for batch in failed:
+        if len(batches) == len(batch) == 1:
+            raise TooLargeError(batch[0], runtime)
+        for half in filter(None, (batch[: len(batch) // 2], batch[len(batch) // 2 :])):
+            yield from fitted(work, [half], runtime)
 
 
 def pad(rows: Sequence[Sequence[int]], value: int, device: torch.device) -> tuple[Tensor, Tensor]:

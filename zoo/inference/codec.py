@@ -16,6 +16,7 @@ class Codec:
 
     def __init__(self, model: Model, direction: Direction, device: torch.device) -> None:
         self._tokenizer, self._to, self._device = model.tokenizer, direction.target, device
+        self.unknown = model.tokenizer.config.unknown
         self.opening = self.encode([""])[0][:-1]
         self.room = model.max_length - len(self.opening)
         """The most tokens of a source after its opening."""

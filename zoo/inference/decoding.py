@@ -1,10 +1,10 @@
 """What translating and continuing a prompt share: running a search over batches of sentences."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict, dataclass
+from typing import Any, NoReturn
 
 import torch
 
@@ -12,12 +12,13 @@ import zoo_kernels
 from zoo import registry
 from zoo.architecture import Architecture, Source
 from zoo.errors import ZooError
-from zoo.inference import workers
+from zoo.inference import batching
 from zoo.runtime import Runtime
 from zoo.search import Hypothesis, Search
 from zoo.search.stepper import Rules, Stepper
 
 LONGEST_OUTPUT = 4096
+_USUAL_BEAMS, _USUAL_ROWS = 8, 512  # With more beams, a batch has fewer sentences, so that memory stays level.
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,25 +58,77 @@ class Decoder:
         rules: Rules,
         source: Callable[[list[list[int]]], Source],
         tasks: Sequence[Task],
-        batches: list[list[int]],
+        groups: Iterable[Sequence[int]],
         progress: Callable[[int], None],
     ) -> dict[int, list[Hypothesis]]:
-        """The hypotheses for each index in `batches`. `source` makes a batch of the tasks' tokens."""
+        """The hypotheses for each index in `groups`. Only tasks of one group share a batch, which `source` makes."""
 
-        def search(batch: list[int]) -> dict[int, list[Hypothesis]]:
+        def search(batch: list[int]) -> list[list[Hypothesis]]:
             chosen = [tasks[index] for index in batch]
             limits, seeds = [each.limit for each in chosen], [each.seed for each in chosen]
             with running(self.runtime):
                 stepper = Stepper(network, source([each.tokens for each in chosen]), rules, limits, seeds, self.n_best)
-                return dict(zip(batch, self.search.run(stepper), strict=True))
+                return self.search.run(stepper)
 
+        beams = self._beams(rules, source, tasks) if len(tasks) > 1 else 1
+        size = max(1, min(self.batch_size, max(self.batch_size * _USUAL_BEAMS, _USUAL_ROWS) // beams))
+        size = batching.shared_size(size, len(tasks), self.runtime)
+        batches = [
+            [group[place] for place in batch]
+            for group in groups
+            for batch in batching.by_length([len(tasks[index].tokens) for index in group], size)
+        ]
         found: dict[int, list[Hypothesis]] = {}
-        for results in workers.run(search, batches, self.runtime):
-            found |= results
-            progress(len(results))
+        try:
+            # Where one sentence has more rows than a whole batch should, workers must not each hold one.
+            for together in [[batch] for batch in batches] if beams > _USUAL_ROWS else [batches]:
+                for results in batching.fitted(search, together, self.runtime):
+                    found |= results
+                    progress(len(results))
+        except batching.TooLargeError as error:
+            raise self._refusal(tasks[error.index], self._beams(rules, source, [tasks[error.index]])) from None
         if lost := [tasks[index].line for index, hypotheses in found.items() if not hypotheses]:
             raise ZooError(f"The search found nothing for line {min(lost)}. Try --precision float32.")
         return found
+
+    def _beams(self, rules: Rules, source: Callable[[list[list[int]]], Source], tasks: Sequence[Task]) -> int:
+        """How many hypotheses the search opens for a sentence. It says so only by starting, so let it start."""
+        task, network = max(tasks, key=lambda each: each.limit), _Hollow(None, 0)
+        with suppress(_Started), running(self.runtime):
+            self.search.run(Stepper(network, source([task.tokens]), rules, [task.limit], [task.seed], self.n_best))
+        return network.beams
+
+    def _refusal(self, task: Task, beams: int) -> ZooError:
+        """The error for a sentence that does not fit in memory. It names the options that may have set its beams."""
+        options = {f"--search.{name.replace('_', '-')}": value for name, value in asdict(self.search.options).items()}
+        options = {flag: n for flag, n in (options | {"--n-best": self.n_best}).items() if type(n) is int and n > 1}
+        flags = [flag for flag, value in options.items() if value == beams] or list(options)
+        return ZooError(
+            f"Line {task.line} does not fit in the memory of {self.runtime.device}, even alone: it needs "
+            f"{beams:,} hypotheses of up to {task.limit:,} tokens. Lower {' or '.join([*flags, '--max-length'])}."
+        )
+
+
+class _Started(BaseException):
+    """Ends a search as soon as it has asked for its beams."""
+
+
+class _Hollow(Architecture):
+    """A network that computes nothing, and notes how many beams a search asks of it."""
+
+    beams = 1
+
+    def encode(self, source: Source) -> Any:
+        return source.tokens
+
+    def start(self, memory: Any, beams: int, capacity: int) -> NoReturn:
+        self.beams = beams
+        raise _Started
+
+    def decode(self, *_: Any) -> NoReturn:  # type: ignore[override]
+        raise _Started
+
+    step = decode  # type: ignore[assignment]
 
 
 def seed_of(seed: int, line: int, place: int = 0) -> int:
@@ -94,11 +147,8 @@ def running(runtime: Runtime) -> Iterator[None]:
     """The block in which a thread may run a network: no gradients, and the runtime's kernels and device."""
     device = runtime.device
     current = torch.cuda.device(device) if device.type == "cuda" else nullcontext()
-    try:
-        with torch.inference_mode(), zoo_kernels.use(runtime.kernels), current:
-            yield
-    except torch.OutOfMemoryError as error:
-        raise ZooError(f"The device {device} ran out of memory. Lower --batch-size.") from error
+    with torch.inference_mode(), zoo_kernels.use(runtime.kernels), current:
+        yield
 
 
 def _require_range(flag: str, value: int | None, least: int) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from zoo.errors import ZooError
 from zoo.models.folder import Model
+from zoo.text import languages
 
 
 class Direction(NamedTuple):
@@ -24,29 +25,43 @@ class Languages:
         if len(models) > 1:
             self.pairs = [(a, b) for a, b in self.pairs if a in (self.sources or ()) and b in (self.targets or ())]
 
-    def direction(self, to: str | None) -> Direction:
-        """The direction that `--to` asks for. A model's only language needs no naming."""
-        return Direction(min(self.sources) if self.sources and len(self.sources) == 1 else None, self._target(to))
+    def direction(self, from_: str | None, to: str | None) -> Direction:
+        """The direction that `--from` and `--to` ask for. A language that is the only possible one needs no naming."""
+        if to is None and self.targets and len(self.targets) > 1:
+            known = languages.listed(self.targets)
+            raise ZooError(f"This model translates into several languages. Give --to one of: {known}.")
+        target = _only(self.targets) if to is None else _own_tag(to, self.targets, "--to")
+        if from_ is None:
+            others = {tag for tag in self.sources or () if tag != target}
+            return Direction(_only(self.sources) or _only(others), target)
+        return Direction(_own_tag(from_, self.sources if self._lists_sources else None, "--from"), target)
+
+    def reads(self, language: str) -> bool:
+        """Whether the models take this language for `--from`."""
+        return not self._lists_sources or bool(languages.matches(language, self.sources or ()))
 
     def pivot(self, via: str, direction: Direction) -> str:
         """The model's tag for `--via`, a language that it both reads and writes."""
-        both = sorted((self.sources or self.targets or set()) & (self.targets or set()) - {direction.target})
-        for language in both:
-            if language.lower() == via.lower():
-                return language
-        mend = f"Give one of: {', '.join(both)}." if both else "This model has none, so leave it out."
+        both = {tag for tag in self.targets or () if self.reads(tag)} - {direction.target}
+        if languages.matches(via, both):
+            return languages.resolve(via, both, "--via")
+        mend = f"Give one of: {languages.listed(both)}." if both else "This model has none, so leave it out."
         raise ZooError(f"--via needs a language, other than the target, that the model reads and writes. {mend}")
 
-    def _target(self, to: str | None) -> str | None:
-        known = sorted(self.targets or ())
-        if to is None and len(known) > 1:
-            raise ZooError(f"This model translates into several languages. Give --to one of: {', '.join(known)}.")
-        if to is None or not known:
-            return known[0] if known else to
-        for language in known:
-            if language.lower() == to.lower():
-                return language
-        raise ZooError(f"This model does not translate into '{to}'. It knows: {', '.join(known)}.")
+    @property
+    def _lists_sources(self) -> bool:
+        """False for a model that names no source, or a whole family as OPUS-MT's `mul` and `ROMANCE` do."""
+        return bool(self.sources) and not any(map(languages.is_family, self.sources or ()))
+
+
+def _own_tag(wanted: str, known: set[str] | None, flag: str) -> str:
+    if not isinstance(wanted, str):
+        raise ZooError(f"{flag} takes a language such as 'de', not {wanted!r}.")
+    return languages.resolve(wanted, known, flag) if known else wanted
+
+
+def _only(known: set[str] | None) -> str | None:
+    return min(known) if known and len(known) == 1 else None
 
 
 def _targets(model: Model) -> set[str]:

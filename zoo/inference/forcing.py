@@ -1,7 +1,10 @@
 """Running a model on translations that are given (teacher forcing): their perplexity, and where it looks."""
 
+import logging
 import math
 from collections.abc import Sequence
+
+from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.inference import batching, ensemble
@@ -10,11 +13,14 @@ from zoo.inference.routes import Route
 from zoo.language_model import chosen_log_probs
 from zoo.results import AttentionMap
 
+log = logging.getLogger(__name__)
+
 _SCORED = 32  # Pairs at a time.
+_MOST_UNKNOWN = 0.2  # Text in an unknown script is about half <unk>, and half the spaces between.
 
 
-def perplexity(route: Route, sources: Sequence[str], targets: Sequence[str]) -> float:
-    """exp of the mean negative log-likelihood of the targets' pieces, under the mean of the route's members."""
+def perplexity(route: Route, sources: Sequence[str], targets: Sequence[str]) -> tuple[float, float]:
+    """exp of the mean negative log-likelihood of the targets' pieces, and the share of them that are `<unk>`."""
     source_ids, target_ids = _encode_pairs(route, sources, targets)
 
     def score(batch: list[int]) -> list[float]:
@@ -26,14 +32,30 @@ def perplexity(route: Route, sources: Sequence[str], targets: Sequence[str]) -> 
 
     lengths = [max(map(len, pair)) for pair in zip(source_ids, target_ids, strict=True)]
     total = -sum(batching.each(score, lengths, _SCORED, route.runtime))
-    return math.exp(min(total / sum(map(len, target_ids)), 700))
+    pieces = sum(map(len, target_ids))
+    return math.exp(min(total / pieces, 700)), sum(ids.count(route.codec.unknown) for ids in target_ids) / pieces
+
+
+def warn_of_unknown(share: float) -> bool:
+    """Warn if this share of `<unk>` among the scored tokens spoils a perplexity. Returns whether it did."""
+    if share > _MOST_UNKNOWN:
+        log.warning(
+            f"{share:.0%} of the scored tokens are <unk>, which is easy to predict, so the perplexity is too low. "
+            "Check that the model knows the text's language."
+        )
+    return share > _MOST_UNKNOWN
 
 
 def attention_map(route: Route, source: str, translation: str) -> AttentionMap:
     """Where the route's first model looks in a sentence as it writes this translation of it."""
     codec, ([source_ids], [target_ids]) = route.codec, _encode_pairs(route, [source], [translation])
-    with running(route.runtime):
-        weights = route.members[0].network.attention_weights(codec.source([source_ids]), codec.forcing([target_ids])[0])
+
+    def look(_: list[int]) -> list[Tensor | None]:
+        with running(route.runtime):
+            network = route.members[0].network
+            return [network.attention_weights(codec.source([source_ids]), codec.forcing([target_ids])[0])]
+
+    [weights] = batching.each(look, [len(source_ids)], 1, route.runtime)
     if weights is None:
         raise ZooError("This model has no attention.")
     return AttentionMap(codec.source_pieces(source_ids), codec.target_pieces(target_ids), weights[0].tolist())

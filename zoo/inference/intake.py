@@ -1,28 +1,61 @@
 """Taking lines from a caller: a window at a time, numbered, and checked."""
 
+import re
+import reprlib
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from zoo.errors import ZooError
 from zoo.text.lines import MAX_LINE, normalize
 from zoo.text.windows import windows
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 
 def numbered_windows(lines: Iterable[str | None]) -> Iterator[tuple[int, list[str]]]:
-    """Each window of lines, after the number of its first."""
-    if isinstance(lines, str):
-        raise ZooError("Give a list of lines, not one string: [text].")
+    """Each window of lines, after the number of its first. A None is no line, but a pause that ends a window."""
+    texts = _each(lines, "lines", pauses=True)
 
     def numbered() -> Iterator[tuple[int, list[str]]]:
         first = 1
-        for window in windows(lines):
+        for window in windows(texts):
             yield first, window
             first += len(window)
 
     return numbered()
 
 
+def whole(lines: Iterable[str], name: str = "lines") -> Iterator[str]:
+    """The lines, for a caller who expects a result for each: a None among them is refused like any other non-text."""
+    return _each(lines, name, pauses=False)
+
+
+def require_text(value: object, name: str) -> str:
+    """The value, if it is text that can be encoded. `name` says what it is in the message."""
+    if not isinstance(value, str):
+        mend = "Decode it." if isinstance(value, bytes | bytearray) else 'Give a string, or "" for a missing value.'
+        raise ZooError(f"{name} is {reprlib.repr(value)}, not text. {mend}")
+    if not value.isascii() and (half := _SURROGATE.search(value)):
+        raise ZooError(
+            f"{name} holds U+{ord(half[0]):04X}, a lone surrogate, which is no character. "
+            "Read the text again with its right encoding."
+        )
+    return value
+
+
+def _each(lines: Iterable[Any], name: str, pauses: bool) -> Iterator[Any]:
+    if isinstance(lines, str | bytes):
+        raise ZooError(f"Give a list of {name}, not one string: [text].")
+    if not isinstance(lines, Iterable):
+        raise ZooError(f"Give a list of {name}, not {reprlib.repr(lines)}.")
+    return (
+        line if pauses and line is None else require_text(line, f"The item at index {index} of the {name}")
+        for index, line in enumerate(lines)
+    )
+
+
 def checked(line: str, number: int) -> str:
-    """The line in normal form."""
+    """A line in normal form. One that is too long is refused by its `number`."""
     if len(line) > MAX_LINE:
         raise ZooError(f"Line {number} is longer than {MAX_LINE:,} characters. Put each paragraph on its own.")
     return normalize(line)

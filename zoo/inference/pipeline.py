@@ -12,7 +12,6 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from zoo.inference import batching
 from zoo.inference.decoding import Decoder, Task, seed_of
 from zoo.inference.directions import Direction
 from zoo.inference.intake import checked
@@ -92,9 +91,8 @@ def _along(route: Route, lines: list[Line], decoder: Decoder, progress: Progress
         seed = seed_of(settings.seed, number, places[index])
         tasks.append(Task(number, tokens, route.limit(tokens, settings.max_length), seed))
         places[index] += 1
-    size = batching.shared_size(decoder.batch_size, len(tasks), route.runtime)
-    batches, share = batching.by_length([len(task.tokens) for task in tasks], size), len(lines) / max(len(tasks), 1)
-    found = decoder.run(route.network, route.rules, route.codec.source, tasks, batches, lambda n: progress(n * share))
+    groups, share = [range(len(tasks))], len(lines) / max(len(tasks), 1)
+    found = decoder.run(route.network, route.rules, route.codec.source, tasks, groups, lambda n: progress(n * share))
 
     by_line: list[list[Segment]] = [[] for _ in lines]
     for number, ((index, text, _), task) in enumerate(zip(parts, tasks, strict=True)):

@@ -11,10 +11,10 @@ import torch
 
 from zoo.architecture import Source
 from zoo.errors import ZooError
-from zoo.inference import batching, ensemble
+from zoo.inference import batching, ensemble, forcing
 from zoo.inference.composite import Continuation
 from zoo.inference.decoding import LONGEST_OUTPUT, Decoder, Task, require_max_length, running, seed_of
-from zoo.inference.intake import checked, numbered_windows
+from zoo.inference.intake import checked, numbered_windows, whole
 from zoo.inference.preparation import prepare_lm
 from zoo.models.folder import Model
 from zoo.results import Candidate, Perplexity, Segment, Translation
@@ -53,7 +53,7 @@ class Predictor:
 
     def score(self, lines: Iterable[str]) -> list[float]:
         """The natural log-probability of each line as one whole sentence, its end included."""
-        return [score for _, _, score in self.stream_scores(lines)]
+        return [score for _, _, score in self.stream_scores(whole(lines))]
 
     def stream_scores(self, lines: Iterable[str | None]) -> Iterator[tuple[int, str, float]]:
         """Each line's number, the line and its score, reading ahead as `stream` does."""
@@ -63,18 +63,19 @@ class Predictor:
     def perplexity(self, lines: Iterable[str]) -> Perplexity:
         """exp of the mean negative log-likelihood of the lines that are not blank. Each one's end counts too."""
         total, pieces, words, unknown = 0.0, 0, 0, 0
-        for first, window in numbered_windows(lines):
+        for first, window in numbered_windows(whole(lines)):
             for line, ids, score in zip(window, *self._scores(window, first), strict=True):
                 if count := len(line.split()):
                     total, pieces, words = total - score, pieces + len(ids), words + count + 1
                     unknown += ids.count(self._tokenizer.config.unknown)
         if not words:
             raise ZooError("There are no lines to score. Check that it is the right text.")
+        forcing.warn_of_unknown(unknown / pieces)
         return Perplexity(math.exp(min(total / pieces, 700)), math.exp(min(total / words, 700)), unknown)
 
     def complete(self, prompts: Iterable[str], search: str = "beam", **arguments: Any) -> list[str]:
         """Each prompt, continued to the end of a sentence. It takes the arguments of `stream`."""
-        return [result.translation for result in self.stream(prompts, search, **arguments)]
+        return [result.translation for result in self.stream(whole(prompts), search, **arguments)]
 
     def stream(
         self,
@@ -113,12 +114,11 @@ class Predictor:
 
         # All rows of a batch are at one position, so its prompts are equally long.
         lengths = [len(prompt.tokens) for prompt in prompts]
-        groups = groupby(sorted(range(len(prompts)), key=lengths.__getitem__), lengths.__getitem__)
-        size = decoder.batch_size
-        batches = [rows[at : at + size] for rows in (list(g) for _, g in groups) for at in range(0, len(rows), size)]
+        order = sorted(range(len(prompts)), key=lengths.__getitem__)
+        groups = [list(group) for _, group in groupby(order, lengths.__getitem__)]
         found: dict[int, list[Hypothesis]] = {}
         for rules, prompted in ((self._rules, False), (self._prompted, True)):
-            chosen = [batch for batch in batches if (lengths[batch[0]] > 1) == prompted]
+            chosen = [group for group in groups if (lengths[group[0]] > 1) == prompted]
             found |= decoder.run(self._network, rules, self._source, prompts, chosen, progress)
 
         for index, (line, text, prompt) in enumerate(zip(lines, texts, prompts, strict=True)):

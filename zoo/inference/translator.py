@@ -7,7 +7,7 @@ from zoo.errors import ZooError
 from zoo.inference import forcing, pipeline
 from zoo.inference.decoding import Decoder, require_max_length
 from zoo.inference.directions import Languages
-from zoo.inference.intake import numbered_windows
+from zoo.inference.intake import numbered_windows, require_text, whole
 from zoo.inference.pipeline import Line, Settings
 from zoo.inference.routes import Routes
 from zoo.models.folder import Model
@@ -27,6 +27,7 @@ class Translator:
             raise ZooError("A language model cannot translate. Name a translation model.")
         self._runtime, self._tokenizer, self._lm_language = runtime, models[0].tokenizer, lm.language if lm else None
         self._languages, self._routes = Languages(models), Routes(models, runtime, lm, lm_weight)
+        self._warned = False
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -38,9 +39,13 @@ class Translator:
         """A fingerprint of the model's pieces. Perplexities can be compared only where it is the same."""
         return self._tokenizer.fingerprint
 
+    def reads(self, language: str) -> bool:
+        """Whether `from_` may be this language: the model was trained to read it, or does not say what it reads."""
+        return self._languages.reads(language)
+
     def translate(self, lines: Iterable[str], search: str = "beam", **arguments: Any) -> list[str]:
         """One translation for each line, in order. It takes the arguments of `stream`."""
-        return [result.translation for result in self.stream(lines, search, **arguments)]
+        return [result.translation for result in self.stream(whole(lines), search, **arguments)]
 
     def stream(
         self,
@@ -48,6 +53,7 @@ class Translator:
         search: str = "beam",
         *,
         search_options: Mapping[str, Any] | None = None,
+        from_: str | None = None,
         to: str | None = None,
         via: str | None = None,
         n_best: int = 1,
@@ -63,7 +69,8 @@ class Translator:
             lines: the text. A None among them is no line: it asks for the results of the lines before it now.
             search: a search plugin's name.
             search_options: its options, such as `{"size": 4}`.
-            to: the target language, where the model knows several.
+            from_: the source language, where the model knows several. Its rules find the sentences.
+            to: the target language, where the model knows several: de, de-DE, deu or German.
             via: a language to translate into first. The segments are then those of the second translation.
             n_best: how many hypotheses to give for each sentence.
             batch_size: sentences translated together. It changes speed and memory, not results.
@@ -74,7 +81,7 @@ class Translator:
         """
         windows = numbered_windows(lines)
         decoder = Decoder.of(self._runtime, search, search_options, n_best, batch_size)
-        settings = self._settings(to, via, seed=seed, split=split, max_length=require_max_length(max_length))
+        settings = self._settings(from_, to, via, seed=seed, split=split, max_length=require_max_length(max_length))
 
         def results() -> Iterator[Translation]:
             for first, window in windows:
@@ -83,21 +90,29 @@ class Translator:
 
         return results()
 
-    def perplexity(self, sources: Sequence[str], targets: Sequence[str], *, to: str | None = None) -> float:
+    def perplexity(
+        self, sources: Sequence[str], targets: Sequence[str], *, from_: str | None = None, to: str | None = None
+    ) -> float:
         """exp of the mean negative log-likelihood of the targets' pieces, each sentence's end among them.
 
         A language model has no part in it, since fused scores are not probabilities.
         """
+        sources, targets = list(whole(sources, "sources")), list(whole(targets, "targets"))
         if len(sources) != len(targets) or not sources:
             raise ZooError(f"Perplexity needs a target for each source, not {len(targets)} for {len(sources)}.")
-        return forcing.perplexity(self._routes.get(self._languages.direction(to)), sources, targets)
+        found, unknown = forcing.perplexity(self._routes.get(self._languages.direction(from_, to)), sources, targets)
+        self._warned = self._warned or forcing.warn_of_unknown(unknown)
+        return found
 
-    def attention(self, source: str, translation: str, *, to: str | None = None) -> AttentionMap:
+    def attention(
+        self, source: str, translation: str, *, from_: str | None = None, to: str | None = None
+    ) -> AttentionMap:
         """Where the model looks in a sentence as it writes this translation of it. Of an ensemble, its first."""
-        return forcing.attention_map(self._routes.get(self._languages.direction(to)), source, translation)
+        source, translation = require_text(source, "The source"), require_text(translation, "The translation")
+        return forcing.attention_map(self._routes.get(self._languages.direction(from_, to)), source, translation)
 
-    def _settings(self, to: str | None, via: str | None, **rest: Any) -> Settings:
-        direction = self._languages.direction(to)
+    def _settings(self, from_: str | None, to: str | None, via: str | None, **rest: Any) -> Settings:
+        direction = self._languages.direction(from_, to)
         if self._lm_language and direction.target and primary(self._lm_language) != primary(direction.target):
             raise ZooError(f"The language model knows '{self._lm_language}', not '{direction.target}'. Change --lm.")
         return Settings(direction, None if via is None else self._languages.pivot(via, direction), **rest)

@@ -20,6 +20,11 @@ _ALIASES = {"jap": "ja", "pob": "pt_BR", "pb": "pt_BR", "zhs": "zh_Hans", "zht":
 _ALIASES |= {"no": "nb", "nor": "nb"}
 _NAMES = {"bengali": "bn", "farsi": "fa", "mandarin": "zh", "mandarin chinese": "zh", "slovene": "sl"}
 _NO_USUAL_VARIANT = ("pt", "sr", "zh")
+_FAMILIES = re.findall(
+    r"\w+",
+    "mul aav afa alv art bat ber bnt cau ccs cel cpf cpp cus dra euq fiu gem gmq gmw grk iir inc ine ira itc map mkh "
+    "nic phi poz pqe pqw roa sal sem sit sla tai trk tut urj zhx zle zls zlw",
+)
 _MOST_LISTED = 30
 
 
@@ -117,6 +122,11 @@ def english_name(tag: str) -> str:
         return tag
     variant = ", ".join(filter(None, (english.scripts.get(script), english.territories.get(region), rest)))
     return f"{english.languages[language]} ({variant})" if variant else str(english.languages[language])
+
+
+def is_family(tag: str) -> bool:
+    """Whether a tag stands for many languages: mul, a code of ISO 639-5 such as gem, or a name such as ROMANCE."""
+    return tag.lower() in _FAMILIES or (len(tag) > 3 and tag.replace("_", "").isalpha() and tag.isupper())
 
 
 def script(tag: str | None) -> str:

@@ -8,13 +8,56 @@ import sentencex
 from zoo.text.languages import primary, sentence_gap
 
 _GAPS = (re.compile(r"[,;:.!?] |[、，；。]"), re.compile(" "))  # Where to cut, best first.
+_CLOSING = "\"'”’»」』)）\\]"
+_DOTTED_ORDINALS = re.findall(r"\w+", "bs cs da de et fi hr hu is lv nb nn pl sk sl sr tr")
+
+# The cuts that sentencex makes and should not: the languages (None for all), what stands before, and what after.
+_NO_END = [
+    (languages, re.compile(f"(?:{before})$"), re.compile(after))
+    for languages, before, after in (
+        (None, r"\b(?:Mrs?|Ms|Mmes?|Mlles?|Mgr|Dra?|Prof|Sra?|St)\.", r"\w"),
+        (None, r"\b\d{1,4}\.", r"\d{1,2}\.(?!\d)"),  # 2024. 3. 5.
+        (None, rf"[{_CLOSING}]", r"[a-zß-öø-ÿа-я]"),  # "¿Vienes?" preguntó.
+        (_DOTTED_ORDINALS, r"\b\d{1,4}\.", r"[^\W\dA-ZÀ-ÞČĐİŁŘŚŠŞŽŻ]"),
+        ({"de"}, r"(?i:\b(?:d(?:as|e[mnrs]|ie)|[ai]m|zu[mr]|vom|beim|ins|(?:sein|ihr|jed)\w{0,2})) \d{1,3}\.", r"\w"),
+        (None, r"[\w.] \d{1,2}\.|\b\d{4}\.", "[가-힣]"),  # A Korean sentence ends with a verb, not a number.
+        (None, "", r"[\"'”’]? ?이?(?:라고|라며|라면서|라는)(?![가-힣]{2})"),  # The particles that follow a quotation.
+        (None, rf"[{_CLOSING}]", r"(?:하고|하며|하면서|하는|하니|이?란|고|며|[은는을를]|처럼)(?![가-힣])"),
+        (None, "", r"[\"'”’] ?(?:하고|하며|하면서)(?![가-힣])"),
+        (None, rf"[{_CLOSING}]", "と(?!ころ|ても|にかく)|って|など|[をがのに]|は(?!い|じめ)"),
+        (None, "[？！?!]", "と(?:[言思聞尋叫答書]|い[うっいわ])|って"),
+    )
+]
+_INITIAL = re.compile(r"(?<![\w°'’])[^\W\d]\.$")
+_STRANDED = re.compile(r"(?<=\S) [“‘「『(\"]$")
 
 
 def sentences(line: str, language: str | None) -> list[str]:
     """A normalized line's sentences, which together hold all of its text."""
-    found = [sentence.strip() for sentence in sentencex.segment(primary(language) or "en", line)]
-    whole = "".join(found).replace(" ", "") == line.replace(" ", "")
-    return [sentence for sentence in found if sentence] if whole else [line]
+    return [line[start:end] for start, end in sentence_ranges(line, language)]
+
+
+def sentence_ranges(text: str, language: str | None) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends in a text whose white space is all spaces. Only spaces are left out."""
+    code = primary(language) or "en"
+    ranges: list[tuple[int, int]] = []
+    end = 0
+    for sentence in filter(None, map(str.strip, sentencex.segment(code, text))):
+        start = text.find(sentence, end)
+        if start < 0 or text[end:start].strip():
+            break
+        end = start + len(sentence)
+        if ranges:
+            first, last = ranges[-1]
+            before = text[max(first, last - 40) : last]
+            if _goes_on(before, sentence, code):
+                start = ranges.pop()[0]
+            elif _STRANDED.search(before) and (before[-1] != '"' or len(re.findall('["“”]', text[:last])) % 2):
+                ranges[-1], start = (first, first + len(text[first : last - 1].rstrip())), last - 1
+        ranges.append((start, end))
+    if rest := text[end:].strip():  # sentencex left something out.
+        ranges.append((ranges.pop()[0] if ranges else text.index(rest), len(text.rstrip())))
+    return ranges
 
 
 def parts(sentence: str, fits: Callable[[str], bool]) -> list[str]:
@@ -30,3 +73,13 @@ def parts(sentence: str, fits: Callable[[str], bool]) -> list[str]:
 def join(translations: Iterable[str], language: str | None) -> str:
     """Sentences as one text, with what the language puts between them."""
     return sentence_gap(language).join(translations)
+
+
+def _goes_on(before: str, after: str, language: str) -> bool:
+    """Whether a sentence goes on across a cut. In doubt it does: a model copes better with two than with a half."""
+    if language != "en" and _INITIAL.search(before) and before[-2].isupper():  # sentencex knows English initials.
+        return True
+    return any(
+        (languages is None or language in languages) and opening.match(after) and ending.search(before)
+        for languages, ending, opening in _NO_END
+    )

@@ -44,9 +44,9 @@ class Reverse:
     ) -> None:
         from zoo.inference.loading import load  # Copying alone needs no torch.
 
-        self._translator, self._request = load(names, **runtime), {**request, "to": pair.source}
+        self._translator, self._request = load(names, **runtime), {**request, "from_": pair.target, "to": pair.source}
         known = self._translator.pairs
-        if known and pair.target.lower() not in {source.lower() for source, _ in known}:
+        if not self._translator.reads(pair.target):
             raise ZooError(
                 f"Back-translation for --pair {pair} needs a model from '{pair.target}' to '{pair.source}', and "
                 f"{' with '.join(names)} translates from {', '.join(sorted({source for source, _ in known}))}. "

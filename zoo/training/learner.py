@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from zoo.architecture import Architecture
-from zoo.errors import ZooError
+from zoo.errors import ZooError, is_out_of_memory
 from zoo.runtime import Runtime
 from zoo.training.average import Average
 from zoo.training.data import Batch
@@ -93,8 +93,8 @@ class Learner:
                         for piece in share.split(self.pieces):
                             sums += self._measure(piece, use)
                 return sums
-            except RuntimeError as error:  # Apple's MPS raises no OutOfMemoryError.
-                if "out of memory" not in str(error):
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
                     raise
             if len(piece) == 1:
                 raise ZooError(

@@ -158,3 +158,11 @@ def test_each_kind_of_model_has_its_own_loader(lms, untrained):
 
 def test_counts_keep_their_precision_whatever_is_asked(lms):
     assert zoo.load_lm(lms / "ngram", precision="bfloat16").score(LINES) == zoo.load_lm(lms / "ngram").score(LINES)
+
+
+def test_a_perplexity_of_mostly_unknown_words_comes_with_a_warning(lms, caplog):
+    predictor = zoo.load_lm(lms / "words")
+    predictor.perplexity(["rot Hund schläft"])
+    assert not caplog.messages
+    predictor.perplexity(["개가 달린다 빨리"])
+    assert "75% of the scored tokens are <unk>" in caplog.text
