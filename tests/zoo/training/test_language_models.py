@@ -94,7 +94,7 @@ def test_a_failure_while_saving_counts_leaves_nothing_behind(counted, monkeypatc
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("zoo.models.folder._write_uncopied", full)
+    monkeypatch.setattr("zoo.models.tensors.write", full)
     with pytest.raises(ZooError, match="No space"):
         counted()
     assert not counted.folder.exists()
