@@ -1,0 +1,170 @@
+"""Finding what must come out of a translation exactly as it went in: placeholders, addresses, code and emoji."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from zoo.errors import ZooError
+
+_PICTURE = "\U0001f000-\U0001faff\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff"
+_JOINER = "\u200d\ufe0f\u20e3\U000e0020-\U000e007f"
+_FORMAT = r"[-+#0']{0,4}(?:[1-9]\d*|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLqjzt])?"
+# A Korean particle or a Chinese clause may follow an address with no space, but may also be a part of its path.
+_PATH = r"(?:[!#-;=?-_a-~\u00c0-\u024f]|(?<![A-Za-z0-9.,;!?)])[^\W\x00-\u024f])"
+_KINDS = {
+    "code": r"(?<![\w`])(?P<ticks>`{1,9})(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|(?<!\w)[A-Z]:\\[^\s\"<>|]*[\w\\]",
+    "address": rf"(?<![A-Za-z0-9.+-])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|mailto:|www\.){_PATH}+"
+    r"|(?<![A-Za-zÀ-ɏ0-9._%+-])[A-Za-zÀ-ɏ0-9._%+-]{1,64}@[A-Za-zÀ-ɏ0-9-]+(?:\.[A-Za-zÀ-ɏ0-9-]+)+"
+    r"|(?<![A-Za-zÀ-ɏ0-9.-])(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|eu|dev|kr|uk|jp)"
+    rf"(?![A-Za-zÀ-ɏ0-9])(?:/{_PATH}*)?",
+    "placeholder": r"\{\{\{?[^{}]{0,200}\}\}\}?|\{%[^{}]{0,200}%\}|[$%#]\{[^{}]{0,200}\}"
+    r"|(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]*|%%|\\[nrt]|&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d+|#x[0-9A-Fa-f]+);"
+    r"|\{ ?[$-]?\w[\w.\[\]-]{0,99} ?(?:[,:!](?:[^{}]|\{\w*\}){0,99})?\}|%[A-Z_]{2,}%"
+    rf"|%(?:\d+\$|\([^()%]{{1,99}}\)){_FORMAT}[A-Za-z@]",
+    # After a digit, % is a percentage, as in the German 10%ig.
+    "unnumbered": rf"(?<!\d)%{_FORMAT}(?:[diouxXeEfFgGcsr@]|[A-Za-z](?![A-Za-z]))|\{{(?:[:!][^{{}}]{{0,99}})?\}}",
+    "numbered": r"(?<!\d)%L?[1-9](?!\d)",
+    "tag": r"</?[A-Za-z][\w:.-]{0,99}(?:\s+[\w:.-]+=[^<>]{0,2000})?\s?/?>",
+    "emoji": rf"(?:[{_PICTURE}]|[^\w\s](?=\ufe0f)|\d(?=\ufe0f?\u20e3))[{_PICTURE}{_JOINER}]*",
+    "count": "#",
+}
+_SPAN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
+_SIGN = re.compile(rf"[#-&@`{{<\\/{_PICTURE}\ufe0f\u20e3]|\.[A-Za-z0-9]")  # Every span has one. Most prose has none.
+_CHOICE = re.compile(r"\{\s*\w+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
+_BRANCH, _BRACE, _CLOSE = re.compile(r"\s*=?[\w.-]+\s*\{"), re.compile("[{}]"), re.compile(r"\s*\}")
+_DEEPEST = 8  # Choices inside each other. One that is deeper is kept whole.
+
+
+class Protected(NamedTuple):
+    """`text[start:end]` is to be kept as it is."""
+
+    start: int
+    end: int
+    kind: str
+    """code, address, placeholder, unnumbered, numbered, tag, emoji, count (ICU's #), choice, or pattern (a user's)."""
+    branches: tuple["Branch", ...] = ()
+    """In an ICU plural or select, which is a `choice`, the messages inside it. Only the syntax round them is kept."""
+
+
+class Branch(NamedTuple):
+    """One message of an ICU plural or select, and the spans in it."""
+
+    start: int
+    end: int
+    spans: list[Protected]
+
+
+@dataclass(frozen=True)
+class Protection:
+    """What to protect: the usual kinds of span or none of them, and whatever a user's patterns match."""
+
+    usual: bool = True
+    patterns: tuple[re.Pattern[str], ...] = ()
+
+    @classmethod
+    def of(cls, protect: "bool | str | Iterable[str | re.Pattern[str]] | Protection") -> "Protection":
+        """What `protect=` asks for: True, False, or regular expressions to protect besides the usual spans."""
+        if isinstance(protect, Protection):
+            return protect
+        if not isinstance(protect, Iterable | re.Pattern):
+            return cls(bool(protect))
+        return cls(True, tuple(map(_compiled, [protect] if isinstance(protect, str | re.Pattern) else protect)))
+
+    def find(self, text: str) -> list[Protected]:
+        """The spans of a text, in order. Two that overlap become one."""
+        return self._within(text, 0, len(text), depth=0, counts=False)
+
+    def _within(self, text: str, start: int, end: int, depth: int, counts: bool) -> list[Protected]:
+        found = list(self._usual(text, start, end, depth, counts)) if self.usual else []
+        if not self.patterns:
+            return found
+        matches = (match for pattern in self.patterns for match in pattern.finditer(text, start, end))
+        return merged([*found, *(Protected(*match.span(), "pattern") for match in matches if match[0].strip())])
+
+    def _usual(self, text: str, start: int, end: int, depth: int, counts: bool) -> Iterator[Protected]:
+        if not _SIGN.search(text, start, end):
+            return
+        opening, closers = _CHOICE.search(text, start, end), {}
+        if opening:
+            closers = _closers(text, start, end)
+        while (match := _SPAN.search(text, start, end)) or opening:
+            if opening and (not match or opening.start() <= match.start()):
+                if choice := self._choice(opening, end, closers, depth, counts):
+                    yield choice
+                    start = choice.end
+                opening = _CHOICE.search(text, max(start, opening.end()), end)
+                continue
+            assert match
+            start = match.start() + len(_without_punctuation(match[0])) if match["address"] else match.end()
+            if counts or not match["count"]:
+                yield Protected(match.start(), start, str(match.lastgroup))
+            if opening and opening.start() < start:
+                opening = _CHOICE.search(text, start, end)
+
+    def _choice(
+        self, opening: re.Match[str], end: int, closers: dict[int, int], depth: int, counts: bool
+    ) -> Protected | None:
+        """The ICU plural or select that starts with this match, or None if it is not well formed."""
+        text, at, inner = opening.string, opening.end(), []
+        while (branch := _BRANCH.match(text, at, end)) and branch.end() in closers:
+            inner.append((branch.end(), closers[branch.end()]))
+            at = inner[-1][1] + 1
+        if not inner or not (close := _CLOSE.match(text, at, end)):
+            return None
+        counts, inner = counts or opening[1] != "select", inner if depth < _DEEPEST else []
+        branches = tuple(Branch(a, b, self._within(text, a, b, depth + 1, counts)) for a, b in inner)
+        return Protected(opening.start(), close.end(), "choice", branches)
+
+
+def kept_texts(text: str) -> list[str]:
+    """The usual spans of a text as they are typed, for comparing it with its translation. A choice gives its pieces."""
+
+    def typed(spans: list[Protected]) -> Iterator[str]:
+        for span in spans:
+            start = span.start
+            for branch in span.branches:
+                yield text[start : branch.start]
+                yield from typed(branch.spans)
+                start = branch.end
+            yield text[start : span.end]
+
+    return list(typed(Protection().find(text)))
+
+
+def merged(spans: Iterable[Protected]) -> list[Protected]:
+    """The spans in order, with none that overlap: one inside another is dropped, and one that sticks out joins it."""
+    found: list[Protected] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not found or span.start >= found[-1].end:
+            found.append(span)
+        elif span.end > found[-1].end:
+            found[-1] = found[-1]._replace(end=span.end)
+    return found
+
+
+def _closers(text: str, start: int, end: int) -> dict[int, int]:
+    """For the offset after each opening brace, that of the brace that closes it."""
+    closers, waiting = {}, []
+    for brace in _BRACE.finditer(text, start, end):
+        if brace[0] == "{":
+            waiting.append(brace.end())
+        elif waiting:
+            closers[waiting.pop()] = brace.start()
+    return closers
+
+
+def _without_punctuation(address: str) -> str:
+    """An address without the marks that follow it in its sentence. A bracket that it opened itself is a part of it."""
+    end = len(address)
+    spare = {closing: address.count(closing) - address.count(opening) for opening, closing in ("()", "[]", "{}")}
+    while (last := address[end - 1]) in ".,;:!?'*" or spare.get(last, 0) > 0:
+        spare[last], end = spare.get(last, 0) - 1, end - 1
+    return address[:end]
+
+
+def _compiled(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, TypeError, RecursionError, OverflowError) as error:
+        raise ZooError(f"--protect takes a regular expression, and {pattern!r} is none: {error}.") from error
