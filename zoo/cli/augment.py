@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from zoo.cli import flags, streams
 from zoo.cli.display import line_progress
 from zoo.corpora import parse_pair
-from zoo.corpora.monolingual import Alone, open_text
+from zoo.corpora.monolingual import Alone, open_verbatim
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
 from zoo.text.lines import read_lines
@@ -79,6 +79,6 @@ def _input(source: str, language: Alone, encoding: str, columns: str | None) -> 
     path = streams.named_file(source)
     if path is None or is_stream(path):
         return read_lines(path or streams.standard_input(), encoding), None
-    text = open_text(source, encoding=encoding, columns=columns)
+    text = open_verbatim(source, encoding=encoding, columns=columns)
     total = sum(1 for _ in text.read(language))  # A fault anywhere shows before any work is done.
     return (line for _, line in text.read(language)), total

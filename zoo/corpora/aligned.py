@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from zoo.corpora.base import Corpus, Pair
+from zoo.corpora.base import Corpus, Pair, closest, has_both
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.text.lines import normalize, read_lines
@@ -50,13 +50,17 @@ class AlignedFiles(Corpus):
                 self.files[ending[1]].append(file)
 
     def serves(self, pair: Pair) -> bool:
-        return all(language.lower() in self.files for language in pair)
+        return has_both(pair, self.files)
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
-        return read_aligned(self._file(pair.source), self._file(pair.target), self._encoding)
+        source, target = map(self._file, pair)
+        if not self.serves(pair):
+            raise ZooError(f"{source} cannot be both sides of {pair}. Name each side's file with its whole code.")
+        return read_aligned(source, target, self._encoding)
 
     def _file(self, language: str) -> Path:
-        files = self.files.get(language.lower())
+        """The one file in a language. None, or several, is a `ZooError`."""
+        files = [file for ending in closest(language, self.files) for file in self.files[ending]]
         if not files:
             found = ", ".join(file.name for files in self.files.values() for file in files)
             missing = f"{self.name.removesuffix('.')}.{language}"

@@ -3,13 +3,16 @@
 import csv
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
-from zoo.corpora.base import Pair
+from zoo.corpora.base import Pair, closest
 from zoo.errors import ZooError
+from zoo.text import languages
 from zoo.text.lines import normalize
 
 _SIDES = (("source", "src"), ("target", "tgt", "trg"))
+LONGEST_HEADER = 60
+"""The most characters of a header that names a language."""
 
 
 def fold(header: str) -> str:
@@ -45,56 +48,67 @@ class Columns:
 
     def match(self, row: Sequence[str], pair: Pair) -> tuple[list[int], list[int]]:
         """If this row were the header, the columns that could be the source, and those that could be the target."""
-        headers = [fold(cell) for cell in row]
         sides = []
         for side, language in enumerate(pair):
             if given := self._given(pair, side):
-                sides.append(_where(headers, given))
+                sides.append(_where([fold(cell) for cell in row], given))
             else:
-                sides.append(_where(headers, names_of(language, pair)) or _related(headers, language, pair))
+                ranks = ranked(row, language, pair)
+                sides.append([column for column, rank in ranks.items() if rank == min(ranks.values())])
         return sides[0], sides[1]
 
+    def names(self, pair: Pair, side: int) -> bool:
+        """Whether `--columns` says which column the source (0) or the target (1) is in."""
+        return bool(self._given(pair, side))
+
     def match_sides(self, row: Sequence[str]) -> tuple[list[int], list[int]]:
-        """The same for headers that name no language, such as `source` and `target`."""
+        """The columns of a row that are headed `source` or the like, and those headed `target`."""
         headers = [] if self.text else [fold(cell) for cell in row]
         return _where(headers, _SIDES[0]), _where(headers, _SIDES[1])
 
     def _given(self, pair: Pair, side: int) -> list[str]:
-        return self._ordered[side : side + 1] or [name for code, name in self._named if code == fold(pair[side])]
+        codes = closest(pair[side], (code for code, _ in self._named))
+        return self._ordered[side : side + 1] or [name for code, name in self._named if code in codes]
+
+
+def ranked(row: Sequence[str], language: str, pair: Pair) -> dict[int, int]:
+    """The columns of a row whose cells name a language, each with how well: 0 is best."""
+    ranks = {column: _rank(cell, language, pair) for column, cell in enumerate(row) if len(cell) <= LONGEST_HEADER}
+    return {column: rank for column, rank in ranks.items() if rank is not None}
+
+
+@lru_cache(4096)
+def _rank(cell: str, language: str, pair: Pair) -> int | None:
+    """0 for `en` or `English`, 1 for `translation.en`, 2 for `en-US` or `English (formal)`, and 3 for `text.en-US`."""
+    header = fold(cell)
+    key = _last_key(header)
+    distance = languages.distance(language, _local_names(pair).get(key, key))
+    if distance is None and (noted := re.fullmatch(r"(.+?) ?\(.*\)", key)):
+        if languages.distance(language, _local_names(pair).get(noted[1], noted[1])) is None:
+            return None
+        # A note in brackets makes no other language, but a region does: Portuguese (Portugal) is not pt-BR.
+        distance = None if languages.distance(languages.primary(language), key) is not None else 1
+    if fold(language) in (header, key):  # A code of the user's own need be no language's.
+        distance = 0
+    return None if distance is None else 2 * distance + (key != header)
 
 
 @cache
-def names_of(language: str, pair: Pair) -> tuple[str, ...]:
-    """A language's codes, and its names in English and in the pair's languages: ko, kor, korean, 한국어."""
+def _local_names(pair: Pair) -> dict[str, str]:
+    """The codes of a pair's languages by their names in those languages, such as 한국어 and 영어."""
     from babel import Locale, localedata
-    from babel.core import get_global
 
-    aliases = get_global("language_aliases")
-    code = aliases.get(language, language).replace("-", "_")
-    readers = {"en", *(aliases.get(base, base) for base in map(_base, pair))}
-    names = [Locale(reader).languages.get(code) for reader in readers if localedata.exists(reader)]
-    codes = [language, code, *(alias for alias, meant in aliases.items() if meant == code and len(alias) == 3)]
-    return tuple(fold(name) for name in [*codes, *names] if name)
-
-
-def _base(language: str) -> str:
-    return fold(language).partition("-")[0]
+    codes = [code for language in pair for code in (languages.primary(language), languages.standard(language))]
+    readers = [Locale(code) for code in codes[::2] if localedata.exists(code)]
+    names = ((reader.languages.get(code.replace("-", "_")), code) for reader in readers for code in codes)
+    return {fold(name): code for name, code in names if name}
 
 
 def _where(headers: Sequence[str], names: Sequence[str]) -> list[int]:
-    """A nested JSON key such as `translation.en` also answers to its last part."""
+    """The columns that have one of these names. A nested JSON key, `translation.en`, also answers to its last part."""
     exact = [column for column, header in enumerate(headers) if header in names]
     return exact or [column for column, header in enumerate(headers) if _last_key(header) in names]
 
 
 def _last_key(header: str) -> str:
     return header if " " in header else header.rpartition(".")[2]
-
-
-def _related(headers: Sequence[str], language: str, pair: Pair) -> list[int]:
-    """Second best: `pt` for pt-BR, and `en-US` or `English (US)` for en."""
-    names = names_of(_base(language), pair)
-    if "-" in fold(language):
-        return _where(headers, names)
-    variety = r"(-([a-z]{2}|\d{3}|hans|hant|latn|cyrl|arab))+$| ?\(.*\)$"
-    return _where([re.sub(variety, "", header) for header in headers], names)

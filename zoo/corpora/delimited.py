@@ -35,7 +35,8 @@ def sheets(path: Path, encoding: str, usual: str) -> list[Sheet]:
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
-    return (line.replace("\r", _CR) + "\n" for line in read_lines(path, encoding))
+    """A file's lines for the csv module. On Windows, that module itself ends them with CR CR LF unless told not to."""
+    return (line.rstrip("\r").replace("\r", _CR) + "\n" for line in read_lines(path, encoding))
 
 
 def _parse(path: Path, encoding: str, separator: str, strict: bool) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo.corpora.aligned import read_aligned
-from zoo.corpora.base import Corpus, Pair
+from zoo.corpora.base import Corpus, Pair, closest, has_both
 from zoo.errors import ZooError, suggest
 from zoo.files import expand
 
@@ -56,16 +56,18 @@ class KnownCorpus(Corpus):
         self._files = {name.split(".")[-2]: name for name in names}
 
     def serves(self, pair: Pair) -> bool:
-        return all(language in self._files for language in pair)
+        return has_both(pair, self._files)
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         if not self.serves(pair):
             raise ZooError(f"{self.name} has no pair {pair}. Its languages are {', '.join(self._files)}.")
-        return read_aligned(self._fetch(self._files[pair.source]), self._fetch(self._files[pair.target]), "utf-8")
+        return read_aligned(self._fetch(pair.source), self._fetch(pair.target), "utf-8")
 
-    def _fetch(self, name: str) -> Path:
+    def _fetch(self, language: str) -> Path:
+        """The path of a language's file, downloaded if it is missing or damaged."""
         import pooch
 
+        name = self._files[closest(language, self._files)[0]]
         folder = expand(os.environ.get("ZOO_DATA") or pooch.os_cache("nmt-zoo")) / self._corpus
         url, checksum = self._download.url + name, self._download.checksums[name]
         path = folder / name

@@ -4,19 +4,20 @@ It is read as a corpus whose two sides are the same, so that whatever prepares p
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from zoo.corpora import _OTHER_TABLES, _TABLES, _sheets, open_corpus
 from zoo.corpora.aligned import AlignedFiles
 from zoo.corpora.base import Corpus, Pair
-from zoo.corpora.columns import Columns, fold, names_of
+from zoo.corpora.columns import LONGEST_HEADER, Columns, ranked
 from zoo.corpora.known import KNOWN, KnownCorpus
-from zoo.corpora.table import Sheet, Table, _Layout, filled
+from zoo.corpora.table import Row, Sheet, Table, _Layout, filled
 from zoo.corpora.wmt import WmtCorpus
 from zoo.errors import ZooError
 from zoo.files import COMPRESSIONS, expand
+from zoo.text import languages
 from zoo.text.lines import normalize, read_lines
 
 
@@ -36,7 +37,35 @@ def parse_language(text: str) -> Alone:
 
 
 def open_text(spec: str, *, encoding: str = "utf-8", columns: str | None = None) -> Corpus:
-    """The text that `--data` names together with `--lang`. `columns` names a table's one column."""
+    """A language model's text, which `--data` names together with `--lang`. Its lines are made `bare`."""
+    return _Bare(open_verbatim(spec, encoding=encoding, columns=columns))
+
+
+def bare(line: str) -> str:
+    """A line without the `<s>` before it and the `</s>` after it that SRILM's users write. A model adds its own."""
+    if "s>" not in line:
+        return line
+    line = line.strip()
+    if line.startswith("<s>") and line.endswith("</s>") and line.count("<s>") == 1:
+        return line[3:-4].strip()
+    return re.sub(r"^<s>(\s|$)|(^|\s)</s>$", "", line).strip()
+
+
+class _Bare(Corpus):
+    """Another text, with each of its lines made `bare`."""
+
+    def __init__(self, text: Corpus) -> None:
+        self.name, self._text = text.name, text
+
+    def serves(self, pair: Pair) -> bool:
+        return self._text.serves(pair)
+
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        return ((line, line) for line in (bare(target) for _, target in self._text.read(pair)))
+
+
+def open_verbatim(spec: str, *, encoding: str = "utf-8", columns: str | None = None) -> Corpus:
+    """The text of a file, or of one side of a corpus, with nothing taken off. `columns` names a table's one column."""
     if spec.lower().partition(":")[0] in KNOWN:
         return _Known(spec)
     path = expand(spec)
@@ -66,7 +95,7 @@ class _Known(KnownCorpus):
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         if not self.serves(pair):
             raise ZooError(f"{self.name} has no '{pair}'. Its languages are {', '.join(self._files)}.")
-        return _doubled(self._fetch(self._files[pair.target]), "utf-8")
+        return _doubled(self._fetch(pair.target), "utf-8")
 
 
 class _Lines(Corpus):
@@ -79,36 +108,38 @@ class _Lines(Corpus):
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         if self._kind == ".txt":  # A spreadsheet saves tab-separated cells under this name too.
             first = next(filter(str.strip, read_lines(self._path, self._encoding)), "")
-            if "\t" in first and set(map(fold, first.split("\t"))) & set(names_of(pair.target, pair)):
+            if "\t" in first and ranked(first.split("\t"), pair.target, pair):
                 return _Column(self.name, partial(_sheets, self._path, ".txt", self._encoding), None).read(pair)
         return _doubled(self._path, self._encoding)
 
 
 class _Column(Table):
     def __init__(self, name: str, sheets: Callable[[], list[Sheet]], column: str | None) -> None:
-        super().__init__(name, sheets, Columns(None))
         self._column = column and column.strip()
+        super().__init__(name, sheets, Columns(None))
 
     def _layouts(self, pair: Pair) -> list[_Layout]:
         """Every sheet with a header for the language. Of the ways to split a file, one that fits all its rows."""
         if self._column and re.fullmatch("[1-9][0-9]*", self._column):
             at = int(self._column) - 1
             return [_Layout(sheet, at, at, sheet.width) for sheet in self._sheets[:1] if at < sheet.width]
+        given = self._column and (self._column if "=" in self._column else f'"{pair.target}={self._column}"')
+        self._columns = Columns(given)
         layouts = [layout for sheet in self._sheets if (layout := self._find_header(sheet, pair))]
         if layouts and layouts[0].sheet.separator:
             return [min(layouts, key=lambda it: sum(filled((n, cells[it.width :])) for n, cells in it.sheet.head))]
         return layouts
 
-    def _find_header(self, sheet: Sheet, pair: Pair) -> _Layout | None:
-        given = self._column and (self._column if "=" in self._column else f'"{pair.target}={self._column}"')
-        for number, cells in sheet.head:
-            found = Columns(given).match([cell or "" for cell in cells], pair)[1]
-            if len(found) > 1:
-                places = " and ".join(str(column + 1) for column in found)
-                raise ZooError(f"In {self.name}, columns {places} could each be '{pair}'. Choose one with --columns.")
-            if found:
-                return _Layout(sheet, found[0], found[0], len(cells), number)
+    def _another_header(self, layout: _Layout, row: Row, pair: Pair) -> _Layout | None:
+        """The layout under a later row that shares two headings with the last header. One alone may be a sentence."""
+        headings = {languages.primary(cell) for cell in row[1] if cell and len(cell) <= LONGEST_HEADER}
+        if len(headings & set(map(languages.primary, layout.headings))) > 1:
+            return super()._another_header(layout, row, pair)
         return None
+
+    def _ambiguity(self, header: Sequence[str], columns: Sequence[int], language: str) -> ZooError:
+        places = " and ".join(str(column + 1) for column in columns)
+        return ZooError(f"In {self.name}, columns {places} could each be '{language}'. Choose one with --columns.")
 
     def _mismatch(self, pair: Pair) -> ZooError:
         if not self._sheets:

@@ -1,9 +1,8 @@
-"""JSON, JSON Lines and TMX, whose records become rows with a column for each key or language."""
+"""JSON and JSON Lines, whose records become rows with a column for each key."""
 
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from zoo.corpora.columns import fold
 from zoo.corpora.table import HEAD, Row, Sheet, filled
 from zoo.errors import ZooError
-from zoo.text.lines import decode_lines, normalize, open_bytes, read_lines
+from zoo.text.lines import decode_lines, open_bytes, read_lines
 
 _MOST_KEYS = 1000
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -33,15 +32,11 @@ def json_sheets(path: Path, encoding: str, lines: bool) -> list[Sheet]:
 
     if isinstance(next(items(), None), list):
         return [Sheet(list(islice(filter(filled, rows()), HEAD)), rows, "Record")]
-    return _keyed(lambda: (dict(_flatten(item)) for item in items()))
+    return keyed(lambda: (dict(_flatten(item)) for item in items()))
 
 
-def tmx_sheets(path: Path) -> list[Sheet]:
-    return _keyed(partial(_units, path))
-
-
-def _keyed(records: Callable[[], Iterator[Record]]) -> list[Sheet]:
-    """Any record may bring a new key, so finding the header takes a pass of its own."""
+def keyed(records: Callable[[], Iterator[Record]]) -> list[Sheet]:
+    """Records as one sheet, with a column for each key. Any record may bring a new key, so they are read twice."""
     keys: dict[str, None] = {}
     for record in records():
         if len(keys) < _MOST_KEYS:
@@ -61,7 +56,7 @@ def _keyed(records: Callable[[], Iterator[Record]]) -> list[Sheet]:
                     cells[columns[key]] = text
             yield number, cells
 
-    return [Sheet([header] if keys else [], rows, "Record")]
+    return [Sheet([header] if keys else [], rows, "Record", keyed=True)]
 
 
 def _values(path: Path, encoding: str, lines: bool) -> Iterator[Any]:
@@ -116,26 +111,3 @@ def _text(value: Any) -> str | None:
     if isinstance(value, str):
         return None if _SURROGATE.search(value) else value
     return "" if value is None else json.dumps(value) if isinstance(value, bool) else None
-
-
-def _units(path: Path) -> Iterator[Record]:
-    """Each translation unit's segments by language. XML declares its own encoding."""
-    from lxml import etree
-
-    with open_bytes(path) as file:
-        try:
-            for _, unit in etree.iterparse(file, tag="{*}tu", remove_comments=True, no_network=True):
-                # These hold the original document's markup, not its words.
-                etree.strip_elements(unit, "{*}bpt", "{*}ept", "{*}it", "{*}ph", "{*}ut", with_tail=False)
-                record: dict[str, str] = {}
-                for variant in unit.iterfind("{*}tuv"):
-                    language = variant.get("{http://www.w3.org/XML/1998/namespace}lang") or variant.get("lang", "")
-                    words = (text for segment in variant.iterfind("{*}seg") for text in segment.itertext())
-                    record.setdefault(language, "".join(words))
-                yield record
-                unit.clear()
-                while unit.getprevious() is not None:
-                    del unit.getparent()[0]
-        except etree.XMLSyntaxError as error:
-            cause = normalize(str(error.msg))
-            raise ZooError(f"{path} is not well-formed XML ({cause}). Mend it there, or export it again.") from error

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from zoo.corpora.base import Corpus, Pair, Tagged
+from zoo.corpora.base import Corpus, Pair, Tagged, closest, parse_pair
 from zoo.errors import ZooError
 from zoo.text.lines import MAX_LINE, decode_lines, normalize, open_bytes
 
@@ -21,7 +21,7 @@ _FIELDS = {"method": str, "pair": str, "tagged": bool, "source": str, "target": 
 
 
 def parse(line: str | bytes) -> dict[str, Any] | None:
-    """The record, or None if the line is not one."""
+    """The record that a line of a file of synthetic pairs holds, or None if it holds none."""
     try:
         record = json.loads(line)
         (record["source"] + record["target"]).encode()  # An escape may spell half a character.
@@ -49,13 +49,19 @@ class SyntheticPairs(Corpus):
         self.name, self._path = name, path
 
     def serves(self, pair: Pair) -> bool:
-        return str(pair).lower() in self._pairs
+        return bool(self._made_for(pair))
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
-        if not self.serves(pair):
+        if not (wanted := self._made_for(pair)):
             made = ", ".join(sorted(self._pairs))
             raise ZooError(f"{self.name} holds synthetic pairs for {made}, not for {pair}. Check --pair.")
-        return (_row(record) for record in self._records() if record["pair"].lower() == str(pair).lower())
+        return (_row(record) for record in self._records() if record["pair"].lower() in wanted)
+
+    def _made_for(self, pair: Pair) -> set[str]:
+        """The file's own names for a pair, which may spell its languages in another way."""
+        made = {name: parse_pair(name) for name in self._pairs}
+        sources, targets = (closest(pair[side], {own[side] for own in made.values()}) for side in (0, 1))
+        return {name for name, own in made.items() if own.source in sources and own.target in targets}
 
     @cached_property
     def _pairs(self) -> set[str]:

@@ -15,7 +15,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from zoo.corpora.base import Corpus, Pair
+from zoo.corpora.base import Corpus, Pair, closest, has_both
+from zoo.corpora.tmx import malformed
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.lines import decode_lines, normalize, open_bytes
@@ -126,11 +127,6 @@ def _xml(file: BinaryIO, name: str) -> _Segments:
                 yield key, (document.get("id", str(number)), segment.get("id", str(count))), "".join(segment.itertext())
 
 
-def malformed(name: object, error: SyntaxError) -> ZooError:
-    """The message for a file that an XML parser refused."""
-    return ZooError(f"{name} is not well-formed XML ({normalize(str(error.msg))}). Mend it there, or export it again.")
-
-
 class WmtCorpus(Corpus):
     """One XML file, or the SGML files of one test set. Either direction can be read."""
 
@@ -153,7 +149,7 @@ class WmtCorpus(Corpus):
         return cls(name, files, encoding) if files else None
 
     def serves(self, pair: Pair) -> bool:
-        return all(map(self._in, pair))
+        return has_both(pair, (side.language for side in self._sides))
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         """Each source with the first of the references that it has."""
@@ -163,16 +159,17 @@ class WmtCorpus(Corpus):
 
     def sides(self, pair: Pair) -> tuple[Side, list[Side]]:
         """The pair's source, and all of its references. A pair that the files lack is a `ZooError`."""
-        if missing := [language for language in pair if not self._in(language)]:
+        if not self.serves(pair):
+            missing = pair.target if self._in(pair.source) else pair.source
             found = ", ".join(dict.fromkeys(side.language or "?" for side in self._sides)) or "systems' translations"
             raise ZooError(
-                f"{self.name} has no '{missing[0]}' side, only {found}. Check --pair. SGML files must lie side by "
+                f"{self.name} has no '{missing}' side, only {found}. Check --pair. SGML files must lie side by "
                 f"side, named as test-src.{pair.source}.sgm and test-ref.{pair.target}.sgm are."
             )
         return self._in(pair.source)[0], self._in(pair.target)
 
     def _in(self, language: str) -> Sequence[Side]:
-        tags = languages.matches(language, {side.language for side in self._sides})
+        tags = closest(language, {side.language for side in self._sides})
         return [side for side in self._sides if side.language in tags]
 
     @cached_property

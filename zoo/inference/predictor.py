@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from zoo.architecture import Source
+from zoo.corpora.monolingual import bare
 from zoo.errors import ZooError
 from zoo.inference import batching, ensemble, forcing
 from zoo.inference.composite import Continuation
@@ -61,11 +62,14 @@ class Predictor:
             yield from zip(range(first, first + len(window)), window, self._scores(window, first)[1], strict=True)
 
     def perplexity(self, lines: Iterable[str]) -> Perplexity:
-        """exp of the mean negative log-likelihood of the lines that are not blank. Each one's end counts too."""
+        """exp of the mean negative log-likelihood of the lines that are not blank. Each one's end counts too.
+
+        A `<s>` before a line and a `</s>` after it, as SRILM's users write them, are not counted as words.
+        """
         total, pieces, words, unknown = 0.0, 0, 0, 0
         for first, window in numbered_windows(whole(lines)):
             for line, ids, score in zip(window, *self._scores(window, first), strict=True):
-                if count := len(line.split()):
+                if count := len(bare(line).split()):
                     total, pieces, words = total - score, pieces + len(ids), words + count + 1
                     unknown += ids.count(self._tokenizer.config.unknown)
         if not words:
@@ -138,7 +142,7 @@ class Predictor:
 
     def _scores(self, lines: list[str], first: int) -> tuple[list[list[int]], list[float]]:
         """Each line's ids, and their log-probability."""
-        rows = self._tokenizer.encode_target([checked(line, number) for number, line in enumerate(lines, first)])
+        rows = self._tokenizer.encode_target([bare(checked(line, n)) for n, line in enumerate(lines, first)])
         for number, row in enumerate(rows, first):
             if (most := self._network.max_length) and len(row) > most:
                 raise ZooError(f"Line {number} has {len(row):,} tokens, and this model can score {most:,}. Split it.")

@@ -83,6 +83,20 @@ def matches(wanted: str, known: Iterable[str]) -> list[str]:
     return [tag for tag, fit in fits.items() if fit == max(fits.values())]
 
 
+def distance(wanted: str, tag: str) -> int | None:
+    """0 if `tag` is another name for `wanted`, 1 if one is a variant of the other, as en-US is of en, and else None.
+
+    Two variants that contradict each other, such as pt-BR and pt-PT, get None.
+    """
+    asked, offered = _parse(wanted), _parse(tag)
+    if asked.language != offered.language or offered.rest not in ("", asked.rest):
+        return None
+    scripts = {each.script or each.usual.script for each in (asked, offered) if each.script or each.region}
+    if len(scripts) > 1 or len({asked.region, offered.region} - {""}) > 1:
+        return None
+    return int(asked != offered)
+
+
 def listed(known: Collection[str], near: str = "") -> str:
     """A model's tags for a message. Of very many it gives a few, those that look like `near` first."""
     tags = sorted(known)

@@ -83,3 +83,16 @@ def test_a_mistaken_corpus_gets_its_mend(folder, spec, message):
 def test_importing_loads_neither_torch_nor_any_format_library():
     code = "import sys, zoo.training.data; print({'torch', 'babel', 'lxml', 'openpyxl', 'pooch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("pair", [Pair("eng", "deu"), Pair("english", "german"), Pair("en-US", "deu_Latn")])
+def test_files_are_found_under_any_name_of_their_language(pair):
+    assert next(open_corpus("news.v2").read(pair)) == ("Good morning.", "Guten Morgen.")
+
+
+def test_one_file_is_never_both_sides_nor_another_variety(folder):
+    with pytest.raises(ZooError, match="cannot be both sides"):
+        open_corpus("news.v2").read(Pair("en-US", "en-GB"))
+    (folder / "news.v2.pt-PT").touch()
+    assert open_corpus("news.v2").serves(Pair("pt", "en"))
+    assert not open_corpus("news.v2").serves(Pair("pt-BR", "en"))

@@ -69,3 +69,23 @@ def test_a_column_is_never_guessed(tmp_path, text, message):
     (tmp_path / "sheet.csv").write_text(text, encoding="utf-8")
     with pytest.raises(ZooError, match=message):
         read(tmp_path / "sheet.csv")
+
+
+@pytest.mark.parametrize("wrapped", ["<s> {} </s>", "<s>{}</s>", "{} </s>", "<s>\t{}"])
+@pytest.mark.parametrize(("name", "spec"), [("text.txt", "text.txt"), ("text.de", "text"), ("a.jsonl", "a.jsonl")])
+def test_srilms_marks_round_a_sentence_are_taken_off(tmp_path, wrapped, name, spec):
+    lines = [wrapped.format(line) for line in [*LINES, ""]]
+    text = "\n".join(json.dumps({"de": line}) if "json" in name else line for line in lines)
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert read(tmp_path / spec) == LINES
+
+
+def test_tags_that_strike_words_out_stay(tmp_path):
+    lines = ["<s>alt</s> neu", "neu <s>alt</s>", "<s>a</s> und <s>b</s>"]
+    (tmp_path / "text").write_text("\n".join(lines), encoding="utf-8")
+    assert read(tmp_path / "text") == lines
+
+
+def test_the_column_follows_a_later_header_but_not_a_word_that_looks_like_one(tmp_path):
+    (tmp_path / "words.csv").write_text("en,fr\nin,en\ndog,chien\nFrench,English\nchat,cat\n", encoding="utf-8")
+    assert read(tmp_path / "words.csv", "en") == ["in", "dog", "cat"]

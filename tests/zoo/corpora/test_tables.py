@@ -174,6 +174,17 @@ def test_tables_may_be_encoded_and_compressed(read):
         (0.25, "0%", "25%"),
         (5000, '#,##0"원"', "5,000원"),
         (1012345678, "000-0000-0000", "010-1234-5678"),
+        (1.25, "0.0?", "1.25"),
+        (1.5, "0.0?", "1.5"),
+        (0.5, "#.##", ".5"),
+        (42, "???", "42"),
+        (1234567, '0.0,,"M"', "1.2M"),
+        (0, '0;-0;"nil"', "nil"),
+        (3, '0" a;b"', "3 a;b"),
+        (2025551234, "[<=9999999]###-####;(###) ###-####", "(202) 555-1234"),
+        (1.5, "# ?/?", "1.5"),
+        (1500, "0.00E+00", "1500"),
+        (datetime.timedelta(hours=26, minutes=5), "[h]:mm", "26:05"),
         (True, "General", "TRUE"),
         (datetime.date(2021, 3, 4), "yyyy-mm-dd", "2021-03-04"),
         (datetime.date(2021, 3, 4), 'm"월" d"일"', "3월 4일"),
@@ -249,3 +260,110 @@ def test_tmx_drops_markup_keeps_words_and_follows_its_declared_encoding(read):
 def test_a_damaged_table_names_the_cause(read, kind, content, message):
     with pytest.raises(ZooError, match=message):
         read(kind, content)
+
+
+@pytest.mark.parametrize("kind", ["csv", "tsv", "xlsx"])
+@pytest.mark.parametrize(
+    ("first", "second", "columns"),
+    [
+        (("ko", "en"), ("en", "ko"), None),
+        (("ko", "en"), ("English", "한국어"), None),
+        (("ko", "en"), ("id", "note", "en-US", "ko"), None),
+        (("id", "ko", "en"), ("en", "ko"), None),
+        (("source", "target"), ("target", "source"), None),
+        (("source", "target"), ("en", "ko"), None),
+        (("원문", "번역문"), ("번역문", "원문"), "원문,번역문"),
+        (("원문", "번역문"), ("en", "ko"), "원문,번역문"),
+    ],
+)
+def test_tables_joined_into_one_are_each_read_by_their_own_header(read, kind, first, second, columns):
+    def table(header, rows):
+        sides = dict.fromkeys(["ko", "한국어", "source", "원문"], 0) | {"id": 2, "note": 2}
+        return [header, *([(*row, "x")[sides.get(name, 1)] for name in header] for row in rows)]
+
+    assert read(kind, grid(kind, table(first, ROWS[:2]) + table(second, ROWS[2:])), columns=columns) == ROWS
+
+
+def test_joined_tables_that_cannot_be_followed_are_not_read_silently(read, caplog):
+    with pytest.raises(ZooError, match=r"Line 3 .* other order"):
+        read("csv", "ko,en\n네,yes\nen,ko\nno,아니요\n", columns="1,2")
+    read("csv", "ko,en\n네,yes\nko,fr\n네,oui\n")
+    assert "Line 3" in caplog.text and "another table: ko, fr" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        ("from,to,source,target\nko,en,네,yes\nko,en,개,dog\n", [("네", "yes"), ("개", "dog")]),
+        ("ko,en,origin\n한국어,Korean,en\n개,dog,ko\n", [("한국어", "Korean"), ("개", "dog")]),
+        ("Source,Target,Also\nko,fr,en\n개,chien,dog\n", [("개", "dog")]),
+    ],
+)
+def test_a_row_that_only_mentions_languages_is_no_header(read, caplog, table, rows):
+    assert read("csv", table) == rows
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("kind", GRIDS[:4])
+def test_the_line_ends_that_pythons_csv_module_writes_on_windows_change_nothing(read, kind):
+    rows = [*ROWS, ("두\n줄", "two\nlines")]
+    assert read(kind, grid(kind, [KO_EN, *rows]).replace("\n", "\r\n")) == [*ROWS, ("두 줄", "two lines")]
+
+
+@pytest.mark.parametrize("pair", [Pair("kor", "eng"), Pair("korean", "english"), Pair("ko-KR", "eng_Latn")])
+def test_a_pair_may_name_the_languages_in_many_ways(read, pair):
+    assert read("csv", grid("csv", [KO_EN, *ROWS]), pair) == ROWS
+    assert read("csv", grid("csv", [("a", "b"), *ROWS]), pair, columns="ko=a,en=b") == ROWS
+
+
+@pytest.mark.parametrize("header", ["pt-PT", "Portuguese (Portugal)"])
+def test_another_variety_does_not_pass_for_the_one_that_was_asked_for(read, header):
+    with pytest.raises(ZooError, match="no columns"):
+        read("csv", f"{header},en\ncomboio,train\n", Pair("pt-BR", "en"))
+
+
+@pytest.mark.parametrize("codes", [["en", "en-US", "EN_gb", "eng", "English"], ["en-US", "en-GB"] * 3])
+def test_records_may_each_spell_a_language_in_their_own_way(read, codes):
+    units = [{"ko": ko, code: en} for code, (ko, en) in zip(codes, ROWS, strict=False)]
+    assert read("json", json.dumps(units)) == ROWS
+    assert read("tmx", tmx([{code: escape(text) for code, text in unit.items()} for unit in units])) == ROWS
+
+
+def test_a_unit_with_several_varieties_gives_the_closest_or_is_refused(read):
+    both = {"ko": "색", "en-US": "color", "en-GB": "colour"}
+    assert read("tmx", tmx([both, {"ko": "개", "en": "dog"}]), Pair("ko", "en-GB")) == [("색", "colour"), ("개", "dog")]
+    for units, pair in [
+        ([both], KO_EN),
+        ([{"ko": "말", "zh-CN": "马"}, {"ko": "말", "zh-TW": "馬"}], Pair("ko", "zh")),
+    ]:
+        with pytest.raises(ZooError, match="could each be"):
+            read("tmx", tmx(units), pair)
+
+
+@pytest.mark.parametrize(
+    ("segment", "text"),
+    [
+        ("end<ph>&lt;br/&gt;</ph>Next", "end Next"),
+        ("end.<ph x='1'/>Next", "end. Next"),
+        ("끝<ph type='lb'/>다음", "끝 다음"),
+        ("one<ept i='1'>&lt;/li></ept><bpt i='2'>&lt;li></bpt>two", "one two"),
+        ("a<ut>\\tab</ut>b", "a b"),
+        ("<bpt i='1'>&lt;b></bpt>S<ept i='1'>&lt;/b></ept>ave", "Save"),
+        ("un<ph>&amp;shy;</ph>likely<ph>{1}</ph>.", "unlikely."),
+        ("파일<ph>{0}</ph>을", "파일을"),
+    ],
+)
+def test_a_tmx_code_that_parts_two_words_leaves_a_space(read, segment, text):
+    assert read("tmx", tmx([{"ko": "값", "en": segment}])) == [("값", text)]
+
+
+def test_a_workbooks_escapes_may_spell_an_emoji_but_not_half_of_one(read):
+    assert read("xlsx", grid("xlsx", [KO_EN, ("웃음", "Ha _xD83D__xDE00_")])) == [("웃음", "Ha 😀")]
+    with pytest.raises(ZooError, match=r"Row 2 .* broken text"):
+        read("xlsx", grid("xlsx", [KO_EN, ("웃음", "Ha _xD83D_")]))
+
+
+@pytest.mark.parametrize("kind", GRIDS)
+def test_a_formula_that_failed_is_an_empty_cell(read, kind):
+    rows = [("하나", "#N/A"), ("#VALUE!", "two"), ("셋", "#3")]
+    assert read(kind, grid(kind, [KO_EN, *rows])) == [("하나", ""), ("", "two"), ("셋", "#3")]

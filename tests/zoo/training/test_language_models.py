@@ -66,6 +66,14 @@ def test_whole_words_are_counted_with_nothing_held_out(counted, tmp_path):
     assert counted.files == ["config.json", "model.safetensors", "words.json"]
 
 
+def test_a_corpus_wrapped_in_srilms_marks_gives_the_perplexity_of_the_bare_lines(counted, tmp_path):
+    (tmp_path / "text").write_text("<s> a b </s>\n<s> a c </s>\n", encoding="utf-8")
+    counted(data=tmp_path / "text", unit="words", model_options={"order": 2, "smoothing": "add-k"})
+    predictor, expected = zoo.load_lm(counted.folder), (3 / 7 * 2 / 7 * 2 / 6) ** (-1 / 3)
+    assert predictor.perplexity(["<s> a b </s>"]) == predictor.perplexity(["a b"])
+    assert predictor.perplexity(["a b"]).per_word == pytest.approx(expected)
+
+
 def test_vocab_size_keeps_the_commonest_words(counted, tmp_path):
     (tmp_path / "text").write_text("".join(f"rare{n} w{n % 317}\n" for n in range(634)), encoding="utf-8")
     counted(data=tmp_path / "text", unit="words", vocab_size=320)
