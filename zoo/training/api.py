@@ -3,8 +3,8 @@
 import logging
 import os
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +22,7 @@ from zoo.models.output import Output
 from zoo.runtime import Runtime
 from zoo.training.counting import count
 from zoo.training.data import Prepared
+from zoo.training.data.store import unmap
 from zoo.training.group import Group, joined
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
@@ -86,6 +87,7 @@ def train(
         if request.counts:
             group.lead(lambda: count(request, output))
             return output.folder
+        stack.enter_context(_unmapping(output, group))
         created, prepared = _shared(request, output, runtime, group)
         if output.finished:
             if group.leads:
@@ -105,6 +107,16 @@ def train(
         except torch.OutOfMemoryError as error:
             raise ZooError(f"The model is too large for {runtime}. Train a smaller one: see --preset.") from error
     return output.folder
+
+
+@contextmanager
+def _unmapping(output: Output, group: Group) -> Iterator[None]:
+    """After this block no process maps the tokenized corpus, so that the leader can remove it."""
+    try:
+        yield
+    finally:
+        unmap(output.work)
+    group.total(0)
 
 
 def _shared(request: Request, output: Output, runtime: Runtime, group: Group) -> tuple[Model, Prepared]:

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -181,3 +182,37 @@ def test_a_sentence_that_does_not_fit_in_memory_gets_advice(run, monkeypatch):
     monkeypatch.setattr(Objective, "forward", no_memory)
     with pytest.raises(ZooError, match=r"Even one sentence.*--max-length"):
         run()
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    """As on Windows, a file that this process has open or mapped can be neither removed nor replaced."""
+    if sys.platform != "linux":
+        return
+
+    def guarded(operation):
+        def guard(*paths, **keywords):
+            held = Path("/proc/self/maps").read_text(errors="replace").splitlines()
+            held += [os.path.realpath(link) for link in Path("/proc/self/fd").iterdir()]
+            if any(line.endswith(str(path)) and Path(path).suffix != ".lock" for line in held for path in paths):
+                raise PermissionError(errno.EACCES, "The file is in use")
+            return operation(*paths, **keywords)
+
+        return guard
+
+    for name in ("unlink", "replace"):
+        monkeypatch.setattr(Path, name, guarded(getattr(Path, name)))
+
+
+def test_no_work_file_is_still_mapped_when_it_is_replaced_or_removed(run, other, windows):
+    run.stopped_at(2)(resume=True, save_every=2)
+    assert "unfinished-run" not in run.files
+    counting = {"model": "ngram", "model_options": {"order": 2}, "pair": (), "lang": "de", "steps": None}
+    assert "unfinished-run" not in other(**counting)(**counting, resume=True).files
+
+
+def test_a_run_that_is_refused_after_tokenizing_leaves_no_mapped_file(run, tmp_path, windows):
+    (tmp_path / "long.tsv").write_text("en\tde\n" + "".join(f"{'a b ' * n}\t{'c d ' * n}\n" for n in range(9, 29)))
+    with pytest.raises(ZooError, match="too long"):
+        run(data=tmp_path / "long.tsv", max_length=8)
+    assert not run.folder.exists()

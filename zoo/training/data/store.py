@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from filelock import FileLock
@@ -20,6 +21,7 @@ from zoo.training.data.spool import Spool
 
 _CHUNK = 10_000
 _RESIDENT = 64 << 20  # A larger file is not left in the process's memory between batches.
+_MAPPED: "WeakKeyDictionary[Store, Path]" = WeakKeyDictionary()  # Each store that maps a file, with its cache.
 
 
 class Ragged(NamedTuple):
@@ -58,6 +60,12 @@ class Store:
         if self._mapped is not None and len(self._mapped) > _RESIDENT and hasattr(mmap, "MADV_DONTNEED"):
             self._mapped.madvise(mmap.MADV_DONTNEED)
 
+    def close(self) -> None:
+        """Unmap the file. The store gives no sentence afterwards."""
+        self._ids = np.empty(0, self._ids.dtype)  # A map cannot be closed under an array.
+        if self._mapped is not None:
+            self._mapped.close()
+
 
 def encode(tokenizer: Tokenizer, rows: Sequence[tuple[str, str]], monolingual: bool = False) -> Ragged:
     """The token ids of each row's source and then its target, with no end. Monolingual text gets empty sources."""
@@ -89,4 +97,13 @@ def tokenize(spool: Spool, tokenizer: Tokenizer, cache: Path) -> Store:
                 ids.write(bytes(dtype.itemsize))  # An empty file cannot be mapped.
         with ids_file.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        return Store(Ragged(np.frombuffer(mapped, dtype), np.fromfile(lengths_file, "<i4")), mapped)
+        store = Store(Ragged(np.frombuffer(mapped, dtype), np.fromfile(lengths_file, "<i4")), mapped)
+        _MAPPED[store] = cache
+        return store
+
+
+def unmap(cache: Path) -> None:
+    """Close every store that `tokenize` mapped from this cache. Windows and NFS cannot remove a folder before that."""
+    for store, folder in list(_MAPPED.items()):
+        if folder == cache:
+            store.close()
