@@ -47,4 +47,13 @@ def train(**arguments: Any) -> None:
     if os.environ.get("RANK", "0") == "0":
         path = str(folder) if len(folder.parts) > 1 else f"./{folder}"  # A bare word may be a pretrained model's name.
         use = "Continue a prompt" if arguments["lang"] else "Translate"
-        click.echo(f"{use} with: zoo run --model {shlex.quote(path)}", err=True)
+        click.echo(f"{use} with: zoo run --model {shlex.join([path, *_target(folder, arguments['pair'])])}", err=True)
+
+
+def _target(folder: Path, pairs: tuple[str, ...]) -> list[str]:
+    """The flag that asks for the first pair's target language, if the model writes several and so needs it."""
+    from zoo.corpora import parse_pair
+    from zoo.models.folder import tokenizer_config
+
+    config = tokenizer_config(folder)
+    return ["--to", parse_pair(pairs[0]).target] if pairs and len({*config.tags, *config.prefixes}) > 1 else []

@@ -1,6 +1,7 @@
 """Models learn, from the start and from another model."""
 
 import re
+import shlex
 import shutil
 from functools import partial
 
@@ -10,6 +11,7 @@ import torch
 import checkpoints
 import tiny
 import zoo
+from commands import succeed
 from zoo import ZooError
 from zoo.models.opening import open_model
 from zoo.text.lines import normalize
@@ -123,6 +125,23 @@ def test_an_imported_model_is_fine_tuned_into_a_folder_of_its_own(tune, corpus, 
     tune.stopped_at(2)(resume=True)
     after = zoo.load(tune.folder, device="cpu").perplexity(sources, targets, to="de")
     assert [row["valid_perplexity"] for row in tune.log] == pytest.approx([before, after], rel=1e-3) and after < before
+
+
+@pytest.mark.parametrize(
+    ("save", "pairs"),
+    [
+        (checkpoints.save_t5, ["en-de"]),
+        (partial(checkpoints.save_marian, tags=["de", "fr"]), ["en-de"]),
+        (lambda folder: tiny.model().save(folder), ["en-de", "de-en"]),
+        (lambda folder: tiny.model().save(folder), ["en-de"]),
+    ],
+    ids=["t5", "marian with tags", "two targets", "one target"],
+)
+def test_the_command_that_training_prints_translates(corpus, tmp_path, save, pairs):
+    save(tmp_path / "first")
+    flags = ["--data", corpus, *(f"--pair={pair}" for pair in pairs), "--steps", 1, "--out", tmp_path / "my model"]
+    printed = succeed("train", "--init", tmp_path / "first", *flags).stderr.rpartition("with: zoo ")[2]
+    assert succeed(*shlex.split(printed), "--max-length", 3, "red dog").stdout.strip()
 
 
 def test_what_an_imported_model_cannot_learn_is_said(tune, tmp_path, caplog):
