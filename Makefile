@@ -5,17 +5,24 @@ INSTALL := $(BIN)/python $(PIP) --editable
 TEXT ?= A dog runs on the beach.
 export TEXT
 SCALE ?= quick
+LOWEST ?= .venv-lowest
+PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: run test peers lint bench gpu
+.PHONY: run test peers lowest lint bench gpu
 
 run: .venv/installed
 	@$(BIN)/zoo run --model transformer --search beam -- "$$TEXT"
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest $(PARALLEL)
 
 peers: .venv/installed-test
 	$(BIN)/pytest -m peers
+
+# The tests, with every dependency but PyTorch at the lowest version that pyproject.toml allows.
+lowest:
+	$(PYTHON) .ci/lowest.py $(LOWEST)
+	$(LOWEST)/bin/pytest $(PARALLEL) $(ARGS)
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
