@@ -5,7 +5,8 @@ import sys
 
 from click.testing import CliRunner
 
-from zoo.cli import zoo
+from forks import Fork
+from zoo.cli import main, zoo
 
 ZOO = [sys.executable, "-m", "zoo"]
 
@@ -29,3 +30,13 @@ def refusal(*arguments):
 def process(*arguments, **keywords):
     captured = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.run([*ZOO, *map(str, arguments)], timeout=300, check=False, **captured | keywords)
+
+
+def started(*arguments, **environment):
+    """The command as a `Fork`, for a test of signals that need not wait for Python and PyTorch to start."""
+    return Fork(_main, [str(word) for word in arguments], **environment)
+
+
+def _main(words):
+    sys.argv[1:] = words
+    main()

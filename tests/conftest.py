@@ -1,5 +1,6 @@
 """What every test shares: Triton's interpreter where there is no GPU, and the corpora where they are at hand."""
 
+import gc
 import os
 import signal
 from pathlib import Path
@@ -13,6 +14,28 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # For the commands that tests sta
 torch.set_num_threads(1)
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(50_000)  # The default's frequent collections each walk what PyTorch and transformers have imported.
+
+
+@pytest.fixture(scope="session")
+def quick_interpreter():
+    """Have Triton's interpreter patch `triton.language` once for each module in a launch, not for each nested call."""
+    interpreter = pytest.importorskip("triton.runtime.interpreter", reason="needs Triton")
+    patch_language, launch, patched = interpreter._patch_lang, interpreter.GridExecutor.__call__, {}
+
+    def patch_once(function):
+        if function.__module__ not in patched:
+            patched[function.__module__] = patch_language(function)
+        return patched[function.__module__]
+
+    def launch_afresh(*arguments, **keywords):
+        patched.clear()
+        return launch(*arguments, **keywords)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(interpreter, "_patch_lang", patch_once)
+        patch.setattr(interpreter.GridExecutor, "__call__", launch_afresh)
+        yield
 
 
 @pytest.fixture(scope="session")

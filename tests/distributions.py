@@ -7,12 +7,13 @@ from contextlib import contextmanager
 
 import pytest
 
+from forks import Fork
 from zoo import registry
 
 
 def install(site, *projects):
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-build-isolation", "--no-deps", "--no-index"]
-    subprocess.run([*pip, "--no-cache-dir", "--target", site, *projects], check=True, timeout=300)
+    subprocess.run([*pip, "--no-cache-dir", "--no-compile", "--target", site, *projects], check=True, timeout=300)
     return site
 
 
@@ -31,7 +32,12 @@ def visible(site):
 
 def run_tests(project):
     """What pytest prints for a project's own tests, which must pass."""
-    command = [sys.executable, "-P", "-B", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-    result = subprocess.run(command, cwd=project, capture_output=True, text=True, timeout=600, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+    with Fork(_pytest, project) as child:
+        assert child.wait() == 0, child.said
+        return child.said
+
+
+def _pytest(project):
+    os.chdir(project)
+    sys.dont_write_bytecode = True
+    sys.exit(pytest.main(["-q", "-p", "no:cacheprovider"]))

@@ -4,13 +4,10 @@ import pytest
 import torch
 
 import zoo_kernels
-from zoo_kernels.backend import triton_installed
 
 
 @pytest.fixture
-def triton():
-    if not triton_installed():
-        pytest.skip("needs Triton")
+def triton(quick_interpreter):
     with zoo_kernels.use("triton"):
         yield
 

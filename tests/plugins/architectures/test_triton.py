@@ -28,7 +28,7 @@ IN_SEARCH = {
 
 
 @pytest.fixture
-def launched(monkeypatch):
+def launched(monkeypatch, quick_interpreter):
     """The names of the kernels that have run."""
     from zoo_kernels.gpu import additive, cached, dot_product, loss, selection
 

@@ -56,8 +56,9 @@ def test_every_distance_falls_into_the_bucket_that_transformers_gives_it(bidirec
     assert torch.equal(bias(positions, 300), bias.table(buckets).permute(2, 0, 1))
 
 
-def test_the_triton_kernels_take_the_bias_in_teacher_forcing_and_in_search(tmp_path, device, monkeypatch):
-    pytest.importorskip("triton", reason="needs Triton")
+def test_the_triton_kernels_take_the_bias_in_teacher_forcing_and_in_search(
+    tmp_path, device, monkeypatch, quick_interpreter
+):
     model, tokenizer = save_t5(tmp_path, num_layers=1, num_decoder_layers=1)
     monkeypatch.setattr(torch.nn.functional, "scaled_dot_product_attention", None)  # The references are not to run.
     ours = zoo.load(tmp_path, device=device, kernels="triton", precision="float32")

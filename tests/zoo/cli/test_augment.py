@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -84,7 +85,8 @@ def test_a_run_that_was_cut_off_anywhere_ends_with_the_same_bytes(both):
     assert "complete already" in succeed(*both, "--resume").stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=lambda stop: stop.name)
+@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_pipe_is_written_as_it_arrives_keeps_other_runs_out_and_survives_a_signal(stop, monkeypatch):
     monkeypatch.setattr(augmentation, "CHUNK", 1024)
     lines = [f"line {number}\n" for number in range(1500)]
@@ -94,9 +96,10 @@ def test_a_pipe_is_written_as_it_arrives_keeps_other_runs_out_and_survives_a_sig
         while first.poll() is None and not (UNFINISHED.exists() and UNFINISHED.read_bytes().count(b"\n") == 1024):
             time.sleep(0.01)
         other = refusal(*COPY, "--resume")
-        first.send_signal(stop)
+        first.send_signal(getattr(signal, stop))
         first.wait()
     assert "Another run" in other
+    assert stop == "SIGKILL" or not list(Path().glob("*.lock"))
     Path("text.en").write_text("".join(lines))
     assert "Add --resume" in refusal(*COPY)
     assert "resuming after line 1024\n" in succeed(*COPY, "--resume").stderr

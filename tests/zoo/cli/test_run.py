@@ -2,12 +2,15 @@ import gzip
 import json
 import os
 import subprocess
+import sys
 import unicodedata
+from pathlib import Path
 
 import pytest
 
 import zoo
 from commands import ZOO, process, refusal, succeed
+from zoo.cli import streams
 
 LINES = ["red dog sings", "", "old cat", "   ", "größe 한국어 ㅋㅋ 🙂", "blue bird sleeps"]
 
@@ -80,10 +83,13 @@ def test_a_pipe_is_answered_line_by_line_in_utf8_whatever_the_locale(run, expect
         assert [line for line in running.stderr if not line.startswith(b"Warning: Line")] == []
 
 
-def test_with_no_input_it_translates_samples_and_says_how_to_give_text(run):
-    result = process(*run, stdin=subprocess.DEVNULL)
+def test_with_no_input_it_translates_samples_and_says_how_to_give_text(run, monkeypatch):
+    with Path(os.devnull).open() as nothing, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdin", nothing)
+        assert not streams.piped()
+    result = succeed(*run)
     assert len(result.stdout.splitlines()) == 3
-    assert b"-i FILE" in result.stderr
+    assert "-i FILE" in result.stderr
 
 
 def test_output_never_destroys_its_input(run, source, tmp_path):

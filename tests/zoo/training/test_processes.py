@@ -6,21 +6,33 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 
-import psutil
 import pytest
 import torch
 
 import tiny
+from commands import started
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 
 
-def torchrun(words):
+def spare_port():
     with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    launch = ["torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
+        return spare.getsockname()[1]
+
+
+def torchrun(words):
+    launch = ["torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={spare_port()}"]
     return subprocess.Popen([sys.executable, "-m", *launch, "-m", "zoo", *words], stderr=subprocess.PIPE, text=True)
+
+
+@contextmanager
+def two(words):
+    """Two processes with the variables that torchrun sets, which start much sooner than its own."""
+    group = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare_port())}
+    with started(*words, RANK="0", **group) as first, started(*words, RANK="1", **group) as second:
+        yield first, second
 
 
 def test_two_processes_stop_together_resume_and_match_one_process(run, other):
@@ -29,14 +41,11 @@ def test_two_processes_stop_together_resume_and_match_one_process(run, other):
     options |= {"clip": 3, "learning_rate": 0.001}  # Some gradients are clipped and some not, so their size matters.
     flags = [word for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
     words = run.words(*flags, "--model.dropout", 0, "--resume")
-    with torchrun(words) as launcher:
-        said = ""
-        while "validation" not in said:
-            said += next(launcher.stderr)
-        [second] = [each for each in psutil.Process(launcher.pid).children() if each.environ().get("RANK") == "1"]
+    with two(words) as (first, second):
+        first.wait_for("validation")
         second.send_signal(signal.SIGTERM)
-        said += launcher.stderr.read()
-    [step] = re.findall(r"saved at step (\d+)", said)
+        assert (first.wait(), second.wait()) == (143, 143)
+        [step] = re.findall(r"saved at step (\d+)", first.said + second.said)
     with torchrun(words) as launcher:
         said = launcher.stderr.read()
     assert launcher.returncode == 0, said
@@ -50,7 +59,6 @@ def test_two_processes_stop_together_resume_and_match_one_process(run, other):
 
 
 def test_two_processes_end_together_by_the_clock(run):
-    with torchrun(run.words("--minutes", 0.06, "--valid-every", 5)) as launcher:
-        said = launcher.stderr.read()
-    assert launcher.returncode == 0, said
+    with two(run.words("--minutes", 0.03, "--valid-every", 5)) as (first, second):
+        assert (first.wait(), second.wait()) == (0, 0), first.said + second.said
     assert run.record["finished"]["steps"] == run.log[-1]["step"]

@@ -2,14 +2,13 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 import safetensors.torch
 
 import tiny
-from commands import ZOO
+from commands import started
 from zoo import ZooError
 from zoo.training import loop, settings
 
@@ -49,22 +48,20 @@ def test_a_run_resumes_from_whatever_a_kill_could_leave_on_disk(run, runs, monke
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 def test_real_kills_and_signals_change_no_byte(run, other, caplog):
-    words = run.words("--steps", 300, "--valid-every", 10, "--save-every", 7, "--resume")
+    words = run.words("--steps", 150, "--valid-every", 10, "--save-every", 7, "--resume")
     reached = 0
     for number, status in ((signal.SIGKILL, -9), (signal.SIGTERM, 143), (signal.SIGKILL, -9), (signal.SIGINT, 130)):
-        with subprocess.Popen([*ZOO, *words], stderr=subprocess.PIPE, encoding="utf-8") as child:
-            said = ""
-            while said.count("validation perplexity") < 1:
-                said += next(child.stderr)
+        with started(*words) as child:
+            child.wait_for("validation perplexity")
             child.send_signal(number)
-            said += child.stderr.read()
-        assert child.returncode == status and "Traceback" not in said
+            ended, said = child.wait(), child.said
+        assert ended == status and "Traceback" not in said
         assert resumed_from(said) >= reached
         reached = int(re.search(r"saved at step (\d+)", said)[1]) if status > 0 else resumed_from(said)
-    run(steps=300, valid_every=10, resume=True)
+    run(steps=150, valid_every=10, resume=True)
     assert resumed_from(caplog.text) == reached
-    assert run.bytes == other(steps=300, valid_every=10).bytes
-    assert [row["step"] for row in run.log if "valid_perplexity" in row] == list(range(10, 301, 10))
+    assert run.bytes == other(steps=150, valid_every=10).bytes
+    assert [row["step"] for row in run.log if "valid_perplexity" in row] == list(range(10, 151, 10))
 
 
 @pytest.mark.parametrize(
