@@ -1,8 +1,4 @@
-"""A fragment of XML or HTML as a passage, and back.
-
-passage = read("Click <b>Save</b> &amp; go on.", "html")
-write(translate(passage))
-"""
+"""A fragment of XML or HTML as a passage, and back: `write(translate(read("Click <b>Save</b>.", "html")))`."""
 
 import html
 import re
@@ -10,25 +6,16 @@ from collections.abc import Collection, Sequence
 
 from zoo.errors import ZooError, suggest
 from zoo.text.inline import SPACE, STOP, WORD, Builder, Passage
-from zoo.text.tags import OPTIONAL_END, MarkupError, Token, escape, scan_html, scan_xml
+from zoo.text.tags import BLOCKS, ENDED_BY, MarkupError, Token, escape, names, scan_html, scan_xml
 
 __all__ = ["DIALECTS", "MarkupError", "read", "write"]
 
 DIALECTS = ("xml", "html")
-BLOCKS = frozenset(
-    re.findall(
-        r"\w+",
-        "address article aside base blockquote body button caption center col colgroup datalist dd details dialog dir "
-        "div dl dt fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 head header hgroup hr html "
-        "iframe legend li link main menu meta nav noframes noscript ol optgroup option p pre script search section "
-        "select style summary table tbody td template textarea tfoot th thead title tr ul",
-    )
-)
-"""The HTML elements that no sentence runs into or out of."""
-_HTML_CODE = frozenset({"script", "style", "code", "pre", "kbd", "samp", "var", "svg", "math", "textarea", "xmp"})
-_XLIFF_CODE = frozenset({"ph", "bpt", "ept", "it"})  # They hold another format's markup.
-_UNSEEN = frozenset({"bx", "ex", "bpt", "ept", "it", "sc", "ec", "sm", "em", "wbr"})
-_BREAKS = frozenset({"br", "lb"})
+_HTML_CODE = names("script style code pre kbd samp var svg math textarea xmp")
+_XLIFF_CODE = names("ph bpt ept it")  # They hold another format's markup.
+_HALVES = {"bx": "ex", "bpt": "ept", "sc": "ec", "sm": "em"}  # XLIFF's pairs, where each half is an element.
+_UNSEEN = {"xml": {*_HALVES, *_HALVES.values(), "it"}, "html": {"wbr"}}
+_BREAKS = names("br lb")
 
 
 def read(fragment: str, dialect: str, ignore_tags: Collection[str] = ()) -> Passage:
@@ -40,12 +27,10 @@ def read(fragment: str, dialect: str, ignore_tags: Collection[str] = ()) -> Pass
         raise ZooError(f"There is no markup '{dialect}'. {suggest(dialect, DIALECTS)}")
     tokens = scan_html(fragment) if dialect == "html" else scan_xml(fragment, fragment=True)
     for token in tokens:
-        if token.kind == "start" and token.partner is None and token.name not in OPTIONAL_END:
+        if token.kind == "start" and token.partner is None and token.name not in ENDED_BY:
             raise MarkupError(f"<{token.name}> is not closed", token.line)
         if token.kind == "end" and token.partner is None:
             raise MarkupError(f"</{token.name}> has no start tag", token.line)
-    if dialect == "html" and (cut := re.search(r"</?[a-zA-Z][^<>]*\Z", fragment)):
-        raise MarkupError(f"the tag {cut[0].split()[0]} has no >", tokens[-1].line)
     return passage_of(tokens, range(len(tokens)), dialect, ignore_tags)
 
 
@@ -60,45 +45,85 @@ def is_kept(tag: Token, dialect: str) -> bool:
         return True
     if dialect == "html":
         return tag.name in _HTML_CODE or "notranslate" in tag.attributes.get("class", "").split()
-    return tag.name in _XLIFF_CODE or tag.attributes.get("mtype") == "protected"
+    return tag.local in _XLIFF_CODE or tag.attributes.get("mtype") == "protected"
+
+
+def source_of(tokens: Sequence[Token], stretch: range) -> str:
+    """A stretch of tokens as the document has it."""
+    return "".join(tokens[index].source for index in stretch)
 
 
 def passage_of(tokens: Sequence[Token], stretch: range, dialect: str, ignore_tags: Collection[str] = ()) -> Passage:
     """The passage in a stretch of tokens. A tag whose other half is not in the stretch becomes a mark round nothing."""
     ignored = {name.lower() for name in ignore_tags} if dialect == "html" else ignore_tags
+    halves = _halves(tokens, stretch) if dialect == "xml" else {}
     builder = Builder()
     index = stretch.start
     while index < stretch.stop:
-        token = tokens[index]
+        token, stop = tokens[index], index + 1
         block = dialect == "html" and token.name in BLOCKS
+        kept = token.kind == "start" and (token.name in ignored or is_kept(token, dialect))
         if token.kind == "text":
             _add_text(builder, token)
-        elif token.kind == "entity":
-            builder.span(token.source, SPACE if html.unescape(token.source).isspace() else WORD)
+        elif token.kind == "opaque":
+            builder.span(token.source, token.text)
+        elif token.kind == "start" and (kept or token.partner == index + 1):
+            stop = min(token.stop, stretch.stop)
+            source = source_of(tokens, range(index, stop))
+            if index in halves:
+                (builder.open if halves[index] else builder.close)(source)
+            elif shown := STOP if block else _shown(token, dialect, bool(tokens[stop - 1].source) and not kept):
+                builder.span(source, shown)
+            else:
+                builder.point(source)
         elif token.partner is None or token.partner not in stretch:
             if block:
                 builder.span(token.source, STOP)
             elif token.source:
                 builder.point(token.source)
-        elif token.kind == "end":
-            builder.close(token.source)
-            if block:
-                builder.span("", STOP)
-        elif (kept := token.name in ignored or is_kept(token, dialect)) or token.partner == index + 1:
-            source = "".join(inner.source for inner in tokens[index : token.partner + 1])
-            empty_html = dialect == "html" and not kept and tokens[token.partner].source  # An anchor or an icon.
-            if not block and (token.name in _UNSEEN or empty_html):
-                builder.point(source)
-            else:
-                breaks = token.name in _BREAKS or token.attributes.get("ctype") == "lb"
-                builder.span(source, STOP if block else SPACE if breaks else WORD)
-            index = token.partner
-        else:
+        elif token.kind == "start":
             if block:
                 builder.span("", STOP)
             builder.open(token.source)
-        index += 1
+        else:
+            builder.close(token.source)
+            if block:
+                builder.span("", STOP)
+        index = stop
     return builder.passage()
+
+
+def _shown(tag: Token, dialect: str, emptied: bool) -> str:
+    """The character that stands for an element with no text to translate, or nothing if a reader does not see it.
+
+    `emptied` is for one with both of its tags and nothing between them, which in HTML is an anchor or an icon.
+    """
+    if tag.local in _BREAKS or tag.attributes.get("ctype") == "lb":
+        return SPACE
+    return "" if tag.local in _UNSEEN[dialect] or (emptied and dialect == "html") else WORD
+
+
+def _halves(tokens: Sequence[Token], stretch: range) -> dict[int, bool]:
+    """The indices of XLIFF's half tags that nest as a pair would, each with whether it is the opening half."""
+    found: dict[int, bool] = {}
+    waiting: list[list[int]] = [[]]  # For each element that is open, the opening halves directly in it.
+
+    def key(token: Token) -> str | None:
+        return token.attributes.get("startRef") or token.attributes.get("rid") or token.attributes.get("id")
+
+    for index in stretch:
+        token = tokens[index]
+        if token.kind == "start":
+            opened = tokens[waiting[-1][-1]] if waiting[-1] else None
+            whole = token.partner == index + 1 or is_kept(token, "xml")
+            if whole and token.local in _HALVES:
+                waiting[-1].append(index)
+            elif whole and opened and _HALVES[opened.local] == token.local and key(opened) == key(token):
+                found |= {waiting[-1].pop(): True, index: False}
+            waiting.append([])
+        elif token.kind == "end" and len(waiting) > 1:
+            waiting.pop()
+    return found
 
 
 def _add_text(builder: Builder, token: Token) -> None:
