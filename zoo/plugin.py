@@ -33,6 +33,10 @@ class Spec:
     """A frozen, keyword-only dataclass whose fields are made with `option`."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """For an architecture or a neural language model, the options that each `--preset` changes."""
+    endings: tuple[str, ...] = ()
+    """For a format, how the names of its files end, such as `(".md", ".markdown")`."""
+    telltale: str | None = None
+    """For a format, a regular expression for the start of a line that gives its files away, so `zoo run` can hint."""
     api: int = 1
     """The version of the contracts that the plugin was written for."""
 
@@ -68,4 +72,9 @@ class Hooks:
     @_hookspec
     def zoo_importers(self) -> Iterable[Spec]:
         """The specs of a package's importers, each named after a Hugging Face `model_type`. See `zoo.importer`."""
+        return ()
+
+    @_hookspec
+    def zoo_formats(self) -> Iterable[Spec]:
+        """Each has `endings`, and its implementation is a subclass of `zoo.documents.Format`."""
         return ()

@@ -24,6 +24,7 @@ KINDS = {
     "zoo_metrics": "metric",
     "zoo_pretrained": "pretrained",
     "zoo_importers": "importer",
+    "zoo_formats": "format",
 }
 TRAINABLE = ("architecture", "language-model")
 UNKNOWN_KIND = "plugin"  # Of an entry point that broke before it could say what it holds.
@@ -151,11 +152,14 @@ def _fault(spec: Spec) -> str | None:
         raise ValueError(f"a name is made of letters, digits, dots and hyphens, unlike {spec.name!r}")
     if not (isinstance(spec.summary, str) and isinstance(spec.implementation, str)):
         raise TypeError(f"the summary and the implementation of '{spec.name}' must be strings, as in 'module:Class'")
+    if not (isinstance(spec.endings, tuple | list) and all(isinstance(each, str) and each for each in spec.endings)):
+        raise TypeError(f"the endings of '{spec.name}' must be a tuple of strings, as in ('.md',)")
     if spec.api not in range(1, API_VERSION + 1):
         return f"it is written for plugin API {spec.api!r}, and this nmt-zoo has API {API_VERSION}. Upgrade nmt-zoo."
     try:
         options.describe(spec.options)
-    except (TypeError, NameError) as error:
+        re.compile(spec.telltale or "")
+    except (TypeError, NameError, re.error) as error:
         return _cause(error)
     return None
 

@@ -1,10 +1,19 @@
 """Everything that is built in, announced through the same hooks as anyone else's plugins."""
 
 from zoo_plugins.architectures import zoo_architectures
+from zoo_plugins.formats import zoo_formats
 from zoo_plugins.importers import zoo_importers
 from zoo_plugins.language_models import zoo_language_models
 from zoo_plugins.metrics import zoo_metrics
 from zoo_plugins.pretrained import zoo_pretrained
 from zoo_plugins.searches import zoo_searches
 
-__all__ = ["zoo_architectures", "zoo_importers", "zoo_language_models", "zoo_metrics", "zoo_pretrained", "zoo_searches"]
+__all__ = [
+    "zoo_architectures",
+    "zoo_formats",
+    "zoo_importers",
+    "zoo_language_models",
+    "zoo_metrics",
+    "zoo_pretrained",
+    "zoo_searches",
+]

@@ -16,6 +16,7 @@ _HEADINGS = {
     "language-model": "Language models (zoo train --model, with --lang)",
     "metric": "Metrics (zoo eval --metric)",
     "importer": "Importers of Hugging Face models (zoo run --model ID)",
+    "format": "Formats of documents (zoo run -i -o, --input-format)",
     registry.UNKNOWN_KIND: "Plugins that failed to load",
 }
 
@@ -39,7 +40,8 @@ def listing(as_json: bool) -> None:
 def _write(page: click.HelpFormatter, plugin: registry.Plugin) -> None:
     origin = "" if plugin.distribution == registry.OWN_DISTRIBUTION else f" (from {plugin.distribution})"
     summary = f"BROKEN: {plugin.error}" if plugin.error else plugin.spec.summary
-    page.write_text(f"{registry.shortest_name(plugin)}{origin}: {summary}")
+    endings = f" ({', '.join(plugin.spec.endings)})" if plugin.spec.endings else ""
+    page.write_text(f"{registry.shortest_name(plugin)}{origin}{endings}: {summary}")
     if not plugin.error and (rows := flags.option_rows(plugin)):
         with page.indentation(), page.indentation():
             page.write_dl(rows)

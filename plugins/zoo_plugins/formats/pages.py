@@ -1,0 +1,138 @@
+"""HTML. The text between two block tags is a passage, and so is each attribute that a reader sees."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from babel import Locale, UnknownLocaleError
+
+from zoo.documents import Edit, Job, Passage, TextFormat
+from zoo.documents.markup import BLOCKS, Token, escape, is_kept, passage_of, scan_html, with_attribute
+from zoo_plugins.formats.breaks import with_stops
+
+_SEEN = ("alt", "title", "placeholder", "aria-label")
+_DESCRIPTIONS = ("description", "og:title", "og:description", "twitter:title", "twitter:description")
+
+
+class Html(TextFormat):
+    declaration = re.compile(r"""(?is)\A.{0,4096}?<meta\s[^<>]{0,200}?charset\s*=\s*["']?([\w-]+)""")
+
+    def edits(self, text: str, job: Job) -> list[Edit]:
+        tokens = scan_html(text)
+        translated = translate_tokens(tokens, job, language=job.language)
+        ends = [*(token.at for token in tokens[1:]), len(text)]
+        return (
+            [Edit(token.at, end, token.source) for token, end in zip(tokens, ends, strict=True)] if translated else []
+        )
+
+
+def translate_tokens(tokens: list[Token], job: Job, language: str | None = None) -> bool:
+    """Put translations into the tokens' sources, and say whether any changed. `language` goes into `lang`."""
+    changed = False
+
+    def translate(passage: Passage, line: int) -> Passage:
+        nonlocal changed
+        translation = job.translate(passage, line)
+        changed |= translation != passage
+        return translation
+
+    if language:
+        _set_language(tokens, language)
+    _translate(tokens, range(len(tokens)), replace(job, translate=translate))
+    return changed
+
+
+def translate_attributes(tag: Token, job: Job) -> None:
+    """Put into a start tag's source the translations of the attributes that a reader sees."""
+    given, seen = tag.attributes, list(_SEEN)
+    if given.get("translate", "").lower() == "no" or "notranslate" in given.get("class", "").split():
+        return
+    if tag.name == "meta" and (given.get("name") or given.get("property", "")).lower() in _DESCRIPTIONS:
+        seen.append("content")
+    if tag.name == "input" and given.get("type", "").lower() in ("submit", "button", "reset"):
+        seen.append("value")
+    if tag.name in ("option", "optgroup", "track"):
+        seen.append("label")
+    for name in seen:
+        if name in given and (translation := job.translate(Passage(given[name]), tag.line).text) != given[name]:
+            tag.source = with_attribute(tag.source, name, translation)
+
+
+def _translate(tokens: list[Token], within: range, job: Job) -> None:
+    """Translate a range of tokens, one stretch between block tags after another."""
+    start = index = within.start
+    while index < within.stop:
+        token, stop = tokens[index], index + 1
+        block = token.name in BLOCKS
+        kept = token.kind == "start" and is_kept(token, "html")
+        if kept:
+            stop = min(token.stop, within.stop)
+            block = any(tokens[inner].name in BLOCKS for inner in range(index, stop))
+        if block:
+            _translate_stretch(tokens, range(start, index), job)
+            start = stop
+        if token.kind == "start":
+            translate_attributes(token, job)
+        if kept:
+            _translate_exceptions(tokens, range(index + 1, stop), job)
+        index = stop
+    _translate_stretch(tokens, range(start, within.stop), job)
+
+
+def _translate_exceptions(tokens: list[Token], within: range, job: Job) -> None:
+    """Translate the elements that say translate="yes" inside one that is kept."""
+    index = within.start
+    while index < within.stop:
+        token, stop = tokens[index], index + 1
+        if token.kind == "start" and token.attributes.get("translate", "").lower() == "yes":
+            stop = min(token.stop, within.stop)
+            _translate(tokens, range(index, stop), job)
+        index = stop
+
+
+def _translate_stretch(tokens: list[Token], stretch: range, job: Job) -> None:
+    for part in _apart(tokens, stretch):
+        worded = (tokens[index] for index in part if tokens[index].text.strip())
+        if first := next(worded, None):
+            passage = with_stops(passage_of(tokens, part, "html"))
+            line = first.line + first.text.count("\n", 0, len(first.text) - len(first.text.lstrip()))
+            if (translation := job.translate(passage, line)) != passage:
+                for index in part:
+                    tokens[index].source = ""
+                tokens[part.start].source = translation.write(escape)
+
+
+def _apart(tokens: list[Token], stretch: range) -> Iterator[range]:
+    """The stretch or, where it is a menu with no words but in its links and labels, each of those."""
+    items, index = [], stretch.start
+    while index < stretch.stop:
+        token, stop = tokens[index], index + 1
+        if token.kind == "start" and token.stop <= stretch.stop and is_kept(token, "html"):
+            stop = token.stop
+        elif token.kind == "start" and token.name in ("a", "label") and token.stop <= stretch.stop:
+            stop = token.stop
+            items.append(range(index, stop))
+        elif any(map(str.isalpha, token.text)):
+            yield stretch
+            return
+        index = stop
+    yield from items
+
+
+def _set_language(tokens: list[Token], language: str) -> None:
+    """Name the new language on the root, and wherever the page named its old one. The direction follows it."""
+    roots = [token for token in tokens if token.kind == "start" and token.name in ("html", "body")]
+    old = {tag.attributes[name].lower() for tag in roots for name in ("lang", "xml:lang") if name in tag.attributes}
+    for tag in tokens:
+        for name in ("lang", "xml:lang"):
+            if (tag.attributes.get(name, "?").lower() in old and not is_kept(tag, "html")) or (
+                (tag.kind, tag.name, name) == ("start", "html", "lang")
+            ):
+                tag.source = with_attribute(tag.source, name, language)
+    try:
+        direction = Locale.parse(language, sep="-").text_direction
+    except (ValueError, UnknownLocaleError):
+        return
+    for tag in roots:
+        if tag.attributes.get("dir", "ltr" if tag.name == "html" else "auto").lower() not in (direction, "auto"):
+            tag.source = with_attribute(tag.source, "dir", direction)

@@ -1,0 +1,83 @@
+import codecs
+from dataclasses import replace
+
+import pytest
+
+from documents import saying, texts, translated
+from zoo import ZooError
+from zoo.documents import contract, document
+from zoo.documents.document import Document
+from zoo.testing.formats import backwards, shouted
+
+TEXT = "# a\n\nb  \nc\n\n`d`\n"
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_BE, "utf-16-be")]
+)
+def test_line_ends_and_a_byte_order_mark_stay(end, mark, encoding):
+    def saved(text):
+        return mark + text.replace("\n", end).encode(encoding)
+
+    assert translated("A.MD", saved(TEXT)) == saved("# A\n\nB  \nC\n\n`d`\n")
+
+
+def test_mixed_line_ends_stay():
+    assert translated("a.md", "a\r\n\nb\r\rc\r\n") == "A\r\n\nB\r\rC\r\n"
+
+
+def test_a_file_in_another_encoding_needs_it_named_and_becomes_utf_8():
+    data = "a\n\n개 b".encode("cp949")
+    with pytest.raises(ZooError, match=r"Line 3 of a\.md is not UTF-8 text.*--encoding"):
+        texts("a.md", data)
+    named = Document.of("a.md", data, encoding="cp949")
+    assert named.written([shouted(passage) for _, passage in named.passages()]) == "A\n\n개 B".encode()
+    with pytest.raises(ZooError, match="Unknown encoding 'x'"):
+        replace(named, encoding="x").passages()
+
+
+def test_a_translation_that_differs_only_in_its_spaces_changes_nothing():
+    page = "<html lang=en><p>caf&eacute;\n   au lait</p>"
+    assert translated("a.html", page, saying("café au lait")) == page
+
+
+def test_the_edges_of_a_passage_never_reach_the_translator():
+    page = "<p><!--a--> <b><br>one <i>two </i></b>\n</p>"
+    [(_, passage)] = Document.of("a.html", page.encode()).passages()
+    assert (passage.text, passage.spans, [mark.opening for mark in passage.marks]) == ("one two", (), ["<i>"])
+    assert translated("a.html", page, saying("eins <m0>zwo</m0>")) == "<p><!--a--> <b><br>eins <i>zwo </i></b>\n</p>"
+
+
+def test_what_a_reader_does_not_see_keeps_its_order():
+    assert translated("a.html", "a<!--if-->bc<!--end-->d", backwards) == "d<!--if-->cb<!--end-->a"
+
+
+def test_plain_text_is_translated_line_by_line():
+    assert translated("a.txt", " *a*\r\n\r\n1\r\nb") == " *A*\r\n\r\n1\r\nB"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "fault"),
+    [
+        ("a.PDF", b"", r"PDF files are not translated.*\.docx"),
+        ("a.md", b"%PDF-1.7", "PDF files"),
+        ("a.hwp", b"", "HWP"),
+        ("a.rst", b"", "does not tell its format"),
+        ("a.md", b"\n" + b"word " * 20_001, r"Line 2 of a\.md starts a passage of more than 100,000"),
+        ("a.html", b"<br>" * 2_000_001, "more than 2,000,000 tags"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_translated_is_refused_by_name(name, data, fault):
+    with pytest.raises(ZooError, match=fault):
+        texts(name, data)
+
+
+def test_a_file_past_a_limit_of_size_is_refused(tmp_path):
+    path = tmp_path / "a.json"
+    for size, fault in ((document.MAX_FILE, "larger than 200 MB"), (contract.MAX_TEXT, "more than 50 MB")):
+        with path.open("wb") as file:
+            file.truncate(size + 1)
+        with pytest.raises(ZooError, match=fault):
+            Document.open(path).passages()

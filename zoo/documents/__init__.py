@@ -1,0 +1,23 @@
+"""The contract of a format: a file's passages out, and translated ones back in. Nothing here imports torch.
+
+`zoo.documents.markup` has what formats need for XML and HTML.
+"""
+
+from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
+from zoo.text.inline import SPACE, STOP, WORD, Builder, Edge, Mark, Passage, Span
+
+__all__ = [
+    "SPACE",
+    "STOP",
+    "WORD",
+    "Bitext",
+    "Builder",
+    "Edge",
+    "Edit",
+    "Format",
+    "Job",
+    "Mark",
+    "Passage",
+    "Span",
+    "TextFormat",
+]

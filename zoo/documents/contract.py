@@ -1,0 +1,170 @@
+"""What a format is: something that writes a file again, asking for the translation of each passage that it meets.
+
+The core runs a format twice. The first time each passage comes back as it is, which collects them and finds any damage
+before a model starts. So a format must ask for the same passages in the same order, whatever the answers are.
+"""
+
+import codecs
+import re
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from zoo.errors import ZooError
+from zoo.text import languages
+from zoo.text.inline import Passage
+from zoo.text.tags import MarkupError
+
+MAX_TEXT = 50_000_000
+"""The most bytes of a file that is text."""
+_MARKED = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What a format is told about the translation of one file."""
+
+    name: str
+    """The file's name, for messages."""
+    encoding: str = "utf-8"
+    language: str | None = None
+    """The target language as a BCP 47 tag, such as de or pt-BR, where it is known."""
+    translate: Callable[[Passage, int], Passage] = lambda passage, line: passage
+    """Takes a passage and the line that it starts on. One that needs no change comes back equal to itself."""
+    warn: Callable[[int, str], None] = lambda line, message: None
+    """Takes a line, and a sentence about it for the user."""
+
+    def damaged(self, line: int, reason: str) -> ZooError:
+        """The error to raise for a file that cannot be read. `reason` is a clause with no full stop."""
+        return ZooError(f"Line {line} of {self.name} cannot be read: {reason}. Mend it there.")
+
+    def is_other_language(self, tag: str) -> bool:
+        """Whether a language that the file names is not the target language. A variant of it is not another."""
+        return bool(tag and self.language) and languages.primary(tag) != languages.primary(self.language)
+
+
+class Edit(NamedTuple):
+    """New text in place of `text[start:end]`."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Bitext(NamedTuple):
+    """A file's finished translations, as (source, target), with the languages that it names for the two sides."""
+
+    pairs: Sequence[tuple[str, str]]
+    source_language: str | None = None
+    target_language: str | None = None
+
+
+class Format(ABC):
+    """A kind of file that can be translated. It is made with no arguments, and keeps nothing between files."""
+
+    unit = "Line"
+    """What the numbers that it gives to `Job.translate` count."""
+
+    @abstractmethod
+    def rewrite(self, data: bytes, job: Job) -> bytes:
+        """The file with each of its passages replaced by `job.translate(passage, line)`."""
+
+    def bitexts(self, data: bytes, job: Job) -> Sequence[Bitext] | None:
+        """The translations in a file that holds two languages, for `--data`. None in a format that holds one."""
+        return None
+
+
+class TextFormat(Format):
+    """A format whose files are text. It sees LF line ends and no byte-order mark, and says what to replace.
+
+    Every other byte stays, but that a changed file in an encoding such as cp1252 is written in UTF-8.
+    """
+
+    declaration: re.Pattern[str] | None = None
+    """Finds where a file names its own encoding, with the name as group 1."""
+
+    @abstractmethod
+    def edits(self, text: str, job: Job) -> Iterable[Edit]:
+        """The replacements that translate the text, in any order. None may overlap another."""
+
+    def bitexts_in(self, text: str, job: Job) -> Sequence[Bitext] | None:
+        """`bitexts`, from the file's text."""
+        return None
+
+    def rewrite(self, data: bytes, job: Job) -> bytes:
+        mark, text = self._decode(data, job)
+        with _locating(job):
+            edits = list(self.edits(_with_lf(text), job))
+        if (spliced := _splice(text, edits)) == text:
+            return data
+        encoding = _MARKED.get(mark, "utf-8")
+        found = self.declaration.search(spliced) if self.declaration and encoding == "utf-8" else None
+        if found and _codec(found[1]) != "utf-8":
+            spliced = spliced[: found.start(1)] + "UTF-8" + spliced[found.end(1) :]
+        return mark + spliced.encode(encoding)
+
+    def bitexts(self, data: bytes, job: Job) -> Sequence[Bitext] | None:
+        with _locating(job):
+            return self.bitexts_in(_with_lf(self._decode(data, job)[1]), job)
+
+    def _decode(self, data: bytes, job: Job) -> tuple[bytes, str]:
+        """A file's byte-order mark and its text, in the encoding that the mark, the user or the file itself names."""
+        if len(data) > MAX_TEXT:
+            raise ZooError(f"{job.name} has more than {MAX_TEXT // 10**6} MB of text. Split it.")
+        mark = next(filter(data.startswith, _MARKED), b"")
+        if not (encoding := _MARKED.get(mark) or _codec(job.encoding)):
+            raise ZooError(f"Unknown encoding '{job.encoding}'. Give --encoding a name such as cp949 or utf-16.")
+        found = self.declaration.search(data.decode("latin-1")) if self.declaration and not mark else None
+        if found and encoding == "utf-8" and not found[1].lower().startswith("utf"):
+            encoding = _codec(found[1]) or encoding
+        try:
+            text = data[len(mark) :].decode(encoding)
+        except UnicodeDecodeError as error:
+            text = data[len(mark) :][: error.start].decode(encoding, "replace") + "\0"
+        if "\0" in text:
+            line = _with_lf(text).count("\n", 0, _with_lf(text).index("\0")) + 1
+            raise ZooError(
+                f"Line {line} of {job.name} is not {encoding.upper()} text. "
+                "Name its encoding with --encoding, such as cp949, cp1252 or utf-16-le."
+            )
+        return mark, text
+
+
+def _codec(name: str) -> str | None:
+    """Python's name for a text encoding, or None if it knows none by this one."""
+    try:
+        b"\0\0\0\0".decode(name)
+    except (LookupError, UnicodeError):
+        return None
+    return codecs.lookup(name).name
+
+
+def _with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _splice(text: str, edits: Iterable[Edit]) -> str:
+    """The text with edits that were made for `_with_lf(text)`. Their line ends become the text's first kind."""
+    doubled = [found.start() - count for count, found in enumerate(re.finditer("\r\n", text))]
+    first = re.search("\r\n?|\n", text)
+    pieces, done = [], 0
+    for edit in sorted(edits, key=lambda edit: edit[:2]):
+        start, end = (offset + bisect_left(doubled, offset) for offset in edit[:2])
+        if start < done:
+            raise ValueError(f"{edit} overlaps the edit before it")
+        if edit.text != _with_lf(text[start:end]):
+            pieces += [text[done:start], edit.text.replace("\n", first[0] if first else "\n")]
+            done = end
+    return "".join(pieces) + text[done:]
+
+
+@contextmanager
+def _locating(job: Job) -> Iterator[None]:
+    """Turn broken markup into the error that names the file and the line."""
+    try:
+        yield
+    except MarkupError as error:
+        raise job.damaged(error.line, error.reason) from error

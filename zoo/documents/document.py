@@ -1,0 +1,144 @@
+"""A file in a format: choosing the format, getting its passages, and writing it with their translations."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from zoo import registry
+from zoo.documents import edges
+from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
+from zoo.errors import ZooError
+from zoo.text import languages
+from zoo.text.inline import Passage
+from zoo.text.lines import MAX_LINE, open_bytes
+
+MAX_FILE = 200_000_000
+"""The most bytes of a document."""
+PLAIN = "text"
+"""The name of what is no format: one line out for each line in."""
+UNREAD = {
+    ".pdf": "PDF",
+    ".doc": "Word 97",
+    ".rtf": "RTF",
+    ".odt": "OpenDocument",
+    ".ods": "OpenDocument",
+    ".odp": "OpenDocument",
+    ".pages": "Pages",
+    ".hwp": "Hangul (HWP)",
+    ".hwpx": "Hangul (HWPX)",
+    ".ppt": "PowerPoint",
+    ".pptx": "PowerPoint",
+    ".xls": "Excel",
+    ".xlsx": "Excel",
+    ".epub": "EPUB",
+    ".mo": "compiled gettext",
+}
+"""Documents that would be ruined if they were read as lines. They are refused, unless a plugin reads them."""
+
+
+class PlainText(TextFormat):
+    """Text in which each line is a passage."""
+
+    def edits(self, text: str, job: Job) -> Iterator[Edit]:
+        start = 0
+        for number, line in enumerate(text.split("\n"), 1):
+            yield Edit(start, start + len(line), job.translate(Passage(line), number).text)
+            start += len(line) + 1
+
+
+def format_of(name: str | PurePath) -> str | None:
+    """The name of the format that a file's ending belongs to, or None. Built-in formats come first."""
+    lowered = PurePath(name).name.lower()
+    claims = [
+        (len(ending), plugin)
+        for plugin in registry.of_kind("format")
+        for ending in plugin.spec.endings
+        if lowered.endswith(ending.lower())
+    ]
+    return registry.shortest_name(max(claims, key=lambda claim: claim[0])[1]) if claims else None
+
+
+def endings() -> list[str]:
+    """The endings of every format that can be used."""
+    return [ending for plugin in registry.of_kind("format") if not plugin.error for ending in plugin.spec.endings]
+
+
+def refuse_unread(name: str | PurePath, ending: str = "") -> None:
+    """Raise if a file is a document that no format reads, such as a PDF. `ending` stands in for that of its name."""
+    ending = ending or PurePath(name).suffix.lower()
+    if (kind := UNREAD.get(ending)) and not format_of(ending):
+        raise ZooError(f"{name}: {kind} files are not translated. Use one of these: {', '.join(endings())}.")
+
+
+def load_format(name: str) -> Format:
+    return PlainText() if name.lower() == PLAIN else registry.find("format", name).load()()
+
+
+@dataclass(frozen=True)
+class Document:
+    """A file's bytes, and the format that reads them."""
+
+    name: str
+    data: bytes
+    format: Format
+    encoding: str = "utf-8"
+
+    @classmethod
+    def of(cls, name: str, data: bytes, format: str | None = None, encoding: str = "utf-8") -> "Document":
+        """The document in these bytes. With no `format`, the ending of `name` chooses one, and .txt is plain text."""
+        _check_size(name, len(data))
+        if data.startswith(b"%PDF-"):
+            refuse_unread(name, ".pdf")
+        if not format:
+            refuse_unread(name)
+        if not (format := format or format_of(name) or (PLAIN if name.lower().endswith(".txt") else None)):
+            raise ZooError(f"The name {name} does not tell its format. End it with {', '.join(endings())} or .txt.")
+        return cls(name, data, load_format(format), encoding)
+
+    @classmethod
+    def open(cls, path: Path, format: str | None = None, encoding: str = "utf-8") -> "Document":
+        """The document in a file, as `of` gives it."""
+        with open_bytes(path) as file:
+            _check_size(str(path), path.stat().st_size)
+            return cls.of(str(path), file.read(MAX_FILE + 1), format, encoding)
+
+    def passages(self, language: str | None = None) -> list[tuple[int, Passage]]:
+        """Each passage that has words to translate, with its line. A damaged file raises a `ZooError`."""
+        found = []
+
+        def collect(passage: Passage, line: int) -> Passage:
+            if len(passage.text) > MAX_LINE:
+                where = f"{self.format.unit} {line} of {self.name}"
+                raise ZooError(f"{where} starts a passage of more than {MAX_LINE:,} characters. Split it.")
+            if passage.has_words:
+                found.append((line, edges.inner(passage)))
+            return passage
+
+        self.format.rewrite(self.data, self._job(language, translate=collect))
+        return found
+
+    def written(
+        self,
+        translations: Iterable[Passage],
+        language: str | None = None,
+        warn: Callable[[int, str], None] = lambda line, message: None,
+    ) -> bytes:
+        """The file with a translation in the place of each of `passages(language)`."""
+        remaining = iter(translations)
+
+        def fill(passage: Passage, line: int) -> Passage:
+            return edges.restored(passage, next(remaining)) if passage.has_words else passage
+
+        return self.format.rewrite(self.data, self._job(language, translate=fill, warn=warn))
+
+    def bitexts(self) -> Sequence[Bitext] | None:
+        """The finished translations in the file, or None if its format holds only one language."""
+        return self.format.bitexts(self.data, self._job(None))
+
+    def _job(self, language: str | None, **calls: Callable) -> Job:
+        return Job(name=self.name, encoding=self.encoding, language=language and languages.standard(language), **calls)
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MAX_FILE:
+        raise ZooError(f"{name} is larger than {MAX_FILE // 10**6} MB. Split it.")
