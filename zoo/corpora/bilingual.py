@@ -1,0 +1,49 @@
+"""The finished translations in a document that holds two languages, such as a gettext catalog."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from zoo.corpora.base import Corpus, Pair, closest
+from zoo.documents import Bitext
+from zoo.documents.document import Document, format_of
+from zoo.errors import ZooError
+from zoo.text.lines import normalize
+
+
+class BilingualDocument(Corpus):
+    """It serves either direction. A side whose language it does not name passes for any."""
+
+    def __init__(self, name: str, bitexts: Sequence[Bitext]) -> None:
+        self.name, self._bitexts = name, [bitext for bitext in bitexts if bitext.pairs]
+        if not self._bitexts:
+            raise ZooError(f"{name} has no finished translations. Those that are fuzzy or need review do not count.")
+
+    @classmethod
+    def find(cls, name: str, path: Path, plain: Path, encoding: str) -> "BilingualDocument | None":
+        """The corpus in a file, if its format holds translations. `plain` is its path with no .gz or the like."""
+        if not (path.is_file() and (format := format_of(plain))):
+            return None
+        bitexts = Document.open(path, format, encoding).bitexts()
+        return None if bitexts is None else cls(name, bitexts)
+
+    def serves(self, pair: Pair) -> bool:
+        return any(_step(bitext, pair) for bitext in self._bitexts)
+
+    def names_languages(self, pair: Pair) -> bool:
+        return all(bitext.source_language or bitext.target_language for bitext in self._bitexts)
+
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        if not self.serves(pair):
+            found = {f"{each.source_language or 'any language'} to {each.target_language}" for each in self._bitexts}
+            raise ZooError(f"{self.name} translates {' and '.join(sorted(found))}, not {pair}. Change --pair.")
+        rows = (row[::step] for bitext in self._bitexts if (step := _step(bitext, pair)) for row in bitext.pairs)
+        return ((normalize(source), normalize(target)) for source, target in rows)
+
+
+def _step(bitext: Bitext, pair: Pair) -> int:
+    """1 if the bitext runs in the pair's direction, -1 if it runs against it, and 0 if it is in other languages."""
+    named = bitext.source_language, bitext.target_language
+    for step in (1, -1):
+        if all(not tag or closest(language, [tag]) for language, tag in zip(pair[::step], named, strict=True)):
+            return step
+    return 0
