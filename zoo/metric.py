@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 from zoo.errors import ZooError
 from zoo.text import languages
+from zoo.text.invariants import invariants
 
-__all__ = ["Metric", "Score", "SummedMetric"]
+__all__ = ["Metric", "Score", "SummedMetric", "invariants"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Metric(ABC):
     needs_source = False
     """If True, `score` and `statistics` get one more argument, `sources`, with a line for each hypothesis."""
     needs_reference = True
-    """If False, `references` may be empty."""
+    """If False, the metric runs without any, and its `references` are always empty."""
 
     def __init__(self, options: Any, language: str | None) -> None:
         """`options` is an instance of the spec's options class, and `language` that of the text, if it is known."""
@@ -71,7 +72,7 @@ class _Line(NamedTuple):
 
     @property
     def blank(self) -> bool:
-        return not (self.references or self.hypothesis.strip())
+        return not (self.references or self.hypothesis.strip() or self.source.strip())
 
 
 _Method = Callable[[Sequence[_Line]], Any]
@@ -89,7 +90,7 @@ def _check(cls: type, name: str, run: Callable[[_Method, list[_Line]], Any]) -> 
         if getattr(type(metric), name) is not checked:  # A subclass calls it, and has been through its own check.
             return method(*arguments, **keywords)
         names = list(inspect.signature(method).parameters)[len(arguments) : 2]  # A plugin may have names of its own.
-        hypotheses, references, *rest = *arguments, *(keywords.pop(each, None) for each in names)
+        hypotheses, references, *rest = list(arguments) + [keywords.pop(each, None) for each in names]
         sources = (rest.pop(0) if rest else keywords.pop("sources", None)) if metric.needs_source else None
 
         def call(lines: Sequence[_Line]) -> Any:
@@ -115,7 +116,7 @@ def _as_one_text(score: _Method, lines: list[_Line]) -> Score:
 
 
 def _line_by_line(statistics: _Method, lines: list[_Line]) -> list[list[float]]:
-    """Each line's statistics against just the references that it has. A line blank on both sides gets zeros."""
+    """Each line's statistics against just the references that it has. A line blank throughout gets zeros."""
     groups = defaultdict(list)
     for number in [number for number, line in enumerate(lines) if not line.blank] or range(len(lines)):
         groups[len(lines[number].references)].append(number)
@@ -133,9 +134,10 @@ def _lines(metric: Metric, hypotheses: Any, references: Any, sources: Any) -> li
         raise ZooError("There are no hypotheses to score.")
     if metric.needs_source and sources is None:
         raise ZooError(f"{name} needs the source text. Give it as `sources`, with a line for each hypothesis.")
-    given = [""] * len(written) if sources is None else _text(sources, "sources")
+    given = _text(sources, "sources") if metric.needs_source else [""] * len(written)
     if len(given) != len(written):
         raise ZooError(f"There are {len(written):,} hypotheses and {len(given):,} sources. They must line up.")
+    references = references if metric.needs_reference else []
     texts = [list(text) if _is_list(text) else [] for text in references] if _is_list(references) else [[]]
     if any(len(text) != len(written) for text in texts) or (metric.needs_reference and not texts):
         raise ZooError(

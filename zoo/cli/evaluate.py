@@ -52,11 +52,13 @@ def evaluate(
     A language model gets its perplexity alone, per piece and per word.
     """
     from zoo.comparison.files import File
+    from zoo.comparison.systems import direction, warn_of_source
     from zoo.comparison.texts import Texts
     from zoo.corpora import Pair, open_corpus, parse_pair
     from zoo.corpora.monolingual import parse_language, read_text
     from zoo.inference.loading import Predictor, load_any
     from zoo.text import segments
+    from zoo.text.languages import distance
 
     translator = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
     if isinstance(translator, Predictor):
@@ -76,16 +78,17 @@ def evaluate(
     sources, references = texts.sources, texts.first_references
 
     signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", request["via"]
-    if via and via.lower() == languages.source.lower():
+    if via and distance(via, languages.source) == 0:
         raise ZooError(f"--via {via} is the source language. Name a third one, or leave it out.")
-    perplexity = 0.0 if via else translator.perplexity(sources, references, to=languages.target)
+    way = direction(translator, languages)
+    perplexity = 0.0 if via else translator.perplexity(sources, references, **way)
     with line_progress(len(lines := texts.spaced_sources)) as progress:
-        results = texts.pick(
-            [*translator.stream(lines, to=languages.target, split=False, progress=progress, **request)]
-        )
+        results = texts.pick(list(translator.stream(lines, split=False, progress=progress, **way, **request)))
     if via:  # The references are judged as translations of what the first step wrote.
         pivots = [segments.join((part.source for part in result.segments), via) for result in results]
-        perplexity, signature = translator.perplexity(pivots, references, to=languages.target), f"{signature}|via:{via}"
+        perplexity = translator.perplexity(pivots, references, **direction(translator, Pair(via, languages.target)))
+        signature += f"|via:{via}"
+    warn_of_source(translator, languages, " + ".join(model))
     hypotheses, scores = [result.translation for result in results], {"perplexity": Score(perplexity, signature)}
     print_scores(scores | score_all(judges, hypotheses, texts.references, sources), as_json)
 

@@ -68,7 +68,7 @@ def score(
         hypotheses, references, sources = texts.beside(system), texts.references, texts.sources
     else:
         hypotheses, references = _without_source(system, given)
-    if "tokenize" not in metric_options and references:
+    if "tokenize" not in metric_options and any(judge.needs_reference for judge in judges.values()):
         _warn_of_unspaced_text(references[0], lang)
     print_scores(score_all(judges, hypotheses, references, sources), as_json)
 

@@ -14,7 +14,7 @@ from zoo.metric import Metric
 
 log = logging.getLogger(__name__)
 
-_LABELS = {"chrf": "chrF"}
+_LABELS = {"chrf": "chrF", "kept": "Kept"}
 
 
 class Results:

@@ -18,9 +18,10 @@ from zoo.corpora import Pair
 from zoo.errors import ZooError, suggest
 from zoo.files import expand
 from zoo.options import describe
-from zoo.text.languages import primary
+from zoo.text.languages import listed, matches
 
 if TYPE_CHECKING:
+    from zoo.inference.translator import Translator
     from zoo.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,19 @@ def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[Sear
     return searches
 
 
+def direction(translator: "Translator", pair: Pair) -> dict[str, Any]:
+    """A translator's `from_` and `to` for a test set. A source that is not just one of the model's own is left out."""
+    variants = matches(pair.source, {source for source, _ in translator.pairs})
+    return {"from_": pair.source if translator.reads(pair.source) and not variants[1:] else None, "to": pair.target}
+
+
+def warn_of_source(translator: "Translator", pair: Pair, name: str) -> None:
+    """Warn if a model was not trained on the test set's source language."""
+    if not translator.reads(pair.source):
+        sources = listed({source for source, _ in translator.pairs})
+        log.warning(f"{name} was trained to read {sources}, not {pair.source}.")
+
+
 class Contestant:
     """A loaded model in a comparison, with what no search changes: its size, training curves and perplexity."""
 
@@ -72,22 +86,22 @@ class Contestant:
         self.bytes = (folder / WEIGHTS).stat().st_size if (folder / WEIGHTS).is_file() else None
         self.curves: Curves = read_curves(folder)
         self.perplexity: Estimate | None = None
+        self.direction: dict[str, Any] = {}
 
     def under(self, searches: Sequence[Search], pair: Pair, request: Mapping[str, Any]) -> list["System"]:
         """A `System` for this model under each search. A request that the model would refuse is refused at once."""
-        sources = sorted({primary(source) for source, _ in self.translator.pairs})
+        self.direction = direction(self.translator, pair)
         systems = []
         for search in searches:
             own = {**request, "search": search.plugin, "search_options": search.options}
-            own |= {"to": pair.target, "split": False}
+            own |= {**self.direction, "split": False}
             try:
                 self.translator.translate([], **own)
             except ZooError as error:
                 raise ZooError(f"{self.name}: {error}") from error
             name = f"{self.name} {printable(search.name)}" if len(searches) > 1 else self.name
             systems.append(System(name, model=self, request=own))
-        if sources and primary(pair.source) not in sources:
-            log.warning(f"{self.name} was trained to read {', '.join(sources)}, not {pair.source}.")
+        warn_of_source(self.translator, pair, self.name)
         return systems
 
     def score(self, texts: Texts) -> None:
@@ -96,7 +110,7 @@ class Contestant:
         for start in range(0, len(texts), size):
             sources, targets = texts.sources[start : start + size], references[start : start + size]
             try:
-                perplexity = self.translator.perplexity(sources, targets, to=texts.pair.target)
+                perplexity = self.translator.perplexity(sources, targets, **self.direction)
             except ZooError as error:
                 log.warning(f"Leaving out the perplexity of {self.name}. Counting from line {start + 1}: {error}")
                 return
@@ -136,7 +150,9 @@ class System:
         for line in lines:
             if self.model and self.lines[line]:
                 try:
-                    whole = self.model.translator.attention(texts.sources[line], self.lines[line], to=texts.pair.target)
+                    whole = self.model.translator.attention(
+                        texts.sources[line], self.lines[line], **self.model.direction
+                    )
                 except ZooError:  # The model has no attention, or the line is too long for it.
                     continue
                 if drawn := maps.readable(whole):

@@ -118,6 +118,10 @@ class _Column(Table):
         self._column = column and column.strip()
         super().__init__(name, sheets, Columns(None))
 
+    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
+        """The column's cells, without a Markdown fence round the table."""
+        return (row for row in super().read(pair) if not re.fullmatch(r"```+\w*", row[1]))
+
     def _layouts(self, pair: Pair) -> list[_Layout]:
         """Every sheet with a header for the language. Of the ways to split a file, one that fits all its rows."""
         if self._column and re.fullmatch("[1-9][0-9]*", self._column):

@@ -9,7 +9,7 @@ hold bare `&` and `<`, so they are read tag by tag. Segments are matched by thei
 
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -168,7 +168,7 @@ class WmtCorpus(Corpus):
             )
         return self._in(pair.source)[0], self._in(pair.target)
 
-    def _in(self, language: str) -> Sequence[Side]:
+    def _in(self, language: str) -> list[Side]:
         tags = closest(language, {side.language for side in self._sides})
         return [side for side in self._sides if side.language in tags]
 

@@ -73,3 +73,8 @@ def zoo_metrics() -> Iterator[Spec]:
         options=RougeOptions,
         implementation="zoo_plugins.metrics.rouge:Rouge",
     )
+    yield Spec(
+        name="kept",
+        summary="The share of the source's numbers, tags and protected spans that were kept. Needs no reference.",
+        implementation="zoo_plugins.metrics.kept:Kept",
+    )

@@ -170,3 +170,19 @@ def test_rouge_is_100_against_itself_with_blank_wordless_and_one_word_lines():
     lines = ["Der Hund rennt.", "", "Ja.", "---"]
     assert values(scores("rouge", "de", lines, lines)) == [100] * 3
     assert values(scores("rouge", "de", ["Ja.", "?", ""], ["Nein.", "---", "…"])) == [0] * 3
+
+
+def test_kept_is_the_share_of_the_sources_numbers_tags_and_spans_in_the_translations(tmp_path):
+    rows = [
+        ("Pay <b>1,200.50</b> by 5 May.", "Bis 6. Mai <b>1.200,50</b> zahlen."),  # 3 of 4
+        ("%s likes %s 🐶", "%s mag es 🐶 🐶"),  # 2 of 3
+        ("Hello, {name}!", ""),  # 0 of 1
+        ("No digits.", "Keine 7 Ziffern."),
+    ]
+    for name, lines in zip(("src", "hyp"), zip(*rows, strict=True), strict=True):
+        (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")
+    command = ["score", "--hyp", tmp_path / "hyp", "--metric", "kept", "--json"]
+    assert json.loads(succeed(*command, "--src", tmp_path / "src").stdout)["kept"]["score"] == 100 * 5 / 8
+    assert "--src" in refusal(*command)
+    (tmp_path / "src").write_text("Word.\n" * 4, encoding="utf-8")
+    assert "no number" in refusal(*command, "--src", tmp_path / "src")

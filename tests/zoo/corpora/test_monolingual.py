@@ -25,6 +25,7 @@ def read(path, language="de", **arguments):
         ("text.txt", PLAIN.replace(" der", "\tder"), None),
         ("sheet.txt", "English\tGerman\n" + "".join(f"x\t{line}\n" for line in LINES), None),
         ("sheet.tsv", "Title\n\nDE\ten\n" + "".join(f"{line}\tx\n" for line in LINES), None),
+        ("sheet.tsv", "```tsv\nde\ten\n" + "".join(f"{line}\tx\n" for line in LINES) + "```\n", None),
         ("sheet.csv", "en;Deutsch\n" + "".join(f"x;{cell}\n" for cell in CELLS), None),
         ("sheet.csv", "de\n" + "\n".join(CELLS), None),
         ("sheet.csv", "de\n" + "\n".join([LINES[0], *CELLS[1:]]), None),  # As saved where a semicolon separates.
