@@ -16,11 +16,13 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def pins() -> list[str]:
-    """A constraint `name==version` for each lower bound."""
+    """A constraint `name==version` for each lower bound. Of two for one package, the higher holds."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = [each for name, extra in project["optional-dependencies"].items() if name != "bench" for each in extra]
-    bounds = (re.match(r"([\w.-]+)(?:\[.*])?>=([\w.]+)", each) for each in [*project["dependencies"], *extras])
-    return sorted({f"{bound[1]}=={bound[2]}" for bound in bounds if bound and bound[1] != "torch"})
+    bounds = (re.match(r"([\w.-]+)(?:\[.*])?>=([\d.]+)", each) for each in [*project["dependencies"], *extras])
+    rising = sorted(filter(None, bounds), key=lambda bound: [int(part) for part in bound[2].split(".")])
+    versions = {bound[1]: bound[2] for bound in rising if bound[1] != "torch"}
+    return [f"{name}=={version}" for name, version in sorted(versions.items())]
 
 
 def build(folder: Path) -> None:

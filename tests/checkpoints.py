@@ -55,9 +55,12 @@ def save_t5(folder, **config):
         relative_attention_max_distance=9,
         task_specific_params={"translation_en_to_de": {"prefix": PREFIX}},
     )
-    torch.manual_seed(0)
-    model = stir(T5ForConditionalGeneration(config))
+    model = T5ForConditionalGeneration(config)
+    torch.manual_seed(1)  # The weights are drawn here, since each version of transformers draws others.
+    stir(model)
     with torch.no_grad():
+        for matrix in (each for each in model.parameters() if each.ndim == 2):
+            matrix.normal_(std=1.5 * matrix.shape[1] ** -0.5)
         for stack in (model.encoder, model.decoder):
             stack.block[0].layer[0].SelfAttention.relative_attention_bias.weight.normal_()
     if not config.scale_decoder_outputs:

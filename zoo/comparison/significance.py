@@ -46,7 +46,7 @@ def estimate(
         1.0 if score == scores[0] else each.p_value for score, each in zip(scores, results["score"], strict=True)
     ]
     return [
-        Estimate(score, signature, float(each.ci), p)
+        Estimate(score, signature, float(each.ci), None if p is None else float(p))
         for score, each, p in zip(scores, results["score"], [None, *chances[1:]], strict=True)
     ]
 
