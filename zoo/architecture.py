@@ -27,6 +27,8 @@ class Source:
     """[batch, source], true at padding."""
     language: Tensor | None = None
     """[batch], the id of the target language's tag, in a model of several. The decoder adds it to every token."""
+    forced: Tensor | None = None
+    """[batch, n], what the decoder reads in place of the start token. Only an importer's tokenizer asks for this."""
 
 
 class Architecture(nn.Module, ABC, Generic[Memory, State]):

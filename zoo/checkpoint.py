@@ -53,7 +53,11 @@ class Checkpoint:
 
     def weights(self) -> dict[str, Tensor]:
         """Every tensor, in float32, from one file or from shards. Safetensors are preferred."""
-        return {name: tensor.float() for shelf in self._shelves() for name, tensor in shelf.tensors.items()}
+        return {name: tensor.float() for name, tensor in self.tensors().items()}
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Every tensor in its stored type, mapped from its file and not yet read."""
+        return {name: tensor for shelf in self._shelves() for name, tensor in shelf.tensors.items()}
 
     def _shelves(self) -> list[Shelf]:
         """The files of weights, mapped and not yet read. Only a pickle from before PyTorch 1.6 is read whole."""

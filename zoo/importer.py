@@ -2,6 +2,7 @@
 
 An importer is a function from a `Checkpoint` to an `Imported`. It renames tensors and settings, and builds nothing. A
 KeyError or ValueError that it raises is reported as a fault of the checkpoint, and a ZooError is shown as it is.
+It is named after the `model_type` that it reads. One named `other` gets the types that have none.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 from torch import Tensor
 
 from zoo.checkpoint import Checkpoint
+from zoo.plugin import Spec
 from zoo.text.tokenizer import TokenizerConfig
 from zoo.weights import Origin
 
@@ -21,8 +23,8 @@ __all__ = ["Checkpoint", "Imported", "Origin", "TokenizerConfig"]
 class Imported:
     """A checkpoint in the terms of an architecture here. It gives either `origins` or `weights`."""
 
-    architecture: str
-    """An architecture plugin's name, or `distribution:name`."""
+    architecture: str | Spec
+    """An architecture plugin's name, or `distribution:name`. An unlisted one's spec gives a model that only runs."""
     options: Mapping[str, Any]
     origins: Mapping[str, Origin] = field(default_factory=dict)
     """Where each tensor of the architecture's `state_dict` is in the checkpoint, a tied one under its first name only.
@@ -36,3 +38,5 @@ class Imported:
     """The source and target languages, if the checkpoint says."""
     max_length: int = 512
     """The most tokens of a source. A longer sentence is translated in parts."""
+    length_ratio: float = 2.0
+    """A translation of n tokens may have up to `length_ratio` × n + 10."""

@@ -6,24 +6,32 @@ import torch
 from torch import Tensor
 
 from zoo.architecture import Source
+from zoo.errors import ZooError
 from zoo.inference import batching
 from zoo.inference.directions import Direction
 from zoo.models.folder import Model
 
 
 class Codec:
-    """One model's tokens in one direction. A source is an opening (a tag or a prefix), the text, and the end."""
+    """One model's tokens in one direction. A source is an opening (tags or a prefix), the text, and the end."""
 
     def __init__(self, model: Model, direction: Direction, device: torch.device) -> None:
-        self._tokenizer, self._to, self._device = model.tokenizer, direction.target, device
-        self.unknown = model.tokenizer.config.unknown
-        self.opening = self.encode([""])[0][:-1]
+        self._tokenizer, self._device, config = model.tokenizer, device, model.tokenizer.config
+        self._from, self._to = direction
+        self.unknown = config.unknown if config.unknown != config.end else -1
+        self.opening = self._tokenizer.frame(self._to, self._from)[0]
+        self.overhead = len(self.encode([""])[0]) - 1
+        """The tokens of a source, beside one for its end, that are not its text's."""
         self.room = model.max_length - len(self.opening)
         """The most tokens of a source after its opening."""
+        if self.overhead >= model.max_length - 1:
+            raise ZooError(f"The prompt leaves no room for a text in {model.max_length} tokens. Shorten --prompt.")
+        self._forced = self._tokenizer.forced(self._to)
+        self._language = self._tokenizer.tag(self._to) if config.tags_reach_decoder else None
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each source text's ids, with the opening and the end."""
-        return self._tokenizer.encode_source(texts, self._to)
+        return self._tokenizer.encode_source(texts, self._to, self._from)
 
     def encode_target(self, texts: Sequence[str]) -> list[list[int]]:
         """Each translation's ids, with the end."""
@@ -60,5 +68,7 @@ class Codec:
         return tokens[:, :-1], tokens[:, 1:], padding[:, 1:]
 
     def _tagged(self, tokens: Tensor, padding: Tensor) -> Source:
-        config = self._tokenizer.config
-        return Source(tokens, padding, tokens[:, 0] if self._to in config.tags and config.tags_reach_decoder else None)
+        language = None if self._language is None else tokens.new_full(tokens.shape[:1], self._language)
+        return Source(
+            tokens, padding, language, tokens.new_tensor([self._forced] * len(tokens)) if self._forced else None
+        )

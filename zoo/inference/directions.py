@@ -1,6 +1,7 @@
 """From the languages that a user names to the directions in which a model translates."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 from zoo.errors import ZooError
@@ -19,14 +20,25 @@ class Languages:
     """The languages that all of an ensemble's models know. `sources` or `targets` is None where none of them says."""
 
     def __init__(self, models: Sequence[Model]) -> None:
-        self.sources = _shared([{source for source, _ in model.pairs} for model in models])
+        self.sources = _shared([_sources(model) for model in models])
         self.targets = _shared([_targets(model) for model in models])
         self.pairs = list(dict.fromkeys(pair for model in models for pair in model.pairs))
+        self._must_be_told = any(model.tokenizer.config.source_tags for model in models)
+        self._usual = (
+            Direction(*self.pairs[0]) if self._must_be_told and len(self.pairs) == 1 else Direction(None, None)
+        )
+        """The pair that a model of many languages was fine-tuned on."""
+        if self._must_be_told and not self.pairs:
+            self.pairs = list(permutations(sorted((self.sources or set()) & (self.targets or set())), 2))
         if len(models) > 1:
             self.pairs = [(a, b) for a, b in self.pairs if a in (self.sources or ()) and b in (self.targets or ())]
 
     def direction(self, from_: str | None, to: str | None) -> Direction:
         """The direction that `--from` and `--to` ask for. A language that is the only possible one needs no naming."""
+        from_, to = self._usual.source if from_ is None else from_, self._usual.target if to is None else to
+        if from_ is None and self._must_be_told:
+            flags, known = "--from" if to else "--from and --to", languages.listed(self.sources or ())
+            raise ZooError(f"This model must be told the text's language. Give {flags} one of: {known}.")
         if to is None and self.targets and len(self.targets) > 1:
             known = languages.listed(self.targets)
             raise ZooError(f"This model translates into several languages. Give --to one of: {known}.")
@@ -62,6 +74,10 @@ def _own_tag(wanted: str, known: set[str] | None, flag: str) -> str:
 
 def _only(known: set[str] | None) -> str | None:
     return min(known) if known and len(known) == 1 else None
+
+
+def _sources(model: Model) -> set[str]:
+    return {*model.tokenizer.config.source_tags} or {source for source, _ in model.pairs}
 
 
 def _targets(model: Model) -> set[str]:

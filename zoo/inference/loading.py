@@ -9,7 +9,7 @@ from zoo.inference.directions import Languages
 from zoo.inference.predictor import Predictor
 from zoo.inference.translator import Translator
 from zoo.models.folder import Model
-from zoo.models.opening import open_model
+from zoo.models.opening import open_model, prompted
 from zoo.runtime import Runtime
 from zoo.text.languages import primary
 
@@ -23,6 +23,7 @@ def load(
     *,
     lm: Name | None = None,
     lm_weight: float | None = None,
+    prompt: str | None = None,
     device: str = "auto",
     kernels: str = "auto",
     precision: str = "auto",
@@ -30,8 +31,11 @@ def load(
     """Load a pretrained model by name, a model folder, or a Hugging Face model by its id. Several make an ensemble.
 
     `lm` is a language model whose log-probability is added at each step, times `lm_weight`, which is 0.1 by default.
+    `prompt` asks a language model for each translation, with {source_language}, {target_language} and {text}.
     """
-    loaded = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
+    loaded = load_any(
+        model, lm=lm, lm_weight=lm_weight, prompt=prompt, device=device, kernels=kernels, precision=precision
+    )
     if not isinstance(loaded, Translator):
         raise ZooError(f"{_listed(model)[0]} is a language model, and cannot translate. Name a translation model.")
     return loaded
@@ -48,7 +52,12 @@ def load_lm(
 
 
 def load_any(
-    model: Name | Sequence[Name], *, lm: Name | None = None, lm_weight: float | None = None, **hardware: str
+    model: Name | Sequence[Name],
+    *,
+    lm: Name | None = None,
+    lm_weight: float | None = None,
+    prompt: str | None = None,
+    **hardware: str,
 ) -> Translator | Predictor:
     """A `Predictor` if the named models are language models, and otherwise a `Translator`."""
     if lm_weight is not None and lm is None:
@@ -59,6 +68,8 @@ def load_any(
     if not (names := _listed(model)):
         raise ZooError("Name at least one model.")
     runtime, models = Runtime.choose(**hardware, training=False), [open_model(name) for name in names]
+    if prompt is not None:
+        models = [prompted(each, prompt, name) for name, each in zip(names, models, strict=True)]
     for name, other in zip(names[1:], models[1:], strict=True):
         if bool(other.language) != bool(models[0].language):
             raise ZooError(f"{name if other.language else names[0]} is a language model. Add it with --lm.")

@@ -32,7 +32,7 @@ class Route:
 
     def limit(self, source: Sequence[int], wanted: int | None) -> int:
         """The most tokens to write for an encoded source: as many as the user `wanted`, or a multiple of its own."""
-        limit = wanted or int(self.length_ratio * (len(source) - len(self.codec.opening))) + 10
+        limit = wanted or int(self.length_ratio * (len(source) - self.codec.overhead)) + 10
         return min(limit, self.network.max_length or limit)
 
 

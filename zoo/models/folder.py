@@ -60,6 +60,8 @@ class Model(Generic[Network]):
     def create(cls, architecture: registry.Plugin, options: Any, tokenizer: Tokenizer, **rest: Any) -> "Model":
         """A model with fresh weights."""
         network = architecture.load()(options, tokenizer.config.size)
+        if network.max_length:  # Forced tokens take up positions.
+            network.max_length -= len(tokenizer.config.forced) + (tokenizer.config.tag_place == "after-start")
         return cls(architecture=architecture, options=options, network=network, tokenizer=tokenizer, **rest)
 
     @classmethod
@@ -76,6 +78,11 @@ class Model(Generic[Network]):
         """A `CountingModel` with these arrays."""
         network = plugin.load()(options, vocabulary_of(tokenizer), arrays)
         return cls(architecture=plugin, options=options, network=network, tokenizer=tokenizer, **rest)
+
+    @property
+    def is_ours(self) -> bool:
+        """False for an import that another library runs. No folder could name its architecture, so none is saved."""
+        return self.architecture in registry.plugins()
 
     def awaiting(self, unread: Unread) -> "Model":
         """This model, which is to get these weights. They must have its tensors' names."""

@@ -12,6 +12,7 @@ from zoo.checkpoint import Checkpoint, Files
 from zoo.errors import ZooError, suggest
 from zoo.models import folder
 from zoo.models.folder import CONFIG, WEIGHTS, Model
+from zoo.text import prompts
 from zoo.text.tokenizer import Tokenizer
 from zoo.text.words import Words
 from zoo.weights import Shelf, Unread, unchanged
@@ -42,7 +43,18 @@ def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
     lent = open_unread(name).tokenizer
     if isinstance(lent, Words) and not words:
         raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. Change --vocab.")
-    return type(lent)(replace(lent.config, tags={}, prefixes={}), lent.files)
+    if lent.config.unknown == lent.config.end:
+        raise ZooError(f"{name} has one token to start, end and pad with, and a model here needs more. Change --vocab.")
+    return type(lent)(lent.config.bare(), lent.files)
+
+
+def prompted(model: Model, prompt: str, name: object) -> Model:
+    """The model, to be asked for translations with this `--prompt`. One that was made to translate takes none."""
+    config = model.tokenizer.config
+    if not (config.prompted or config.prefixes) and (model.pairs or model.language or config.tags):
+        raise ZooError(f"{name} is not a model that follows a prompt, so leave out --prompt.")
+    tokenizer = Tokenizer(replace(config, prompt=prompts.checked(prompt), prefixes={}), model.tokenizer.files)
+    return replace(model, tokenizer=tokenizer, pairs=model.pairs if config.prompted else [])
 
 
 @dataclass(frozen=True)
@@ -102,26 +114,28 @@ def _unknown(name: str | os.PathLike[str]) -> str:
 
 def _import(checkpoint: Checkpoint) -> Model:
     family = str(checkpoint.config["model_type"])
-    if not registry.matching("importer", family):
-        families = ", ".join(sorted({plugin.name for plugin in registry.of_kind("importer")}))
-        raise ZooError(
-            f"{checkpoint.name} is a '{family}' model, and the installed importers read only: {families}. "
-            f"Choose a model of those families, or install a plugin with an importer for '{family}'."
-        )
+    importer = registry.find("importer", family if registry.matching("importer", family) else "other")
     with _explained(checkpoint):
-        imported = registry.find("importer", family).load()(checkpoint)
-        plugin = registry.find("architecture", imported.architecture)
+        imported = importer.load()(checkpoint)
+        if isinstance(imported.architecture, str):
+            plugin = registry.find("architecture", imported.architecture)
+        else:
+            plugin = registry.Plugin("architecture", importer.distribution, imported.architecture)
         model = Model.unfilled(
             plugin,
             plugin.options(imported.options),
             Tokenizer(imported.tokenizer, imported.files),
             pairs=list(imported.pairs),
             max_length=imported.max_length,
+            length_ratio=imported.length_ratio,
             training={"imported_from": checkpoint.name},
         )
     origins, shelves = imported.origins, checkpoint._shelves
     if not origins:
-        origins, shelves = unchanged(imported.weights), lambda: [Shelf(imported.weights)]
+        origins, shelves = (
+            unchanged(imported.weights if model.is_ours else folder.weights(model.network)),
+            lambda: [Shelf(imported.weights)],
+        )
     return model.awaiting(Unread(origins, shelves, partial(_explained, checkpoint)))
 
 

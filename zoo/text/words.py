@@ -12,7 +12,7 @@ SPECIAL = ("<unk>", "<s>", "</s>")
 
 
 class Words(Tokenizer):
-    """A word that it lacks is `<unk>`. So is a typed `<s>` or `</s>`, which must not start or end a sentence."""
+    """Whole words. One that it lacks is `<unk>`. So is a typed `<s>` or `</s>`, which must start or end nothing."""
 
     def __init__(self, config: TokenizerConfig, files: Mapping[str, bytes]) -> None:
         self.config, self.files = config, dict(files)
@@ -37,6 +37,10 @@ class Words(Tokenizer):
     def blank(self) -> list[int]:
         return []
 
+    @cached_property
+    def closing(self) -> list[int]:
+        return []
+
     def encode_target(self, lines: Sequence[str]) -> list[list[int]]:
         find, unknown, end = self._ids.get, self.config.unknown, self.config.end
         return [[*(find(word, unknown) for word in normalize(line).split()), end] for line in lines]
@@ -46,6 +50,6 @@ class Words(Tokenizer):
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        """Another program's words may be in another normal form than the text that is looked up."""
+        """Each word's id, under its normal form too: another program's words may be in another one."""
         ids = {word: number for number, word in enumerate(self.pieces) if number >= len(SPECIAL)}
         return {normalize(word): number for word, number in ids.items()} | ids

@@ -33,7 +33,8 @@ class Objective(nn.Module):
 
         def source() -> Source:
             language = tensor(batch.language) if batch.language is not None and self.tokens.tags_reach_decoder else None
-            return Source(tensor(batch.source), tensor(_padding(batch.source, batch.source_lengths)), language)
+            forced = None if batch.forced is None else tensor(batch.forced)
+            return Source(tensor(batch.source), tensor(_padding(batch.source, batch.source_lengths)), language, forced)
 
         inputs = tensor(np.insert(batch.target[:, :-1], 0, self.tokens.start, axis=1))
         target = tensor(np.where(_padding(batch.target, batch.target_lengths), -1, batch.target))

@@ -51,6 +51,8 @@ class Request:
             raise ZooError(f"--vocab borrows a vocabulary as it is, so leave out --{learned[0]}.")
         fixed: list[str] = [flag for flag in ("vocab", "vocab-size", "preset") if flag in self.arguments]
         fixed += [f"model.{name}" for name in self.model_options if "dropout" not in name]
+        if self.init is None and "prompt" in self.settings:
+            raise ZooError("A model that is trained from the start needs no prompt, so leave out --prompt.")
         if self.init is not None and fixed:
             raise ZooError(f"--init keeps the model's sizes and vocabulary, so leave out --{fixed[0]}.")
 

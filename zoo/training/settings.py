@@ -47,6 +47,9 @@ class Settings:
     tag: Literal["everywhere", "source"] = option(
         "everywhere", "Whether the decoder gets the target language's tag too."
     )
+    prompt: str | None = option(
+        None, "With --init: the words that ask a language model for a translation, as in zoo run."
+    )
     pieces: Literal["own", "all"] = option(
         "own", "With several targets, whether a translation keeps to the pieces of its language's training text."
     )

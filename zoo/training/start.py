@@ -6,11 +6,13 @@ from pathlib import Path
 
 import torch
 
+from zoo.corpora import Pair
 from zoo.errors import ZooError
-from zoo.models.folder import Model, counts, set_weights, weights
-from zoo.models.opening import borrow, open_model
+from zoo.models.folder import Model, counts
+from zoo.models.opening import borrow, open_unread, prompted
 from zoo.models.own_pieces import merged
-from zoo.text.tokenizer import Tokenizer
+from zoo.text import languages
+from zoo.text.tokenizer import Tokenizer, TokenizerConfig
 from zoo.training.data import Prepared
 from zoo.training.request import Request
 from zoo.training.settings import Settings, default_preset
@@ -20,7 +22,7 @@ def begin(request: Request, device: torch.device, processes: int, cache: Path) -
     if request.init is None:
         model, prepared, settings = _new(request, device, processes, cache)
     else:
-        model, prepared, settings = _pretrained(request, open_model(request.init), cache)
+        model, prepared, settings = _pretrained(request, open_unread(request.init), cache)
     if not request.language:
         model.length_ratio = max(model.length_ratio, _length_ratio(prepared))
     elif "label-smoothing" not in request.settings:  # It helps a search, and only harms probabilities.
@@ -57,15 +59,22 @@ def _new(request: Request, device: torch.device, processes: int, cache: Path) ->
 def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepared, Settings]:
     if counts(old.architecture):
         raise ZooError(f"{request.init} is built by counting, and cannot be fine-tuned. Count anew, with both texts.")
+    if not old.is_ours:
+        raise ZooError(
+            f"{request.init} is run by {old.architecture.name}, and cannot be fine-tuned here. Change --init."
+        )
     if bool(old.language) != bool(request.language):
         raise request.other_kind(request.init)
     settings = request.build_settings().for_fine_tuning(sum(tensor.numel() for tensor in old.network.parameters()))
+    if settings.prompt is not None:
+        old = prompted(old, settings.prompt, request.init)
     tokenizer, config = old.tokenizer, old.tokenizer.config
     settings = _suited(settings, tokenizer)
     if config.tags and "tag" in request.settings:
         raise ZooError(f"{request.init} has its tags already, so leave out --tag.")
     targets = {pair.target for pair in request.pair}
-    if not config.prefixes and (config.tags or len(targets) > 1):
+    trained = [_in_own_tags(pair, config) for pair in request.pair]
+    if not config.prefixes and not config.source_tags and (config.tags or len(targets) > 1):
         try:
             tokenizer.with_tags(targets)
         except ZooError as error:
@@ -79,7 +88,7 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     sizes = old.architecture.options(asdict(old.options) | request.model_options)
     max_length = min(max(old.max_length, settings.max_length), old.network.max_length or 1 << 30)
     prepared = request.prepare(settings, tokenizer, max_length, cache)
-    pairs = dict.fromkeys([*(old.pairs if config.tags or config.prefixes else ()), *request.pair])
+    pairs = dict.fromkeys([*(old.pairs if config.tags or config.prefixes or config.prompted else ()), *trained])
     model = Model.unfilled(
         old.architecture,
         sizes,
@@ -91,8 +100,19 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     )
     if old.own_pieces and settings.pieces == "own":  # Without that record, the new text cannot tell what it knows.
         model.own_pieces = merged([old.own_pieces, prepared.own_pieces()])
-    set_weights(model.network, weights(old.network))
-    return model, prepared, settings
+    assert old.unread
+    return model.awaiting(old.unread).read(), prepared, settings
+
+
+def _in_own_tags(pair: Pair, config: TokenizerConfig) -> tuple[str, str]:
+    """The pair in the model's own tags, such as kor_Hang for ko, if it has tags for both sides."""
+    if not config.source_tags:
+        return pair
+    for language, known in zip(pair, (config.source_tags, config.tags), strict=True):
+        if len(found := languages.matches(language, known)) != 1:
+            choices = languages.listed(found or known, language)
+            raise ZooError(f"This model has no one tag for '{language}'. In --pair, use one of: {choices}.")
+    return languages.resolve(pair.source, config.source_tags), languages.resolve(pair.target, config.tags)
 
 
 def _tagged(tokenizer: Tokenizer, settings: Settings) -> Tokenizer:
@@ -100,14 +120,13 @@ def _tagged(tokenizer: Tokenizer, settings: Settings) -> Tokenizer:
 
 
 def _suited(settings: Settings, tokenizer: Tokenizer) -> Settings:
-    """The settings without copies if source and target have separate vocabularies, whose pieces cannot be swapped.
-
-    With such vocabularies, `--reverse-first` and `--subword-split` are refused.
-    """
-    if tokenizer.config.source_file == tokenizer.config.target_file:
+    """The settings without what needs a target's ids to serve as a source's, where this tokenizer's cannot."""
+    config = tokenizer.config
+    if config.source_file == config.target_file and not config.prompted:
         return settings
     if settings.reverse_first or settings.subword_split:
-        raise ZooError("This vocabulary has other pieces for each side. Leave out --reverse-first and --subword-split.")
+        cause = "This model reads a prompt" if config.prompted else "This vocabulary has other pieces for each side"
+        raise ZooError(f"{cause}. Leave out --reverse-first and --subword-split.")
     return replace(settings, copies=0.0)
 
 

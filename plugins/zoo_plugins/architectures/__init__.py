@@ -15,8 +15,13 @@ class TransformerOptions:
     heads: int = option(4, "Attention heads, which share the width.", least=1)
     feed_forward: int = option(256, "The inner size of the feed-forward layers.", least=1)
     activation: Literal["relu", "gelu", "swish"] = option("relu", "The feed-forward layers' activation.")
-    positions: Literal["sinusoidal", "learned", "rotary"] = option("sinusoidal", "How a token's place is encoded.")
+    positions: Literal["sinusoidal", "fairseq", "learned", "rotary"] = option(
+        "sinusoidal", "How a token's place is encoded. fairseq's sinusoids have slightly other wavelengths."
+    )
     max_positions: int = option(512, "How many positions are learned, if they are.", least=16)
+    first_position: int = option(0, "The position of a sentence's first token.", least=0, most=1024)
+    tied_positions: bool = option(True, "Learn one set of positions for source and target.")
+    embedding_norm: bool = option(False, "Normalize the embeddings once positions are added, as BART does.")
     norm: Literal["pre", "post"] = option("pre", "Normalize each sublayer's input, or its sum with the residual.")
     tied: bool = option(True, "Use one matrix for source embeddings, target embeddings and the generator.")
     scaled: bool = option(True, "Multiply embeddings by the root of the width.")
@@ -96,6 +101,45 @@ class T5Options:
     def inner(self) -> int:
         """The width of all heads together."""
         return self.heads * self.head_size if self.head_size else self.width
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecoderOnlyOptions:
+    layers: int = option(6, "Layers.", least=1)
+    width: int = option(128, "The size of embeddings and of every layer's output.", least=1)
+    heads: int = option(4, "Heads of queries.", least=1)
+    key_heads: int | None = option(None, "Heads of keys and values, if several queries are to share each.", least=1)
+    head_size: int | None = option(None, "The size of a head, if they are not to share the width.", least=2, most=512)
+    feed_forward: int = option(256, "The inner size of the feed-forward layers.", least=1)
+    attention_bias: Literal["none", "inputs", "all"] = option("none", "Which of attention's projections add a bias.")
+    feed_forward_bias: bool = option(False, "Add a bias in the feed-forward layers.")
+    head_norm: bool = option(False, "Normalize each head's queries and keys, as Qwen3 does.")
+    tied: bool = option(True, "Use the embeddings as the generator.")
+    scaled: bool = option(True, "Multiply embeddings by the root of the width.")
+    epsilon: float = option(1e-6, "Added to the mean square in each norm.", least=0)
+    dropout: float = option(0.1, "Dropout on embeddings and on each sublayer's output.", least=0, most=0.9)
+    max_length: int | None = option(None, "The most tokens of a source, and of a translation.", least=16)
+    rotary_base: float = option(10000.0, "The longest rotary wavelength, over 2π.", least=2)
+    rotary_scaling: Literal["none", "linear", "llama3", "yarn"] = option("none", "How the context was lengthened.")
+    rotary_factor: float = option(1.0, "By what factor it was lengthened.", least=1)
+    rotary_length: int = option(8192, "From what length.", least=1)
+    rotary_slow: float = option(1.0, "Channels that turn less often within that length are slowed fully.", least=1e-6)
+    rotary_fast: float = option(4.0, "Those that turn more often are not slowed.", least=1e-6)
+
+    def __post_init__(self) -> None:
+        if self.size % 2 or self.size > 512 or (not self.head_size and self.width % self.heads):
+            raise ValueError(
+                f"a width of {self.width} cannot be split into {self.heads} heads of an even size up to 512."
+            )
+        if self.heads % (self.key_heads or 1):
+            raise ValueError(f"{self.heads} heads cannot share {self.key_heads} heads of keys evenly.")
+        if self.rotary_slow >= self.rotary_fast:
+            raise ValueError("rotary-slow must be less than rotary-fast.")
+
+    @property
+    def size(self) -> int:
+        """The size of each head."""
+        return self.head_size or self.width // self.heads
 
 
 _RECURRENT_PRESETS = {

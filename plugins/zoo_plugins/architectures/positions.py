@@ -6,12 +6,14 @@ Sinusoids (Vaswani et al. 2017) and learned vectors (Gehring et al. 2017) are ad
     angle[position, i] = position × base^(-2i / size)
 """
 
+import math
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 from zoo.blocks import Embedding
+from zoo_plugins.architectures import DecoderOnlyOptions
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
@@ -22,10 +24,19 @@ def frequencies(size: int, device: torch.device, base: float = 10000) -> Tensor:
 
 
 class Sinusoidal(nn.Module):
-    """Adds the sines of each position's angles to the first half of the channels, and the cosines to the second."""
+    """Adds the sines of each position's angles to the first half of the channels, and the cosines to the second.
+
+    `fairseq` stretches the wavelengths, so that the last is exactly 10000 × 2π.
+    """
+
+    def __init__(self, *, fairseq: bool = False) -> None:
+        super().__init__()
+        self.fairseq = fairseq
 
     def forward(self, x: Tensor, positions: Tensor) -> Tensor:
-        angles = positions[:, None] * frequencies(x.shape[-1], x.device)
+        width = x.shape[-1]
+        base = 10000 ** (width / max(width - 2, 2)) if self.fairseq else 10000
+        angles = positions[:, None] * frequencies(width, x.device, base)
         return x + torch.cat([angles.sin(), angles.cos()], -1).to(x.dtype)
 
 
@@ -46,9 +57,31 @@ class Unmarked(nn.Module):
         return x
 
 
-def rotating(attends: list[Attend], angles: Tensor) -> list[Attend]:
+def stretched(options: DecoderOnlyOptions, device: torch.device) -> tuple[Tensor, float]:
+    """The rotary frequencies of a model whose context was lengthened, and the gain of its queries and keys.
+
+    `linear` slows every pair of channels by the factor (Chen et al. 2023). The others slow only those that turn few
+    times within the first length, and blend in between: `llama3` by the turns, and `yarn` by the pair's number (Peng
+    et al. 2023).
+    """
+    size, base, factor, kind = options.size, options.rotary_base, options.rotary_factor, options.rotary_scaling
+    plain, slow, fast = frequencies(size, device, base), options.rotary_slow, options.rotary_fast
+    turns = options.rotary_length / math.tau
+    if kind in ("none", "linear"):
+        return plain / factor if kind == "linear" else plain, 1
+    if kind == "llama3":
+        kept = (plain * turns - slow) / (fast - slow)
+    else:
+        first, last = (size / 2 * math.log(turns / each, base) for each in (fast, slow))
+        first, last = max(math.floor(first), 0), min(math.ceil(last), size - 1)
+        kept = 1 - (torch.arange(size // 2, device=device) - first) / max(last - first, 0.001)
+    kept = kept.clamp(0, 1)
+    return plain * (kept + (1 - kept) / factor), 1 + 0.1 * math.log(factor) if kind == "yarn" else 1
+
+
+def rotating(attends: list[Attend], angles: Tensor, gain: float = 1) -> list[Attend]:
     """The same attentions, with queries and keys first turned by `angles`, which broadcast to their first halves."""
-    sines, cosines = angles.sin(), angles.cos()
+    sines, cosines = gain * angles.sin(), gain * angles.cos()
 
     def turn(x: Tensor) -> Tensor:
         sin, cos, (a, b) = sines.to(x.dtype), cosines.to(x.dtype), x.chunk(2, -1)

@@ -26,8 +26,8 @@ from zoo.architecture import Architecture, Source
 from zoo.blocks import Cache, Dropout, Embedding, Generator, SelfAttention, SourceAttention
 from zoo_kernels import attention
 from zoo_plugins.architectures import T5Options
-
-Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
+from zoo_plugins.architectures.norm import Norm
+from zoo_plugins.architectures.positions import Attend
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu, "gelu": partial(F.gelu, approximate="tanh")}
 _HEADROOM = 128  # A power of two, so dividing by it rounds nothing.
@@ -50,7 +50,10 @@ class T5(Architecture[Memory, Cache]):
         self.decoder_bias = RelativeBias(options, bidirectional=False)
         self.encoder = nn.ModuleList(EncoderLayer(options) for _ in range(options.layers))
         self.decoder = nn.ModuleList(DecoderLayer(options) for _ in range(options.decoder_layers or options.layers))
-        self.encoder_norm, self.decoder_norm = Norm(options), Norm(options)
+        self.encoder_norm, self.decoder_norm = (
+            Norm(options.width, options.epsilon),
+            Norm(options.width, options.epsilon),
+        )
         self.generator = Generator(options.width, vocabulary, tied=self.embedding if options.tied else None)
 
     def encode(self, source: Source) -> Memory:
@@ -116,17 +119,6 @@ def bucket(distances: Tensor, count: int, reach: int) -> Tensor:
     return torch.where(distances < exact, distances, (exact + widening.long()).clamp(max=count - 1))
 
 
-class Norm(nn.Module):
-    """weight ⊙ x / √mean(x²). The result has the weight's type even where the residual stream is wider."""
-
-    def __init__(self, options: T5Options) -> None:
-        super().__init__()
-        self.weight, self.epsilon = nn.Parameter(torch.ones(options.width)), options.epsilon
-
-    def forward(self, x: Tensor) -> Tensor:
-        return F.rms_norm(x, self.weight.shape, self.weight.to(x.dtype), self.epsilon).to(self.weight.dtype)
-
-
 class FeedForward(nn.Module):
     def __init__(self, options: T5Options) -> None:
         super().__init__()
@@ -151,7 +143,11 @@ class FeedForward(nn.Module):
 class Residual(nn.Module):
     def __init__(self, sublayer: nn.Module, options: T5Options) -> None:
         super().__init__()
-        self.sublayer, self.norm, self.dropout = sublayer, Norm(options), Dropout(options.dropout)
+        self.sublayer, self.norm, self.dropout = (
+            sublayer,
+            Norm(options.width, options.epsilon),
+            Dropout(options.dropout),
+        )
 
     def forward(self, x: Tensor, *arguments: Any) -> Tensor:
         return x + self.dropout(self.sublayer(self.norm(x), *arguments))

@@ -8,9 +8,11 @@ Both halves are stacks of sublayers, each joined to a residual stream:
 An encoder layer has self-attention and a feed-forward network. A decoder layer attends to its own past, then to the
 source, then feeds forward. Attention, softmax(Q Kᵀ / √size) V, knows nothing of order, so positions are added to the
 embeddings, or turn the queries and keys: see `positions.py`.
+
+BART, mBART and M2M100 are this model. Their decoder reads forced tokens, such as the language's, before it writes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +24,7 @@ from zoo.blocks import Cache, Dropout, Embedding, Generator, SelfAttention, Sour
 from zoo_kernels import attention
 from zoo_plugins.architectures import TransformerOptions
 from zoo_plugins.architectures.positions import Attend, Learned, Sinusoidal, Unmarked, frequencies, rotating
+from zoo_plugins.architectures.prefixes import Prefix, keeping
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Memory:
     layers: list[tuple[Tensor, Tensor]]  # Each decoder layer's keys and values: [batch, heads, source, size]
     padding: Tensor
     language: Tensor | None
+    forced: Tensor | None  # [batch, n], in place of the start token.
+    prefixes: list[Prefix] | None = None  # What each decoder layer made of all but the last of those.
 
 
 class Transformer(Architecture[Memory, Cache]):
@@ -41,46 +46,67 @@ class Transformer(Architecture[Memory, Cache]):
         self.source_embedding = embedding()
         self.target_embedding = self.source_embedding if options.tied else embedding()
         self.position_embedding = position_embedding(options)
+        self.target_positions = None if options.tied_positions else position_embedding(options)
+        self.source_norm, self.target_norm = norm(width, options.embedding_norm), norm(width, options.embedding_norm)
         self.max_length = options.max_positions if options.positions == "learned" else None
         self.dropout = Dropout(options.dropout)
         self.encoder = nn.ModuleList(EncoderLayer(options) for _ in range(options.layers))
         self.decoder = nn.ModuleList(DecoderLayer(options) for _ in range(options.decoder_layers or options.layers))
-        self.encoder_norm = nn.LayerNorm(width) if options.norm == "pre" else nn.Identity()
-        self.decoder_norm = nn.LayerNorm(width) if options.norm == "pre" else nn.Identity()
+        self.encoder_norm, self.decoder_norm = norm(width, options.norm == "pre"), norm(width, options.norm == "pre")
         tied = self.target_embedding if options.tied else None
         self.generator = Generator(width, vocabulary, tied=tied, bias=options.generator_bias)
 
     def encode(self, source: Source) -> Memory:
-        positions = torch.arange(source.tokens.shape[1], device=source.tokens.device)
+        positions = self.positions(source.tokens)
         x = self.source_embedding(source.tokens)  # [batch, source, width]
-        x = self.dropout(self.position_embedding(x, positions))
+        x = self.dropout(self.source_norm(self.position_embedding(x, positions)))
         attends: list[Attend] = [partial(attention, padding=source.padding, dropout=self.attention_dropout)]
         for layer, attend in zip(self.encoder, self.turned(attends * len(self.encoder), positions), strict=True):
             x = layer(x, attend)
         x = self.encoder_norm(x)
         layers: Any = self.decoder
-        return Memory(
-            [layer.source_attention.sublayer.remember(x) for layer in layers], source.padding, source.language
-        )
+        remembered = [layer.source_attention.sublayer.remember(x) for layer in layers]
+        return self.primed(Memory(remembered, source.padding, source.language, source.forced))
+
+    def primed(self, memory: Memory) -> Memory:
+        """The memory once the decoder has read the forced tokens, but for the last, which is the first step's."""
+        if memory.forced is None or memory.forced.shape[1] == 1:
+            return memory
+        tokens, prefixes = memory.forced[:, :-1], list[Prefix]()
+        self.run_decoder(tokens, self.positions(tokens), memory, [keeping(prefixes, tokens < 0)] * len(self.decoder))
+        return replace(memory, prefixes=prefixes)
 
     def decode(self, target: Tensor, memory: Memory) -> Tensor:
-        positions = torch.arange(target.shape[1], device=target.device)
+        tokens = target if memory.forced is None else torch.cat([memory.forced, target[:, 1:]], 1)
         attend = partial(attention, causal=True, dropout=self.attention_dropout)
-        return self.run_decoder(target, positions, memory, [attend] * len(self.decoder))
+        features = self.run_decoder(tokens, self.positions(tokens), memory, [attend] * len(self.decoder))
+        return features[:, -target.shape[1] :]
 
     def start(self, memory: Memory, beams: int, capacity: int) -> Cache:
         return Cache(memory.layers[0][0], len(self.decoder), beams, capacity)
 
     def step(self, tokens: Tensor, position: Tensor, memory: Memory, state: Cache) -> tuple[Tensor, Cache]:
         attends: list[Attend] = [partial(state.attend, layer, position) for layer in range(len(self.decoder))]
-        return self.run_decoder(tokens, position[None], memory, attends), state
+        first = self.options.first_position
+        if memory.forced is not None:
+            tokens, first = (
+                torch.where(position == 0, memory.forced[:, -1:], tokens),
+                first + memory.forced.shape[1] - 1,
+            )
+        if memory.prefixes:
+            attends = [partial(attend, prefix=prefix) for attend, prefix in zip(attends, memory.prefixes, strict=True)]
+        return self.run_decoder(tokens, position[None] + first, memory, attends), state
 
     def run_decoder(self, tokens: Tensor, positions: Tensor, memory: Memory, attends: list[Attend]) -> Tensor:
         x = self.target_embedding(tokens, memory.language)  # [batch, target or beams, width]
-        x = self.dropout(self.position_embedding(x, positions))
+        x = self.dropout(self.target_norm((self.target_positions or self.position_embedding)(x, positions)))
         for layer, attend, remembered in zip(self.decoder, self.turned(attends, positions), memory.layers, strict=True):
             x = layer(x, attend, remembered, memory.padding)
         return self.decoder_norm(x)
+
+    def positions(self, tokens: Tensor) -> Tensor:
+        first = self.options.first_position
+        return torch.arange(first, first + tokens.shape[1], device=tokens.device)
 
     def turned(self, attends: list[Attend], positions: Tensor) -> list[Attend]:
         """The layers' attentions, with their queries and keys turned if positions are rotary."""
@@ -96,8 +122,12 @@ class Transformer(Architecture[Memory, Cache]):
 
 def position_embedding(options: TransformerOptions) -> nn.Module:
     if options.positions == "learned":
-        return Learned(options.max_positions, options.width)
-    return Unmarked() if options.positions == "rotary" else Sinusoidal()
+        return Learned(options.first_position + options.max_positions, options.width)
+    return Unmarked() if options.positions == "rotary" else Sinusoidal(fairseq=options.positions == "fairseq")
+
+
+def norm(width: int, wanted: bool) -> nn.Module:
+    return nn.LayerNorm(width) if wanted else nn.Identity()
 
 
 class Residual(nn.Module):

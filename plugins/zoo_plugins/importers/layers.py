@@ -65,6 +65,10 @@ def origins(options: dict[str, Any], *, tied_generator: bool = False) -> dict[st
         for number in range(count):
             for ours, theirs in layer.items():
                 modules[f"{stack}.{number}.{ours}"] = [f"{stack}.layers.{number}.{name}" for name in theirs]
+        if options["norm"] == "pre":
+            modules[f"{stack}_norm"] = [f"{stack}.layer_norm"]
+    if options.get("embedding_norm"):
+        modules |= {"source_norm": ["encoder.layernorm_embedding"], "target_norm": ["decoder.layernorm_embedding"]}
     return _tables(options, tied_generator) | {
         f"{ours}.{kind}": Origin(tuple(f"model.{name}.{kind}" for name in theirs))
         for ours, theirs in modules.items()
@@ -90,4 +94,8 @@ def _tables(options: dict[str, Any], tied_generator: bool) -> dict[str, Origin]:
         }
     if options["generator_bias"]:
         tables["generator.projection.bias"] = Origin(("final_logits_bias",), flat=True, optional=True, filler=_NEVER)
+    if options["positions"] == "learned":
+        factors = (2 / options["width"] ** 0.5,)  # The architecture multiplies them by the inverse.
+        for ours, stack in (("position_embedding", "encoder"), ("target_positions", "decoder")):
+            tables[f"{ours}.weight"] = Origin((f"model.{stack}.embed_positions.weight",), factors=factors)
     return tables

@@ -3,13 +3,13 @@
 from babel.core import get_global
 
 from zoo.importer import Checkpoint, Imported, TokenizerConfig
-from zoo_plugins.importers import layers
+from zoo_plugins.importers import layers, saved
 
 
 def convert(checkpoint: Checkpoint) -> Imported:
     config = checkpoint.config
     options = layers.sizes(checkpoint) | {"positions": "sinusoidal", "norm": "post", "generator_bias": True}
-    settings = checkpoint.json("tokenizer_config.json") if checkpoint.has("tokenizer_config.json") else {}
+    settings = saved.optional(checkpoint, "tokenizer_config.json")
     tokenizer = _tokenizer(checkpoint, separate=settings.get("separate_vocabs", False))
     sources = _languages(settings.get("source_lang"))
     targets = tokenizer.tags or _languages(settings.get("target_lang"))
@@ -44,6 +44,6 @@ def _tokenizer(checkpoint: Checkpoint, *, separate: bool) -> TokenizerConfig:
 
 
 def _languages(codes: str | None) -> list[str]:
-    """OPUS-MT joins languages with +, and says both ko and kor. Two letters are used wherever a language has them."""
+    """The languages that OPUS-MT joins with +, in two letters wherever they have them: it says both ko and kor."""
     aliases = get_global("language_aliases")
     return [short if len(short := aliases.get(code, code)) == 2 else code for code in (codes or "").split("+") if code]

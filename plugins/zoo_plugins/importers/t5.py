@@ -1,20 +1,23 @@
-"""transformers' `T5ForConditionalGeneration`, onto the architecture `t5`."""
+"""transformers' `T5ForConditionalGeneration` and `MT5ForConditionalGeneration`, onto the architecture `t5`."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from zoo import ZooError
 from zoo.importer import Checkpoint, Imported, Origin, TokenizerConfig
+from zoo_plugins.importers import saved
 from zoo_plugins.importers.unigram import to_sentencepiece
 
 _PIECES = "spiece.model"
+_TAG, _USUAL = re.compile(r"<2([a-z]{2,3}(?:[_-][\w-]+)?)>"), re.compile(r"\u2581?<(pad|/?s|unk|extra_id_\d+|2.+)>")
 _FEED_FORWARD = {"relu": ("relu", False), "gated-relu": ("relu", True), "gated-gelu": ("gelu", True)}
 
 
 def convert(checkpoint: Checkpoint) -> Imported:
-    config = checkpoint.config
-    if (kind := config.get("feed_forward_proj", "relu")) not in _FEED_FORWARD:
+    config, multilingual = checkpoint.config, checkpoint.config["model_type"] == "mt5"
+    if (kind := config.get("feed_forward_proj", "gated-gelu" if multilingual else "relu")) not in _FEED_FORWARD:
         raise ZooError(f"{checkpoint.name} has '{kind}' feed-forward layers. Choose a T5 with relu or gated-gelu ones.")
     activation, gated = _FEED_FORWARD[kind]
     options = {
@@ -32,47 +35,52 @@ def convert(checkpoint: Checkpoint) -> Imported:
         "dropout": config.get("dropout_rate", 0.1),
     }
     tasks = _translation_tasks(config)
+    file, content = _pieces(checkpoint)
     tokenizer = TokenizerConfig(
         size=config["vocab_size"],
-        source_file=_PIECES,
-        target_file=_PIECES,
+        source_file=file,
+        target_file=file,
         pad=config.get("pad_token_id", 0),
         start=config.get("decoder_start_token_id") or 0,
         end=config.get("eos_token_id", 1),
-        unknown=2,
         tags_reach_decoder=False,
         prefixes={target: prefix for target, (_, prefix) in tasks.items()},
+        **_ids(file, content),
     )
-    files = {_PIECES: _pieces(checkpoint)}
     # Version 1.0 divides its features by √width. transformers 4 says so by tying, and transformers 5 in so many words.
     ties = config.get("tie_word_embeddings", True)
-    divides = config.get("scale_decoder_outputs", ties)
+    divides = not multilingual and config.get("scale_decoder_outputs", ties)
     options["tied"] = ties and divides
     return Imported(
         architecture="t5",
         options=options,
         origins=origins(options, divides=divides),
         tokenizer=tokenizer,
-        files=files,
+        files={file: content},
         pairs=[(source, target) for target, (source, _) in tasks.items()],
         max_length=config.get("n_positions", 512),
     )
 
 
-def _pieces(checkpoint: Checkpoint) -> bytes:
-    if checkpoint.has(_PIECES) or not checkpoint.has("tokenizer.json"):
-        added = list(checkpoint.json("added_tokens.json")) if checkpoint.has("added_tokens.json") else []
-        pieces = checkpoint.read(_PIECES)
+def _pieces(checkpoint: Checkpoint) -> tuple[str, bytes]:
+    """The name and contents of the tokenizer's file: SentencePiece's, unless only `tokenizer.json` can say it."""
+    if checkpoint.has(_PIECES) or not checkpoint.has(saved.JSON):
+        return saved.sentencepiece_unless_added(checkpoint, _PIECES, _USUAL)
+    tokenizer = checkpoint.json(saved.JSON)
+    plain = all(_USUAL.fullmatch(token["content"]) for token in tokenizer["added_tokens"])
+    pieces = to_sentencepiece(tokenizer) if plain else None
+    return (_PIECES, pieces) if pieces else (saved.JSON, checkpoint.read(saved.JSON))
+
+
+def _ids(file: str, content: bytes) -> dict[str, Any]:
+    """The unknown token and MADLAD's tags. That model learned each tag after a space, as SentencePiece cuts it."""
+    if file == saved.JSON:
+        ids = saved.vocabulary(json.loads(content))
     else:
-        tokenizer = checkpoint.json("tokenizer.json")
-        added = [token["content"] for token in tokenizer["added_tokens"]]
-        pieces = to_sentencepiece(tokenizer)
-    if added := [token for token in added if not re.fullmatch(r"<(pad|/s|unk|extra_id_\d+)>", token)]:
-        raise ZooError(
-            f"{checkpoint.name} has tokens that were added to its tokenizer, such as {added[0]!r}, and SentencePiece "
-            "would not find them in a text. Choose a model with T5's own vocabulary."
-        )
-    return pieces
+        pieces = saved.sentencepiece(file, content)
+        ids = {piece: number for number, piece in enumerate(pieces)}
+    tags = {tag[1]: number for piece, number in ids.items() if (tag := _TAG.fullmatch(piece))}
+    return {"unknown": ids["<unk>"], "tags": tags, "opening": [ids["\u2581"]] if tags else []}
 
 
 def _translation_tasks(config: dict[str, Any]) -> dict[str, tuple[str, str]]:

@@ -6,13 +6,13 @@ from typing import Any
 from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 
-def to_sentencepiece(tokenizer: dict[str, Any]) -> bytes:
-    """The same pieces with the same ids and scores, and the same table of normalization."""
+def to_sentencepiece(tokenizer: dict[str, Any]) -> bytes | None:
+    """A model with the same pieces, ids, scores and normalization, or None if SentencePiece cannot express it."""
     model, normalizer = tokenizer["model"], tokenizer["normalizer"] or {"normalizers": []}
     # Stripping and replacing stand for SentencePiece's own treatment of spaces.
     steps = [step for step in normalizer.get("normalizers", [normalizer]) if step["type"] not in ("Strip", "Replace")]
     if model.get("type", "Unigram") != "Unigram" or model.get("byte_fallback"):
-        raise ValueError("it has no spiece.model, and its tokenizer.json is not a plain unigram model")
+        return None
     proto, kinds = ModelProto(), ModelProto.SentencePiece
     special = {token["content"] for token in tokenizer["added_tokens"]}
     for number, (piece, score) in enumerate(model["vocab"]):
@@ -21,7 +21,7 @@ def to_sentencepiece(tokenizer: dict[str, Any]) -> bytes:
     proto.normalizer_spec.name = "identity"
     for step in steps:
         if step["type"] != "Precompiled":
-            raise ValueError(f"it has no spiece.model, and its tokenizer.json normalizes with {step['type']}")
+            return None
         proto.normalizer_spec.name = "user_defined"
         proto.normalizer_spec.precompiled_charsmap = base64.b64decode(step["precompiled_charsmap"])
     return proto.SerializeToString()

@@ -70,10 +70,9 @@ def test_a_bin_that_is_cut_short_is_named(unweighted, reference, share, zipped):
     assert "pytorch_model.bin" in refusal(unweighted)
 
 
-def test_a_family_with_no_importer_is_named_with_those_that_have_one(marian):
-    change_json(marian / "config.json", model_type="m2m_100")
-    message = refusal(marian)
-    assert all(words in message for words in ("'m2m_100'", "marian, t5", "install a plugin"))
+def test_a_model_that_writes_no_text_is_refused_by_its_family(marian):
+    change_json(marian / "config.json", model_type="bert", is_encoder_decoder=False, architectures=["BertForMaskedLM"])
+    assert "is a 'bert' model, which transformers does not know as one that reads and writes text" in refusal(marian)
 
 
 def test_loading_draws_no_random_weights(marian, tmp_path):

@@ -1,8 +1,14 @@
 """The architecture `t5` and its importer, on small random models."""
 
-import pytest
-import torch
+import json
+import re
 
+import pytest
+import safetensors.torch
+import torch
+from sentencepiece import SentencePieceProcessor
+
+import families
 import tiny
 import zoo
 from checkpoints import (
@@ -11,6 +17,7 @@ from checkpoints import (
     TARGETS,
     assert_agrees,
     change_json,
+    pieces,
     refusal,
     save_t5,
     spoil_head,
@@ -94,14 +101,51 @@ def test_a_tokenizer_json_serves_where_there_is_no_sentencepiece_file(tmp_path):
     assert_agrees(tmp_path, model, tokenizer, PREFIX)
 
 
-def test_tokens_added_to_the_tokenizer_are_refused_and_not_ignored(tmp_path):
+def test_tokens_added_to_the_tokenizer_are_found_or_else_refused(tmp_path):
     _, tokenizer = save_t5(tmp_path)
     (tmp_path / "added_tokens.json").write_text('{"<extra_id_0>": 63, "한글": 64}', encoding="utf-8")
     assert "'한글'" in refusal(tmp_path)
-    tokenizer.add_tokens(["{name}"])
+    tokenizer.add_tokens(["한글"])
     tokenizer.save_pretrained(tmp_path)
-    (tmp_path / "spiece.model").unlink()
-    assert "'{name}'" in refusal(tmp_path)
+    assert open_model(tmp_path).tokenizer.encode_target(["red 한글"]) == [tokenizer("red 한글").input_ids]
+
+
+def test_mt5_gives_what_transformers_gives(tmp_path):
+    from transformers import AutoModelForSeq2SeqLM
+
+    _, tokenizer = save_t5(tmp_path, **VERSION_1_1)
+    config = json.loads((tmp_path / "config.json").read_bytes()) | {"model_type": "mt5", "architectures": None}
+    unsaid = ("scale_decoder_outputs", "feed_forward_proj")  # As the published files have it.
+    (tmp_path / "config.json").write_text(json.dumps({k: v for k, v in config.items() if k not in unsaid}))
+    assert_agrees(tmp_path, AutoModelForSeq2SeqLM.from_pretrained(tmp_path), tokenizer, PREFIX)
+
+
+def test_madlad_has_its_own_ids_no_shared_matrix_and_tags_that_cannot_be_typed(tmp_path):
+    model, _ = save_t5(tmp_path, **VERSION_1_1)
+    (tmp_path / "spiece.model").write_bytes(pieces(families.TEXT, user_defined_symbols=["<2de>", "<2zh_Hant>"]))
+    ids = {"decoder_start_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+    change_json(tmp_path / "config.json", **ids, task_specific_params=None)
+    model.generation_config.update(**ids)
+    stored = {
+        name: each.clone() for name, each in model.state_dict().items() if not re.match("shared|encoder.embed", name)
+    }
+    safetensors.torch.save_file(stored, tmp_path / "model.safetensors")
+
+    cutter = SentencePieceProcessor(str(tmp_path / "spiece.model"))
+    sources = cutter.encode([f"<2de> {line}" for line in families.SOURCES], add_eos=True)
+    targets = cutter.encode(list(families.TARGETS), add_eos=True)
+    banned = [0, 1, 3, 4, *range(len(cutter), model.config.vocab_size)]
+    families.assert_agrees(tmp_path, model, sources, [0], targets, cutter.decode, banned, to="de")
+    tokenizer = open_model(tmp_path).tokenizer
+    assert tokenizer.config.tags == {"de": 3, "zh_Hant": 4}
+    assert 4 not in tokenizer.encode_source(["<2zh_Hant> dog"], "de")[0]
+
+
+def test_a_prompt_takes_the_place_of_the_tasks_words(tmp_path):
+    model, tokenizer = save_t5(tmp_path)
+    expected = their_perplexity(model, tokenizer, [f"to Korean: {line}" for line in SOURCES], TARGETS)
+    ours = zoo.load(tmp_path, prompt="to {target_language}: {text}")
+    assert ours.perplexity(SOURCES, TARGETS, to="ko") == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_model_that_names_no_task_reads_the_text_as_it_is(tmp_path):

@@ -21,6 +21,7 @@ class Batch:
     source_lengths: np.ndarray  # [batch]
     target_lengths: np.ndarray  # [batch]
     language: np.ndarray | None  # [batch], the id of the target language's tag
+    forced: np.ndarray | None = None  # [batch, n], what the decoder reads in place of the start id
 
     def __len__(self) -> int:
         return len(self.target)
@@ -37,8 +38,8 @@ class Batch:
     def _rows(self, rows: slice) -> "Batch":
         source_lengths, target_lengths = self.source_lengths[rows], self.target_lengths[rows]
         source, target = self.source[rows, : source_lengths.max()], self.target[rows, : target_lengths.max()]
-        language = None if self.language is None else self.language[rows]
-        return Batch(source, target, source_lengths, target_lengths, language)
+        language, forced = (None if each is None else each[rows] for each in (self.language, self.forced))
+        return Batch(source, target, source_lengths, target_lengths, language, forced)
 
 
 class Sentences:
@@ -52,20 +53,33 @@ class Sentences:
     ) -> None:
         self._store, self._language_of, self._config = store, language_of, tokenizer.config
         self.max_length, self._noise = max_length, Noise(tokenizer)
-        openings = [tokenizer.encode_source([""], to)[0][:-1] for to in languages]
+        self._languages, self._synthetic = len(languages), np.zeros(len(language_of) // 2, bool)
+        openings, closings = zip(*(tokenizer.frame(to, from_) for from_ in languages for to in languages), strict=True)
         self._openings = Store(Ragged.of([*openings, *([*ids, self._config.start] for ids in openings)]))
-        tags = self._config.tags  # A language that is a target only in reversed batches has none.
-        self._tags = np.array([tags.get(to, self._config.pad) for to in languages] * 2, np.int64) if tags else None
+        self._closings = Store(Ragged.of(closings * 2))
+        tags = [tokenizer.tag(to) for to in languages]  # A language that is a target only in reversed batches has none.
+        self._tags = np.array([self._config.pad if n is None else n for n in tags]) if self._config.tags else None
+        forced = [tokenizer.forced(to) for to in languages]
+        self._forced = np.array([ids or max(forced, key=len) for ids in forced]) if any(forced) else None
 
     def mark_synthetic(self, rows: np.ndarray) -> None:
-        """Tag these rows' sources as synthetic, with the start id: all vocabularies have it and no real source does."""
-        self._language_of[1::2][rows] += len(self._openings.lengths) // 2
+        """Have these rows' sources open with the start id, which every vocabulary has and no other source holds."""
+        self._synthetic[rows] = True
 
     def lengths(self, examples: np.ndarray) -> np.ndarray:
-        """The tokens on each side of each example, [example, side], counting the tag or prefix and the end."""
-        lengths = self._store.lengths[examples] + 1
-        lengths[:, 0] += self._openings.lengths[self._language_of[examples[:, 1]]]
+        """The lengths [example, side] that a batch gives these examples: with the tags or prefix, and the end."""
+        lengths, frames = self._store.lengths[examples], self._frames(examples)
+        lengths[:, 0] += self._openings.lengths[frames] + self._closings.lengths[frames]
+        lengths[:, 1] += 1
         return lengths
+
+    def _frames(self, examples: np.ndarray) -> np.ndarray:
+        """The number of each example's opening and closing, which depend on its direction and its mark."""
+        sources, targets = examples.T
+        marked = self._synthetic[targets // 2] & (targets % 2 == 1)
+        return (marked * np.int32(self._languages) + self._language_of[sources]) * self._languages + self._language_of[
+            targets
+        ]
 
     def fit(self, examples: np.ndarray) -> np.ndarray:
         return np.maximum(*self.lengths(examples).T) <= self.max_length
@@ -82,30 +96,29 @@ class Sentences:
         sources, targets = examples.T
         source, target = self._store.take(sources), self._store.take(targets)
         self._store.release()
-        languages = self._language_of[targets]
-        opening = self._openings.take(languages)
+        languages, frames = self._language_of[targets], self._frames(examples)
+        opening, closing = self._openings.take(frames), self._closings.take(frames)
         if (copies := sources == targets).any():
             source = self._noise.scramble(source, copies, rng)
         if split:
             # Twice the mean growth is allowed, or one unlucky sentence would widen the whole batch.
             longest = max((source.lengths + opening.lengths).max(), target.lengths.max())
             room = np.minimum(longest + int(np.ceil(2 * split * longest)), self.max_length - 1)
-            source = self._noise.split(source, split, room - opening.lengths, rng)
+            source = self._noise.split(source, split, room + 1 - opening.lengths - closing.lengths, rng)
             target = self._noise.split(target, split, room, rng)
-        source_ids, source_lengths = self._pad(opening, source)
-        target_ids, target_lengths = self._pad(target)
-        tags = None if self._tags is None else self._tags[languages]
-        return Batch(source_ids, target_ids, source_lengths, target_lengths, tags)
+        source_ids, source_lengths = self._pad(opening, source, closing)
+        target_ids, target_lengths = self._pad(target, Ragged.of([[self._config.end]] * len(targets)))
+        tags, forced = (None if each is None else each[languages] for each in (self._tags, self._forced))
+        return Batch(source_ids, target_ids, source_lengths, target_lengths, tags, forced)
 
     def _pad(self, *parts: Ragged) -> tuple[np.ndarray, np.ndarray]:
-        """Each sentence's parts joined and ended, as a padded array [sentence, length], and the sentences' lengths."""
-        lengths = np.sum([part.lengths for part in parts], 0) + 1
+        """Each sentence's parts in a row, padded, and the rows' lengths."""
+        lengths = np.sum([part.lengths for part in parts], 0)
         padded = np.full((len(lengths), lengths.max()), self._config.pad, np.int64)
         columns, filled = np.arange(padded.shape[1]), np.zeros((len(lengths), 1), np.int64)
         for part in parts:
             start, filled = filled, filled + part.lengths[:, None]
             padded[(start <= columns) & (columns < filled)] = part.ids
-        padded[np.arange(len(lengths)), lengths - 1] = self._config.end
         return padded, lengths
 
 

@@ -21,7 +21,7 @@ from zoo.training.data.holdout import hold_out
 from zoo.training.data.mixture import Pool, copy_pools, mix
 from zoo.training.data.report import alignment_warning, noun, overlap_warnings, summarize, tally, unknown_warning
 from zoo.training.data.spool import Spool
-from zoo.training.data.store import Store, encode, tokenize
+from zoo.training.data.store import Ragged, Store, encode, tokenize
 
 VOCABULARY_SAMPLE = 150_000
 """The most pairs that a vocabulary is learned from."""
@@ -145,7 +145,8 @@ def prepare(
     for part in spool.parts:
         warnings += alignment_warning(part.name, part.pair, spool.sizes[part.rows])
     batches = Batches(validation, _rows(sum(map(len, valid_text.values()))), 1 << 16, (0,))
-    warnings += unknown_warning(batches, tokenizer.config.unknown)
+    if tokenizer.config.unknown != tokenizer.config.end:
+        warnings += unknown_warning(batches, tokenizer.config.unknown)
 
     pools = mix(spool, kept, weights, temperature)
     if len(targets) > 1 and copies:
@@ -239,7 +240,8 @@ def _validation(given: Texts, tokenizer: Tokenizer, max_length: int) -> tuple[Te
     first = next(iter(given))
 
     def encoded(texts: Texts) -> Sentences:
-        store = Store(encode(tokenizer, [row for rows in texts.values() for row in rows], isinstance(first, Alone)))
+        parts = [encode(tokenizer, rows, pair) for pair, rows in texts.items()]
+        store = Store(Ragged(*map(np.concatenate, zip(*parts, strict=True))))
         return _sentences(store, [(pair, len(rows)) for pair, rows in texts.items()], tokenizer, max_length)
 
     texts, lost = {}, {"empty": 0, "too long": 0}

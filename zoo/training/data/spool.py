@@ -55,11 +55,13 @@ class Spool:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def chunks(self, size: int) -> Iterator[list[tuple[str, str]]]:
-        """The source and target text of all rows, in lists of `size`."""
+    def chunks(self, size: int) -> Iterator[tuple[Pair, list[tuple[str, str]]]]:
+        """The source and target text of all rows, in lists of up to `size`, each after its language pair."""
         self._file.seek(0)
-        while chunk := [_sides(line) for line in islice(self._file, size)]:
-            yield chunk
+        for part in self.parts:
+            lines = islice(self._file, part.rows.stop - part.rows.start)
+            while chunk := [_sides(line) for line in islice(lines, size)]:
+                yield part.pair, chunk
 
     def texts(self, rows: np.ndarray) -> dict[int, tuple[str, str]]:
         """The source and target text of these rows, by row number, in rising order."""

@@ -1,6 +1,7 @@
 """Tokenized sentences, end to end in one array, which for the training data is a memory-mapped file.
 
 Tags and end ids are not stored. Batches add them, so that a sentence can serve as a source or as a target.
+Only a prompt is stored with its source.
 """
 
 import hashlib
@@ -14,6 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from filelock import FileLock
 
+from zoo.corpora import Pair
 from zoo.corpora.monolingual import Alone
 from zoo.files import replacing
 from zoo.text.tokenizer import Tokenizer
@@ -67,11 +69,12 @@ class Store:
             self._mapped.close()
 
 
-def encode(tokenizer: Tokenizer, rows: Sequence[tuple[str, str]], monolingual: bool = False) -> Ragged:
-    """The token ids of each row's source and then its target, with no end. Monolingual text gets empty sources."""
-    sources = tokenizer.encode_source(["" if monolingual else source for source, _ in rows], None)
+def encode(tokenizer: Tokenizer, rows: Sequence[tuple[str, str]], pair: Pair) -> Ragged:
+    """The ids of each row's source, then of its target. Monolingual text gets empty sources."""
+    texts = ["" if isinstance(pair, Alone) else source for source, _ in rows]
+    sources = tokenizer.encode_body(texts, pair.target, pair.source)
     targets = tokenizer.encode_target([target for _, target in rows])
-    return Ragged.of([ids[:-1] for row in zip(sources, targets, strict=True) for ids in row])
+    return Ragged.of([ids for source, target in zip(sources, targets, strict=True) for ids in (source, target[:-1])])
 
 
 def tokenize(spool: Spool, tokenizer: Tokenizer, cache: Path) -> Store:
@@ -90,8 +93,8 @@ def tokenize(spool: Spool, tokenizer: Tokenizer, cache: Path) -> Store:
             for partial in cache.glob(".tokens-*.partial"):
                 partial.unlink()
             with replacing(lengths_file) as lengths, replacing(ids_file) as ids:
-                for rows in spool.chunks(_CHUNK):
-                    chunk = encode(tokenizer, rows, isinstance(spool.parts[0].pair, Alone))
+                for pair, rows in spool.chunks(_CHUNK):
+                    chunk = encode(tokenizer, rows, pair)
                     ids.write(chunk.ids.astype(dtype).tobytes())
                     lengths.write(chunk.lengths.astype("<i4").tobytes())
                 ids.write(bytes(dtype.itemsize))  # An empty file cannot be mapped.

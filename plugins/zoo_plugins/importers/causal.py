@@ -1,0 +1,54 @@
+"""The tokenizer of a language model that translates by continuing a prompt."""
+
+import json
+
+from zoo.importer import Checkpoint, TokenizerConfig
+from zoo_plugins.importers import saved
+
+MAX_LENGTH = 1024
+LENGTH_RATIO = 4.0  # A vocabulary that was made for English spells other scripts byte by byte.
+
+
+def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerConfig:
+    """The configuration of a checkpoint's `tokenizer.json`, which is `content`, for a model of `size` ids."""
+    described, settings = json.loads(content), saved.settings(checkpoint)
+    ids = saved.vocabulary(described)
+    named = {key: saved.content(each) for key, each in settings.items() if key.endswith("_token") and each is not True}
+    template = _chat_template(checkpoint, settings.get("chat_template"))
+    listed = saved.generation(checkpoint).get("eos_token_id")
+    ends = [ids.get(named.get("eos_token", "")), *(listed if isinstance(listed, list) else [listed])]
+    if not (known := list(dict.fromkeys(number for number in ends if number is not None))):
+        raise ValueError("it names no token that ends a text")
+    # A model in conversation closes its turn with the end that its template writes.
+    names = {number: name for name, number in ids.items()}
+    end = next((number for number in known if names.get(number, "\0") in (template or "")), known[0])
+    # Nothing is started or padded with a token here, and bytes leave nothing unknown. Any idle ids will do.
+    special = [token["id"] for token in described["added_tokens"] if token["special"]]
+    idle = [*(n for n in reversed(special) if n not in known and names[n] not in (template or "")), end]
+    unknown = idle[0] if (said := ids.get(named.get("unk_token", ""), end)) in known else said
+    start = next((number for number in idle if number != unknown), end)
+    return TokenizerConfig(
+        size=size,
+        source_file=saved.JSON,
+        target_file=saved.JSON,
+        pad=unknown,
+        unknown=unknown,
+        start=start,
+        end=end,
+        other_ends=[number for number in known if number != end],
+        opening=[] if template else saved.around(described)[0],
+        source_end=False,
+        tags_reach_decoder=False,
+        causal=True,
+        chat_template=template,
+        chat_tokens=named if template else {},
+    )
+
+
+def _chat_template(checkpoint: Checkpoint, given: str | list[dict[str, str]] | None) -> str | None:
+    """The template from its own file, or else as the tokenizer's settings have it: alone, or in a list with names."""
+    if checkpoint.has("chat_template.jinja"):
+        return checkpoint.read("chat_template.jinja").decode()
+    if isinstance(given, list):
+        return {each["name"]: each["template"] for each in given}["default"]
+    return given or saved.optional(checkpoint, "chat_template.json").get("chat_template")
