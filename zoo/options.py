@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -57,7 +58,8 @@ class Option:
         return value
 
 
-def describe(options: type) -> list[Option]:
+@cache
+def describe(options: type) -> tuple[Option, ...]:
     """An `Option` for each field of a dataclass. A field that cannot become a flag raises TypeError."""
     hints, described = get_type_hints(options), []
     for each in fields(options):
@@ -74,7 +76,7 @@ def describe(options: type) -> list[Option]:
         name = each.name.replace("_", "-")
         described.append(Option(name, kind, each.default, str(help or ""), choices, NoneType in members, least, most))
         _check_default(described[-1])
-    return described
+    return tuple(described)
 
 
 def _check_default(option: Option) -> None:
