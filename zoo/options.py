@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from zoo.errors import ZooError, suggest
 
@@ -95,7 +95,7 @@ def build(options: type[T], given: Mapping[str, Any] | None, *, owner: str, pref
 
     A ZooError names `owner`, and spells each flag with `prefix`.
     """
-    known = {each.name: each for each in describe(options)}
+    known = {each.name: each for each in describe(cast(type, options))}
     values = {}
     for key, value in (given or {}).items():
         name = key.replace("_", "-")
