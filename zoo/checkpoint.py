@@ -21,10 +21,13 @@ class Files(Protocol):
     """Where a model's files are: a folder, or a repository on the Hub."""
 
     def at_hand(self, file: str) -> Path | None:
-        """The file, if it needs no download."""
+        """The file's path, if it needs no download."""
+
+    def lacks(self, file: str) -> bool:
+        """Whether it is known, without the network, that there is no such file."""
 
     def find(self, *files: str) -> Path | None:
-        """The first of these that is at hand, or else the first that can be downloaded."""
+        """The first of these files that is at hand, or else the first that can be downloaded."""
 
 
 class Checkpoint:
@@ -35,12 +38,19 @@ class Checkpoint:
         """What the user called it, for messages."""
         self.config = config
         """Its `config.json`."""
-        self._files = files
+        self._files, self._offline = files, False
 
     def has(self, file: str) -> bool:
-        """Whether the model has this file. Once its weights are downloaded only the cache is asked, with no network."""
-        downloaded = any(map(self._files.at_hand, _WEIGHTS))
-        return (self._files.at_hand if downloaded else self._files.find)(_plain(file)) is not None
+        """Whether the model has this file. Once its weights are downloaded, no network is needed to say so."""
+        if self._files.lacks(_plain(file)):
+            return False
+        try:
+            return (self._files.at_hand if self._offline else self._files.find)(file) is not None
+        except ZooError:
+            self._offline = any(map(self._files.at_hand, _WEIGHTS))
+            if not self._offline:
+                raise
+            return False
 
     def read(self, file: str) -> bytes:
         return self._path(file).read_bytes()

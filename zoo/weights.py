@@ -5,11 +5,13 @@ from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
-_BLOCK, _RESIDENT = 8 << 20, 32 << 20  # Bytes.
+_BLOCK, _RESIDENT, _LEAST_HOLLOW = 8 << 20, 32 << 20, 1 << 20  # Bytes.
 
 
 class Shelf:
@@ -75,7 +77,7 @@ class Origin:
 class Unread:
     """A network's weights, not yet read. `shelves` is first called when one is, and may download them.
 
-    `explained` turns what reading raises into a message for the user.
+    `explained` turns what reading raises into a message for the user. With `exact`, the files may hold no other tensor.
     """
 
     def __init__(
@@ -83,8 +85,9 @@ class Unread:
         origins: Mapping[str, Origin],
         shelves: Callable[[], list[Shelf]],
         explained: Callable[[], AbstractContextManager],
+        exact: bool = False,
     ) -> None:
-        self.origins, self._open, self.explained = origins, shelves, explained
+        self.origins, self._open, self.explained, self._exact = origins, shelves, explained, exact
 
     def blocks(self, name: str, shape: torch.Size) -> Iterator[Tensor]:
         """The rows of the tensor `name`, in order, a few megabytes at a time. Together they have this shape."""
@@ -102,7 +105,7 @@ class Unread:
     @torch.no_grad()
     def fill(self, name: str, tensor: Tensor) -> None:
         """Copy the tensor `name` into `tensor`, in that one's type."""
-        rows, first = torch.atleast_1d(tensor), 0
+        rows, first = torch.atleast_1d(solid(tensor)), 0
         for block in map(torch.atleast_1d, self.blocks(name, tensor.shape)):
             rows[first : first + len(block)] = block
             first += len(block)
@@ -119,7 +122,39 @@ class Unread:
 
     @cached_property
     def _shelves(self) -> dict[str, Shelf]:
-        return {name: shelf for shelf in self._open() for name in shelf.tensors}
+        shelves = {name: shelf for shelf in self._open() for name in shelf.tensors}
+        if self._exact and (odd := shelves.keys() ^ self.origins.keys()):
+            raise misfit(min(odd))
+        return shelves
+
+
+class Hollow(TorchFunctionMode):
+    """Skips the random initialization of parameters, and leaves the large ones with a shape and no memory.
+
+    Unlike on the meta device, a buffer that is never saved stays real.
+    """
+
+    _DRAWS = (nn.init.kaiming_uniform_, nn.init.uniform_, nn.init.normal_, Tensor.uniform_, Tensor.normal_)
+
+    def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        tensor, name = args[0] if args else (kwargs or {}).get("tensor"), getattr(func, "__name__", "")
+        if func in self._DRAWS and isinstance(tensor, nn.Parameter):
+            if tensor.nbytes >= _LEAST_HOLLOW:
+                tensor.data = tensor.new_zeros(()).expand(tensor.shape)
+            return tensor
+        changes = name == "__setitem__" or (name.endswith("_") and not name.endswith("__") and name != "requires_grad_")
+        return tensor if changes and isinstance(tensor, Tensor) and _is_hollow(tensor) else func(*args, **kwargs or {})
+
+
+def solid(tensor: Tensor) -> Tensor:
+    """The same tensor, which is given memory if `Hollow` left it none."""
+    if _is_hollow(tensor):
+        tensor.data = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+    return tensor
+
+
+def _is_hollow(tensor: Tensor) -> bool:
+    return tensor.numel() > 1 and not any(tensor.stride())
 
 
 def unchanged(tensors: Mapping[str, Tensor]) -> dict[str, Origin]:

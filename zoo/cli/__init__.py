@@ -13,6 +13,7 @@ from zoo.cli.augment import augment
 from zoo.cli.compare import compare
 from zoo.cli.evaluate import evaluate
 from zoo.cli.exchange import export_lm, import_lm
+from zoo.cli.info import info
 from zoo.cli.listing import listing
 from zoo.cli.run import run
 from zoo.cli.score import score
@@ -49,7 +50,7 @@ class _Zoo(click.Group):
 
 @click.group(
     cls=_Zoo,
-    commands=[run, train, augment, evaluate, score, compare, import_lm, export_lm, listing],
+    commands=[run, train, augment, evaluate, score, compare, import_lm, export_lm, info, listing],
     context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="nmt-zoo")

@@ -7,6 +7,7 @@ import click
 
 from zoo import registry
 from zoo.cli import flags
+from zoo.models.known import KNOWN, counted, spelled
 from zoo.options import describe
 
 _HEADINGS = {
@@ -24,7 +25,7 @@ _HEADINGS = {
 @click.command("list")
 @flags.as_json
 def listing(as_json: bool) -> None:
-    """Show every plugin with its options."""
+    """Show every plugin with its options, and some well-known models."""
     if as_json:
         click.echo(json.dumps([_record(plugin) for plugin in registry.plugins()], indent=2, ensure_ascii=False))
         return
@@ -34,6 +35,11 @@ def listing(as_json: bool) -> None:
             with page.section(heading):
                 for plugin in plugins:
                     _write(page, plugin)
+        if kind == "pretrained":
+            with page.section("Well-known models on Hugging Face (zoo run --model, zoo info)"):
+                for known in KNOWN:
+                    size = f"{counted(known.parameters)} parameters"
+                    page.write_text(f"{known.name}: {known.summary} {size}, {spelled(known.licence)}.")
     click.echo(page.getvalue(), nl=False)
 
 

@@ -20,8 +20,8 @@ class Languages:
     """The languages that all of an ensemble's models know. `sources` or `targets` is None where none of them says."""
 
     def __init__(self, models: Sequence[Model]) -> None:
-        self.sources = _shared([_sources(model) for model in models])
-        self.targets = _shared([_targets(model) for model in models])
+        self.sources = _shared([model.sources for model in models])
+        self.targets = _shared([model.targets for model in models])
         self.pairs = list(dict.fromkeys(pair for model in models for pair in model.pairs))
         self._must_be_told = any(model.tokenizer.config.source_tags for model in models)
         self._usual = (
@@ -74,15 +74,6 @@ def _own_tag(wanted: str, known: set[str] | None, flag: str) -> str:
 
 def _only(known: set[str] | None) -> str | None:
     return min(known) if known and len(known) == 1 else None
-
-
-def _sources(model: Model) -> set[str]:
-    return {*model.tokenizer.config.source_tags} or {source for source, _ in model.pairs}
-
-
-def _targets(model: Model) -> set[str]:
-    config = model.tokenizer.config
-    return {*config.tags, *config.prefixes} or {target for _, target in model.pairs}
 
 
 def _shared(known: list[set[str]]) -> set[str] | None:

@@ -9,7 +9,8 @@ from zoo.inference.directions import Languages
 from zoo.inference.predictor import Predictor
 from zoo.inference.translator import Translator
 from zoo.models.folder import Model
-from zoo.models.opening import open_model, prompted
+from zoo.models.memory import require_room
+from zoo.models.opening import open_unread, prompted
 from zoo.runtime import Runtime
 from zoo.text.languages import primary
 
@@ -67,7 +68,7 @@ def load_any(
         raise ZooError(f"--lm-weight must be from 0 to {MOST_LM_WEIGHT}, not {weight:g}.")
     if not (names := _listed(model)):
         raise ZooError("Name at least one model.")
-    runtime, models = Runtime.choose(**hardware, training=False), [open_model(name) for name in names]
+    runtime, models = Runtime.choose(**hardware, training=False), [open_unread(name) for name in names]
     if prompt is not None:
         models = [prompted(each, prompt, name) for name, each in zip(names, models, strict=True)]
     for name, other in zip(names[1:], models[1:], strict=True):
@@ -79,17 +80,23 @@ def load_any(
             raise ZooError(f"--lm helps a translation model, and {names[0]} is none. Repeat --model for an ensemble.")
         if len({primary(each.language) for each in models}) > 1:
             raise ZooError(f"{' and '.join(map(str, names))} are not of one language. Leave one out.")
-        return Predictor(models, runtime)
+        return Predictor(_fitting(models, runtime), runtime)
     languages = Languages(models)
     for side, known in (("source", languages.sources), ("target", languages.targets)):
         if known == set():
             raise ZooError(f"{' and '.join(map(str, names))} have no {side} language in common. Leave one out.")
     if lm is None:
-        return Translator(models, runtime)
-    if not (fused := open_model(lm)).language:
+        return Translator(_fitting(models, runtime), runtime)
+    if not (fused := open_unread(lm)).language:
         raise _not_a_language_model(lm)
     _require_same_vocabulary(names[0], models[0], lm, fused)
+    *models, fused = _fitting([*models, fused], runtime)
     return Translator(models, runtime, fused, weight)
+
+
+def _fitting(models: list[Model], runtime: Runtime) -> list[Model]:
+    require_room(models, runtime)
+    return [model.read() for model in models]
 
 
 def _require_same_vocabulary(name: Name, model: Model, other_name: Name, other: Model) -> None:

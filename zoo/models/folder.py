@@ -11,7 +11,6 @@ from typing import Any, Generic, Literal, TypeVar, get_args, get_origin, get_typ
 import safetensors.torch
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from zoo import registry
 from zoo.errors import ZooError
@@ -22,7 +21,7 @@ from zoo.models.own_pieces import OwnPieces
 from zoo.models.vocabulary import vocabulary_of
 from zoo.text.tokenizer import Tokenizer, TokenizerConfig
 from zoo.text.words import Words
-from zoo.weights import MappedShelf, Unread, misfit, unchanged
+from zoo.weights import Hollow, MappedShelf, Unread, misfit, solid, unchanged
 
 FORMAT = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -66,9 +65,9 @@ class Model(Generic[Network]):
 
     @classmethod
     def unfilled(cls, architecture: registry.Plugin, options: Any, tokenizer: Tokenizer, **rest: Any) -> "Model":
-        """A model for `set_weights` to fill. Drawing its weights first would take longer than reading them."""
+        """A model for `set_weights` to fill. Until then its large weights take no memory."""
         architecture.load()  # Whatever its module does on import is left alone.
-        with _WithoutDraws():
+        with Hollow():
             return cls.create(architecture, options, tokenizer, **rest)
 
     @classmethod
@@ -78,6 +77,16 @@ class Model(Generic[Network]):
         """A `CountingModel` with these arrays."""
         network = plugin.load()(options, vocabulary_of(tokenizer), arrays)
         return cls(architecture=plugin, options=options, network=network, tokenizer=tokenizer, **rest)
+
+    @property
+    def sources(self) -> set[str]:
+        """The languages that it translates from, by its own tags. It is empty if the model does not say."""
+        return {*self.tokenizer.config.source_tags} or {source for source, _ in self.pairs}
+
+    @property
+    def targets(self) -> set[str]:
+        """The languages that it translates into, by its own tags. It is empty if the model does not say."""
+        return {*self.tokenizer.config.tags, *self.tokenizer.config.prefixes} or {target for _, target in self.pairs}
 
     @property
     def is_ours(self) -> bool:
@@ -130,9 +139,11 @@ class Model(Generic[Network]):
         return cls.open(folder).read()
 
     @classmethod
-    def open(cls, folder: Path) -> "Model":
-        """The model with its weights checked, and still `unread`."""
+    def open(cls, folder: Path, fetch: Callable[[str], object] = str) -> "Model":
+        """The model with its weights still `unread`. `fetch` is to bring a file into the folder when it is needed."""
         config = read_config(folder)
+        for file in tokenizer_config(folder).files:
+            fetch(file)
         tokenizer = read_tokenizer(folder)
         with _reading(folder, CONFIG):
             rest = {"max_length": int(config["max_length"]), "training": config.get("training", {})}
@@ -147,24 +158,19 @@ class Model(Generic[Network]):
             plugin = _plugin(folder, kind, made["name"], made["distribution"])
             require_known(folder, made["options"], plugin.spec.options, f"{kind} option", plugin.distribution)
             options = plugin.options(made["options"])
-        with _reading(folder, WEIGHTS):
-            shelf = MappedShelf(folder / WEIGHTS, safetensors.torch.load_file)
+
+        def shelf() -> MappedShelf:
+            fetch(WEIGHTS)
+            mapped = MappedShelf(folder / WEIGHTS, safetensors.torch.load_file)
             tensors.verify(folder / WEIGHTS)
-            if counts(plugin):
-                return cls.counted(plugin, options, tokenizer, shelf.tensors, **rest)
-        unread = Unread(unchanged(shelf.tensors), lambda: [shelf], partial(_reading, folder, WEIGHTS))
-        return cls.unfilled(plugin, options, tokenizer, **rest).awaiting(unread)
+            return mapped
 
-
-class _WithoutDraws(TorchFunctionMode):
-    """Skips random initialization of parameters. Unlike on the meta device, a buffer that is never saved stays real."""
-
-    _DRAWS = (nn.init.kaiming_uniform_, nn.init.uniform_, nn.init.normal_, Tensor.uniform_, Tensor.normal_)
-
-    def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func in self._DRAWS and isinstance(tensor := args[0] if args else kwargs["tensor"], nn.Parameter):
-            return tensor
-        return func(*args, **(kwargs or {}))
+        if counts(plugin):
+            with _reading(folder, WEIGHTS):
+                return cls.counted(plugin, options, tokenizer, shelf().tensors, **rest)
+        model = cls.unfilled(plugin, options, tokenizer, **rest)
+        origins = unchanged(weights(model.network))
+        return model.awaiting(Unread(origins, lambda: [shelf()], partial(_reading, folder, WEIGHTS), exact=True))
 
 
 def counts(plugin: registry.Plugin) -> bool:
@@ -187,7 +193,7 @@ def set_weights(network: nn.Module, stored: Mapping[str, Tensor]) -> None:
     for name in sorted(own.keys() | stored.keys()):
         if name not in own or name not in stored or own[name].shape != stored[name].shape:
             raise misfit(name)
-        own[name].copy_(stored[name])
+        solid(own[name]).copy_(stored[name])
 
 
 def read_config(folder: Path) -> dict[str, Any]:

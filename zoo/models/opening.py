@@ -11,7 +11,7 @@ from zoo import registry
 from zoo.checkpoint import Checkpoint, Files
 from zoo.errors import ZooError, suggest
 from zoo.models import folder
-from zoo.models.folder import CONFIG, WEIGHTS, Model
+from zoo.models.folder import CONFIG, Model
 from zoo.text import prompts
 from zoo.text.tokenizer import Tokenizer
 from zoo.text.words import Words
@@ -25,17 +25,21 @@ def open_model(name: str | os.PathLike[str]) -> Model:
 
 def open_unread(name: str | os.PathLike[str]) -> Model:
     """The model with its weights still `unread`. Those of a Hugging Face model are not even downloaded yet."""
+    path, files = locate(name)
+    if "model_type" in (config := folder.read_config(path)):
+        return _import(Checkpoint(os.fspath(name), config, files))
+    return Model.open(path, files.find)  # A model folder of ours may be on the Hub too.
+
+
+def locate(name: str | os.PathLike[str]) -> tuple[Path, Files]:
+    """The folder that holds a model's `config.json`, and where its other files are to be had."""
     try:
         local = _local(name)
         path, files = (local, _Folder(local)) if local else _on_hub(name)
-        config = folder.read_config(path)
+        folder.read_config(path)
     except OSError as error:
         raise ZooError(f"Cannot look into the folder {name}: {error.strerror}. Check the path.") from error
-    if "model_type" in config:
-        return _import(Checkpoint(os.fspath(name), config, files))
-    for file in (*folder.tokenizer_config(path).files, WEIGHTS):
-        files.find(file)  # A model folder of ours may be on the Hub too.
-    return Model.open(path)
+    return path, files
 
 
 def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
@@ -63,6 +67,9 @@ class _Folder:
 
     def at_hand(self, file: str) -> Path | None:
         return self.path / file if (self.path / file).is_file() else None
+
+    def lacks(self, file: str) -> bool:
+        return self.at_hand(file) is None
 
     def find(self, *files: str) -> Path | None:
         return next(filter(None, map(self.at_hand, files)), None)

@@ -1,6 +1,7 @@
 """Hugging Face ids, through the real client, against a small hub on this machine."""
 
 import hashlib
+import json
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -13,6 +14,8 @@ from huggingface_hub import constants
 import tiny
 import zoo
 from checkpoints import assert_agrees, change_json, refusal
+from commands import succeed
+from zoo.models.opening import open_model
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -26,10 +29,14 @@ class Handler(BaseHTTPRequestHandler):
         if status == 200 and not path.is_file():
             status, code = (404, "EntryNotFound") if path.parent.is_dir() else (401, "RepoNotFound")
         content = path.read_bytes() if status == 200 else b""
-        self.send_response(status)
+        tag, first = hashlib.sha256(content).hexdigest(), int(self.headers.get("Range", "bytes=0-")[6:].split("-")[0])
+        self.send_response(206 if first else status)
+        if first:
+            self.send_header("Content-Range", f"bytes {first}-{len(content) - 1}/{len(content)}")
+        content = content[first:]
         self.send_header("X-Error-Code", code)
         self.send_header("X-Repo-Commit", "c" * 40)
-        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("ETag", tag)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         return path, content
@@ -37,6 +44,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, content = self.do_HEAD()
         self.server.sent.append(path.name)
+        self.server.bytes += len(content)
         self.wfile.write(content)
 
     def log_message(self, *arguments):
@@ -48,6 +56,7 @@ def hub(tmp_path, monkeypatch, marian):
     """A hub that has owner/marian, an empty cache, and an empty working folder."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.root, server.asked, server.sent = tmp_path / "hub", [], []
+        server.bytes = 0
         server.model = shutil.copytree(marian, server.root / "owner/marian")
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -128,6 +137,49 @@ def test_a_download_that_was_broken_off_names_the_missing_file_and_is_finished_l
     assert "The cache lacks model.safetensors" in refusal("owner/marian")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     assert zoo.load("owner/marian").pairs == [("en", "de")]
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_an_interrupted_download_goes_on_where_it_stopped_and_is_checked(hub, reference, monkeypatch, damaged):
+    content = (hub.model / "model.safetensors").read_bytes()
+
+    def interrupted(address, sink, **_):
+        sink.write(bytes(20_000) if damaged else content[:20_000])
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("zoo.models.hub.http_get", interrupted)
+        zoo.load("owner/marian")
+    hub.bytes = 0
+    if damaged:
+        assert "damaged on the way" in refusal("owner/marian")
+    else:
+        assert "going on from" in succeed("run", "--model", "owner/marian", "dog").stderr
+    assert hub.bytes == len(content) - 20_000
+    assert_agrees("owner/marian", *reference)
+
+
+@pytest.mark.parametrize("name", ["marian", "ours"])
+def test_info_gives_family_size_languages_and_licence_without_the_weights(hub, name):
+    model = tiny.model() if name == "ours" else open_model(hub.model)
+    model.save(hub.root / "owner/ours")
+    (hub.root / "owner" / name / "README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\n# A model\n")
+    found = json.loads(succeed("info", f"owner/{name}", "--json").stdout)
+    assert found["family"] == ("transformer" if name == "ours" else "marian")
+    assert found["parameters"] == sum(each.numel() for each in model.network.parameters())
+    assert (found["languages"], found["licence"]) == ({"source": ["en"], "target": ["de"]}, "cc-by-nc-4.0")
+    assert "non-commercial" in succeed("info", f"owner/{name}").stdout
+    assert "model.safetensors" not in hub.sent
+
+
+@pytest.mark.parametrize(("room", "words"), [(6e9, "With --precision int8 it needs 4.3 GB"), (1e9, "a smaller model")])
+def test_a_model_that_cannot_fit_is_refused_before_its_weights_are_downloaded(hub, monkeypatch, room, words):
+    sizes = {"d_model": 1024, "encoder_ffn_dim": 1 << 16, "decoder_ffn_dim": 1 << 16}
+    change_json(hub.model / "config.json", **sizes, encoder_layers=14, decoder_layers=14)
+    monkeypatch.setattr("zoo.models.memory.available", lambda device: room)
+    message = refusal("owner/marian")
+    assert "In float32 the model needs 17.3 GB" in message and words in message
+    assert "model.safetensors" not in hub.sent
 
 
 def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_network(tmp_path):

@@ -1,0 +1,58 @@
+"""What can be said of a model without its weights."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+
+from huggingface_hub import metadata_load
+from yaml import YAMLError
+
+from zoo.errors import ZooError
+from zoo.models import folder, memory
+from zoo.models.known import KNOWN
+from zoo.models.opening import locate, open_unread
+
+
+@dataclass(frozen=True)
+class Info:
+    family: str
+    """The `model_type` of a Hugging Face model, or else the architecture."""
+    architecture: str
+    """What runs it."""
+    parameters: int
+    memory: dict[str, int]
+    """The bytes that its weights take on a CPU, in each precision."""
+    languages: dict[str, list[str]]
+    """Its `source` and `target` languages, by its own tags. A list is empty where the model does not say."""
+    prompted: bool
+    """Whether it is asked in words, which can name any language."""
+    licence: str | None
+    """As its card gives it."""
+    fine_tuned_from: str | None
+
+
+def describe(name: str | os.PathLike[str]) -> Info:
+    """A model's family, size, languages and licence. Of a Hugging Face model, only the small files are downloaded."""
+    model, (path, files) = open_unread(name), locate(name)
+    licence = next((known.licence for known in KNOWN if known.name == name), None)
+    with suppress(ZooError, ValueError, OSError, YAMLError):  # A model needs no card, and the cache may lack it.
+        card = metadata_load(readme) if (readme := files.find("README.md")) else None
+        if said := card and (card.get("license_name") or card.get("license")):
+            licence = " or ".join(map(str, said)) if isinstance(said, list) else str(said)
+    if model.unread:
+        needed = {precision: memory.needed(model.network, precision) for precision in ("float32", "bfloat16", "int8")}
+    else:  # Counts keep their own types.
+        needed = {"float32": sum(each.nbytes for each in folder.weights(model.network).values())}
+    return Info(
+        family=folder.read_config(path).get("model_type", model.architecture.name),
+        architecture=model.architecture.name,
+        parameters=sum(each.numel() for each in folder.weights(model.network).values()),
+        memory=needed,
+        languages={
+            "source": sorted(model.sources),
+            "target": [model.language] if model.language else sorted(model.targets),
+        },
+        prompted=model.tokenizer.config.prompted,
+        licence=licence,
+        fine_tuned_from=model.training.get("arguments", {}).get("init"),
+    )

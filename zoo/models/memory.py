@@ -1,0 +1,83 @@
+"""Whether a model's weights fit into memory, which is known before any of them is downloaded or read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import torch
+from torch import nn
+
+from zoo.blocks import Embedding
+from zoo.errors import ZooError
+from zoo.models.folder import Model
+from zoo.runtime import Runtime
+
+BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
+LARGE_TABLE = 1 << 24
+"""From this many weights on, an embedding takes the precision on a CPU too, and a tied generator shares it."""
+
+_WORKING = 1.1  # The search needs some memory too.
+_CONTAINER = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def needed(network: nn.Module, precision: str, cpu: bool = True) -> int:
+    """The bytes that a network's weights take once it is ready to translate."""
+    if not cpu or precision == "float16":
+        return BYTES[precision] * sum(each.numel() for each in network.parameters())
+    packed, plain = {}, {}
+    for module in network.modules():
+        for each in module.parameters(recurse=False):
+            large = type(module) is Embedding and each.numel() >= LARGE_TABLE
+            (packed if large or (type(module) is nn.Linear and each.ndim == 2) else plain)[id(each)] = each.numel()
+    return BYTES[precision] * sum(packed.values()) + 4 * sum(plain.values())
+
+
+def available(device: torch.device) -> int:
+    """The bytes that this process could still get on a device."""
+    if device.type == "cuda":
+        held = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + held
+    return max(min(_limits()), 0)
+
+
+def _limits() -> Iterator[int]:
+    """What is left under each of the limits that hold: the machine's, a container's, and those of `ulimit`."""
+    machine, process = psutil.virtual_memory(), psutil.Process()
+    used = process.memory_info()
+    yield max(machine.available, machine.total * 3 // 4 - used.rss)  # The system would move other programs aside.
+    for file in _CONTAINER:
+        with suppress(OSError, ValueError):
+            yield int(Path(file).read_bytes()) - used.rss
+    if psutil.LINUX:
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - taken
+
+
+def require_room(models: Sequence[Model], runtime: Runtime) -> None:
+    """Refuse models whose unread weights cannot fit at this precision, and name the most exact one that would."""
+    networks, cpu = [model.network for model in models if model.unread], runtime.device.type == "cpu"
+
+    def need(precision: str, cpu: bool) -> float:
+        return _WORKING * sum(needed(network, precision, cpu) for network in networks)
+
+    if need(runtime.precision, cpu) <= (room := available(runtime.device)):
+        return
+    host = available(torch.device("cpu"))
+    choices = [] if cpu else [("--precision float16", need("float16", False), room)]
+    for precision in ("bfloat16", "int8") if cpu else ("float32", "bfloat16", "int8"):
+        choices.append((f"{'' if cpu else '--device cpu '}--precision {precision}", need(precision, True), host))
+    fitting = [f"With {flags} it needs {size(wanted)}." for flags, wanted, left in choices if wanted <= left]
+    mend = fitting[0] if fitting else f"Even in int8 it needs {size(need('int8', True))}, so choose a smaller model."
+    if len(fitting) > 1 and cpu:
+        mend = f"{mend[:-1]}, and with --precision int8 {size(need('int8', True))}."
+    raise ZooError(
+        f"In {runtime.precision} the model needs {size(need(runtime.precision, cpu))} of memory, "
+        f"and the {runtime.device.type} has {size(room)} to give. {mend}"
+    )
+
+
+def size(count: float) -> str:
+    """A number of bytes as people write it: 2.5 GB, or 14 MB."""
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.{int(count < 1e7)}f} MB"
