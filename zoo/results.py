@@ -1,12 +1,15 @@
-"""What translating gives. As JSON, a `Translation` is a line of `zoo run --format jsonl`."""
+"""What translating gives. `Translation.as_json` is a line of `zoo run --format jsonl`."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
-__all__ = ["AttentionMap", "Candidate", "Perplexity", "Segment", "Translation"]
+__all__ = ["AttentionMap", "Candidate", "Notice", "Perplexity", "Segment", "Translation"]
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One translation of a sentence, with the score that the search gave it. One that was only copied scores 0."""
+
     text: str
     score: float
 
@@ -17,15 +20,35 @@ class Segment:
 
     source: str
     hypotheses: list[Candidate]
+    alignment: list[tuple[int, int, int, int]] | None = None
+    """With `align=True`: a word's start and end in `source`, and its counterpart's in the first hypothesis."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A reason to check a translation."""
+
+    kind: str
+    """number, repetition, untranslated, short, long, forced, limit, unreadable, language-tag or markup."""
+    message: str
 
 
 @dataclass(frozen=True)
 class Translation:
+    """A line and its translation, whole and sentence by sentence."""
+
     line: int
     """Counted from 1."""
     source: str
     translation: str
     segments: list[Segment]
+    warnings: list[Notice] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        """The result in lists and dicts. A segment has an alignment only if one was asked for."""
+        segments = [{key: value for key, value in asdict(each).items() if value is not None} for each in self.segments]
+        found = {"line": self.line, "source": self.source, "translation": self.translation, "segments": segments}
+        return found | {"warnings": [asdict(each) for each in self.warnings]}
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ class Task:
     limit: int
     """The most tokens that may be written for it."""
     seed: int
+    constraints: Sequence[Sequence[int]] = ()
+    """The tokens of each phrase that its translation should hold."""
 
 
 @dataclass(frozen=True)

@@ -22,18 +22,19 @@ _MOST_UNKNOWN = 0.2  # Text in an unknown script is about half <unk>, and half t
 def perplexity(route: Route, sources: Sequence[str], targets: Sequence[str]) -> tuple[float, float]:
     """exp of the mean negative log-likelihood of the targets' pieces, and the share of them that are `<unk>`."""
     source_ids, target_ids = _encode_pairs(route, sources, targets)
-
-    def score(batch: list[int]) -> list[float]:
-        with running(route.runtime):
-            inputs, target, padding = route.codec.forcing([target_ids[index] for index in batch])
-            source = route.codec.source([source_ids[index] for index in batch])
-            found = [chosen_log_probs(net.generator, net(read(source), inputs), target) for net, read in route.members]
-            return ensemble.mean_probability(found).masked_fill(padding, 0).sum(1).tolist()
-
-    lengths = [max(map(len, pair)) for pair in zip(source_ids, target_ids, strict=True)]
-    total = -sum(batching.each(score, lengths, _SCORED, route.runtime))
+    total = -sum(_log_probs(route, source_ids, target_ids))
     pieces = sum(map(len, target_ids))
     return math.exp(min(total / pieces, 700)), sum(ids.count(route.codec.unknown) for ids in target_ids) / pieces
+
+
+def confidences(route: Route, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+    """For each translation, the geometric mean of its pieces' probabilities, which no search's scoring changes."""
+    most = route.longest_forced
+    source_ids, target_ids = (
+        [ids[:most] for ids in side] for side in (route.codec.encode(sources), route.codec.encode_target(targets))
+    )
+    found = _log_probs(route, source_ids, target_ids)
+    return [math.exp(total / len(ids)) for total, ids in zip(found, target_ids, strict=True)]
 
 
 def warn_of_unknown(share: float) -> bool:
@@ -59,6 +60,20 @@ def attention_map(route: Route, source: str, translation: str) -> AttentionMap:
     if weights is None:
         raise ZooError("This model has no attention.")
     return AttentionMap(codec.source_pieces(source_ids), codec.target_pieces(target_ids), weights[0].tolist())
+
+
+def _log_probs(route: Route, source_ids: list[list[int]], target_ids: list[list[int]]) -> list[float]:
+    """Each target's log-probability under the mean of the route's members."""
+
+    def score(batch: list[int]) -> list[float]:
+        with running(route.runtime):
+            inputs, target, padding = route.codec.forcing([target_ids[index] for index in batch])
+            source = route.codec.source([source_ids[index] for index in batch])
+            found = [chosen_log_probs(net.generator, net(read(source), inputs), target) for net, read in route.members]
+            return ensemble.mean_probability(found).masked_fill(padding, 0).sum(1).tolist()
+
+    lengths = [max(map(len, pair)) for pair in zip(source_ids, target_ids, strict=True)]
+    return batching.each(score, lengths, _SCORED, route.runtime)
 
 
 def _encode_pairs(

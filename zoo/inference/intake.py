@@ -14,7 +14,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def numbered_windows(lines: Iterable[str | None]) -> Iterator[tuple[int, list[str]]]:
     """Each window of lines, after the number of its first. A None is no line, but a pause that ends a window."""
-    texts = _each(lines, "lines", pauses=True)
+    texts = paused(lines)
 
     def numbered() -> Iterator[tuple[int, list[str]]]:
         first = 1
@@ -23,6 +23,11 @@ def numbered_windows(lines: Iterable[str | None]) -> Iterator[tuple[int, list[st
             first += len(window)
 
     return numbered()
+
+
+def paused(lines: Iterable[str | None]) -> Iterator[str | None]:
+    """The lines and the pauses among them, which are None. Anything else is refused with its index."""
+    return _each(lines, "lines", pauses=True)
 
 
 def whole(lines: Iterable[str], name: str = "lines") -> Iterator[str]:
@@ -56,6 +61,11 @@ def _each(lines: Iterable[Any], name: str, pauses: bool) -> Iterator[Any]:
 
 def checked(line: str, number: int) -> str:
     """A line in normal form. One that is too long is refused by its `number`."""
-    if len(line) > MAX_LINE:
-        raise ZooError(f"Line {number} is longer than {MAX_LINE:,} characters. Put each paragraph on its own.")
+    require_length(len(line), number)
     return normalize(line)
+
+
+def require_length(characters: int, number: int) -> None:
+    """Refuse the line with this number if it has too many characters."""
+    if characters > MAX_LINE:
+        raise ZooError(f"Line {number} is longer than {MAX_LINE:,} characters. Put each paragraph on its own.")

@@ -1,25 +1,36 @@
 """The way of a line through a model. Each stage has its inverse below it.
 
-    line ─ sentences ─ tokens ─ batches ─ search
-                                            │
-    line ─ joined ──── text ────────────────┘
+    line ─ passage ─ holds and sentences ─ stand-ins ─ tokens ─ batches ─ search
+           markup    cutting               standins    codec    decoding    │    again, if a hold is lost: attempts
+    line ─ passage ─ marks ─ restored ──── aligned ─── text ────────────────┘
+           markup    projection, restoring alignment   codec
 
-A line carries its own settings, so lines from different callers can go through together and share batches.
+A hold is what the translation must have: a protected span or a glossary's term. A line carries its own settings, so
+lines from different callers can go through together and share batches.
 """
 
-import logging
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
-from zoo.inference.decoding import Decoder, Task, seed_of
+from zoo.inference import alignment, attempts, forcing, standins
+from zoo.inference.attempts import Attempt
+from zoo.inference.cutting import Cutter, Sentence, Stretch, sentences_of
+from zoo.inference.decoding import Decoder, seed_of
 from zoo.inference.directions import Direction
-from zoo.inference.intake import checked
+from zoo.inference.intake import require_length
+from zoo.inference.restoring import Restorer
 from zoo.inference.routes import Route, Routes
-from zoo.results import Candidate, Segment, Translation
-from zoo.text import segments
+from zoo.results import Notice, Segment, Translation
+from zoo.text import checks, languages, markup, units
+from zoo.text.inline import WORD, Passage
+from zoo.text.spans import Protection
+from zoo.text.terms import Glossary
 
-log = logging.getLogger(__name__)
+_MUCH_UNREAD = 0.5
 
 Progress = Callable[[float], None]
 """Called after each batch with the number of lines that it amounts to."""
@@ -27,99 +38,210 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Settings:
-    """All that may differ between the lines of one batch or window. `Translator.stream` explains the fields."""
+    """All that may differ between the lines of one batch. `Translator.stream` explains the fields."""
 
     direction: Direction
     via: str | None = None
     seed: int = 0
     split: bool = True
     max_length: int | None = None
+    protection: Protection = field(default_factory=Protection)
+    glossary: Glossary | None = None
+    markup: str | None = None
+    ignore_tags: Collection[str] = ()
+    align: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Line:
     number: int
     """Its place in its caller's text, from 1. Messages give it, and it decides what sampling draws."""
-    text: str
+    content: str | Passage
     settings: Settings
 
+    def __len__(self) -> int:
+        return len(self.content if isinstance(self.content, str) else self.content.text)
 
-def translate(lines: Sequence[Line], routes: Routes, decoder: Decoder, progress: Progress) -> list[Translation]:
-    """Each line's translation, in order. A line with a pivot language goes through twice."""
-    indirect = [index for index, line in enumerate(lines) if line.settings.via]
-    share = len(lines) / (len(lines) + len(indirect) or 1)
+
+class Outcome(NamedTuple):
+    """All that is known of a line after translating it."""
+
+    result: Translation
+    passage: Passage
+    """The translation with the spans and marks of the line's own passage."""
+    confidence: float | None
+    """From 0 to 1, of its least likely sentence, if it was `judged` and the model wrote any."""
+
+
+@dataclass(slots=True)
+class _Job:
+    """A line in the pipeline. Translating replaces its passage."""
+
+    number: int
+    passage: Passage
+    settings: Settings
+    keeps_lines: bool
+    tagged: bool = False
+    """Whether it was read as markup, and is to be written so."""
+    exact_terms: bool = False
+    """Whether its terms must come out letter for letter, as in a pivot language, where they are foreign words."""
+    judged: bool = False
+    warnings: list[Notice] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    confidence: float | None = None
+
+
+def translate(
+    lines: Sequence[Line], routes: Routes, decoder: Decoder, progress: Progress, judged: bool = False
+) -> list[Outcome]:
+    """Each line's translation, in order. A line with a pivot language goes through twice.
+
+    Lines that are `judged` get a confidence, which takes a pass of its own through the model.
+    """
+    jobs = [_read(line) for line in lines]
+    indirect = [(job, job.settings) for job in jobs if job.settings.via]
+    share = len(jobs) / (len(jobs) + len(indirect) or 1)
 
     def advance(done: float) -> None:
         progress(done * share)
 
-    if not indirect:
-        return _by_direction(lines, routes.get, decoder, progress)
-    outward = [_leg(lines[index], lines[index].text, target=lines[index].settings.via) for index in indirect]
-    halfway = _by_direction(outward, lambda way: routes.get(way, fused=False), replace(decoder, n_best=1), advance)
-    onward = list(lines)
-    for index, result in zip(indirect, halfway, strict=True):
-        onward[index] = _leg(lines[index], result.translation, source=lines[index].settings.via)
-    results = _by_direction(onward, routes.get, decoder, advance)
-    return [replace(result, source=line.text) for line, result in zip(lines, results, strict=True)]
+    if indirect:
+        # Terms cross the pivot language as their target terms.
+        for job, own in indirect:
+            job.settings = replace(own, direction=own.direction._replace(target=own.via), align=False)
+            job.exact_terms = True
+        used = [own.glossary.find(job.passage.text) if own.glossary is not None else [] for job, own in indirect]
+        _by_direction([job for job, _ in indirect], routes, False, replace(decoder, n_best=1), advance)
+        for (job, own), terms in zip(indirect, used, strict=True):
+            glossary = Glossary((term.target, term.target) for term in terms) if terms else None
+            job.settings = replace(own, direction=own.direction._replace(source=own.via), glossary=glossary)
+    for job in jobs:
+        job.judged = judged
+    _by_direction(jobs, routes, True, decoder, advance)
+    return [_written(line, job) for line, job in zip(lines, jobs, strict=True)]
 
 
-def _leg(line: Line, text: str, **languages: str | None) -> Line:
-    """The line on one leg of its way through a pivot language."""
-    return Line(line.number, text, replace(line.settings, direction=line.settings.direction._replace(**languages)))
+def _read(line: Line) -> _Job:
+    """A line as a passage. Plain text loses the white space round it, unless it has no words and stays as it is."""
+    text, settings = line.content, line.settings
+    require_length(len(line), line.number)
+    if isinstance(text, Passage):
+        return _Job(line.number, text, settings, keeps_lines=False)
+    stripped = text.strip()
+    plain = stripped if not stripped or units.has_letters(stripped) else text.strip("\r\n")
+    job = _Job(line.number, Passage(plain), settings, keeps_lines=True, warnings=list(checks.of_source(text)))
+    if settings.markup:
+        try:
+            job.passage, job.tagged = markup.read(plain, settings.markup, settings.ignore_tags), True
+        except markup.MarkupError as error:
+            job.warnings.append(Notice("markup", f"The markup is broken, so it is translated as text: {error.reason}."))
+    return job
 
 
-def _by_direction(
-    lines: Sequence[Line], route_of: Callable[[Direction], Route], decoder: Decoder, progress: Progress
-) -> list[Translation]:
+def _written(line: Line, job: _Job) -> Outcome:
+    source = line.content if isinstance(line.content, str) else line.content.text
+    text = markup.write(job.passage) if job.tagged else job.passage.text
+    result = Translation(line.number, source, text, job.segments, list(dict.fromkeys(job.warnings)))
+    return Outcome(result, job.passage, job.confidence)
+
+
+def _by_direction(jobs: list[_Job], routes: Routes, fused: bool, decoder: Decoder, progress: Progress) -> None:
     groups = defaultdict(list)
-    for index, line in enumerate(lines):
-        groups[line.settings.direction].append(index)
-    found: dict[int, Translation] = {}
-    for direction, indices in groups.items():
-        results = _along(route_of(direction), [lines[index] for index in indices], decoder, progress)
-        found.update(zip(indices, results, strict=True))
-    return [found[index] for index in range(len(lines))]
+    for job in jobs:
+        groups[job.settings.direction].append(job)
+    for direction, group in groups.items():
+        _along(routes.get(direction, fused), group, decoder, progress)
 
 
-def _along(route: Route, lines: list[Line], decoder: Decoder, progress: Progress) -> list[Translation]:
+def _along(route: Route, jobs: list[_Job], decoder: Decoder, progress: Progress) -> None:
     """The stages, for lines of one direction."""
-    sentences = [(index, text) for index, line in enumerate(lines) for text in _sentences(line)]
-    parts = _tokens(sentences, route)
-    tasks, places = [], [0] * len(lines)
-    for index, _, tokens in parts:
-        number, settings = lines[index].number, lines[index].settings
-        seed = seed_of(settings.seed, number, places[index])
-        tasks.append(Task(number, tokens, route.limit(tokens, settings.max_length), seed))
-        places[index] += 1
-    groups, share = [range(len(tasks))], len(lines) / max(len(tasks), 1)
-    found = decoder.run(route.network, route.rules, route.codec.source, tasks, groups, lambda n: progress(n * share))
+    trees, tried = _prepared(route, jobs)
+    every = [attempt for own in tried for attempt in own]
+    attempts.translate(every, route, decoder, lambda done: progress(done * len(jobs) / len(every)))
 
-    by_line: list[list[Segment]] = [[] for _ in lines]
-    for number, ((index, text, _), task) in enumerate(zip(parts, tasks, strict=True)):
-        if len(found[number][0].tokens) + 1 >= task.limit:
-            log.warning(f"Line {task.line}: the translation hit its limit of {task.limit} tokens.")
-        by_line[index].append(Segment(text, [Candidate(route.codec.decode(h.tokens), h.score) for h in found[number]]))
-    return [_joined(line, own) for line, own in zip(lines, by_line, strict=True)]
+    aligned = [attempt for job, own in zip(jobs, tried, strict=True) for attempt in _to_align(job, own)]
+    found = alignment.shares(route, [attempt.sides(attempt.drafts[0]) for attempt in aligned])
+    shares = {attempt.sentence: each for attempt, each in zip(aligned, found, strict=True)}
+    _judge(route, [(job, a) for job, own in zip(jobs, tried, strict=True) if job.judged for a in own])
+
+    by_sentence, direction = {attempt.sentence: attempt for attempt in every}, jobs[0].settings.direction
+    gap = languages.sentence_gap(direction.target)
+    translates = not direction.source or languages.primary(direction.source) != languages.primary(direction.target)
+    for job, tree, own in zip(jobs, trees, tried, strict=True):
+        job.warnings += _warnings(route, job.passage.text, own, translates)
+        job.passage, job.segments = Restorer(job.passage, by_sentence, shares, gap).restore(tree, job.settings.align)
 
 
-def _sentences(line: Line) -> list[str]:
-    if not (text := checked(line.text, line.number)):
+def _prepared(route: Route, jobs: list[_Job]) -> tuple[list[Stretch], list[list[Attempt]]]:
+    """Each line's tree, and its sentences with their tokens. A line is cut again if one of them is too long."""
+    trees = [_cutter(job, route).cut() for job in jobs]
+    tried = [_attempts(job, tree) for job, tree in zip(jobs, trees, strict=True)]
+    _encode(route, [attempt for own in tried for attempt in own])
+    for index, job in enumerate(jobs):
+        fits = partial(_fits, route, job.passage.text)
+        if not all(fits(a.sentence) if a.levels else len(a.tokens) <= route.longest_source for a in tried[index]):
+            trees[index] = replace(_cutter(job, route), fits=fits).cut()
+            tried[index] = _attempts(job, trees[index])
+            _encode(route, tried[index])
+    return trees, tried
+
+
+def _fits(route: Route, text: str, sentence: Sentence) -> bool:
+    """Whether the models can read a sentence, at whichever level its holds are shown."""
+    levels = range(standins.LEVELS if sentence.holds else 1)
+    shown = [standins.show(text, sentence, [level] * len(sentence.holds)).text for level in levels]
+    return max(map(len, route.codec.encode(shown))) <= route.longest_source
+
+
+def _cutter(job: _Job, route: Route) -> Cutter:
+    own = job.settings
+    source = own.direction.source
+    return Cutter(job.passage, source, own.split, own.protection, own.glossary, route.alphabet, job.keeps_lines)
+
+
+def _attempts(job: _Job, tree: Stretch) -> list[Attempt]:
+    return [_attempt(job, sentence, place) for place, sentence in enumerate(sentences_of(tree))]
+
+
+def _attempt(job: _Job, sentence: Sentence, place: int) -> Attempt:
+    text, settings = job.passage.text, job.settings
+    levels = [standins.LEVELS - 1 if hold.target and job.exact_terms else 0 for hold in sentence.holds]
+    seed, shown = seed_of(settings.seed, job.number, place), standins.show(text, sentence, levels)
+    return Attempt(text, sentence, job.number, seed, settings.max_length, levels, shown)
+
+
+def _encode(route: Route, tried: list[Attempt]) -> None:
+    for attempt, tokens in zip(tried, route.codec.encode([attempt.shown.text for attempt in tried]), strict=True):
+        attempt.tokens = tokens
+
+
+def _to_align(job: _Job, tried: list[Attempt]) -> list[Attempt]:
+    """The sentences whose alignment is asked for, or that a mark starts or ends inside."""
+    if job.settings.align:
+        return tried
+    if not job.passage.marks:
         return []
-    return segments.sentences(text, line.settings.direction.source) if line.settings.split else [text]
+    edges = sorted([len(job.passage.text), *(edge for mark in job.passage.marks for edge in (mark.start, mark.end))])
+    return [each for each in tried if edges[bisect_right(edges, each.sentence.start)] < each.sentence.end]
 
 
-def _joined(line: Line, parts: list[Segment]) -> Translation:
-    text = segments.join((part.hypotheses[0].text for part in parts), line.settings.direction.target)
-    return Translation(line.number, line.text, text, parts)
+def _judge(route: Route, tried: list[tuple[_Job, Attempt]]) -> None:
+    """Give each of these lines the confidence of its least likely sentence."""
+    if tried:
+        sources, targets = [each.shown.text for _, each in tried], [each.drafts[0].text for _, each in tried]
+        for (job, _), found in zip(tried, forcing.confidences(route, sources, targets), strict=True):
+            job.confidence = min(found, job.confidence or 1.0)
 
 
-def _tokens(sentences: list[tuple[int, str]], route: Route) -> list[tuple[int, str, list[int]]]:
-    """Each sentence with its tokens, in several parts if it is too long for the models to read."""
-    encode, found = route.codec.encode, []
-    for (index, text), tokens in zip(sentences, encode([text for _, text in sentences]), strict=True):
-        if len(tokens) <= route.longest_source:
-            found.append((index, text, tokens))
-        else:
-            cut = segments.parts(text, lambda part: len(encode([part])[0]) <= route.longest_source)
-            found += [(index, part, ids) for part, ids in zip(cut, encode(cut), strict=True)]
-    return found
+def _warnings(route: Route, text: str, tried: list[Attempt], translates: bool) -> Iterator[Notice]:
+    if route.alphabet.has_letters and (share := route.alphabet.unread_share(text)) >= _MUCH_UNREAD:
+        yield Notice("unreadable", f"The model cannot read {share:.0%} of the letters. Check the language and --model.")
+    for attempt in tried:
+        if attempt.cut_at:
+            yield Notice("limit", f"The translation hit its limit of {attempt.cut_at} tokens.")
+        if attempt.forced:
+            holds = [attempt.sentence.holds[index] for index in attempt.forced]
+            names = ", ".join(dict.fromkeys(f"'{(hold.target or text[hold.start : hold.end])[:40]}'" for hold in holds))
+            yield Notice("forced", f"The place of {names.replace(WORD, 'a tag')} had to be forced.")
+        if attempt.searched:
+            yield from checks.of_pair(attempt.shown.text, attempt.drafts[0].text, translates)

@@ -17,8 +17,9 @@ from zoo.inference.composite import Continuation
 from zoo.inference.decoding import LONGEST_OUTPUT, Decoder, Task, require_max_length, running, seed_of
 from zoo.inference.intake import checked, numbered_windows, whole
 from zoo.inference.preparation import prepare_lm
+from zoo.inference.review import spoken
 from zoo.models.folder import Model
-from zoo.results import Candidate, Perplexity, Segment, Translation
+from zoo.results import Candidate, Notice, Perplexity, Segment, Translation
 from zoo.runtime import Runtime
 from zoo.search import Hypothesis
 from zoo.search.stepper import Rules
@@ -126,10 +127,12 @@ class Predictor:
             found |= decoder.run(self._network, rules, self._source, prompts, chosen, progress)
 
         for index, (line, text, prompt) in enumerate(zip(lines, texts, prompts, strict=True)):
+            warnings = []
             if len(found[index][0].tokens) + 1 >= prompt.limit:
-                log.warning(f"Line {prompt.line}: the continuation hit its limit of {prompt.limit} tokens.")
+                warnings.append(Notice("limit", f"The continuation hit its limit of {prompt.limit} tokens."))
+                log.warning(spoken(prompt.line, warnings[0]))
             candidates = [Candidate(self._joined(text, each.tokens), each.score) for each in found[index]]
-            yield Translation(prompt.line, line, candidates[0].text, [Segment(text, candidates)])
+            yield Translation(prompt.line, line, candidates[0].text, [Segment(text, candidates)], warnings)
 
     def _joined(self, prompt: str, tokens: list[int]) -> str:
         """The prompt is kept as it was typed, unknown words and all. A piece may lengthen its last word."""

@@ -6,6 +6,7 @@ from functools import partial
 
 from zoo.architecture import Architecture
 from zoo.inference import ensemble, preparation
+from zoo.inference.alphabet import Alphabet
 from zoo.inference.codec import Codec
 from zoo.inference.decoding import LONGEST_OUTPUT
 from zoo.inference.directions import Direction
@@ -29,6 +30,7 @@ class Route:
     longest_forced: int
     """The most tokens of a source or a translation that all the networks can score."""
     length_ratio: float
+    alphabet: Alphabet
 
     def limit(self, source: Sequence[int], wanted: int | None) -> int:
         """The most tokens to write for an encoded source: as many as the user `wanted`, or a multiple of its own."""
@@ -68,6 +70,7 @@ class Routes:
             longest_source=len(first.opening) + min(codec.room for codec in codecs),
             longest_forced=min(network.max_length or LONGEST_OUTPUT for network in self._networks) - longer,
             length_ratio=max(model.length_ratio for model in self._models),
+            alphabet=Alphabet(first, self._models[0].tokenizer.source_pieces),
         )
 
     def _network(self, members: list[ensemble.Member], fused: bool) -> Architecture:

@@ -1,19 +1,29 @@
 """`Translator`, the way into the pipeline from Python: it checks a caller's choices and hands the lines on."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any
 
-from zoo.errors import ZooError
+from zoo.corpora.glossary import Given, open_glossary
+from zoo.errors import ZooError, suggest
 from zoo.inference import forcing, pipeline
 from zoo.inference.decoding import Decoder, require_max_length
 from zoo.inference.directions import Languages
-from zoo.inference.intake import numbered_windows, require_text, whole
-from zoo.inference.pipeline import Line, Settings
+from zoo.inference.intake import paused, require_text, whole
+from zoo.inference.pipeline import Line, Outcome, Progress, Settings
+from zoo.inference.review import CERTAIN, Review, spoken
 from zoo.inference.routes import Routes
 from zoo.models.folder import Model
 from zoo.results import AttentionMap, Translation
 from zoo.runtime import Runtime
+from zoo.text.inline import Passage
 from zoo.text.languages import primary
+from zoo.text.markup import DIALECTS
+from zoo.text.spans import Protection
+from zoo.text.windows import windows
+
+log = logging.getLogger(__name__)
 
 
 class Translator:
@@ -62,6 +72,8 @@ class Translator:
         split: bool = True,
         max_length: int | None = None,
         progress: Callable[[float], None] | None = None,
+        review: Review | None = None,
+        **choices: Any,
     ) -> Iterator[Translation]:
         """Each line's translation with its hypotheses and scores, reading only a few thousand lines ahead.
 
@@ -78,17 +90,39 @@ class Translator:
             split: translate a line sentence by sentence.
             max_length: the most tokens of a sentence's translation. By default it grows with the source.
             progress: called after each batch with the number of lines that it amounts to.
+            review: takes the results' warnings, which are otherwise logged. `zoo run` makes its summary with one.
+            protect: keep placeholders, addresses, code and emoji as they are: True, False, or patterns to add.
+            markup: "xml" or "html", to read each line as a fragment and keep its tags.
+            glossary: a table or TBX file of terms that must be used, or a dict from source terms to target terms.
+            align: give each segment its word alignment.
         """
-        windows = numbered_windows(lines)
-        decoder = Decoder.of(self._runtime, search, search_options, n_best, batch_size)
-        settings = self._settings(from_, to, via, seed=seed, split=split, max_length=require_max_length(max_length))
+        choices |= {"from_": from_, "to": to, "via": via, "seed": seed, "split": split, "max_length": max_length}
+        numbers, texts = count(1), paused(lines)
+        decoder, settings = (
+            self._decoder(search, search_options, n_best, batch_size),
+            self._settings(**choices),
+        )
+        numbered = (None if text is None else Line(next(numbers), text, settings) for text in texts)
+        return (outcome.result for outcome in self._outcomes(numbered, decoder, progress, review))
 
-        def results() -> Iterator[Translation]:
-            for first, window in windows:
-                numbered = [Line(number, text, settings) for number, text in enumerate(window, first)]
-                yield from pipeline.translate(numbered, self._routes, decoder, progress or (lambda _: None))
+    def translate_passages(
+        self,
+        passages: Iterable[tuple[int, Passage]],
+        search: str = "beam",
+        *,
+        search_options: Mapping[str, Any] | None = None,
+        batch_size: int | None = None,
+        progress: Callable[[float], None] | None = None,
+        review: Review | None = None,
+        **choices: Any,
+    ) -> Iterator[Passage]:
+        """The translation of each of a document's passages, which come after the numbers of their lines.
 
-        return results()
+        It has the passage's own spans and marks, each in its new place. The other arguments are those of `stream`.
+        """
+        decoder, settings = self._decoder(search, search_options, 1, batch_size), self._settings(**choices)
+        numbered = (Line(number, passage, settings) for number, passage in passages)
+        return (outcome.passage for outcome in self._outcomes(numbered, decoder, progress, review))
 
     def perplexity(
         self, sources: Sequence[str], targets: Sequence[str], *, from_: str | None = None, to: str | None = None
@@ -111,8 +145,52 @@ class Translator:
         source, translation = require_text(source, "The source"), require_text(translation, "The translation")
         return forcing.attention_map(self._routes.get(self._languages.direction(from_, to)), source, translation)
 
-    def _settings(self, from_: str | None, to: str | None, via: str | None, **rest: Any) -> Settings:
+    def _decoder(self, search: str, options: Mapping[str, Any] | None, n_best: int, batch_size: int | None) -> Decoder:
+        """The choices that all the lines of a batch share, checked."""
+        return Decoder.of(self._runtime, search, options, n_best, batch_size)
+
+    def _settings(
+        self,
+        *,
+        from_: str | None = None,
+        to: str | None = None,
+        via: str | None = None,
+        seed: int = 0,
+        split: bool = True,
+        max_length: int | None = None,
+        protect: bool | str | Iterable[str] | Protection = True,
+        markup: str | None = None,
+        glossary: Given | None = None,
+        align: bool = False,
+    ) -> Settings:
+        """The choices that travel with each line, checked."""
         direction = self._languages.direction(from_, to)
         if self._lm_language and direction.target and primary(self._lm_language) != primary(direction.target):
             raise ZooError(f"The language model knows '{self._lm_language}', not '{direction.target}'. Change --lm.")
-        return Settings(direction, None if via is None else self._languages.pivot(via, direction), **rest)
+        if markup is not None and (markup := str(markup).lower()) not in DIALECTS:
+            raise ZooError(f"There is no markup '{markup}'. {suggest(markup, DIALECTS)}")
+        return Settings(
+            direction,
+            None if via is None else self._languages.pivot(via, direction),
+            seed,
+            split,
+            require_max_length(max_length),
+            Protection.of(protect),
+            None if glossary is None else open_glossary(glossary, *direction),
+            markup,
+            align=align,
+        )
+
+    def _outcomes(
+        self, lines: Iterable[Line | None], decoder: Decoder, progress: Progress | None, review: Review | None
+    ) -> Iterator[Outcome]:
+        """Put lines through the pipeline a window at a time. With no review, the certain warnings are logged."""
+        judged = bool(review and review.keeps_rows)
+        for window in windows(lines):
+            for outcome in pipeline.translate(window, self._routes, decoder, progress or (lambda _: None), judged):
+                if review:
+                    review.add(outcome.result, outcome.confidence)
+                for notice in () if review else outcome.result.warnings:
+                    if notice.kind in CERTAIN:
+                        log.warning(spoken(outcome.result.line, notice))
+                yield outcome

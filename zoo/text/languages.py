@@ -14,6 +14,8 @@ from zoo.errors import ZooError
 _UNSPACED = dict.fromkeys(["Hans", "Hant", "Hani", "Jpan", "Hira", "Kana", "Bopo"], "")
 _UNSPACED |= dict.fromkeys(["Thai", "Laoo", "Khmr", "Mymr", "Tibt"], " ")
 """The scripts that put no spaces between words, and what each puts between sentences."""
+UNSPACED_SCRIPTS = tuple(script for script in _UNSPACED if script not in ("Hans", "Hant", "Jpan"))
+"""Those of them that Unicode gives to characters. The other three are variants and mixtures of these."""
 
 # What OPUS-MT, NLLB and people say, where the CLDR does not know it or tells apart what they do not.
 _ALIASES = {"jap": "ja", "pob": "pt_BR", "pb": "pt_BR", "zhs": "zh_Hans", "zht": "zh_Hant", "quy": "qu", "pbt": "ps"}

@@ -1,7 +1,7 @@
 """Cutting a line into what a model can translate, and joining the translations."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import sentencex
 
@@ -60,14 +60,11 @@ def sentence_ranges(text: str, language: str | None) -> list[tuple[int, int]]:
     return ranges
 
 
-def parts(sentence: str, fits: Callable[[str], bool]) -> list[str]:
-    """Halve a sentence, at a clause or a word if one ends near the middle, until every part fits."""
-    if len(sentence) < 2 or fits(sentence):
-        return [sentence]
+def halfway(sentence: str) -> int:
+    """Where to cut a sentence that is too long in two: after a clause or a word, if one ends near the middle."""
     middle = len(sentence) // 2
     near = ([gap.end() for gap in gaps.finditer(sentence, middle // 2, middle + middle // 2)] for gaps in _GAPS)
-    cut = min(next(filter(None, near), [middle]), key=lambda place: abs(place - middle))
-    return [part for half in (sentence[:cut].strip(), sentence[cut:].strip()) if half for part in parts(half, fits)]
+    return min(next(filter(None, near), [middle]), key=lambda place: abs(place - middle))
 
 
 def join(translations: Iterable[str], language: str | None) -> str:

@@ -19,7 +19,7 @@ _KINDS = {
     r"|(?<![A-Za-zÀ-ɏ0-9.-])(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|eu|dev|kr|uk|jp)"
     rf"(?![A-Za-zÀ-ɏ0-9])(?:/{_PATH}*)?",
     "placeholder": r"\{\{\{?[^{}]{0,200}\}\}\}?|\{%[^{}]{0,200}%\}|[$%#]\{[^{}]{0,200}\}"
-    r"|(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]*|%%|\\[nrt]|&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d+|#x[0-9A-Fa-f]+);"
+    r"|(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]*|%%|&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d+|#x[0-9A-Fa-f]+);"
     r"|\{ ?[$-]?\w[\w.\[\]-]{0,99} ?(?:[,:!](?:[^{}]|\{\w*\}){0,99})?\}|%[A-Z_]{2,}%"
     rf"|%(?:\d+\$|\([^()%]{{1,99}}\)){_FORMAT}[A-Za-z@]",
     # After a digit, % is a percentage, as in the German 10%ig.
@@ -27,6 +27,7 @@ _KINDS = {
     "numbered": r"(?<!\d)%L?[1-9](?!\d)",
     "tag": r"</?[A-Za-z][\w:.-]{0,99}(?:\s+[\w:.-]+=[^<>]{0,2000})?\s?/?>",
     "emoji": rf"(?:[{_PICTURE}]|[^\w\s](?=\ufe0f)|\d(?=\ufe0f?\u20e3))[{_PICTURE}{_JOINER}]*",
+    "escape": r"\\[nrt]",
     "count": "#",
 }
 _SPAN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
@@ -42,7 +43,7 @@ class Protected(NamedTuple):
     start: int
     end: int
     kind: str
-    """code, address, placeholder, unnumbered, numbered, tag, emoji, count (ICU's #), choice, or pattern (a user's)."""
+    """A key of `_KINDS`, where `count` is ICU's #. Or `choice`, or `pattern` for what a user's pattern matched."""
     branches: tuple["Branch", ...] = ()
     """In an ICU plural or select, which is a `choice`, the messages inside it. Only the syntax round them is kept."""
 

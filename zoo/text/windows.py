@@ -1,17 +1,20 @@
 """Taking input a window at a time: enough lines to sort into good batches, and few enough that memory stays flat."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from queue import Empty, Queue
+from typing import TypeVar
+
+Line = TypeVar("Line", bound=Sized)
 
 LINES = 2048
 _CHARACTERS = 1_000_000
 _PATIENCE = 0.02  # Seconds to wait for one more line.
 
 
-def windows(lines: Iterable[str | None]) -> Iterator[list[str]]:
-    """A None among the lines is a pause, and ends the window early."""
-    window: list[str] = []
+def windows(lines: Iterable[Line | None]) -> Iterator[list[Line]]:
+    """The lines in lists. A None among them is a pause, which ends a list early."""
+    window: list[Line] = []
     characters = 0
     for line in lines:
         if line is not None:

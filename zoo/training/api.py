@@ -10,12 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from zoo import options
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import parse_language
-from zoo.errors import ZooError
+from zoo.errors import ZooError, is_out_of_memory
 from zoo.files import expand
 from zoo.models.folder import Model, require_known
 from zoo.models.output import Output
@@ -88,14 +86,16 @@ def train(
             group.lead(lambda: count(request, output))
             return output.folder
         stack.enter_context(_unmapping(output, group))
-        created, prepared = _shared(request, output, runtime, group)
-        if output.finished:
-            if group.leads:
-                log.info(f"resuming from step {created.training['finished']['steps']}: the run has finished already")
-            return output.folder
-        chosen = _settings(created, request)
-        created.training |= {"hardware": str(runtime), "processes": group.size}
         try:
+            created, prepared = _shared(request, output, runtime, group)
+            if output.finished:
+                if group.leads:
+                    log.info(
+                        f"resuming from step {created.training['finished']['steps']}: the run has finished already"
+                    )
+                return output.folder
+            chosen = _settings(created, request)
+            created.training |= {"hardware": str(runtime), "processes": group.size}
             learner = Learner(Objective(created, chosen, runtime), created.network, chosen, runtime, group)
             trainer = Trainer(created, learner, prepared, chosen, output, group)
             if group.leads:
@@ -104,8 +104,12 @@ def train(
                     log.info(f"resuming from step {trainer.at.step}")
             with closing(Progress(output, trainer.at.step, tensorboard=tensorboard, silent=not group.leads)) as shown:
                 trainer.run(started, shown, validate_first=init is not None)
-        except torch.OutOfMemoryError as error:
-            raise ZooError(f"The model is too large for {runtime}. Train a smaller one: see --preset.") from error
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            raise ZooError(
+                f"The model does not fit in the memory of {runtime}. Train a smaller one: see --preset."
+            ) from error
     return output.folder
 
 

@@ -60,7 +60,7 @@ def test_json_lines_hold_each_sentence_with_its_best_hypotheses(untrained):
     flags = ["--format", "jsonl", "--n-best", 3, "--max-length", 5]
     printed = succeed("run", "--model", untrained, *flags, "The dog sings. The cat sleeps.", "").stdout
     paragraph, blank = map(json.loads, printed.splitlines())
-    assert blank == {"line": 2, "source": "", "translation": "", "segments": []}
+    assert blank == {"line": 2, "source": "", "translation": "", "segments": [], "warnings": []}
     assert [segment["source"] for segment in paragraph["segments"]] == ["The dog sings.", "The cat sleeps."]
     assert paragraph["translation"] == " ".join(each["hypotheses"][0]["text"] for each in paragraph["segments"])
     for segment in paragraph["segments"]:

@@ -56,6 +56,8 @@ def test_strangers_lines_go_through_together_and_each_gets_what_it_would_alone()
         pipeline.Line(1, "red dog", pipeline.Settings(Direction("en", to), via, seed, max_length=6))
         for to, via, seed in wishes
     ]
-    together = [each.translation for each in pipeline.translate(lines, routes, decoder, lambda _: None)]
-    assert together == [pipeline.translate([line], routes, decoder, lambda _: None)[0].translation for line in lines]
+    together = [each.result.translation for each in pipeline.translate(lines, routes, decoder, lambda _: None)]
+    assert together == [
+        pipeline.translate([line], routes, decoder, lambda _: None)[0].result.translation for line in lines
+    ]
     assert together[0] != together[2]

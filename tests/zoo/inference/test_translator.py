@@ -6,8 +6,11 @@ import torch
 
 import tiny
 import zoo
+from zoo import registry
 from zoo.architecture import Source
+from zoo.models.folder import Model
 from zoo.runtime import Runtime
+from zoo.text.tokenizer import Tokenizer
 from zoo.text.windows import LINES
 
 SEARCHES = ["greedy", "beam", "sampling"]
@@ -33,6 +36,41 @@ def test_lines_come_back_in_order_and_only_blank_ones_are_blank(translator, sear
     together = translator.translate(lines, search, max_length=8)
     assert together == [translator.translate([line], search, max_length=8)[0] for line in lines]
     assert [bool(line) for line in together] == [True, False, True, False, True, True, True]
+
+
+def test_a_line_or_a_sentence_without_letters_passes_through_unchanged():
+    lines = ["42", "---", "\u200b", " 1\t2 ", "🐶 3.5%", "{name}: %d"]
+    translator = favouring("▁Hund")
+    assert translator.translate(lines) == lines
+    assert translator.translate(["dog! 42."], "greedy", max_length=2) == ["Hund 42."]
+
+
+def test_a_model_of_numbers_alone_is_given_its_numbers():
+    digits = Tokenizer.learn([" ".join(str(n**7)) for n in range(200)], 320)
+    plugin = registry.find("architecture", "transformer")
+    model = Model.create(plugin, plugin.options(tiny.SIZES["transformer"]), digits, max_length=64)
+    (result,) = zoo.Translator(model, Runtime.choose("cpu", "auto", "auto")).stream(["3 1 2"], max_length=3)
+    assert result.segments[0].hypotheses[0].score < 0
+
+
+def test_a_line_break_inside_a_line_is_kept():
+    lines = ["dog\ncat", "dog\r\n\r\ncat\n", "dog\u2028cat"]
+    expected = ["Hund\nHund", "Hund\r\n\r\nHund", "Hund"]
+    assert favouring("▁Hund").translate(lines, "greedy", max_length=2, split=False) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [
+        ("Привет мир", "cannot read 100%"),
+        ("개가 달린다", "cannot read"),
+        ("<2fr> dog", "--to"),
+        (">>fra<< dog", "--to"),
+    ],
+)
+def test_text_that_the_model_will_not_understand_is_reported_with_its_line(translator, caplog, line, warning):
+    translator.translate(["red dog", line], "greedy", max_length=3)
+    assert [message[:7] for message in caplog.messages if warning in message] == ["Line 2:"]
 
 
 @pytest.mark.parametrize("search", SEARCHES)

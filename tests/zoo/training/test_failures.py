@@ -175,8 +175,11 @@ def test_running_out_of_memory_splits_the_batch_and_changes_no_update(run, other
     assert "each batch now goes in 4 pieces" in caplog.text
 
 
-def test_a_sentence_that_does_not_fit_in_memory_gets_advice(run, monkeypatch):
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+def test_a_sentence_that_does_not_fit_in_memory_gets_advice(run, monkeypatch, device):
     def no_memory(objective, batch):
+        if device == "cpu":
+            torch.empty(1 << 60, dtype=torch.uint8)
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
     monkeypatch.setattr(Objective, "forward", no_memory)

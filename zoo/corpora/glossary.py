@@ -1,0 +1,116 @@
+"""Reading `--glossary`: any table that `--data` takes, or a TBX termbase."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from zoo.corpora import Pair, open_corpus, tmx
+from zoo.errors import ZooError
+from zoo.files import expand
+from zoo.text import languages
+from zoo.text.lines import open_bytes
+from zoo.text.terms import Glossary
+
+log = logging.getLogger(__name__)
+
+_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_DISCOURAGED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
+
+
+@dataclass(frozen=True)
+class GlossaryFile:
+    """A glossary's file, with what `--columns` and `--glossary-encoding` say of it."""
+
+    name: str
+    columns: str | None = None
+    encoding: str = "utf-8"
+
+
+Given = str | os.PathLike[str] | Mapping[str, str] | GlossaryFile | Glossary
+"""What `glossary=` takes."""
+
+
+def open_glossary(given: Given, source: str | None, target: str | None) -> Glossary:
+    """The glossary from one language to another. A file is read again only when it has changed."""
+    if isinstance(given, Glossary):
+        return given
+    if isinstance(given, Mapping) and all(isinstance(term, str) for entry in given.items() for term in entry):
+        return Glossary(given.items())
+    if isinstance(given, str | os.PathLike):
+        given = GlossaryFile(os.fspath(given))
+    if not isinstance(given, GlossaryFile):
+        raise ZooError("A glossary is a file's name, or a dict from source terms to target terms, all of them strings.")
+    if not (source and target):
+        raise ZooError(f"A glossary's columns are found by language. Give {'--to' if source else '--from'}.")
+    path = expand(given.name)
+    stamp = (path.stat().st_mtime_ns, path.stat().st_size, path.resolve()) if os.path.isfile(path) else object()  # noqa: PTH113
+    return _read(given, Pair(languages.standard(source), languages.standard(target)), stamp)
+
+
+@lru_cache(4)
+def _read(file: GlossaryFile, pair: Pair, _stamp: object) -> Glossary:
+    path = expand(file.name)
+    try:
+        if {".tbx", ".tbxm"} & {suffix.lower() for suffix in path.suffixes[-2:]} or _is_tbx(path):
+            entries = list(_termbase(path, pair))
+        else:
+            entries = list(open_corpus(file.name, encoding=file.encoding, columns=file.columns).read(pair))
+            _warn_of_doubts(file.name, entries)
+    except ZooError as error:
+        raise ZooError(
+            str(error).replace("--encoding", "--glossary-encoding").replace("no corpus", "no glossary")
+        ) from error
+    if not (glossary := Glossary(entries)):
+        raise ZooError(f"{file.name} has no terms in both '{pair.source}' and '{pair.target}'. Check the languages.")
+    return glossary
+
+
+def _warn_of_doubts(name: str, entries: list[tuple[str, str]]) -> None:
+    targets: dict[str, str] = {}
+    if twice := [
+        source for source, target in entries if source and target and targets.setdefault(source, target) != target
+    ]:
+        log.warning(
+            f"{name} translates '{twice[0]}' in several ways ({len(set(twice))} terms in all). The first counts."
+        )
+    if halves := [source or target for source, target in entries if not (source and target)]:
+        log.warning(f"{name} has '{halves[0]}' on one side only ({len(halves)} rows in all). Such rows are left out.")
+
+
+def _is_tbx(path: Path) -> bool:
+    if path.suffix.lower() != ".xml":
+        return False
+    with open_bytes(path) as file:
+        head = file.read(4096).replace(b"\0", b"")
+    return b"<martif" in head or b"<tbx" in head
+
+
+def _termbase(path: Path, pair: Pair) -> Iterator[tuple[str, str]]:
+    """Every source term of each concept in a TBX file of version 2 or 3, with the concept's best target term."""
+    from lxml import etree
+
+    with open_bytes(path) as file:
+        try:
+            for _, concept in etree.iterparse(file, tag=("{*}termEntry", "{*}conceptEntry"), no_network=True):
+                terms: dict[str, list[Any]] = {}
+                for section in concept.iterchildren("{*}langSet", "{*}langSec"):
+                    terms.setdefault(section.get(_LANG) or section.get("lang", ""), []).extend(section.iter("{*}term"))
+                sources, targets = ([t for tag in languages.matches(side, terms) for t in terms[tag]] for side in pair)
+                allowed = [term for term in targets if not any(word in _status(term) for word in _DISCOURAGED)]
+                if allowed:
+                    best = max(allowed, key=lambda term: "preferred" in _status(term))
+                    yield from (("".join(term.itertext()), "".join(best.itertext())) for term in sources)
+                concept.clear()
+        except etree.XMLSyntaxError as error:
+            raise tmx.malformed(path, error) from error
+
+
+def _status(term: Any) -> str:
+    """What the notes beside a term say of its use, in lower case and without spaces."""
+    notes = term.getparent().iter("{*}termNote", "{*}administrativeStatus", "{*}normativeAuthorization")
+    kinds = ("", "administrativestatus", "normativeauthorization", "usagestatus")
+    return "".join(note.text or "" for note in notes if note.get("type", "").lower() in kinds).lower().replace(" ", "")

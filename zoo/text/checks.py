@@ -1,0 +1,104 @@
+"""Signs, in the text alone, that a translation may be wrong. They cost far less than translating."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from zoo.results import Notice
+from zoo.text import units
+
+_DIGIT = re.compile(r"\d")
+_NUMBER = re.compile(r"\d+(?:[.,'’:]\d+|\s\d{3}(?!\d))*")
+_MYRIADS = re.compile(r"\d ?(?:[만억조천백万萬億亿千百]|[mb]ill|thousand|lakh|crore)")  # 30,000 is 3만.
+_SPELLED = 12  # A number up to this may be written as a word, and be a month's name.
+_PHRASE, _LONGEST_WORD = 14, 30  # In characters.
+_REPEAT = re.compile(rf"(.{{2,{_PHRASE}}}?)\1{{2,}}|(.{{{_PHRASE},100}}?)\2+")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_DENSE = re.compile("[\u3040-\u9fff가-힣]")  # One such character says as much as two or three letters.
+_LANGUAGE_TAG = re.compile(r"<2[A-Za-z]{2,3}(?:[_-]\w+)?>|>>[A-Za-z]{2,3}(?:[_-]\w+)?<<")
+_SLACK = 12  # Characters by which lengths may differ, whatever their ratio.
+
+
+def of_source(text: str) -> Iterator[Notice]:
+    """The warnings about a line before it is translated."""
+    if "<" in text and (tag := _LANGUAGE_TAG.search(text)):
+        yield Notice("language-tag", f"{tag[0]} is read as text, and chooses no language. Use --to.")
+
+
+def of_pair(source: str, translation: str, translates: bool = True) -> Iterator[Notice]:
+    """The warnings about a sentence and its translation. A model that `translates` should not copy its source."""
+    source_words, words = source.split(), translation.split()
+    if _DIGIT.search(source + translation) and (message := _changed_number(source, translation)):
+        yield Notice("number", message)
+    if (phrase := _repeated(translation, words)) and not _repeated(source, source_words):
+        yield Notice("repetition", f"'{phrase}' is repeated.")
+    alike = source == translation or 2 * len(set(words).intersection(source_words)) > len(words)
+    if translates and alike and _is_copy(source, translation):
+        yield Notice("untranslated", "A sentence was left untranslated.")
+    given, written = _length(source), _length(translation)
+    if written < given / 2 - _SLACK / 2:
+        yield Notice("short", f"The translation is only {written / given:.0%} as long as its source.")
+    elif written > given * 2 + _SLACK:
+        yield Notice("long", f"The translation is {written / given:.1f} times as long as its source.")
+
+
+def _changed_number(source: str, translation: str) -> str | None:
+    given, written = _NUMBER.findall(source), _NUMBER.findall(translation)
+    if given == written:
+        return None
+    rounded = bool(_MYRIADS.search(source) or _MYRIADS.search(translation))
+    lost, new = _absent(given, written, rounded), _absent(written, given, rounded)
+    if lost and new:
+        return f"The number {lost[0]} is missing, and {new[0]} is new."
+    if large := [number for number in lost if not _may_be_spelled(number)]:
+        return f"The number {large[0]} is missing."
+    # Round numbers are spelled out too, but a model that writes words for digits is rarer than the reverse.
+    large = [number for number in new if not _may_be_spelled(number.rstrip("0") or "0")]
+    return f"The number {large[0]} is not in the source." if large else None
+
+
+def _absent(numbers: list[str], others: list[str], rounded: bool) -> list[str]:
+    """The `numbers` that the `others` hold in no language's notation: 1,000.5 is 1 000,5, and 3.10. is 10/3."""
+
+    def forms(number: str) -> tuple[str, set[str]]:
+        groups = ["".join(str(int(digit)) for digit in group) for group in re.split(r"\D", number)]
+        trim = str.strip if rounded else str.lstrip
+        return trim("".join(groups), "0"), {trim(group, "0") for group in groups}
+
+    known = [forms(number) for number in others]
+    wholes, groups = {whole for whole, _ in known}, {group for _, own in known for group in own}
+    found = ((number, *forms(number)) for number in numbers)
+    return [number for number, whole, own in found if whole not in wholes and not own - {""} <= groups]
+
+
+def _may_be_spelled(number: str) -> bool:
+    return len(number) < 3 and number.isdigit() and int(number) <= _SPELLED
+
+
+def _repeated(text: str, words: list[str]) -> str | None:
+    """A word that comes three times in a row, or a phrase that comes twice. `words` are the text's, split at spaces."""
+    if max(map(len, words), default=0) > _LONGEST_WORD:  # A script without spaces, or a loop inside a word.
+        phrases = (match[1] or match[2] for match in _REPEAT.finditer(text[:2000] + " "))
+        return next((phrase.strip() for phrase in phrases if units.has_letters(phrase)), None)
+    if len(set(words)) > len(words) - 2:
+        return None
+    words, seen = text.rstrip(".!?").split(), dict[tuple[str, str], int]()
+    for here, pair in enumerate(pairwise(words)):
+        if pair in seen:
+            phrase = words[seen[pair] : here]
+            more = phrase * (1 if len(" ".join(phrase)) >= _PHRASE else 2)
+            if words[here : here + len(more)] == more and units.has_letters("".join(phrase)):
+                return " ".join(phrase)
+        seen[pair] = here
+    return None
+
+
+def _is_copy(source: str, translation: str) -> bool:
+    """Whether nearly all of a translation's words are its source's. Names, which are capitalized, do not count."""
+    given = set(_LETTERS.findall(source))
+    common = [word for word in _LETTERS.findall(translation) if len(word) > 1 and not word[0].isupper()]
+    return _length("".join(common)) > 5 and sum(word in given for word in common) >= 0.9 * len(common)
+
+
+def _length(text: str) -> float:
+    return len(text) if text.isascii() else len(text) + 1.5 * len(_DENSE.findall(text))
