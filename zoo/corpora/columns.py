@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 from zoo.corpora.base import Pair, closest
@@ -11,6 +12,7 @@ from zoo.text import languages
 from zoo.text.lines import normalize
 
 _SIDES = (("source", "src"), ("target", "tgt", "trg"))
+_SUBTAG = "-_(@,."  # What may follow the name of a language.
 LONGEST_HEADER = 60
 """The most characters of a header that names a language."""
 
@@ -65,6 +67,17 @@ class Columns:
         """The columns of a row that are headed `source` or the like, and those headed `target`."""
         headers = [] if self.text else [fold(cell) for cell in row]
         return _where(headers, _SIDES[0]), _where(headers, _SIDES[1])
+
+    def suspects(self, pair: Pair, headings: Iterable[str]) -> re.Pattern[str]:
+        """A pattern that matches every cell that could be a header for the pair, or one of `headings`, and few others.
+
+        Asking `match` about every row would make a corpus ten times slower to read.
+        """
+        names = {*headings, *_local_names(pair), *_SIDES[0], *_SIDES[1], *self._given(pair, 0), *self._given(pair, 1)}
+        names |= {name for language in pair for name in (fold(language), *languages.spellings(language))}
+        forms = {unicodedata.normalize(form, name) for name in names for form in ("NFC", "NFD")}
+        stems = {r"\s+".join(map(re.escape, re.split(f"[{_SUBTAG}]", name)[0].split())) for name in forms}
+        return re.compile(rf"\s*(?:\w+\.)?(?:{'|'.join(filter(None, stems))})\s*(?:$|[{_SUBTAG}])", re.IGNORECASE)
 
     def _given(self, pair: Pair, side: int) -> list[str]:
         codes = closest(pair[side], (code for code, _ in self._named))

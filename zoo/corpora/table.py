@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from zoo.corpora.base import Corpus, Pair
-from zoo.corpora.columns import LONGEST_HEADER, Columns, fold, ranked
+from zoo.corpora.columns import Columns, fold, ranked
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.lines import normalize
@@ -126,10 +126,12 @@ class Table(Corpus):
         """A sheet's pairs. Where tables were joined into one, each is read by its own header."""
         sheet, begun = layout.sheet, False
         choose = self._chooser(layout, pair) if sheet.keyed and layout.header >= 0 else None
+        suspect = self._columns.suspects(pair, layout.headings).match
         for number, cells in sheet.rows():
             if number <= layout.header or (sheet.keyed and number == 0):
                 continue
-            if not sheet.keyed and (later := self._later_header(layout, (number, cells), pair, begun)):
+            suspected = not sheet.keyed and any(map(suspect, filter(None, cells)))
+            if suspected and (later := self._later_header(layout, (number, cells), pair, begun)):
                 layout = later
                 continue
             if sheet.separator and filled((number, cells[layout.width :])):
@@ -152,8 +154,6 @@ class Table(Corpus):
     def _later_header(self, layout: _Layout, row: Row, pair: Pair, begun: bool) -> _Layout | None:
         """The layout from this row on if it is a header again, or None if it is a pair."""
         source, target = (cell or "" for cell in _sides(layout, row[1]))
-        if max(len(source), len(target)) > LONGEST_HEADER and not {fold(source), fold(target)} <= layout.headings:
-            return None
         if layout.header < 0:  # The columns were given by number, which no header overrides.
             if begun and pair.source != pair.target and self._names(target, source, pair):
                 raise ZooError(

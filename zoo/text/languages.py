@@ -99,6 +99,12 @@ def distance(wanted: str, tag: str) -> int | None:
     return int(asked != offered)
 
 
+def spellings(tag: str) -> set[str]:
+    """Every code and English name of a tag's language, in lower case: de, deu, ger, german, austrian german."""
+    names = [*_by_name("languages"), *_NAMES, *_ALIASES, *_cldr("language_aliases")]
+    return {primary(tag), *(name.lower() for name in names if primary(name) == primary(tag))}
+
+
 def listed(known: Collection[str], near: str = "") -> str:
     """A model's tags for a message. Of very many it gives a few, those that look like `near` first."""
     tags = sorted(known)
