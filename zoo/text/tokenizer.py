@@ -104,8 +104,9 @@ class Tokenizer:
             pieces: Pieces = JsonPieces(name, self.files, config.unknown)
         else:
             pieces = SentencePieces(name, self.files, config.unknown, ids_file, config.fairseq_ids)
-        if len(pieces.names) > config.size:
+        if set(range(config.size, len(pieces.names))) - pieces.special:  # BART's <mask> may lie beyond, unused.
             raise ValueError(f"the tokenizer has more pieces than the model's {config.size:,} ids")
+        pieces.names, pieces.special = pieces.names[: config.size], {n for n in pieces.special if n < config.size}
         return pieces
 
     @classmethod
