@@ -9,7 +9,7 @@ import torch
 
 from zoo.corpora import open_corpus, parse_pair
 from zoo.errors import ZooError
-from zoo_kernels import cpu
+from zoo_kernels.cpu import library, processor
 
 PACKAGES = {"nmt-zoo", "torch", "triton", "ctranslate2", "transformers"}
 _ROWS = pytest.StashKey[list]()
@@ -85,6 +85,7 @@ def row(benchmark):
 
 def pytest_configure(config):
     config.stash[_ROWS] = []
+    library.obtain()  # Compiling is never timed.
 
 
 @pytest.hookimpl(wrapper=True)
@@ -112,7 +113,7 @@ def pytest_benchmark_update_json(config, output_json):
     output_json["zoo"] = {
         "scale": config.getoption("scale"),
         "threads": torch.get_num_threads(),
-        "bfloat16": cpu.has_bfloat16(),
+        "bfloat16": processor.prefers_bfloat16(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
         "versions": {each.name: each.version for each in distributions() if each.name in PACKAGES},
         "rows": config.stash[_ROWS],

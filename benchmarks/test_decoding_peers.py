@@ -11,7 +11,6 @@ import pytest
 import sacrebleu
 
 from measuring import alternate
-from zoo_kernels import cpu
 
 SENTENCES = {"tiny": 2, "quick": 128, "full": 1000}
 TURNS = {"tiny": 1, "quick": 1, "full": 2}
@@ -42,8 +41,6 @@ def test_t5_small(request, benchmark, row, multi30k, engines, written, scale, co
     name, engine, precision, arguments = CONTENDERS[contender]
     case = f"{SENTENCES[scale]:,} sentences, against {'int8' if precision == 'int8' else 'float32'}"
     row(case, name, baseline=engine == "ctranslate2")
-    if precision == "bfloat16" and not cpu.has_bfloat16():
-        pytest.skip("the processor has no bfloat16")
     if engine == "ctranslate2":
         arguments = {"batch": request.config.getoption("ctranslate2_batch")}
         benchmark.extra_info["note"] = f"batches of {arguments['batch']}"

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from zoo_kernels.cpu import library
+
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Before anything imports Triton.
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # For the commands that tests start: the tests run side by side.
@@ -68,3 +70,8 @@ def untrained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("untrained")
     tiny.model().save(folder)
     return folder
+
+
+def pytest_sessionstart():
+    """Compile the CPU kernels before any worker starts, so that no test's path depends on what the cache held."""
+    library.obtain()

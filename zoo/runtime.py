@@ -1,6 +1,7 @@
 """Where and how a model runs: `--device`, `--kernels` and `--precision`, checked against the hardware."""
 
 import logging
+import os
 from dataclasses import dataclass
 from typing import cast
 
@@ -8,12 +9,14 @@ import torch
 
 from zoo.errors import ZooError
 from zoo.options import Option
-from zoo_kernels import backend, cpu
+from zoo_kernels import backend
+from zoo_kernels.cpu import processor
 
 log = logging.getLogger(__name__)
 
 _KERNELS = Option("kernels", str, "auto", "", ("auto", "triton", "torch"))
 _PRECISION = Option("precision", str, "auto", "", ("auto", "float32", "float16", "bfloat16", "int8"))
+_THREADS = Option("threads", int, None, "", optional=True, least=1, most=1024)
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,12 @@ class Runtime:
     kernels: backend.Kernels
     precision: str
     """Never `auto`."""
+    given_threads: int | None = None
 
     @classmethod
-    def choose(cls, device: str, kernels: str, precision: str, *, training: bool = False) -> "Runtime":
+    def choose(
+        cls, device: str, kernels: str, precision: str, *, training: bool = False, threads: int | None = None
+    ) -> "Runtime":
         chosen = _device(device)
         kernels, precision = _KERNELS.convert(kernels, "--kernels"), _PRECISION.convert(precision, "--precision")
         interpreted = kernels == "triton" and chosen.type != "cuda"
@@ -38,17 +44,24 @@ class Runtime:
             _require_triton(chosen, precision)
         elif kernels == "auto" and backend.triton_compiles_for(chosen) and (lack := backend.triton_lacks()):
             log.warning(f"Triton needs {lack}, so PyTorch's slower kernels run. Install it, or give --kernels torch.")
-        return cls(chosen, cast(backend.Kernels, kernels), precision)
+        return cls(chosen, cast(backend.Kernels, kernels), precision, _THREADS.convert(threads, "--threads"))
 
     @property
     def dtype(self) -> torch.dtype:
         """The type of activations at this precision."""
         return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
 
+    @property
+    def threads(self) -> int:
+        """How many threads work on a CPU: by default `OMP_NUM_THREADS`, or else the cores that the process may use."""
+        if self.given_threads or "OMP_NUM_THREADS" in os.environ or not hasattr(os, "sched_getaffinity"):
+            return self.given_threads or torch.get_num_threads()
+        return min(torch.get_num_threads(), len(os.sched_getaffinity(0)))
+
     def __str__(self) -> str:
         name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else self.device.type
         if self.device.type == "cpu":
-            name = f"cpu ({torch.get_num_threads()} threads)"
+            name = f"cpu ({self.threads} threads)"
         return f"{name}, {self.precision}"
 
 
@@ -68,7 +81,7 @@ def _device(name: str) -> torch.device:
 def _native_precision(device: torch.device, training: bool) -> str:
     if device.type == "cuda":
         return "bfloat16" if torch.cuda.get_device_capability(device) >= (8, 0) else "float16"
-    return "bfloat16" if device.type == "cpu" and training and cpu.prefers_bfloat16() else "float32"
+    return "bfloat16" if device.type == "cpu" and training and processor.prefers_bfloat16() else "float32"
 
 
 def _require_triton(device: torch.device, precision: str) -> None:

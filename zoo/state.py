@@ -5,7 +5,7 @@ What belongs to a sentence has the shape [batch, ...], and what belongs to a hyp
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
@@ -19,8 +19,8 @@ class InPlace(ABC):
     """A part of a state that is too large to copy at every step, and so follows the search by itself."""
 
     @property
-    def _any_beams(self) -> bool:
-        """Whether `reorder` may change the number of beams."""
+    def _is_empty_cache(self) -> bool:
+        """Whether this is a `Cache` that holds nothing yet, for which a recorded step can keep its own."""
         return False
 
     @abstractmethod
@@ -43,37 +43,30 @@ def keep(tree: T, sentences: Tensor) -> T:
     return map_tensors(tree, lambda tensor: tensor.index_select(0, sentences), lambda part: part.keep(sentences))
 
 
-def keep_in_place(tree: T, sentences: Tensor) -> T:
-    """`keep`, for a tree of contiguous tensors that nothing else refers to. Only sentences that change places move."""
-    moved = (sentences != torch.arange(len(sentences), device=sentences.device)).nonzero()[:, 0]
-    origins = sentences[moved]
-
-    def shrink(tensor: Tensor) -> Tensor:
-        if len(sentences) > len(tensor):
-            return tensor[sentences]
-        return tensor.index_copy_(0, moved, tensor.index_select(0, origins))[: len(sentences)]
-
-    return map_tensors(tree, shrink, lambda part: part.keep(sentences))
-
-
-def one_beam_serves(state: Any) -> bool:
-    """Whether a fresh state's beams are all alike, and it would still work with another number of them."""
-    if isinstance(state, Tensor):
-        return torch.equal(state, state[:, :1].expand_as(state))
-    if isinstance(state, InPlace):
-        return state._any_beams
-    if isinstance(state, list | tuple | dict):
-        return all(map(one_beam_serves, state.values() if isinstance(state, dict) else state))
-    if is_dataclass(state):
-        return all(one_beam_serves(getattr(state, each.name)) for each in fields(state))
-    return state is None  # Anything else might record the number of beams.
-
-
 def tensors(tree: Any) -> list[Tensor]:
     """The tree's tensors, in a fixed order, without those that an `InPlace` part holds."""
     found: list[Tensor] = []
     map_tensors(tree, found.append)
     return found
+
+
+def with_tensors(tree: T, others: Iterable[Tensor]) -> T:
+    """The tree with other tensors, given in the order of `tensors`."""
+    following = iter(others).__next__
+    return map_tensors(tree, lambda _: following())
+
+
+def outline(tree: Any) -> Hashable:
+    """All of a tree but its tensors' values and their first axis. A recording serves the trees of one outline."""
+    if isinstance(tree, Tensor):
+        return tree.shape[1:], tree.dtype
+    if isinstance(tree, list | tuple | dict):
+        return tuple(map(outline, tree.items() if isinstance(tree, dict) else tree))
+    if isinstance(tree, InPlace):
+        return type(tree)
+    if is_dataclass(tree) and not isinstance(tree, type):
+        return tuple(outline(getattr(tree, each.name)) for each in fields(tree))
+    return tree if isinstance(tree, Hashable) else object()  # Anything else might differ unseen.
 
 
 def map_tensors(tree: Any, change: Callable[[Tensor], Any], visit: Callable[[InPlace], None] | None = None) -> Any:

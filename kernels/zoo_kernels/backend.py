@@ -1,4 +1,4 @@
-"""Which implementation a call takes: the reference, Triton's, or the one that is tuned for a CPU."""
+"""Which implementation a call takes: the reference, Triton's, or the compiled one for a CPU."""
 
 import os
 import shutil
@@ -14,6 +14,8 @@ from typing import Literal
 
 import torch
 from torch import Tensor
+
+from zoo_kernels.cpu import library
 
 Kernels = Literal["auto", "triton", "torch"]
 
@@ -64,10 +66,10 @@ def takes_triton(tensor: Tensor) -> bool:
     return chosen == "triton" or (chosen == "auto" and triton_supports(tensor.device))
 
 
-def takes_tuned(tensor: Tensor) -> bool:
-    """Whether to take the path that is tuned for translating on a CPU."""
-    plain = torch.is_grad_enabled() or torch.is_autocast_enabled("cpu") or _chosen.get() != "auto"
-    return not plain and tensor.is_cpu and tensor.dtype == torch.float32
+def takes_compiled(tensor: Tensor) -> bool:
+    """Whether an operation on this tensor runs its compiled CPU kernel: in inference mode, once those are compiled."""
+    wanted = _chosen.get() == "auto" and torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
+    return wanted and tensor.is_cpu and tensor.dtype == torch.float32 and library.at_hand() is not None
 
 
 def start_interpreter() -> None:

@@ -8,7 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo_kernels.backend import takes_triton
+from zoo_kernels.backend import takes_compiled, takes_triton
+from zoo_kernels.cpu import calls
+from zoo_kernels.cpu.attention import Newest, Past, attend, fits
+from zoo_kernels.cpu.rows import RowRecorder
+from zoo_kernels.dot_product import for_each_head
 
 
 def cached_attention(
@@ -22,22 +26,30 @@ def cached_attention(
     *,
     bias: Tensor | None = None,
     scale: float | None = None,
+    prefix: tuple[Tensor, Tensor, Tensor] | None = None,
 ) -> Tensor:
     """Write this step's key and value into the cache, and attend from each beam to its own past and present.
 
     Args:
-        query, key, value: [batch, heads, beams, size], of the newest token.
+        query, key, value: [batch, heads, beams, size], of the newest token. The query may have a multiple of the heads.
         keys, values: [batch, heads, capacity, beams, size], the cache. Unwritten entries may be any finite number.
         ancestors: [batch, beams, capacity], int32. The call sets column `position` to each beam's own number.
         position: an int64 scalar on the device, so that a CUDA graph can replay the step.
         bias: [heads, capacity], added to the scores.
         scale: 1 / √size by default.
+        prefix: keys and values [batch, heads, n, size] and padding [batch, n] that all of a sentence's beams see too.
 
     Returns:
         [batch, heads, beams, size]
     """
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-    if takes_triton(query):
+    if takes_compiled(query):
+        offsets = None if bias is None else bias[:, None]
+        if fits(query, prefix, offsets, (key, value, keys, values, ancestors)):
+            place = sink.past if isinstance(sink := calls.sink.get(), RowRecorder) else Past.of_grid
+            newest = Newest(key, value, position, place(keys, values, ancestors))
+            return attend(query, prefix, newest, bias=offsets, scale=scale)
+    if takes_triton(query) and prefix is None and query.shape[1] == key.shape[1]:
         from zoo_kernels.gpu.cached import cached_attention as fused
 
         return fused(query, key, value, keys, values, ancestors, position, bias, scale)
@@ -60,4 +72,10 @@ def cached_attention(
     offset = query.new_zeros(()) if bias is None else bias[:, None, :length, None].to(query.dtype)
     mask = torch.where(seen, offset, -torch.inf).flatten(3)
     keys, values = keys[:, :, :length].flatten(2, 3), values[:, :, :length].flatten(2, 3)
-    return F.scaled_dot_product_attention(query, keys, values, mask, scale=scale)
+    if prefix is not None:
+        hidden = torch.where(prefix[2][:, None, None], -torch.inf, mask.new_zeros(()))
+        mask = torch.cat([hidden.expand(*mask.shape[:3], -1), mask], 3)
+        keys, values = torch.cat([prefix[0], keys], 2), torch.cat([prefix[1], values], 2)
+    return F.scaled_dot_product_attention(
+        query, for_each_head(keys, query), for_each_head(values, query), mask, scale=scale
+    )

@@ -4,8 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo_kernels import gathered, masks
-from zoo_kernels.backend import takes_triton
+from zoo_kernels import masks
+from zoo_kernels.backend import takes_compiled, takes_triton
+from zoo_kernels.cpu.attention import attend, fits
 
 
 def attention(
@@ -25,8 +26,8 @@ def attention(
 
     Args:
         query: [batch, heads, queries, size]
-        key: [batch, heads, keys, size]
-        value: [batch, heads, keys, value size]. Both sizes are at most 512.
+        key: [batch, key heads, keys, size]. With fewer heads than the query, each serves several neighbours.
+        value: [batch, key heads, keys, value size]. Both sizes are at most 512.
         padding: [batch, keys], true where a key is to be ignored.
         causal: query i sees only keys 0 to i.
         bias: added to the scores, and broadcast to [batch, heads, queries, keys].
@@ -37,6 +38,9 @@ def attention(
         [batch, heads, queries, value size]
     """
     scale = query.shape[-1] ** -0.5 if scale is None else scale
+    if not dropout and takes_compiled(query) and fits(query, (key, value, padding), bias):
+        return attend(query, (key, value, padding), causal=causal, bias=bias, scale=scale)
+    key, value = for_each_head(key, query), for_each_head(value, query)
     if takes_triton(query):
         from zoo_kernels.gpu.dot_product import attention as fused
 
@@ -44,8 +48,6 @@ def attention(
     mask = _additive_mask(query, key, padding, causal, bias)
     if query.is_cpu and torch.is_autocast_enabled("cpu"):
         return _unfused(query, key, value, mask, scale, dropout)
-    if not dropout and gathered.suits(query, key):
-        return gathered.whole_attention(query, key, value, mask, scale)
     return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
 
 
@@ -71,9 +73,15 @@ def attention_weights(
     scale: float | None = None,
 ) -> Tensor:
     """The weights that `attention` applies and never stores: [batch, heads, queries, keys]."""
-    scores = query @ key.mT * (query.shape[-1] ** -0.5 if scale is None else scale)
+    scores = query @ for_each_head(key, query).mT * (query.shape[-1] ** -0.5 if scale is None else scale)
     mask = _additive_mask(query, key, padding, causal, bias)
     return masked_softmax(scores if mask is None else scores + mask)
+
+
+def for_each_head(shared: Tensor, query: Tensor) -> Tensor:
+    """Keys or values with each head repeated for all of the query's heads that it serves."""
+    group = query.shape[1] // shared.shape[1]
+    return shared.repeat_interleave(group, 1) if group > 1 else shared
 
 
 def masked_softmax(scores: Tensor) -> Tensor:

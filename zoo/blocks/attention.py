@@ -10,8 +10,6 @@ from contextvars import ContextVar
 from torch import Tensor, nn
 
 import zoo_kernels as kernels
-from zoo_kernels import gathered
-from zoo_kernels.backend import takes_tuned
 
 _recorded: ContextVar[list[Tensor] | None] = ContextVar("recorded", default=None)
 
@@ -45,8 +43,6 @@ def attend_additively(query: Tensor, keys: Tensor, values: Tensor, padding: Tens
     """softmax(vectorᵀ tanh(query + keys)) values, for queries, keys and values of the shape [batch, n, size]."""
     if (recorded := _recorded.get()) is not None:
         recorded.append(kernels.additive_weights(query, keys, vector, padding=padding))
-    if takes_tuned(query):
-        return gathered.whole_additive_attention(query, keys, values, vector, padding)
     return kernels.additive_attention(query, keys, values, vector, padding=padding)
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from zoo.errors import ZooError, is_out_of_memory
-from zoo.inference.workers import _workers, run
+from zoo.inference import workers
 from zoo.runtime import Runtime
 
 T = TypeVar("T")
@@ -43,8 +43,8 @@ def by_length(lengths: Sequence[int], size: int) -> list[list[int]]:
 
 def shared_size(size: int, sentences: int, runtime: Runtime) -> int:
     """A batch size that gives each worker two batches. With one each, all would wait for the longest sentences."""
-    workers = _workers(runtime)
-    return size if workers < 2 else min(size, max(_FEWEST, -(-sentences // (2 * workers))))
+    count = workers.count(runtime)
+    return size if count < 2 else min(size, max(_FEWEST, -(-sentences // (2 * count))))
 
 
 def each(work: Work[T], lengths: Sequence[int], size: int, runtime: Runtime) -> list[T]:
@@ -67,7 +67,7 @@ def fitted(work: Work[T], batches: list[list[int]], runtime: Runtime) -> Iterato
         return None
 
     failed = []
-    for results, batch in zip(run(attempt, batches, runtime), batches, strict=True):
+    for results, batch in zip(workers.run(attempt, batches, runtime), batches, strict=True):
         if results is None:
             failed.append(batch)
         else:

@@ -17,6 +17,8 @@ class Composite(Architecture):
         super().__init__(None, 0)
         self.generator: Any = generator
         self.max_length = min((part.max_length for part in parts if part.max_length), default=None)
+        self.takes_padding = all(getattr(part, "takes_padding", isinstance(part, Architecture)) for part in parts)
+        """False where the source is a language model's prompt, every token of which is read."""
         vars(self)["replayable"] = all(part.replayable for part in parts)
 
     def decode(self, target: Tensor, memory: Any) -> Tensor:

@@ -65,7 +65,7 @@ class Fusion(Ensemble):
             return Source(torch.full_like(source.tokens[:, :1], start), source.padding[:, :1])
 
         super().__init__([Member(network), Member(Continuation(lm), no_prompt)])
-        self.weight, self.spare = weight, spare
+        self.weight, self.spare, self.takes_padding = weight, spare, True
 
     def combine(self, logits: list[Tensor]) -> Tensor:
         scores, fluency = (each.log_softmax(-1, dtype=torch.float32) for each in logits)

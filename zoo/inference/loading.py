@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from zoo.errors import ZooError
 from zoo.inference.directions import Languages
@@ -58,7 +59,7 @@ def load_any(
     lm: Name | None = None,
     lm_weight: float | None = None,
     prompt: str | None = None,
-    **hardware: str,
+    **hardware: Any,
 ) -> Translator | Predictor:
     """A `Predictor` if the named models are language models, and otherwise a `Translator`."""
     if lm_weight is not None and lm is None:

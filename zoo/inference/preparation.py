@@ -1,55 +1,37 @@
 """Turning a network into one that only translates, in the form that is fastest on its device."""
 
 import logging
-from functools import cached_property
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from zoo.architecture import Architecture
 from zoo.language_model import CountingModel, LanguageModel
 from zoo.runtime import Runtime
-from zoo_kernels import cpu, scratch
+from zoo_kernels.cpu import library, processor
+from zoo_kernels.cpu.linear import PackedLinear
 
 log = logging.getLogger(__name__)
 
-
-class PackedLinear(nn.Linear):
-    """What a linear layer becomes on a CPU: its weight lives inside `product`, in the processor's own layout."""
-
-    product: cpu.Product
-
-    def forward(self, input: Tensor) -> Tensor:
-        if input.numel() == 0:
-            return input.new_empty(*input.shape[:-1], self.out_features)
-        return self.product(input) if input.ndim > 1 else self.product(input[None])[0]
-
-    @cached_property
-    def weight(self) -> Tensor:  # type: ignore[override]
-        """The plain matrix, for a loss or an architecture that reads it. It takes no memory until one does."""
-        identity = torch.eye(self.in_features)
-        if self.bias is None:
-            return self.product(identity).T.contiguous()
-        # Inputs so large that the bias is lost in rounding. Subtracting it would lose the weights' last bits instead.
-        return (self.product(identity * 2.0**80) / 2.0**80).T.contiguous()
+_SMALLEST_ROUNDED = 4096  # A matrix of fewer weights stays in float32, since rounding it would gain nothing.
 
 
 def prepare(network: Architecture, runtime: Runtime) -> Architecture:
-    """Change the network in place. It cannot be trained or saved afterwards."""
+    """The network on its device, changed in place. It cannot be trained or saved afterwards."""
     network.requires_grad_(False).eval()
-    if not _packs(runtime):
+    if (precision := _packed_precision(runtime)) is None:
         return network.to(runtime.device, runtime.dtype)
-    if runtime.precision == "int8" and not cpu.can_pack():
-        log.warning("int8 needs an x86 processor with AVX2, and PyTorch with oneDNN. The model runs in float32.")
+    packed: dict[int, PackedLinear] = {}  # A layer may have several parents.
+    for parent in [each for each in network.modules() if any(map(_is_plain, each.children()))]:
+        for name, layer in list(parent._modules.items()):
+            if isinstance(layer, nn.Linear) and _is_plain(layer):
+                if id(layer) not in packed:
+                    small = layer.weight.numel() < _SMALLEST_ROUNDED
+                    packed[id(layer)] = PackedLinear(layer, "float32" if small else precision)
+                setattr(parent, name, packed[id(layer)])
     # Only the matrix products take the precision. The rest is faster, and more exact, in float32.
-    network.to(runtime.device, torch.float32)
-    for layer in network.modules():
-        # A subclass may compute something else, and a weight that is no parameter is made anew for each call.
-        if type(layer) is nn.Linear and isinstance(layer.weight, nn.Parameter):
-            _pack(layer, runtime.precision)
-    scratch.keep_freed_memory()
-    return network
+    return network.to(runtime.device, torch.float32)
 
 
 def prepare_lm(lm: LanguageModel, runtime: Runtime) -> LanguageModel:
@@ -61,16 +43,23 @@ def prepare_lm(lm: LanguageModel, runtime: Runtime) -> LanguageModel:
     return lm
 
 
-def _packs(runtime: Runtime) -> bool:
-    if runtime.device.type != "cpu":
-        return False
-    tuned = runtime.precision == "float32" or (runtime.precision == "bfloat16" and cpu.has_bfloat16())
-    return runtime.precision == "int8" or (tuned and runtime.kernels == "auto")
+def _packed_precision(runtime: Runtime) -> str | None:
+    """The precision of the packed layers, or None where PyTorch's own layers run."""
+    precision = runtime.precision
+    if runtime.device.type != "cpu" or precision == "float16" or (runtime.kernels != "auto" and precision != "int8"):
+        return None
+    if precision == "float32":
+        return precision
+    if not library.obtain():  # Results must not depend on what is in the cache, so these do not wait until it pays.
+        if precision == "int8":
+            log.warning("int8 needs the compiled kernels. The model runs in float32.")
+        return None
+    if precision == "int8" and processor.instruction_set().dot == "portable":
+        log.warning("int8 is fast only on x86 with AVX2. Here it saves memory, but float32 is faster.")
+    return precision
 
 
-def _pack(layer: nn.Linear, precision: str) -> None:
-    """The layer stays the same object, so whatever refers to it, hooks included, still works."""
-    if product := cpu.pack(layer.weight, layer.bias, precision):
-        del layer.weight
-        layer.__class__ = PackedLinear
-        vars(layer)["product"] = product
+def _is_plain(layer: nn.Module) -> bool:
+    """Whether this is a linear layer and no more: a subclass, a hook or a weight made for each call would be lost."""
+    hooked = layer._forward_hooks or layer._forward_pre_hooks
+    return type(layer) is nn.Linear and isinstance(layer.weight, nn.Parameter) and not hooked

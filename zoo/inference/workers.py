@@ -1,46 +1,68 @@
-"""Batches onto workers."""
+"""Batches onto workers: on a CPU, plain threads that take a batch each."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cache
+from time import monotonic
+from typing import Any, TypeVar
 
 import torch
 
 from zoo.runtime import Runtime
-from zoo_kernels import scratch
+from zoo_kernels.cpu import library
 
 T = TypeVar("T")
 
-_MOST_WORKERS = 4  # More threads than this would only queue for Python's lock.
+_MOST_UNCOMPILED = 4  # More workers than this would only queue for Python's lock.
+
+
+def count(runtime: Runtime) -> int:
+    """How many batches run at once. On a CPU, workers of one thread each do more than one worker of several."""
+    if runtime.device.type != "cpu" or runtime.kernels == "triton":
+        return 1
+    return (
+        runtime.threads if runtime.kernels == "auto" and library.at_hand() else min(runtime.threads, _MOST_UNCOMPILED)
+    )
 
 
 def run(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
-    """Each batch's result, in order."""
-    try:
-        yield from _on_workers(work, batches, runtime)
-    finally:
-        scratch.release()
-
-
-def _workers(runtime: Runtime) -> int:
-    """On a CPU, workers of one thread each do more than one worker of several."""
-    shares = runtime.device.type == "cpu" and runtime.kernels != "triton"
-    return min(torch.get_num_threads(), _MOST_WORKERS) if shares else 1
-
-
-def _on_workers(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
-    threads, workers = torch.get_num_threads(), min(_workers(runtime), len(batches))
-    if workers < 2:
+    """Each batch's result, in order. The kernels are compiled on the way if the work turns out to be worth it."""
+    workers, on_cpu = max(1, min(count(runtime), len(batches))), runtime.device.type == "cpu"
+    if on_cpu and runtime.kernels == "auto" and runtime.precision != "float16" and not library.at_hand():
+        work = _timed(work, len(batches), workers)
+    if workers == 1 and (not on_cpu or runtime.threads == torch.get_num_threads()):
         yield from map(work, batches)
         return
-
-    def share_threads() -> None:
-        torch.get_num_threads()  # A thread takes the process's setting on first use, which would undo the next line.
-        torch.set_num_threads(threads // workers)
-
-    pool = ThreadPoolExecutor(workers, initializer=share_threads)
+    pool = ThreadPoolExecutor(workers, initializer=_limit_own_threads, initargs=(runtime.threads // workers,))
     try:
         yield from pool.map(work, batches)
     finally:
         pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
+
+
+def _timed(work: Callable[[list[int]], T], batches: int, workers: int) -> Callable[[list[int]], T]:
+    """`work`, which first tells the library how long the batches so far took, and how many are left."""
+    times: list[float] = []
+
+    def timed(batch: list[int]) -> T:
+        library.compile_if_it_pays(min(times, default=0) * (batches - len(times)))
+        started = monotonic()
+        result = work(batch)
+        times.append(seconds := (monotonic() - started) / workers)
+        library.count_uncompiled(seconds)
+        return result
+
+    return timed
+
+
+def _limit_own_threads(threads: int) -> None:
+    """Limit PyTorch's operators in this thread alone. `torch.set_num_threads` would change the process's setting."""
+    if torch.get_num_threads() != threads:  # A thread takes that setting on first use, so this must come first.
+        _openmp().limit(limits=threads)
+
+
+@cache
+def _openmp() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")

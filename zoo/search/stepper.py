@@ -2,20 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-import zoo_kernels as kernels
 from zoo import state
 from zoo.architecture import Architecture, Source
+from zoo.search import compiled
+from zoo.search.runner import Feed, Runner
 from zoo.text.tokenizer import Tokenizer
-from zoo_kernels.backend import takes_tuned
 
 _ANYTHING, _NO_END, _ONLY_TEXT, _ONLY_END = range(4)
-_MOST_LOGITS = 1 << 22  # At a time on a CPU, where more would leave the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class Rules:
 class _Sentences:
     limits: Tensor
     seeds: Tensor
+    memory: Any
 
 
 @dataclass(frozen=True)
@@ -55,12 +54,14 @@ class Stepper:
 
     Log-probabilities are the model's own, with -inf for tokens that are not allowed. At a sentence's limit only `end`
     is allowed, so every hypothesis ends with it.
+
+    Both ways to step take `live`, [batch, beams]. A hypothesis where it is false gets -inf for every token, costs a CPU
+    no arithmetic, and must never be live again.
     """
 
     def __init__(
         self, network: Architecture, source: Source, rules: Rules, limits: list[int], seeds: list[int], n_best: int = 1
     ) -> None:
-        self._network, self._rules = network, rules
         self.device = source.tokens.device
         self.end = rules.end
         """The id that ends a hypothesis."""
@@ -70,21 +71,20 @@ class Stepper:
         self.n_best = n_best
         """How many hypotheses the user wants for each sentence."""
         self.replayable = network.replayable
-        self._sentences = _Sentences(*torch.tensor([limits, seeds], device=self.device))
-        self._memory = network.encode(source)
-        self._tuned = takes_tuned(torch.empty(0, device=self.device))
-        if self._tuned:  # A copy of its own is read faster at every step, and can shrink in place.
-            self._memory = state.map_tensors(self._memory, partial(torch.clone, memory_format=torch.contiguous_format))
+        # The rest is for the core.
+        self.rules, self.runner, self.source_length = rules, Runner(network), source.tokens.shape[1]
+        numbers, memory = torch.tensor([limits, seeds], device=self.device), compiled.encode(network, source)
+        self.sentences = _Sentences(numbers[0], numbers[1], memory)
 
     @property
     def limits(self) -> Tensor:
         """[batch], the most tokens that each translation may have, its end included."""
-        return self._sentences.limits
+        return self.sentences.limits
 
     @property
     def seeds(self) -> Tensor:
         """[batch], int64: a random number for each sentence, which does not depend on its batch."""
-        return self._sentences.seeds
+        return self.sentences.seeds
 
     @property
     def length(self) -> Tensor:
@@ -98,45 +98,33 @@ class Stepper:
 
     def start(self, beams: int) -> Tensor:
         """Open this many hypotheses for each sentence. Returns the first tokens to feed: [batch, beams]."""
-        shape = (len(self.limits), beams)
-        self._length = self.limits.new_zeros(())
-        self._hypotheses = _Hypotheses(
-            self._network.start(self._memory, beams, self.capacity),
-            self.limits.new_full((*shape, self.capacity + 1), self.end),
-            self.limits.new_zeros(shape, dtype=torch.bool),
-        )
-        return self.limits.new_full(shape, self._rules.start)
+        shape, network = (len(self.limits), beams), self.runner.network
+        self.runner, memory, model = compiled.start(network, self.sentences.memory, shape, self.capacity, self.device)
+        self.sentences, self._length = replace(self.sentences, memory=memory), self.limits.new_zeros(())
+        history = self.limits.new_full((*shape, self.capacity + 1), self.end)
+        self._hypotheses = _Hypotheses(model, history, self.limits.new_zeros(shape, dtype=torch.bool))
+        return self.limits.new_full(shape, self.rules.start)
 
-    def log_probs(self, tokens: Tensor) -> Tensor:
+    def log_probs(self, tokens: Tensor, live: Tensor | None = None) -> Tensor:
         """Feed tokens [batch, beams], and get the next token's log-probabilities [batch, beams, vocabulary]."""
-        features, rule = self._step(tokens)
-        log_probs = self._network.generator(features).log_softmax(-1, dtype=torch.float32)
-        return log_probs.expand(*tokens.shape, -1).contiguous().masked_fill_(self._rules.banned[rule], -torch.inf)
+        feed, rule = self._feed(tokens, live)
+        log_probs, model = self.runner.log_probs(feed)
+        self._hypotheses = replace(self._hypotheses, model=model)
+        return log_probs.masked_fill(self.rules.banned[rule], -torch.inf)
 
-    def top_k(self, tokens: Tensor, k: int, banned: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def top_k(
+        self, tokens: Tensor, k: int, banned: Tensor | None = None, live: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Like `log_probs`, but much faster: only the best k, and their ids, both [batch, beams, k].
 
         `banned`, [batch, beams, vocabulary], rules out more tokens, though never the end at a sentence's limit.
         """
-        features, rule = self._step(tokens)
-        table = self._rules.banned
+        (feed, rule), table = self._feed(tokens, live), self.rules.banned
         if banned is not None:
             table = (table[rule] | (banned & (rule != _ONLY_END)[..., None])).flatten(0, 1)
-            features, rule = (
-                features.expand(*tokens.shape, -1),
-                torch.arange(len(table), device=self.device).view_as(rule),
-            )
-
-        def select(features: Tensor, rule: Tensor) -> tuple[Tensor, Tensor]:
-            logits = self._network.generator(features).flatten(0, 1)
-            return kernels.top_k(logits, min(k, self.vocabulary), table, rule[:, : features.shape[1]].flatten())
-
-        parts = -(-features.shape[:2].numel() * self.vocabulary // _MOST_LOGITS) if self._tuned else 1
-        if parts == 1:
-            best, ids = select(features, rule)
-        else:
-            best, ids = map(torch.cat, zip(*map(select, features.chunk(parts), rule.chunk(parts)), strict=True))
-        best, ids = (each.view(*features.shape[:2], -1).expand(*tokens.shape, -1).contiguous() for each in (best, ids))
+            rule = torch.arange(len(table), device=self.device).view_as(rule)
+        best, ids, model = self.runner.top_k(feed, min(k, self.vocabulary), table, rule)
+        self._hypotheses = replace(self._hypotheses, model=model)
         return best, ids
 
     def reorder(self, parents: Tensor) -> None:
@@ -145,8 +133,7 @@ class Stepper:
 
     def keep(self, sentences: Tensor) -> None:
         """Go on with only these sentences, in this order."""
-        self._sentences, self._hypotheses = state.keep((self._sentences, self._hypotheses), sentences)
-        self._memory = (state.keep_in_place if self._tuned else state.keep)(self._memory, sentences)
+        self.sentences, self._hypotheses = state.keep((self.sentences, self._hypotheses), sentences)
 
     @property
     def changing(self) -> tuple[Tensor, _Hypotheses]:
@@ -157,20 +144,12 @@ class Stepper:
     def changing(self, value: tuple[Tensor, _Hypotheses]) -> None:
         self._length, self._hypotheses = value
 
-    def _step(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """Features [batch, beams, width], or [batch, 1, width] where all are alike, and each beam's rule."""
+    def _feed(self, tokens: Tensor, live: Tensor | None) -> tuple[Feed, Tensor]:
+        """Note the tokens, and give what the model's step needs and the rule for each beam's next token."""
         old, position = self._hypotheses, self._length
-        if self._tuned and tokens.shape[1] > 1 and position == 0 and state.one_beam_serves((tokens, old.model)):
-            first = torch.zeros_like(tokens)
-            narrow = state.reorder(old.model, first[:, :1])
-            features, narrow = self._network.step(tokens[:, :1], position, self._memory, narrow)
-            model = state.reorder(narrow, first)
-        else:
-            features, model = self._network.step(tokens, position, self._memory, old.model)
         old.history.index_copy_(2, position[None], tokens[..., None])
-        has_text = old.has_text | ~self._rules.banned[_ONLY_TEXT][tokens]
-        self._hypotheses, self._length = replace(old, model=model, has_text=has_text), position + 1
-
+        has_text = old.has_text | ~self.rules.banned[_ONLY_TEXT][tokens]
+        self._hypotheses, self._length = replace(old, has_text=has_text), position + 1
         left = (self.limits - self._length)[:, None]  # Steps after this one.
         rule = torch.where(has_text, _ANYTHING, torch.where(left == 1, _ONLY_TEXT, _NO_END))
-        return features, torch.where(left <= 0, _ONLY_END, rule)
+        return Feed(tokens, position, self.sentences.memory, old.model, live), torch.where(left <= 0, _ONLY_END, rule)

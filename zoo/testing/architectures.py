@@ -9,14 +9,16 @@ from unittest import SkipTest
 import torch
 from torch import Tensor
 
+import zoo_kernels
 from zoo import registry, state
 from zoo.architecture import Architecture, Source
 from zoo.blocks import Generator
 from zoo.inference import preparation
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
+from zoo.search.stepper import Rules, Stepper
 from zoo.testing.common import require, require_leading_axes, tokenizer
-from zoo.testing.replaying import STEPS, require_replayable
+from zoo.testing.replaying import STEPS, compiling, require_replayable
 
 _VOCABULARY = 41
 _LENGTHS = (7, 1, 4, 6, 3)  # Of the sources. No two axes have the same size, so that none passes for another.
@@ -189,6 +191,16 @@ class ArchitectureConformance:
 
         require_replayable(lambda: (first, network.start(memory, _BEAMS, STEPS)), step, "step")
 
+    def test_a_cpu_compiles_it(self) -> None:
+        network, (source, _) = self._network(), _batch()
+        if not network.replayable:
+            raise SkipTest("The architecture is not `replayable`, so a CPU takes its steps one call at a time.")
+        with zoo_kernels.use("torch"), torch.inference_mode():
+            expected = _searched(network, source)
+        with compiling(network := preparation.prepare(network, Runtime.choose("cpu", "auto", "float32"))):
+            fault = "Recorded for one hypothesis and replayed, it gives other results. Do sentences or beams mix?"
+            _require_same(_searched(network, source), expected, fault)
+
     def test_it_learns_to_copy(self) -> None:
         network = self._fresh(vocabulary=8)
         optimizer, accuracy = torch.optim.Adam(network.parameters(), 0.01, betas=(0.9, 0.98), fused=True), 0.0
@@ -269,6 +281,17 @@ def _stepped(network: Architecture, source: Source, target: Tensor) -> Tensor:
         features, current = network.step(target[:, position, None], position, memory, current)
         steps.append(features)
     return torch.cat(steps, 1)
+
+
+def _searched(network: Architecture, source: Source) -> Tensor:
+    """Each step's log-probabilities for random tokens, with the beams shuffled in between."""
+    rules, drawn = Rules(0, 1, torch.zeros(4, _VOCABULARY, dtype=torch.bool)), torch.Generator().manual_seed(0)
+    stepper, steps = Stepper(network, source, rules, [_TARGET] * _BATCH, [0] * _BATCH), []
+    shape = stepper.start(_BEAMS).shape
+    for _ in range(_TARGET):
+        steps.append(stepper.log_probs(torch.randint(_VOCABULARY, shape, generator=drawn)))
+        stepper.reorder(torch.randint(_BEAMS, shape, generator=drawn))
+    return torch.stack(steps)
 
 
 def _require_features(features: Tensor, method: str, **axes: int) -> None:

@@ -1,18 +1,24 @@
-"""Checking a promise of `replayable` with no GPU.
+"""Checking a promise of `replayable` with no GPU, and whether a CPU can compile the step.
 
 A CUDA graph repeats the calls of one step, with the same arguments and on the same addresses. So steps are taken on the
 meta device, where a tensor has no values to read, and each must make exactly the calls of the one before.
 """
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import zip_longest
 from typing import Any, TypeVar
+from unittest import SkipTest
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode, resolve_name
 
+from zoo.architecture import Architecture
+from zoo.search import compiled
 from zoo.testing.common import leaves, require
+from zoo_kernels.cpu import library
 
 T = TypeVar("T")
 
@@ -84,3 +90,16 @@ def _outline(tree: Any) -> list[str]:
         for _, leaf in leaves(tree, "")
         if isinstance(leaf, Tensor | int | float | str | None)
     ]
+
+
+@contextmanager
+def compiling(network: Architecture) -> Iterator[None]:
+    """Run a block on the compiled CPU kernels. If a part of it ran eagerly, warn and skip, naming the operation."""
+    if not library.obtain():
+        raise SkipTest("The CPU kernels cannot be compiled here.")
+    with torch.inference_mode():
+        yield
+    for part, cause in compiled.recordings(network).obstacles.items():
+        name = part if isinstance(part, str) else "advance"
+        warnings.warn(message := f"On a CPU, `{name}` runs eagerly, and more slowly, because of {cause}.", stacklevel=3)
+        raise SkipTest(message)

@@ -1,13 +1,15 @@
 """The conformance kit for searches."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 from unittest import SkipTest, mock
 
 import torch
 from torch import Tensor
 
+import zoo_kernels
 from zoo import registry
 from zoo.architecture import Architecture, Source
 from zoo.blocks import Generator
@@ -15,7 +17,7 @@ from zoo.errors import ZooError
 from zoo.search import Hypothesis, Search, StepwiseSearch, replay
 from zoo.search.stepper import Rules, Stepper
 from zoo.testing.common import require, require_leading_axes, tokenizer
-from zoo.testing.replaying import require_replayable
+from zoo.testing.replaying import compiling, require_replayable
 
 Found = list[list[Hypothesis]]
 
@@ -60,8 +62,15 @@ class _Maze(Architecture[Tensor, Tensor]):
 
     def step(self, tokens: Tensor, position: Tensor, memory: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         rooms = (31 * state + 7 * tokens + position) % _ROOMS
-        at_limit = position + 1 >= memory[:, 1:, None]
+        at_limit = position + 1 >= memory[:, 1:2, None]
         return self.logits[rooms].masked_fill(at_limit & self.is_end, 0), rooms
+
+
+@contextmanager
+def _eagerly() -> Iterator[None]:
+    """Plain PyTorch, so that no check depends on whether the CPU kernels have been compiled."""
+    with torch.inference_mode(), zoo_kernels.use("torch"):
+        yield
 
 
 class SearchConformance:
@@ -110,11 +119,11 @@ class SearchConformance:
 
     def test_a_second_run_gives_the_same(self) -> None:
         search = self._search()
-        with torch.inference_mode():
+        with _eagerly():
             first, second = search.run(_stepper()), search.run(_stepper())
         _require_same(second, first, "Two runs differ. Keep nothing on the search, and draw only by `stepper.seeds`")
 
-    @torch.inference_mode()
+    @_eagerly()
     def test_progress_has_a_row_for_each_sentence(self) -> None:
         search, stepper = self._stepwise(), _stepper()
         progress = search.begin(stepper)
@@ -140,6 +149,12 @@ class SearchConformance:
 
         require_replayable(begin, lambda tree: (search.advance(stepper, tree[0]), stepper.changing), "advance")
 
+    def test_a_cpu_compiles_it(self) -> None:
+        expected = self._run(n_best=(n_best := self._n_bests()[-1]))
+        with compiling(maze := _Maze()):
+            fault = "On the compiled CPU kernels, the results differ. Does a hypothesis that was not `live` go on?"
+            _require_same(self._search().run(_stepper(n_best=n_best, maze=maze)), expected, fault)
+
     def _search(self) -> Search:
         plugin = registry.find("search", self.name)
         return plugin.load()(plugin.options(self.options))
@@ -158,7 +173,7 @@ class SearchConformance:
             return [1]
         return [1, 3]
 
-    @torch.inference_mode()
+    @_eagerly()
     def _run(self, sentences: Sequence[int] = _SENTENCES, n_best: int = 1) -> Found:
         return self._search().run(_stepper(sentences, n_best))
 
@@ -168,11 +183,13 @@ def _source(sentences: Sequence[int], device: str = "cpu") -> Source:
     return Source(tokens, tokens < 0)
 
 
-def _stepper(sentences: Sequence[int] = _SENTENCES, n_best: int = 1, device: str = "cpu") -> Stepper:
+def _stepper(
+    sentences: Sequence[int] = _SENTENCES, n_best: int = 1, device: str = "cpu", maze: _Maze | None = None
+) -> Stepper:
     limits = [_LIMITS[sentence] for sentence in sentences]
     seeds = [(sentence + 1) * 0x9E3779B97F4A7C15 % 2**64 - 2**63 for sentence in sentences]  # Any int64 can come.
     rules = Rules.of(tokenizer(), torch.device(device))
-    return Stepper(_Maze().to(device), _source(sentences, device), rules, limits, seeds, n_best)
+    return Stepper(maze or _Maze().to(device), _source(sentences, device), rules, limits, seeds, n_best)
 
 
 def _require_same(actual: Found, expected: Found, fault: str) -> None:

@@ -24,6 +24,9 @@ class BeamOptions:
         "exact",
         "exact stops when no live hypothesis can still win. first-k, which is faster, once `size` have finished.",
     )
+    margin: float | None = option(
+        None, "Drop a hypothesis that falls this many nats behind the best, which saves its arithmetic.", least=0
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

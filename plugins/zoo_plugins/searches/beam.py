@@ -4,6 +4,8 @@ At each step, every live hypothesis is extended by every token. Those of the bes
 finished, and the best `size` that do not end live on. A finished one of `length` tokens, its end included, scores
 
     log-probability / ((1 + length) / (1 + β))^α
+
+With a margin, a hypothesis too far behind the step's best extension is dropped (Freitag and Al-Onaizan 2017).
 """
 
 from dataclasses import dataclass
@@ -45,7 +47,8 @@ class BeamSearch(StepwiseSearch[Beams]):
 
     def advance(self, stepper: Stepper, progress: Beams) -> Beams:
         size = self.options.size
-        log_probs, tokens = stepper.top_k(progress.tokens, size + 1)  # At most one of a beam's tokens is the end.
+        # At most one of a beam's tokens is the end.
+        log_probs, tokens = stepper.top_k(progress.tokens, size + 1, live=progress.log_probs > -torch.inf)
         per_beam = tokens.shape[2]
         log_probs, tokens = (progress.log_probs[..., None] + log_probs).flatten(1), tokens.flatten(1)
         ends = tokens == stepper.end  # [batch, size × per_beam], as are the two above
@@ -59,6 +62,8 @@ class BeamSearch(StepwiseSearch[Beams]):
 
         log_probs, which = log_probs.masked_fill(ends, -torch.inf).topk(size)
         stepper.reorder(which // per_beam)
+        if self.options.margin is not None:
+            log_probs = log_probs.masked_fill(log_probs < leading[:, :1] - self.options.margin, -torch.inf)
 
         # A log-probability only falls, so a score can do no better than under the largest penalty still ahead.
         kindest = self.penalty(stepper.limits if self.options.alpha > 0 else stepper.length + 1)

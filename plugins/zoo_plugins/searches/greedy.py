@@ -30,9 +30,9 @@ class GreedySearch(StepwiseSearch[Paths]):
             raise ZooError("Greedy search finds one translation. For --n-best, use --search beam or sampling.")
         return 1
 
-    def choose(self, stepper: Stepper, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def choose(self, stepper: Stepper, tokens: Tensor, live: Tensor) -> tuple[Tensor, Tensor]:
         """The log-probability of each path's next token, and that token."""
-        log_probs, ids = stepper.top_k(tokens, 1)
+        log_probs, ids = stepper.top_k(tokens, 1, live=live)
         return log_probs[..., 0], ids[..., 0]
 
     def begin(self, stepper: Stepper) -> Paths:
@@ -40,7 +40,7 @@ class GreedySearch(StepwiseSearch[Paths]):
         return Paths(tokens, torch.zeros_like(tokens, dtype=torch.float32), torch.zeros_like(tokens, dtype=torch.bool))
 
     def advance(self, stepper: Stepper, progress: Paths) -> Paths:
-        log_probs, tokens = self.choose(stepper, progress.tokens)
+        log_probs, tokens = self.choose(stepper, progress.tokens, ~progress.ended)
         tokens = tokens.masked_fill(progress.ended, stepper.end)
         return Paths(tokens, progress.log_probs + log_probs.masked_fill(progress.ended, 0), tokens == stepper.end)
 

@@ -21,12 +21,12 @@ class Sampling(GreedySearch):
     def paths(self, n_best: int) -> int:
         return n_best
 
-    def choose(self, stepper: Stepper, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def choose(self, stepper: Stepper, tokens: Tensor, live: Tensor) -> tuple[Tensor, Tensor]:
         options = self.options
         if options.top_k or options.top_p < 1:
-            log_probs, ids = stepper.top_k(tokens, options.top_k or stepper.vocabulary)  # Best first.
+            log_probs, ids = stepper.top_k(tokens, options.top_k or stepper.vocabulary, live=live)  # Best first.
         else:
-            log_probs, ids = stepper.log_probs(tokens), torch.arange(stepper.vocabulary, device=tokens.device)
+            log_probs, ids = stepper.log_probs(tokens, live), torch.arange(stepper.vocabulary, device=tokens.device)
         scores = log_probs / options.temperature
         if options.top_p < 1:
             probs = scores.softmax(-1)

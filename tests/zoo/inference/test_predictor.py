@@ -86,6 +86,7 @@ def test_a_continuation_is_scored_given_all_of_its_prompt(lms, monkeypatch, name
 def test_a_model_with_learned_positions_counts_them_through_the_prompt_and_stays_within_them(lms, monkeypatch):
     positions, step = [], RnnLm.step
     monkeypatch.setattr(RnnLm, "max_length", 6)
+    monkeypatch.setattr(RnnLm, "replayable", False)  # The line below reads a tensor.
     monkeypatch.setattr(RnnLm, "step", lambda lm, *given: positions.append(int(given[1])) or step(lm, *given))
     predictor = zoo.load_lm(lms / "rnn-lm")
     predictor.complete(["rot Hund singt"], "greedy")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
+from unittest import SkipTest
 
 import pytest
 import torch
@@ -250,6 +251,12 @@ class HasNoWordOrder(Sound):
         return Memory(self.words(source.tokens), source.padding, source.language)
 
 
+@fails("a_cpu_compiles_it", "Do sentences or beams mix")
+class MixesBeams(Sound):
+    def step(self, tokens, position, memory, state):
+        return super().step(tokens, position, memory, state.mean(1, keepdim=True))
+
+
 CHECKS = [name for name in vars(ArchitectureConformance) if name.startswith("test_")]
 
 
@@ -268,7 +275,11 @@ def run_check(monkeypatch, tmp_path):
 @pytest.mark.parametrize("architecture", [Sound, SoundInPlace])
 @pytest.mark.parametrize("check", CHECKS)
 def test_without_the_fault_it_passes(architecture, check, run_check):
-    run_check(architecture, check)
+    if (architecture, check) == (SoundInPlace, "test_a_cpu_compiles_it"):  # It is told why, and does not fail.
+        with pytest.warns(UserWarning, match="`step` runs eagerly.* a Total in the state"), pytest.raises(SkipTest):
+            run_check(architecture, check)
+    else:
+        run_check(architecture, check)
 
 
 @pytest.mark.parametrize(("architecture", "check", "message"), FAULTS)

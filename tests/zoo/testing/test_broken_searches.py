@@ -124,6 +124,19 @@ class CountsInPython(Sound):
         return log_probs / self.steps
 
 
+@fails("a_cpu_compiles_it", "a hypothesis that was not `live`")
+class RevivesAHypothesis(Sound):
+    def advance(self, stepper, progress):
+        tokens = progress.tokens
+        scores, best = stepper.log_probs(tokens, live=(stepper.length != 1).expand_as(tokens)).clamp(min=-9).max(-1)
+        return Progress(best, progress.scores + scores, best[:, 0] == stepper.end)
+
+
+class Sorts(Sound):
+    def weigh(self, stepper, log_probs):
+        return log_probs + 0 * stepper.limits.sort().values[0]
+
+
 class PromisesNothing(BranchesOnAValue):
     replayable = False
 
@@ -157,6 +170,11 @@ def test_the_kit_names_the_fault(search, check, message, run_check):
 def test_a_search_is_not_held_to_a_promise_that_it_did_not_make(run_check):
     with pytest.raises(SkipTest, match="not a replayable StepwiseSearch"):
         run_check(PromisesNothing, "test_the_promise_of_replayable")
+
+
+def test_the_kit_names_the_operation_that_a_cpu_cannot_compile_without_failing(run_check):
+    with pytest.warns(UserWarning, match="`advance` runs eagerly.* aten.sort"), pytest.raises(SkipTest):
+        run_check(Sorts, "test_a_cpu_compiles_it")
 
 
 def test_every_check_is_seen_to_fail():

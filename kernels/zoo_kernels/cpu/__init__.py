@@ -1,0 +1,9 @@
+"""The compiled CPU kernels, and tapes of calls to them.
+
+loops/, tiles         the kernels' source, which only `building` imports
+building, library     compiling that to machine code, and keeping the code between runs
+encoding              how a call is laid out in memory
+calls, matrix         each kernel as a function of tensors, which runs at once or is recorded
+recording, lowering   turning PyTorch code into such calls
+tape, rows            replaying recorded calls for many sentences or hypotheses, with no Python in between
+"""

@@ -1,0 +1,68 @@
+"""How a call to a kernel is laid out in memory: as int64 words, which Python writes and the kernel reads.
+
+    kernel's address, number of words, GROWS, UNIT, SHAPE × 5, PARAMETERS × 10, then for each operand:
+    address, kind of number, stride in bytes × 5
+
+A kernel loops over the first four axes of the shape, and works on a row, the fifth, at a time. A tape is such calls end
+to end. It is recorded for one item, which is a sentence or a hypothesis, and runs for any number of them: before each
+call, the axis that GROWS names is set to UNIT times that number.
+"""
+
+from enum import IntEnum, auto
+
+KERNEL, WORDS, GROWS, UNIT, SHAPE = range(5)
+AXES = 5
+PARAMETERS = SHAPE + AXES
+OPERANDS = PARAMETERS + 10
+ADDRESS, KIND, STRIDES = range(3)
+OPERAND_WORDS = STRIDES + AXES
+
+FLOAT32, INT64, BOOL, INT32, INT8, BFLOAT16 = range(6)
+
+OUT_OF_RANGE = 1
+"""What a kernel returns, in place of 0, when an index points outside its tensor."""
+
+PLAIN, BIASED, ADDITIVE = range(3)
+"""How attention scores a key."""
+
+CHUNK = 256
+"""The logits that the generator computes for a row before it looks at them."""
+
+TOKEN, PARENT, SENTENCE, BANNED, ENTRY = range(ROW_WORDS := 5)
+"""What a model's step is told of each live hypothesis. `rows` describes them."""
+TAPE, TAPE_WORDS, GIVEN, POSITION, BEST, IDS, NEXT_ENTRY, ENTRY_BYTES = range(CONTEXT_WORDS := 8)
+"""Where a search's tape finds the model's."""
+
+
+class Operation(IntEnum):
+    """What `map_floats`, `map_integers` and the two `reduce` kernels compute."""
+
+    COPY = auto()
+    ADD = auto()
+    SUBTRACT = auto()
+    MULTIPLY = auto()
+    DIVIDE = auto()  # Integers round down.
+    MAXIMUM = auto()
+    MINIMUM = auto()
+    EQUAL = auto()
+    UNEQUAL = auto()
+    LESS = auto()
+    AT_MOST = auto()
+    WHERE = auto()
+    # For floats only.
+    EXP = auto()
+    LOG = auto()
+    LOG1P = auto()
+    SQRT = auto()
+    POWER = auto()
+    SIN = auto()
+    COS = auto()
+    TANH = auto()
+    SIGMOID = auto()
+    ERF = auto()
+    # For integers only.
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    SHIFT_LEFT = auto()
+    SHIFT_RIGHT = auto()

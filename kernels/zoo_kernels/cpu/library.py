@@ -1,0 +1,135 @@
+"""The kernels' machine code: compiled when that pays, kept in the user's cache, and loaded without Numba."""
+
+import ctypes
+import hashlib
+import logging
+import os
+import tempfile
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from zoo_kernels.cpu.processor import instruction_set
+
+log = logging.getLogger("zoo.kernels")
+
+PATIENCE = 4.0
+"""The seconds of uncompiled work, done or foreseen, at which a process compiles."""
+
+_SOURCES = ("building.py", "encoding.py", "processor.py", "tiles.py", "loops/*.py")
+_KERNEL = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)  # ctypes lets go of the GIL during a call.
+_DIGEST = 32
+
+
+class Library:
+    """Object code in memory, ready to run."""
+
+    def __init__(self, code: bytes) -> None:
+        import llvmlite.binding as llvm
+
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+        self.address = cache(self._engine.get_function_address)
+        self._function = cache(lambda name: _KERNEL(self.address(f"zoo_{name}")))
+
+    def run(self, kernel: str, words: np.ndarray) -> int:
+        """Call a kernel with these int64 words, and return its result."""
+        return self._function(kernel)(words.ctypes.data)
+
+
+class _Keeper:
+    """The process's one library, and the time spent without it."""
+
+    def __init__(self) -> None:
+        self.lock, self.spent = threading.RLock(), 0.0
+        self.library: Library | None = None
+        self.looked = self.compiled = False
+
+
+_keeper = _Keeper()
+
+
+def at_hand() -> Library | None:
+    """The library if this process or an earlier one has compiled it."""
+    if not _keeper.looked:
+        with _keeper.lock:
+            if not _keeper.looked:
+                _keeper.library, _keeper.looked = _from_cache(), True
+    return _keeper.library
+
+
+def required() -> Library:
+    """The library, for a caller that knows it to be at hand."""
+    assert _keeper.library is not None
+    return _keeper.library
+
+
+def obtain() -> Library | None:
+    """The library, compiled now if need be, or None where that cannot be done. Other threads wait for it."""
+    with _keeper.lock:
+        if at_hand() is None and not _keeper.compiled:
+            _keeper.library, _keeper.compiled = _compile(), True
+    return _keeper.library
+
+
+def count_uncompiled(seconds: float) -> None:
+    """Note time that was spent on work without the library."""
+    _keeper.spent += seconds
+
+
+def compile_if_it_pays(foreseen: float) -> None:
+    """Compile once the time spent without the library and the seconds still ahead add up, or wait for whoever is."""
+    with _keeper.lock:
+        if _keeper.spent + foreseen > PATIENCE:
+            obtain()
+
+
+def _compile() -> Library | None:
+    try:
+        import numba  # noqa: F401 - Whether it is there decides what the user is told.
+
+        from zoo_kernels.cpu import building
+
+        log.info("Compiling the CPU kernels. That takes some seconds, once.")
+        code = building.object_code(instruction_set())
+    except Exception as error:  # Numba may be missing or switched off, or not suit this NumPy.
+        log.warning(f"The CPU kernels cannot be compiled ({error}), so PyTorch's slower ones run. Reinstall numba.")
+        return None
+    with suppress(OSError):  # Without a cache, the next process compiles again.
+        _folder().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=_folder()) as temporary:
+            (partial := Path(temporary, "partial")).write_bytes(hashlib.sha256(code).digest() + code)
+            partial.replace(_file())
+    return Library(code)
+
+
+def _from_cache() -> Library | None:
+    with suppress(OSError, ImportError):
+        stored = _file().read_bytes() if _folder().is_dir() else b""  # Naming the file takes importing LLVM.
+        if hashlib.sha256(stored[_DIGEST:]).digest() == stored[:_DIGEST]:
+            return Library(stored[_DIGEST:])
+    return None
+
+
+def _folder() -> Path:
+    """Where the code of this version of the kernels is kept."""
+    sources = [path.read_bytes() for pattern in _SOURCES for path in sorted(Path(__file__).parent.glob(pattern))]
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("nmt-zoo")
+    return Path(root, f"kernels-{hashlib.sha256(b''.join(sources)).hexdigest()[:16]}")
+
+
+def _file() -> Path:
+    """A home folder may be shared by machines, so each kind of processor has a file."""
+    import llvmlite.binding as llvm
+
+    machine: Any = llvm.get_process_triple(), llvm.get_host_cpu_features().flatten(), llvm.llvm_version_info
+    return _folder() / hashlib.sha256(repr((machine, instruction_set())).encode()).hexdigest()[:16]

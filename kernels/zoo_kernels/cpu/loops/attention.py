@@ -1,0 +1,157 @@
+"""Attention of one query at a time, to a sentence's keys, to a hypothesis's own past, or to both in one softmax.
+
+The keys that a query may see are first listed by address, once for all heads. So nothing is copied, and padding changes
+no bit of a result. `cpu.attention.attend` gives the operands, whose last axes are the heads and a row.
+"""
+
+import math
+from typing import Any
+
+from numba import float32, int32, int64, uint8
+
+from zoo_kernels.cpu.encoding import ADDITIVE, BIASED, OUT_OF_RANGE, PARAMETERS, SHAPE
+from zoo_kernels.cpu.loops.maths import bounded_exp, maximum, sigmoid
+from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, kind_of, read, stride, write
+from zoo_kernels.cpu.loops.vectors import LANES, fma, inlined, largest, load, pointer, reinterpret, splat, store, total
+
+_OUT, _QUERY, _SCRATCH, _BIAS, _VECTOR, _KEYS, _VALUES, _PADDING, _HIDDEN, _SENTENCE = range(10)
+_KEY, _VALUE, _PAST_KEYS, _PAST_VALUES, _ANCESTORS, _OWN, _POSITION = range(10, 17)
+_SCALE, _SIZE, _GROUP, _LENGTH, _SCORES = range(PARAMETERS, PARAMETERS + 5)
+_KEYS_JUMP, _VALUES_JUMP, _PADDING_JUMP, _CAPACITY, _ANCESTOR_JUMP = range(PARAMETERS + 5, PARAMETERS + 10)
+_HEAD = 3
+
+# A key on the list: its address, its value's, the bytes from one head to the next in each, and its bias's address.
+_LISTED_KEY, _LISTED_VALUE, _KEY_HEADS, _VALUE_HEADS, _LISTED_BIAS = range(_LISTED := 5)
+
+
+@inlined
+def _note(listed: Any, count: int, key: int, value: int, key_heads: int, value_heads: int, bias: int) -> None:
+    first = _LISTED * count
+    listed[first + _LISTED_KEY], listed[first + _LISTED_VALUE], listed[first + _LISTED_BIAS] = key, value, bias
+    listed[first + _KEY_HEADS], listed[first + _VALUE_HEADS] = key_heads, value_heads
+
+
+@inlined
+def _list_sentence(call: Any, index: Any, listed: Any) -> int:
+    """List the sentence's keys but for padding and, for a causal query, the last ones. Returns how many there are."""
+    sentence, count = pointer(int64, at(call, _SENTENCE, index))[0], 0
+    key, key_step = at(call, _KEYS, index) + sentence * call[_KEYS_JUMP], stride(call, _KEYS, ROW)
+    value, value_step = at(call, _VALUES, index) + sentence * call[_VALUES_JUMP], stride(call, _VALUES, ROW)
+    padding, padding_step = at(call, _PADDING, index) + sentence * call[_PADDING_JUMP], stride(call, _PADDING, ROW)
+    bias, bias_step = at(call, _BIAS, index), stride(call, _BIAS, ROW)
+    key_heads, value_heads = stride(call, _KEYS, _HEAD), stride(call, _VALUES, _HEAD)
+    for n in range(call[_LENGTH] - pointer(int64, at(call, _HIDDEN, index))[0]):
+        _note(listed, count, key + n * key_step, value + n * value_step, key_heads, value_heads, bias + n * bias_step)
+        count += pointer(uint8, padding + n * padding_step)[0] == 0
+    return count
+
+
+@inlined
+def _list_past(call: Any, index: Any, listed: Any, count: int, position: int) -> int:
+    """Store the newest key and value, and add them and those of the hypothesis's ancestors to the list."""
+    ancestors, kind, kind_size = at(call, _ANCESTORS, index), kind_of(call, _ANCESTORS), stride(call, _ANCESTORS, ROW)
+    write(kind, ancestors + position * kind_size, pointer(int64, at(call, _OWN, index))[0])
+    key, value, step = at(call, _PAST_KEYS, index), at(call, _PAST_VALUES, index), stride(call, _PAST_KEYS, ROW)
+    bias, bias_step, heads = at(call, _BIAS, index), stride(call, _BIAS, ROW), stride(call, _PAST_KEYS, _HEAD)
+    offset, jump, size = 0, call[_ANCESTOR_JUMP], call[_SIZE]
+    for n in range(position + 1):
+        offset = n * step + read(int64, kind, ancestors + n * kind_size) * jump
+        _note(listed, count + n, key + offset, value + offset, heads, heads, bias + n * bias_step)
+    for to, operand in ((key + offset, int64(_KEY)), (value + offset, int64(_VALUE))):
+        new, new_heads = at(call, operand, index), stride(call, operand, _HEAD)
+        for head in range(call[SHAPE + _HEAD] // call[_GROUP]):
+            for first in range(0, size, LANES):
+                part = load(float32, new + head * new_heads + 4 * first, size - first)
+                store(to + head * heads + 4 * first, part, size - first)
+    return count + position + 1
+
+
+@inlined
+def _dot_products(query: int, head: int, listed: Any, scores: Any, count: int, size: int, scale: float) -> None:
+    for n in range(count):
+        products, key = splat(float32, 0), listed[_LISTED * n + _LISTED_KEY] + head * listed[_LISTED * n + _KEY_HEADS]
+        for first in range(0, size, LANES):
+            left = size - first
+            products = fma(load(float32, query + 4 * first, left), load(float32, key + 4 * first, left), products)
+        scores[n] = scale * total(products)
+
+
+@inlined
+def _additive_scores(query: int, listed: Any, scores: Any, count: int, size: int, vector: int) -> None:
+    """vᵀ tanh(query + key), by way of tanh x = 2 σ(2x) - 1. The softmax ignores the constant."""
+    for n in range(count):
+        products, key = splat(float32, 0), listed[_LISTED * n + _LISTED_KEY]
+        for first in range(0, size, LANES):
+            x = load(float32, query + 4 * first, size - first) + load(float32, key + 4 * first, size - first)
+            products = fma(sigmoid(x + x), load(float32, vector + 4 * first, size - first), products)
+        scores[n] = 2 * total(products)
+
+
+@inlined
+def _softmax(scores: int, count: int) -> None:
+    """Turn scores, which go on with -inf to a whole vector, into weights. Where all are -inf, the weights are 0."""
+    peaks, sums = splat(float32, -3e38), splat(float32, 0)
+    for first in range(0, count, LANES):
+        peaks = maximum(peaks, load(float32, scores + 4 * first, LANES))
+    peak = largest(peaks)
+    for first in range(0, count, LANES):
+        powers = bounded_exp(load(float32, scores + 4 * first, LANES) - peak)
+        store(scores + 4 * first, powers, LANES)
+        sums += powers
+    share = float32(1) / max(total(sums), float32(1))  # The highest score gives 1.
+    for first in range(0, count, LANES):
+        store(scores + 4 * first, load(float32, scores + 4 * first, LANES) * share, LANES)
+
+
+@inlined
+def _mix(out: int, head: int, listed: Any, weights: Any, count: int, offset: int, left: int) -> None:
+    """Two vectors of the result, whose sums do not wait for each other."""
+    low = high = splat(float32, 0)
+    for n in range(count):
+        value = listed[_LISTED * n + _LISTED_VALUE] + head * listed[_LISTED * n + _VALUE_HEADS] + offset
+        low = fma(load(float32, value, left), weights[n], low)
+        high = fma(load(float32, value + 4 * LANES, left - LANES), weights[n], high)
+    store(out + offset, low, left)
+    store(out + offset + 4 * LANES, high, left - LANES)
+
+
+def attend(call: Any) -> int:
+    """softmax(scores) values, for each query. Each stage is done for all heads, which do not wait for each other."""
+    heads, group, size, value_size = call[SHAPE + _HEAD], call[_GROUP], call[_SIZE], call[SHAPE + ROW]
+    most, scale = call[_LENGTH] + call[_CAPACITY] + LANES, reinterpret(float32, int32(call[_SCALE]))
+    listed, all_scores = pointer(int64, at(call, _SCRATCH, FIRST)), at(call, _SCRATCH, FIRST) + 8 * _LISTED * most
+    index = FIRST
+    for _ in range(call[SHAPE] * call[SHAPE + 1] * call[SHAPE + 2]):
+        count, unbiased = _list_sentence(call, index, listed), 0
+        if call[_CAPACITY]:  # The bias is then for the past.
+            position = pointer(int64, at(call, _POSITION, index))[0]
+            if not 0 <= position < call[_CAPACITY]:
+                return OUT_OF_RANGE
+            count, unbiased = _list_past(call, index, listed, count, position), count
+        queries, outs = at(call, _QUERY, index), at(call, _OUT, index)
+        for head in range(heads):
+            query, scores = queries + head * stride(call, _QUERY, _HEAD), pointer(float32, all_scores + 4 * head * most)
+            shared, bias_head = head if group == 1 else head // group, head * stride(call, _BIAS, _HEAD)
+            store(all_scores + 4 * (head * most + count), splat(float32, -math.inf), LANES)
+            if call[_SCORES] == ADDITIVE:
+                _additive_scores(query, listed, scores, count, size, at(call, _VECTOR, index))
+            elif size == 32:  # The usual sizes get loops of their own, unrolled.
+                _dot_products(query, shared, listed, scores, count, int64(32), scale)
+            elif size == 64:
+                _dot_products(query, shared, listed, scores, count, int64(64), scale)
+            else:
+                _dot_products(query, shared, listed, scores, count, size, scale)
+            for n in range(unbiased, count if call[_SCORES] == BIASED else 0):
+                scores[n] += pointer(float32, listed[_LISTED * n + _LISTED_BIAS] + bias_head)[0]
+        for head in range(heads):
+            _softmax(all_scores + 4 * head * most, count)
+        for head in range(heads):
+            out, weights = outs + head * stride(call, _OUT, _HEAD), pointer(float32, all_scores + 4 * head * most)
+            shared = head if group == 1 else head // group
+            for first in range(0, value_size, 2 * LANES):
+                if value_size - first >= 2 * LANES:
+                    _mix(out, shared, listed, weights, count, 4 * first, int64(2 * LANES))
+                else:
+                    _mix(out, shared, listed, weights, count, 4 * first, value_size - first)
+        index = following(call, (index[0], index[1], index[2], heads - 1))
+    return 0

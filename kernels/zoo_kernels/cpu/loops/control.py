@@ -1,0 +1,87 @@
+"""Running a tape, stepping a model for only its live hypotheses, and setting finished sentences aside."""
+
+import math
+from typing import Any
+
+from numba import float32, int64, uint8
+
+from zoo_kernels.cpu import encoding
+from zoo_kernels.cpu.encoding import GROWS, KERNEL, PARAMETERS, ROW_WORDS, SHAPE, UNIT, WORDS
+from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, rows_of
+from zoo_kernels.cpu.loops.vectors import function, invoke, move, pointer
+
+_BEST, _IDS, _ROWS, _TOKENS, _PARENTS, _SENTENCES, _LIVE, _BANNED, _POSITION, _CONTEXT = range(10)
+
+
+@function
+def _play(tape: int, words: int, items: int) -> int:
+    address = tape
+    while items and address < tape + 8 * words:
+        call = pointer(int64, address)
+        if call[UNIT]:
+            call[SHAPE + call[GROWS]] = call[UNIT] * items
+        error = invoke(call[KERNEL], (address,))
+        if error:
+            return error
+        address += 8 * call[WORDS]
+    return 0
+
+
+def play(arguments: Any) -> int:
+    """Make each call of a tape. The arguments are its address, its number of words, and the number of items."""
+    return _play(arguments[0], arguments[1], arguments[2])
+
+
+def step(call: Any) -> int:
+    """List the live hypotheses, play the model's tape for them, and hand out the results. The others get -inf.
+
+    `rows.step` describes the operands. The parameter says whether there are ids.
+    """
+    context, k, with_ids = pointer(int64, at(call, _CONTEXT, FIRST)), call[SHAPE + ROW], call[PARAMETERS]
+    pointer(int64, context[encoding.POSITION])[0] = pointer(int64, at(call, _POSITION, FIRST))[0]
+    count, index = 0, FIRST
+    for _ in range(rows_of(call)):
+        parent, row = pointer(int64, at(call, _PARENTS, index))[0], -1
+        if parent >= 0 and pointer(uint8, at(call, _LIVE, index))[0]:
+            given = pointer(int64, context[encoding.GIVEN] + 8 * ROW_WORDS * count)
+            given[encoding.TOKEN], given[encoding.PARENT] = pointer(int64, at(call, _TOKENS, index))[0], parent
+            given[encoding.SENTENCE] = pointer(int64, at(call, _SENTENCES, index))[0]
+            given[encoding.BANNED] = pointer(int64, at(call, _BANNED, index))[0]
+            given[encoding.ENTRY] = context[encoding.NEXT_ENTRY]
+            context[encoding.NEXT_ENTRY] += context[encoding.ENTRY_BYTES]
+            row, count = count, count + 1
+        pointer(int64, at(call, _ROWS, index))[0], index = row, following(call, index)
+    error = _play(context[encoding.TAPE], context[encoding.TAPE_WORDS], count)
+    if error:
+        return error
+    index = FIRST
+    for _ in range(rows_of(call)):
+        row, best, ids = pointer(int64, at(call, _ROWS, index))[0], at(call, _BEST, index), at(call, _IDS, index)
+        if row >= 0:
+            move(best, context[encoding.BEST] + 4 * k * row, 4 * k)
+            move(ids, context[encoding.IDS] + 8 * k * row, 8 * k * with_ids)
+        else:
+            for place in range(k):
+                pointer(float32, best)[place], pointer(int64, ids)[place * with_ids] = -math.inf, 0
+        index = following(call, index)
+    return 0
+
+
+def set_aside(arguments: Any) -> int:
+    """Swap each item that is done with the last one that is not, and return how many are not.
+
+    The arguments are the number of items, the address of spare memory and the number of tensors, then each tensor's
+    address and its bytes for an item. The first tensor says which items are done.
+    """
+    items, spare, done, item = arguments[0], arguments[1], pointer(uint8, arguments[3]), 0
+    while item < items:
+        if not done[item]:
+            item += 1
+            continue
+        items -= 1
+        for tensor in range(arguments[2]):
+            address, size = arguments[3 + 2 * tensor], arguments[4 + 2 * tensor]
+            move(spare, address + item * size, size)
+            move(address + item * size, address + items * size, size)
+            move(address + items * size, spare, size)
+    return items

@@ -1,0 +1,147 @@
+"""A linear layer's weights, packed once into the strips that the tiles read.
+
+In int8, each output's weights have a scale, and each row of x gets a scale and an offset as it arrives, so no row
+affects another and nothing needs calibrating.
+"""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from zoo_kernels.cpu import calls, library
+from zoo_kernels.cpu.encoding import CHUNK
+from zoo_kernels.cpu.library import Library
+from zoo_kernels.cpu.processor import InstructionSet, instruction_set
+
+_BLOCK_BYTES = 192 << 10  # Of x, which stays in the second-level cache while the weights pass.
+_AT_A_TIME = 1 << 20  # Weights, so that packing needs little memory besides its result.
+
+
+class _Packed(NamedTuple):
+    strips: Tensor  # [strips, inputs / n, columns, n], where n weights fill four bytes.
+    of_columns: Tensor  # [strips, 3, columns]: each output's bias, its scale, and the sum of its weights.
+    balance: Tensor | None  # In int8, what x is multiplied by first.
+    tiles: np.ndarray  # A strip's columns, a tile's most rows, and the address of the tile of each height.
+
+
+class Matrix:
+    """x weightᵀ + bias, for float32 x, with the weights in float32, bfloat16 or int8."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, precision: str) -> None:
+        """The weight, of any floating type, is held until the first compiled product needs it packed."""
+        self.outputs, self.inputs = weight.shape
+        self.bias, self.precision = None if bias is None else bias.detach().float(), precision
+        self._weights: Tensor | _Packed = weight.detach()
+        self._lock = threading.Lock()
+
+    def pack(self, instructions: InstructionSet | None = None, code: Library | None = None) -> _Packed:
+        """The packed weights, for this processor unless other tiles are named. The plain ones are let go."""
+        with self._lock, torch.inference_mode():
+            if isinstance(self._weights, Tensor):
+                chosen = instructions or instruction_set(), code or library.required()
+                self._weights = _pack(self._weights, self.bias, self.precision, *chosen)
+            return self._weights
+
+    def weight(self) -> Tensor:
+        """The float32 matrix [outputs, inputs] that the products use."""
+        if isinstance(packed := self._weights, Tensor):
+            return packed.float()
+        plain = packed.strips.transpose(1, 2).flatten(2).flatten(0, 1)[: self.outputs, : self.inputs].float()
+        if packed.balance is None:
+            return plain
+        return plain * packed.of_columns[:, 1].reshape(-1, 1)[: self.outputs] * packed.balance[: self.inputs]
+
+    def multiply(self, x: Tensor) -> Tensor:
+        """[..., inputs] to [..., outputs]."""
+        out = torch.empty(*x.shape[:-1], self.outputs, dtype=torch.float32)
+        self._call("multiply", [out], None, x, 0)
+        return out
+
+    def likeliest(self, x: Tensor, k: int, bans: Tensor) -> tuple[Tensor, Tensor]:
+        """`calls.likeliest` of the product, whose logits are never stored whole."""
+        best, ids = calls.best_k(x.shape[:-1], k)
+        self._call("generate", [best, ids], bans, x, k)
+        return best, ids
+
+    def _call(self, kernel: str, outputs: list[Tensor], bans: Tensor | None, x: Tensor, k: int) -> None:
+        if x.shape[-1] != self.inputs:
+            raise RuntimeError(f"a linear layer of {self.inputs} inputs was given the shape {list(x.shape)}")
+        to, packed, x = calls.sink.get(), self.pack(), calls.with_dense_rows(x)
+        if x.numel() > self.inputs and not (x.is_contiguous() and x.nbytes == x.untyped_storage().nbytes()):
+            x = calls.copy(x)  # The rows, also those of several items, must be evenly spaced.
+        turns = packed.strips.shape[1] // (1 if self.precision == "bfloat16" else 2)
+        row_bytes = -(-8 * turns // 64) * 64
+        block = min(max(_BLOCK_BYTES // row_bytes // 12 * 12, 24), 96)
+        scratch, _held = to.scratch(block * (row_bytes + 8 + (4 * CHUNK + 8) * bool(k)))
+        inputs = [to.read(each) for each in (bans, x) if each is not None]
+        addresses = [0 if each is None else each.data_ptr() for each in packed[:3]]  # type: ignore[attr-defined]
+        parameters = [
+            packed.tiles.ctypes.data,
+            *addresses,
+            self.outputs,
+            turns,
+            packed.strips.stride(0) * packed.strips.itemsize,
+            block,
+            k,
+        ]
+        to.hold(packed)
+        to.call(kernel, x.shape, [*(to.written(each, inputs) for each in outputs), *inputs, scratch], parameters)
+
+
+def _pack(weight: Tensor, bias: Tensor | None, precision: str, instructions: InstructionSet, code: Library) -> _Packed:
+    (outputs, inputs), columns, dtype = weight.shape, instructions.columns, getattr(torch, precision)
+    count, together, quantized = -(-outputs // columns), 4 // dtype.itemsize, precision == "int8"
+    depth = inputs + -inputs % (8 if quantized else 2)
+    strips = torch.empty(count, depth // together, columns, together, dtype=dtype)
+    of_columns = torch.zeros(3, count * columns, dtype=torch.float32)
+    if bias is not None:
+        of_columns[0, :outputs] = bias
+    balance, step = _balance(weight) if quantized else None, max(1, _AT_A_TIME // (columns * depth)) * columns
+    for first in range(0, outputs, step):
+        part = weight[first : first + step].float()
+        part = part if balance is None else part / balance
+        if depth > inputs or len(part) % columns:
+            part = F.pad(part, (0, depth - inputs, 0, -len(part) % columns))
+        if quantized:
+            scales = _scales(part, instructions)
+            part = part.div_(scales[:, None]).round_()
+            of_columns[1:, first : first + step] = torch.stack([scales, part.sum(1) * scales])
+        strips[first // columns : (first + step) // columns] = part.reshape(-1, columns, *strips.shape[1::2]).transpose(
+            1, 2
+        )
+    tallest = instructions.rows(precision)
+    tiles = [columns, tallest, *(code.address(f"tile_{precision}_{rows + 1}") for rows in range(tallest))]
+    of_columns = of_columns.view(3, count, columns).transpose(0, 1).contiguous()
+    return _Packed(strips, of_columns, None if balance is None else F.pad(balance, (0, 16)), np.array(tiles, np.int64))
+
+
+def _balance(weight: Tensor) -> Tensor:
+    """Factors [inputs] to move from the weights to x. They are 1 where all columns are about alike.
+
+    A column whose weights hardly differ tends to meet a huge input, which would coarsen the step of its whole row.
+    T5's generator has several, and they cause most of its error. Taking the root shares the unevenness between the two
+    sides, as SmoothQuant does (Xiao et al. 2023), here from the weights alone.
+    """
+    spread = weight[:: max(1, len(weight) // 1024)].float().std(0, correction=0)
+    usual = spread.median()
+    return (spread / usual).clamp_(1 / 32, 1).sqrt_() if spread.min() < usual / 8 else torch.ones_like(spread)
+
+
+def _scales(weight: Tensor, instructions: InstructionSet) -> Tensor:
+    """For each output, what one step of its int8 weights stands for.
+
+    Without VNNI, four products are added in 16 bits: those of two neighbouring inputs, and of the two that lie four
+    places on. 255 × 128 just fits, so the positive weights among them may add up to 128, and so may the negative ones.
+    Rounding can add 2 to such a sum.
+    """
+    if instructions.dot != "pairs":
+        return weight.abs().amax(1).clamp_(min=1e-30) / 127
+    fours = [weight[:, first::8] + 0 for first in range(8)]
+    largest = []
+    for a, b, c, d in ((fours[n], fours[n + 1], fours[n + 4], fours[n + 5]) for n in (0, 2)):
+        largest.append((a.abs() + b.abs() + c.abs() + d.abs() + (a + b + c + d).abs()).amax(1))
+    return torch.maximum(*largest).clamp_(min=1e-30) / (2 * 126)

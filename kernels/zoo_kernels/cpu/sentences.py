@@ -1,0 +1,31 @@
+"""A search's step as a tape whose items are the sentences that are not done."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zoo_kernels.cpu import library
+from zoo_kernels.cpu.tape import Tape
+
+
+class Sentences:
+    """A tape at work on a batch. A sentence that is done swaps places, in all its tensors, with the last live one."""
+
+    def __init__(self, tape: Tape, done: Tensor, own: Mapping[Any, Tensor], shared: Mapping[Any, Tensor]) -> None:
+        """`own` are contiguous tensors [batch, ...], as is `done`, which the tape writes under the name "done"."""
+        self._bound = tape.bind({"done": done, **own, **shared}, len(done))
+        moved = [(each.data_ptr(), each.nbytes // len(done)) for each in (done, *own.values())]
+        self._spare = torch.empty(max(size for _, size in moved), dtype=torch.uint8)
+        self._words = np.array([len(done), self._spare.data_ptr(), len(moved), *sum(moved, ())], np.int64)
+        self._set_aside()
+
+    def step(self) -> None:
+        """Play the tape once for the live sentences."""
+        self._bound.play(self.live)
+        self._set_aside()
+
+    def _set_aside(self) -> None:
+        self._words[0] = self.live = library.required().run("set_aside", self._words)

@@ -1,0 +1,157 @@
+"""The ways to run a `StepwiseSearch` to its end: dropping sentences, or replaying a step as a CUDA graph or a tape."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from zoo import state
+from zoo.search import compiled, replay
+from zoo.search.stepper import Stepper
+from zoo_kernels.cpu.recording import Recorder
+from zoo_kernels.cpu.sentences import Sentences
+from zoo_kernels.cpu.tape import Tape, Unsupported
+
+Found = list[tuple[list[int], float]]
+"""A sentence's hypotheses: their tokens and scores."""
+
+_LEAST_ROOM = 128
+
+
+def run(search: Any, stepper: Stepper) -> list[Found]:
+    """Each sentence's hypotheses.
+
+    Memory is set aside for as many steps as may be taken, and few translations come near a generous limit. So the
+    search first gets room for a likely length, and the sentences that outgrow it start again with more.
+    """
+    room, limits = max(_LEAST_ROOM, 4 * stepper.source_length), stepper.limits.tolist()
+    results: list[Found] = [[] for _ in limits]
+    left = list(range(len(limits)))
+    while left:
+        attempt = copy.copy(stepper)
+        attempt.capacity = min(room, max(limits[number] for number in left))
+        if len(left) < len(limits):
+            attempt.sentences = state.keep(stepper.sentences, torch.tensor(left, device=stepper.device))
+        if compiled.applies(network := stepper.runner.network, stepper.device):
+            attempt.capacity = compiled.rounded(attempt.capacity, 32, network.max_length)
+        found = dict(zip(left, _attempt(search, attempt), strict=True))
+        for number, (hypotheses, _) in found.items():
+            results[number] = hypotheses
+        left, room = [n for n, (_, done) in found.items() if not done and limits[n] > attempt.capacity], 4 * room
+    return results
+
+
+def _attempt(search: Any, stepper: Stepper) -> list[tuple[Found, bool]]:
+    """Each sentence's hypotheses after at most `stepper.capacity` steps, and whether it is done."""
+    steps = min(stepper.capacity, int(stepper.limits.max())) - 1
+    progress = search.advance(stepper, search.begin(stepper))
+    if search.replayable and stepper.replayable and replay.pays(stepper.device):
+        return _with_fixed_shapes(search, stepper, progress, steps)
+    if search.replayable and isinstance(runner := stepper.runner, compiled.Replayer):
+        known, own = compiled.recordings(runner.network), (stepper.sentences, stepper.changing[1], progress)
+        shapes = repr(vars(search)), stepper.n_best, stepper.end, state.outline(own)
+        with known.noting(type(search)):
+            compiled.require_plain(own, "progress", len(stepper.limits))
+            if recorded := known.get(type(search), shapes, lambda: _record(search, stepper, progress)):
+                return _from_tape(search, stepper, progress, steps, *recorded)
+    return _shrinking(search, stepper, progress, steps)
+
+
+def _shrinking(search: Any, stepper: Stepper, progress: Any, steps: int) -> list[tuple[Found, bool]]:
+    """Drop each sentence when it is done, which saves its arithmetic."""
+    live = list(range(len(stepper.limits)))
+    results: list[Any] = [None] * len(live)
+    for left in reversed(range(steps + 1)):
+        done = progress.done.tolist()
+        if rows := [row for row, ended in enumerate(done) if ended or not left]:
+            for row, result in zip(rows, _read(search, stepper, progress, rows), strict=True):
+                results[live[row]] = result
+            if not (count := len(live) - len(rows)):
+                break
+            # The last live sentences fill the gaps and the rest stay put, so that a cache has little to move.
+            fillers = (row for row in range(count, len(live)) if not done[row])
+            kept = [next(fillers) if done[row] else row for row in range(count)]
+            live, sentences = [live[row] for row in kept], torch.tensor(kept, device=stepper.device)
+            stepper.keep(sentences)
+            progress = state.keep(progress, sentences)
+        progress = search.advance(stepper, progress)
+    return results
+
+
+def _with_fixed_shapes(search: Any, stepper: Stepper, progress: Any, steps: int) -> list[tuple[Found, bool]]:
+    """Step every sentence to the end, which lets a GPU replay one recorded step."""
+    stepper.changing, progress = state.map_tensors((stepper.changing, progress), torch.clone)
+    step = replay.record(_in_place(search, stepper, progress), stepper.device)
+    for _ in range(steps):
+        if progress.done.all():
+            break
+        step()
+    return _read(search, stepper, progress, slice(None))
+
+
+def _in_place(search: Any, stepper: Stepper, progress: Any) -> Callable[[], None]:
+    """A step that leaves its results in the tensors that the progress and the stepper have now."""
+    pinned = stepper.changing, progress
+
+    def step() -> None:
+        advanced = search.advance(stepper, progress)
+        replay.overwrite(pinned, (stepper.changing, advanced))
+        stepper.changing = pinned[0]
+
+    return step
+
+
+def _record(search: Any, stepper: Stepper, progress: Any) -> tuple[Tape, int | None]:
+    """The search's step for one sentence, with the model's step as one call, and the k that it asks of the model."""
+    recorder, stepper, (length, hypotheses) = Recorder(), copy.copy(stepper), stepper.changing
+    runner: Any = copy.copy(stepper.runner)
+    own = stepper.sentences, hypotheses, progress
+    stepper.sentences, hypotheses, progress = state.with_tensors(
+        own, [recorder.given(number, each[:1]) for number, each in enumerate(state.tensors(own))]
+    )
+    stepper.changing = recorder.given("length", length, shared=True), hypotheses
+    stepper.rules = replace(stepper.rules, banned=recorder.given("banned", stepper.rules.banned, shared=True))
+    stepper.runner, runner.asked, runner.context = runner, [], recorder.given("context", runner.context, shared=True)
+    with recorder.recording():
+        _in_place(search, stepper, progress)()
+        recorder.put("done", progress.done)
+    if len(runner.asked) != 1:
+        raise Unsupported("an `advance` that does not step the model exactly once")
+    return recorder.tape(), runner.asked[0]
+
+
+def _from_tape(
+    search: Any, stepper: Stepper, progress: Any, steps: int, tape: Tape, k: int | None
+) -> list[tuple[Found, bool]]:
+    """Replay the step for the sentences that are not done. They change places, and the done ones stay at the end."""
+    runner: Any = stepper.runner
+    length, hypotheses = stepper.changing
+    own = state.map_tensors(
+        (stepper.sentences, hypotheses, progress), lambda each: each.clone(memory_format=torch.contiguous_format)
+    )
+    (stepper.sentences, hypotheses, progress), numbers = own, torch.arange(len(stepper.limits))
+    stepper.changing = length, hypotheses
+    shared = {"length": length, "banned": stepper.rules.banned.contiguous(), "context": runner.context}
+    sentences = Sentences(
+        tape, progress.done.clone(), {**dict(enumerate(state.tensors(own))), "number": numbers}, shared
+    )
+    runner.prepare(k, 0)
+    for _ in range(steps):
+        if not sentences.live:
+            break
+        runner.rows.make_room(sentences.live * hypotheses.has_text.shape[1])
+        sentences.step()
+    return _read(search, stepper, progress, numbers.argsort())
+
+
+def _read(search: Any, stepper: Stepper, progress: Any, rows: list[int] | slice | Tensor) -> list[tuple[Found, bool]]:
+    """The hypotheses of these sentences, and whether each is done."""
+    end, results = stepper.end, []
+    tokens, scores = (each[rows, : stepper.n_best].tolist() for each in search.finish(stepper, progress))
+    for own_tokens, own_scores, done in zip(tokens, scores, progress.done[rows].tolist(), strict=True):
+        found = zip(own_tokens, own_scores, strict=True)
+        results.append(([(ids[: [*ids, end].index(end)], score) for ids, score in found if score > -torch.inf], done))
+    return results
