@@ -46,7 +46,7 @@ log = logging.getLogger(__name__)
     default=100,
     show_default=True,
     metavar="N",
-    help="Draw attention maps for this many lines: those where the systems' scores differ most.",
+    help="Draw attention maps for the N lines where the systems' scores differ most, and each model's N worst.",
 )
 @click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes only the speed.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws.")

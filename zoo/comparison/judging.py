@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sacrebleu
 
-from zoo.comparison.significance import Estimate, estimate
+from zoo.comparison.significance import Chances, Estimate, estimate
 from zoo.comparison.texts import Texts
 from zoo.metric import Metric, SummedMetric, signature_for, source_argument, totals
 from zoo.text.languages import unspaced
 
 _GROUPS = 6
+_FEWEST_IN_GROUP = 5
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,14 @@ class Verdict:
 
     lower_is_better: bool
     estimates: list[Estimate]
+    chances: Chances = field(default_factory=dict)
     by_length: list[list[float]] | None = None
     """Each system's score on each group of `Lengths`, if the metric is a `SummedMetric`."""
+
+    def ranking(self) -> list[int]:
+        """The systems' places, from the best score to the worst."""
+        scores = [each.score for each in self.estimates]
+        return sorted(range(len(scores)), key=scores.__getitem__, reverse=not self.lower_is_better)
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Lengths:
 
     @classmethod
     def of(cls, texts: Texts) -> "Lengths":
-        """The sources' lengths in up to six equally wide ranges. The last takes the few longest lines too."""
+        """The sources' lengths in up to six equally wide ranges. One of under 5 lines, or 2%, joins its neighbour."""
         by_character = unspaced(texts.pair.source)
         lengths = [len(source if by_character else source.split()) for source in texts.sources]
         usual = sorted(lengths)[len(lengths) * 99 // 100]
@@ -41,8 +48,13 @@ class Lengths:
         members = defaultdict(list)
         for line, length in enumerate(lengths):
             members[min(max(length - 1, 0) // width, _GROUPS - 1)].append(line)
-        groups = {}
+        fewest, joined = max(_FEWEST_IN_GROUP, len(lengths) // 50), list[list[int]]()
         for _, lines in sorted(members.items()):
+            joined.append(joined.pop() + lines if joined and len(joined[-1]) < fewest else lines)
+        if joined[1:] and len(joined[-1]) < fewest:
+            joined[-2:] = [joined[-2] + joined[-1]]
+        groups = {}
+        for lines in joined:
             least, most = min(lengths[line] for line in lines), max(lengths[line] for line in lines)
             groups[f"{least}–{most}" if least < most else str(least)] = lines
         return cls("characters" if by_character else "words", lengths, groups)
@@ -57,7 +69,7 @@ def judge(metric: Metric, outputs: Sequence[list[str]], texts: Texts, lengths: L
     systems = [metric.statistics(lines, texts.references, **sources) for lines in outputs]
     return Verdict(
         metric.lower_is_better,
-        estimate(systems, metric.from_totals, signature_for(metric, texts.references)),
+        *estimate(systems, metric.from_totals, signature_for(metric, texts.references)),
         [[metric.from_totals(totals(own[n] for n in lines)) for lines in lengths.groups.values()] for own in systems],
     )
 
@@ -68,7 +80,9 @@ def line_scores(lines: list[str], texts: Texts) -> list[float]:
     return [round(chrf.sentence_score(line, own).score, 1) for line, *own in zip(lines, *texts.references, strict=True)]
 
 
-def most_disputed(scores: Sequence[list[float]], count: int) -> list[int]:
-    """The indices of the `count` lines with the widest gap between the best and the worst system's score."""
-    gaps = [max(line) - min(line) for line in zip(*scores, strict=True)]
-    return sorted(range(len(gaps)), key=lambda line: -gaps[line])[:count]
+def lines_to_map(scores: Sequence[list[float]], own: list[float], count: int) -> list[int]:
+    """The lines that get a system's attention maps: the `count` on which all systems' `scores` differ most, and the
+    `count` with the lowest of its `own`."""
+    gaps = [min(line) - max(line) for line in zip(*scores, strict=True)]
+    keys = [gaps, own] if scores[1:] else [own]
+    return sorted({line for key in keys for line in sorted(range(len(own)), key=key.__getitem__)[:count]})

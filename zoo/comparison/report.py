@@ -1,29 +1,73 @@
 """The comparison as one HTML file that needs nothing else.
 
-Users' text enters the page only as JSON, and the scripts put it only into text nodes. Should either slip, the page's
-security policy still runs no script but its own, and loads nothing.
+Users' text enters the page escaped by Jinja, or as JSON that the scripts put only into text nodes. Should either slip,
+the page's security policy still runs no script but its own, and loads nothing.
 """
 
 import base64
 import hashlib
 import json
+from collections import Counter
 from importlib.resources import files
-from string import Template
 from typing import Any
 
-_SCRIPTS = ("common", "scores", "charts", "attention", "sentences", "blind")
+import jinja2
+from babel.numbers import format_compact_decimal
+
+from zoo.comparison.significance import LEVEL
+
+_SCRIPTS = ("shared/dom", "common", "charts", "attention", "sentences", "votes", "blind")
+_COLORS = ("#2b74d9", "#e07b00", "#1b9e77", "#cc4f9b", "#8465d6", "#9a7b3c", "#1fa3c4", "#d64541")
 
 
 def render(data: dict[str, Any]) -> bytes:
+    """The HTML page of a comparison, from `Results.page`."""
+    data = json.loads(json.dumps(data), parse_constant=lambda _: None)  # A metric may give NaN, which JSON lacks.
+    _identify(data)
     script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
-    # Blind votes are kept in the browser under this key, so they outlive a new page about the same translations.
-    key = _digest(json.dumps([data["sources"], [(each["name"], each["lines"]) for each in data["systems"]]]))
-    # JavaScript's JSON has no NaN, which someone's metric may give.
-    finite = json.loads(json.dumps(data | {"key": key}), parse_constant=lambda _: None)
-    # Without a "<", no text can close the element that holds it, or open a comment in it.
-    text = json.dumps(finite, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    page = Template(_read("page.html"))
-    return page.substitute(style=_read("page.css"), script=script, digest=_digest(script), data=text).encode()
+    templates = jinja2.Environment(loader=jinja2.FunctionLoader(_read), autoescape=True, trim_blocks=True)
+    templates.filters["figure"] = lambda value, digits=0: "–" if value is None else f"{value:,.{digits}f}"
+    templates.filters["compact"] = lambda count: (
+        format_compact_decimal(count, locale="en", fraction_digits=2) if count else "–"
+    )
+    page = templates.get_template("page.html").render(
+        data,
+        columns=_columns(data),
+        leads={(test["metric"], test["better"], test["worse"]): test["p"] for test in data["tests"]},
+        level=LEVEL,
+        style=_read("shared/look.css") + _read("page.css"),
+        script=script,
+        digest=_digest(script),
+        # Without a "<", no text can close the element that holds it, or open a comment in it.
+        json=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
+    )
+    return page.encode()
+
+
+def _identify(data: dict[str, Any]) -> None:
+    """Give each system a colour, and add the digests under which a browser keeps blind votes (see `votes.js`)."""
+    data["key"], copies = _digest(json.dumps(data["sources"])), Counter[str]()
+    for place, system in sorted(enumerate(data["systems"]), key=lambda each: each[1]["name"]):
+        digest = _digest(json.dumps(system["lines"]))[:10]
+        copies[digest] += 1
+        system["id"] = f"{digest}{copies[digest]}"
+        system["color"] = _COLORS[place] if place < len(_COLORS) else f"hsl({place * 137 % 360} 55% 50%)"
+
+
+def _columns(data: dict[str, Any]) -> list[dict[str, Any]]:
+    """For each column of scores: its name, label and tests, and the best score if there is one to mark."""
+    columns = []
+    for metric in [*data["metrics"], {"name": "perplexity", "label": "Perplexity", "lower": True}]:
+        name = metric["name"]
+        if found := [system["scores"][name] for system in data["systems"] if name in system["scores"]]:
+            scores = {each["score"] for each in found} - {None}
+            ranked = len(scores) > 1 and (name != "perplexity" or len({each["signature"] for each in found}) == 1)
+            columns.append(
+                {"name": name, "label": metric["label"] + " ↓" * metric["lower"]}
+                | {"best": (min if metric["lower"] else max)(scores) if ranked else None}
+                | {"tests": [test for test in data["tests"] if test["metric"] == name]}
+            )
+    return columns
 
 
 def _read(name: str) -> str:

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 from zoo.comparison import judging
@@ -37,6 +39,13 @@ class Results:
             "pair": str(self.texts.pair),
             "lines": len(self.texts),
             "systems": [self._system(number, system) for number, system in enumerate(self.systems)],
+            "tests": [
+                {"metric": name, "better": self.systems[better].name, "worse": self.systems[worse].name}
+                | {"p": verdict.chances[better, worse]}
+                for name, verdict in self.verdicts.items()
+                if verdict.chances
+                for better, worse in combinations(verdict.ranking(), 2)
+            ],
         }
 
     def _system(self, number: int, system: System) -> dict[str, Any]:
@@ -72,14 +81,16 @@ class Results:
         return list(dict.fromkeys(rows + [("perplexity", m.perplexity.signature) for m in models if m.perplexity]))
 
     def page(self, maps: int) -> dict[str, Any]:
-        """The data that the HTML page shows, with attention maps for the `maps` most disputed lines."""
+        """The data that the HTML page shows, with maps of the `maps` most disputed lines and each model's worst."""
         texts, data = self.texts, self.summary()
         scores = [judging.line_scores(system.lines, texts) for system in self.systems]
-        mapped = judging.most_disputed(scores, maps)
         for entry, system, own in zip(data["systems"], self.systems, scores, strict=True):
+            mapped = judging.lines_to_map(scores, own, maps)
             entry |= {"lines": system.lines, "chrf": own, "maps": system.attention(texts, mapped)}
             entry |= {"model": system.model.name, "curves": system.model.curves} if system.model else {"curves": {}}
         return data | {
+            "data": Path(data["data"]).name or data["data"],  # A page is passed on, and its maker's folders are not.
+            "mapped": maps,
             "languages": [code.replace("_", "-") for code in texts.pair],
             "sources": texts.sources,
             "numbers": [place + 1 for place in texts.kept],

@@ -1,22 +1,29 @@
-"""Confidence intervals and the paired bootstrap test (Koehn, 2004). sacrebleu runs them, here for any summed metric."""
+"""Confidence intervals and the paired bootstrap test (Koehn, 2004), for any summed metric and every pair of systems.
 
+The draws and the p-values are sacrebleu's. Its own test takes one baseline, and resamples it anew for each system.
+"""
+
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any
+from itertools import permutations
 
-from sacrebleu.metrics.base import Signature
-from sacrebleu.significance import PairedTest
+import numpy
+from sacrebleu.significance import estimate_ci
 
 from zoo.metric import totals
 
 RESAMPLES = 1000
 MOST_LINES = 20_000
-"""sacrebleu's test holds all its resamples at once: 80 KB a line for chrF."""
+"""The most lines to compare. All the draws are held at once, and the page holds every line."""
 FEWEST_LINES = 6
 """The fewest lines to test. Five wins of five come by chance once in 16, yet the bootstrap calls that significant."""
+LEVEL = 0.05
+"""A difference is significant if its p-value is below this."""
 
 Statistics = Sequence[Sequence[float]]
+Chances = dict[tuple[int, int], float]
+"""The p-value of the difference between two systems, by their places, in either order."""
 
 
 @dataclass(frozen=True)
@@ -31,40 +38,28 @@ class Estimate:
 
 def estimate(
     systems: Sequence[Statistics], from_totals: Callable[[Sequence[float]], float], signature: str
-) -> list[Estimate]:
-    """Each system's score, confidence interval and p-value against the first system, from its lines' statistics."""
-    scores = [from_totals(totals(statistics)) for statistics in systems]
-    if len(systems[0]) < FEWEST_LINES:
-        return [Estimate(score, signature) for score in scores]
-    named: Any = [(str(number), statistics) for number, statistics in enumerate(systems)]
-    counted: Any = _Counted(from_totals)
-    found: Any = PairedTest(named, {"score": counted}, None, test_type="bs", n_samples=RESAMPLES)()
-    signatures, results = found
-    signature += f"|bs:{RESAMPLES}|seed:{signatures['score'].info['seed']}"
-    # sacrebleu counts the resamples that differ by more than the systems do. Equal systems have none: p = 0.001.
-    chances = [
-        1.0 if score == scores[0] else each.p_value for score, each in zip(scores, results["score"], strict=True)
-    ]
+) -> tuple[list[Estimate], Chances]:
+    """From their lines' statistics, each system's `Estimate` against the first system, and every pair's p-value."""
+    scores, lines = [from_totals(totals(statistics)) for statistics in systems], len(systems[0])
+    if lines < FEWEST_LINES:
+        return [Estimate(score, signature) for score in scores], {}
+    seed = os.environ.get("SACREBLEU_SEED", "12345").lower()
+    draws = numpy.random.default_rng(None if seed == "none" else int(seed)).choice(lines, size=(RESAMPLES, lines))
+    arrays = (numpy.array(statistics, dtype="float32") for statistics in systems)
+    resampled = [numpy.array([from_totals(array[draw].sum(0).tolist()) for draw in draws]) for array in arrays]
+    chances = {
+        (one, other): _chance(abs(scores[one] - scores[other]), abs(resampled[one] - resampled[other]))
+        for one, other in permutations(range(len(systems)), 2)
+    }
+    signature += f"|bs:{RESAMPLES}|seed:{seed}"
     return [
-        Estimate(score, signature, float(each.ci), None if p is None else float(p))
-        for score, each, p in zip(scores, results["score"], [None, *chances[1:]], strict=True)
-    ]
+        Estimate(score, signature, float(estimate_ci(own)[1]), chances.get((0, place)))
+        for place, (score, own) in enumerate(zip(scores, resampled, strict=True))
+    ], chances
 
 
-class _Counted:
-    """A stand-in for a sacrebleu metric in its paired test, which takes ready statistics in place of hypotheses."""
-
-    def __init__(self, from_totals: Callable[[Sequence[float]], float]) -> None:
-        self._from_totals = from_totals
-
-    def _extract_corpus_statistics(self, statistics: Statistics, references: None) -> Statistics:
-        return statistics
-
-    def _aggregate_and_compute(self, statistics: Statistics) -> SimpleNamespace:
-        return self._compute_score_from_stats(totals(statistics))
-
-    def _compute_score_from_stats(self, summed: Sequence[float]) -> SimpleNamespace:
-        return SimpleNamespace(name="score", score=self._from_totals([float(each) for each in summed]))
-
-    def get_signature(self) -> Signature:
-        return Signature({"num_refs": 1})
+def _chance(gap: float, resampled: numpy.ndarray) -> float:
+    """The p-value of a gap between two scores: the share of the resampled gaps that, once centred, are wider."""
+    if not gap:  # A copy has no wider gap, for which sacrebleu gives p = 0.001.
+        return 1.0
+    return (int((resampled - resampled.mean() > gap).sum()) + 1) / (RESAMPLES + 1)

@@ -118,7 +118,7 @@ class Contestant:
             blocks.append([pieces * math.log(perplexity), pieces])
         if all(math.isfinite(loss) for loss, _ in blocks):
             signature = f"per:piece|end:counted|vocab:{self.translator.vocabulary}"
-            [self.perplexity] = estimate([blocks], lambda summed: math.exp(summed[0] / summed[1]), signature)
+            [self.perplexity], _ = estimate([blocks], lambda summed: math.exp(summed[0] / summed[1]), signature)
 
 
 @dataclass

@@ -5,6 +5,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from zoo.comparison.results import Results
+from zoo.comparison.significance import LEVEL
 
 _FACTS = {
     "parameters": ("parameters", lambda count: f"{count:,}"),
@@ -15,7 +16,8 @@ _ABSENT = "     -"
 
 
 def table(results: Results, width: int) -> str:
-    systems = results.summary()["systems"]
+    summary = results.summary()
+    systems = summary["systems"]
     rows = [["", *(system["name"] for system in systems)]]
     for name in dict.fromkeys(name for system in systems for name in system["scores"]):
         lower = name not in results.verdicts or results.verdicts[name].lower_is_better
@@ -31,6 +33,8 @@ def table(results: Results, width: int) -> str:
             blocks.append([labels])
         blocks[-1].append(column)
     parts = ["\n".join("".join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks]
+    if systems[2:] and summary["tests"]:  # With two systems, the table has the only test.
+        parts.append(_leaders(summary["tests"]))
     signatures = "\n".join(f"{set_cell_size(name, cell_len(labels[0]))}{text}" for name, text in results.signatures())
     return "\n\n".join([*parts, "\n".join(results.notes()), signatures])
 
@@ -40,7 +44,18 @@ def _score(score: dict[str, Any] | None) -> str:
         return _ABSENT
     text = f"{score['score']:6.2f}"
     text += "" if score["margin"] is None else f" ±{score['margin']:<5.2f}"
-    return text + ("" if score["p"] is None else f" p={score['p']:.3f}{'*' * (score['p'] < 0.05)}")
+    return text + ("" if score["p"] is None else f" {_chance(score['p'])}")
+
+
+def _chance(p: float) -> str:
+    return f"p={p:.3f}{'*' * (p < LEVEL)}"
+
+
+def _leaders(tests: list[dict[str, Any]]) -> str:
+    """A line for each metric that tests its best system against its second best."""
+    first = {test["metric"]: test for test in reversed(tests)}
+    lines = [f"  {name}: {own['better']} against {own['worse']}, {_chance(own['p'])}" for name, own in first.items()]
+    return "\n".join(["The best against the second:", *reversed(lines)])
 
 
 def _padded(cells: tuple[str, ...]) -> list[str]:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 import re
@@ -64,6 +65,16 @@ def test_scores_intervals_and_p_values_are_sacrebleus(files, write):
             assert score["signature"].startswith("nrefs:2|")
 
 
+def test_every_pair_is_tested_as_if_one_of_the_two_were_the_baseline(files, write):
+    command = [*files, "--hyp", write("best", OTHER), "--baseline", "worse", "--metric", "ter"]
+    tests = json.loads(succeed(*command, "--json").stdout)["tests"]
+    lines = {"best": OTHER, "good": GOOD, "worse": WORSE}
+    for test, pair in zip(tests, itertools.combinations(lines, 2), strict=True):
+        own = PairedTest([(name, lines[name]) for name in pair], {"ter": sacrebleu.TER()}, [REFERENCES], "bs")()[1]
+        assert test == {"metric": "ter", "better": pair[0], "worse": pair[1], "p": own["TER"][1].p_value}
+    assert f"ter: best against good, p={tests[0]['p']:.3f}" in succeed(*command).stdout
+
+
 def test_the_interval_of_a_mean_is_about_two_standard_errors(files):
     shares = [100 * (1 - line.split().count("oh") / len(line.split())) for line in GOOD]
     score = systems(*files, "--metric", "rouge")["good"]["scores"]["rouge-1"]
@@ -93,7 +104,7 @@ def test_each_model_runs_under_each_search(command, folder, model):
     for system, (search, size) in zip(shown, [("greedy", 0), ("beam", 3), ("beam", 2)], strict=True):
         options = {"size": size} if size else {}
         assert system["lines"] == translator.translate(SOURCES, search, search_options=options, max_length=5)
-        assert len(system["maps"]) == 2
+        assert 2 <= len(system["maps"]) <= 4
     assert shown[1]["lines"] != shown[2]["lines"]
 
     stored, first = model / "model.safetensors", found["tiny greedy"]
@@ -123,6 +134,12 @@ def test_one_long_line_does_not_stretch_the_groups_of_lengths():
     groups = judging.Lengths.of(Texts.of(Pair("en", "de"), Text("", sources), [])).groups
     assert list(groups) == ["1–2", "3–4", "5–6", "7–8", "9–10", "11–900"]
     assert judging.Lengths.of(Texts.of(Pair("cmn_Hans", "de"), Text("", ["猫在睡觉"]), [])).of_line == [4]
+
+
+def test_a_length_with_few_lines_joins_its_neighbour():
+    sources = ["a " * length for length, lines in enumerate([1, 30, 2, 30, 30, 1], 1) for _ in range(lines)]
+    groups = judging.Lengths.of(Texts.of(Pair("en", "de"), Text("", sources), [])).groups
+    assert {label: len(lines) for label, lines in groups.items()} == {"1–2": 31, "3–4": 32, "5–6": 31}
 
 
 def test_a_metric_of_whole_texts_gets_a_score_without_an_interval():

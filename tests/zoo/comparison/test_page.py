@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import math
 import re
@@ -10,10 +11,15 @@ import subprocess
 
 import pytest
 import sacrebleu
+from sacrebleu.significance import PairedTest
 
+import browsing
+import zoo
+from browsing import PHONE, fits, saved
 from commands import succeed
 
 playwright = pytest.importorskip("playwright.sync_api")
+browser, expect = browsing.browser, playwright.expect
 
 MARKUP = '</script><img src=x onerror="document.title=1"><!--<script> &amp; $data ${digest} \\u003c'
 NAME = "=a&amp;'b $script"
@@ -22,20 +28,11 @@ LINES = [
     ("A dog runs.", "Ein Hund rennt.", "Ein Hund rennt.", "Ein Hund rennt."),
     ("The cat sleeps.", "Die Katze schläft.", "Die Katze schläft.", "Die Katze döst."),
     (MARKUP, MARKUP, MARKUP, "<b>fett</b>"),
-    ("=1+1", "ganz anders", '=HYPERLINK("x")', "@SUM(1);-2+3"),
+    ("=1+1", "ganz anders", '=HYPERLINK("x")', "It is cold; -5 degrees"),
     ("고양이 한 마리", "Eine Katze (1+1)", "", "Eine Katze (1+1)"),
     *((f"Bird {n} sings.", f"Vogel {n} singt.", f"Vogel {n} singt.", f"Vogel {n} sang.") for n in range(35)),
 ]
 SOURCES, REFERENCES, FIRST, SECOND = map(list, zip(*LINES, strict=True))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not path:
-        pytest.skip("needs Chromium or Chrome on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +56,22 @@ def of_model(make, model):
     return make("model.html", "--model", model, "--search", "greedy", "--max-length", 4)
 
 
+@pytest.fixture(scope="module")
+def of_three(make, write):
+    """The systems of `of_files` in another order, one of them renamed, behind a weak one."""
+    weak = write("the-weakest-system-of-all-with-a-long-name.de", ["Ein Vogel."] * len(LINES))
+    return make("three.html", "--hyp", weak, "--hyp", write("renamed", SECOND), "--hyp", write(NAME, FIRST))
+
+
 @pytest.fixture
 def visit(browser):
     """Opens a page. Whatever the test does, the page must raise no error and ask for nothing."""
-    context, faults = browser.new_context(offline=True), []
+    contexts, faults = [], []
 
-    def visit(address):
-        page = context.new_page()
+    def visit(address, **options):
+        if options or not contexts:
+            contexts.append(browser.new_context(offline=True, **options))
+        page = contexts[-1].new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: faults.append(message.text))
         page.goto(address)
@@ -73,7 +79,8 @@ def visit(browser):
         return page
 
     yield visit
-    context.close()
+    for context in contexts:
+        context.close()
     assert not faults
 
 
@@ -85,10 +92,14 @@ def texts(page, line):
     return page.locator(f'article[data-line="{line}"] .text').all_text_contents()
 
 
-def saved(page, button):
-    with page.expect_download() as download:
-        page.click(button)
-    return download.value.path().read_bytes()
+def judging(page, name="Judge A"):
+    page.fill("#judge-name", name)
+    page.keyboard.press("Enter")
+    return page
+
+
+def judged(page):
+    return int(page.inner_text("#progress").split()[0])
 
 
 def test_the_table_shows_the_scores_and_marks_the_best(visit, of_files):
@@ -100,8 +111,8 @@ def test_the_table_shows_the_scores_and_marks_the_best(visit, of_files):
         assert cells.locator(".best").all_text_contents() == scores[:1]
         assert cells.nth(1).locator(".worse").count() == 1
     assert page.locator("#curves").is_hidden()
-    tips = page.locator("#by-length circle title")
-    playwright.expect(tips.first).to_have_text(f"{NAME}, 1 words: 0.00")  # BLEU, though TER was named first.
+    assert page.title() == "sources: translations compared"
+    assert "/sources" not in page.content()
 
 
 def test_markup_in_text_and_names_stays_text(visit, of_files):
@@ -137,7 +148,7 @@ def test_sentences_are_searched_and_sorted(visit, of_files):
 def test_the_training_curves_are_the_logs(visit, of_model):
     page = visit(of_model)
     tips = ["tiny, step 1: validation perplexity 80.00", "tiny, step 3: validation perplexity 40.00"]
-    playwright.expect(page.locator("#curves circle title")).to_have_text(tips)
+    expect(page.locator("#curves circle title")).to_have_text(tips)
     points = [tuple(map(float, p.split(","))) for p in page.get_attribute("#curves .faint", "points").split()]
     (left, top), (middle, half), (right, third) = points  # 90, 45 and 30, on a logarithmic axis.
     assert middle - left == pytest.approx(right - middle)
@@ -168,7 +179,7 @@ def _has_korean_font():
 
 
 def test_blind_votes_go_to_the_system_that_wrote_the_text(visit, of_files):
-    page = visit(of_files + "#blind")
+    page = judging(visit(of_files + "#blind"))
     sides, second_wins = [], 0
     for _ in range(39):  # The systems agree on the first line.
         source, left, _ = page.locator("#question span.text").all_text_contents()
@@ -179,7 +190,7 @@ def test_blind_votes_go_to_the_system_that_wrote_the_text(visit, of_files):
         second_wins += line >= 28
         page.keyboard.press("0" if line == 1 else "1" if left == wanted else "2")
     assert set(sides) == {True, False}
-    assert page.locator("#tally td").all_text_contents()[1:4] == ["26 : 12", "1", "1"]
+    assert page.locator("#tally td").all_text_contents()[:3] == ["26 : 12", "1", "1"]
 
     [tally] = json.loads(saved(page, "#save-json"))["tally"]
     chance = 2 * sum(math.comb(38, wins) for wins in range(second_wins + 1)) / 2**38
@@ -197,18 +208,141 @@ def test_blind_votes_go_to_the_system_that_wrote_the_text(visit, of_files):
     assert sheet.startswith(b"\xef\xbb\xbf")
     rows = {row["line"]: row for row in csv.DictReader(io.StringIO(sheet.decode("utf-8-sig")))}
     assert (rows["3"]["source"], rows["5"]["source"]) == (MARKUP, SOURCES[4])
-    assert set(rows["4"].values()) == {"4", "'=1+1", f"'{NAME}", "second", '\'=HYPERLINK("x")', "'@SUM(1);'-2+3"}
+    cells = {"4", "'=1+1", f"'{NAME}", "second", '\'=HYPERLINK("x")', "It is cold; -5 degrees", "Judge A"}
+    assert set(rows["4"].values()) == cells
+
+
+def test_votes_are_parted_by_semicolons_where_spreadsheets_expect_them(visit, of_files):
+    page = judging(visit(of_files + "#blind", locale="de-DE"))
+    page.keyboard.press("1")
+    [row] = csv.DictReader(io.StringIO(saved(page, "#save-csv").decode("utf-8-sig")), delimiter=";")
+    assert row["winner"] == row["left"]
 
 
 def test_votes_can_be_undone_and_outlive_the_tab(visit, of_files):
     page = visit(of_files)
     page.click("#open-blind")
-    page.dblclick(".choices .left")
+    judging(page).dblclick(".choices .left")
     asked = page.inner_text("#question")
     page.click(".choices .right")
     page.click("#undo")
     assert page.inner_text("#question") == asked
-    other = visit(of_files + "#blind")
-    playwright.expect(other.locator("#progress")).to_have_text("1 judged, 38 to go")
+    other = judging(visit(of_files + "#blind"))
+    expect(other.locator("#progress")).to_have_text("1 judged, 38 to go")
     other.click(".choices .tie")
-    playwright.expect(page.locator("#progress")).to_have_text("2 judged, 37 to go")
+    expect(page.locator("#progress")).to_have_text("2 judged, 37 to go")
+
+    page.keyboard.type("12")
+    page.dblclick("#undo")
+    assert judged(page) == 3
+    page.click("#undo")
+    page.keyboard.type("1\n ")
+    assert judged(page) == 3
+
+
+def test_votes_follow_the_translations_into_a_page_with_other_names_and_order(visit, of_files, of_three):
+    def wins(page):
+        return [(each["systems"], each["wins"]) for each in json.loads(saved(page, "#save-json"))["tally"]]
+
+    page = judging(visit(of_files + "#blind"))
+    page.keyboard.type("121")
+    [(_, [first, second])] = wins(page)
+    rebuilt = visit(of_three + "#blind")
+    rebuilt.get_by_role("button", name="Go on as Judge A").click()
+    assert wins(rebuilt)[-1] == (["renamed", NAME], [second, first])
+    rebuilt.select_option("#blind-pair", "0")
+    rebuilt.keyboard.press("1")  # On a system that the first page lacks, whose next vote must not wipe it out.
+    page.reload()
+    page.keyboard.press("0")
+    expect(rebuilt.locator("#progress")).to_contain_text("5 judged")
+    assert judged(page) == 4
+
+
+def test_judging_stays_blind_and_each_judge_has_their_own_votes(visit, of_files):
+    page = visit(of_files)
+    page.dblclick("#open-blind")
+    judging(page, "심사 12").keyboard.type("1 \n")
+    page.keyboard.press("Escape")
+    page.reload()
+    assert "second" not in page.inner_text("body")
+    assert (page.inner_text("#judge"), judged(page)) == ("심사 12", 1)
+
+    other = judging(visit(of_files + "#blind"), "Judge B")
+    other.keyboard.type("11")
+    assert (judged(other), judged(page)) == (2, 1)
+    assert json.loads(saved(other, "#save-json"))["judge"] == "Judge B"
+    page.click("#close-blind")
+    expect(page.locator("#scores")).to_be_visible()
+    page.click("#open-blind")
+    assert judged(judging(page, " judge b")) == 2
+
+
+def test_the_list_and_the_chart_match_the_controls_after_coming_back(visit, of_files, of_model):
+    page = visit(of_files)
+    page.fill("#query", "katze")
+    page.get_by_label("second", exact=True).uncheck()
+    page.select_option("#order", label="In the test set's order")
+    page.goto(of_model)
+    page.go_back()
+    expect(page.locator("#query")).to_have_value("katze")
+    expect(page.locator("article .who > :first-child")).to_have_text([NAME, NAME])
+    assert order(page) == [2, 5]
+
+
+def test_without_scripts_the_page_has_the_scores_and_tests_the_best_against_the_second(visit, of_three):
+    page = visit(of_three, java_script_enabled=False)
+    test = PairedTest([("first", FIRST), ("second", SECOND)], {"bleu": sacrebleu.BLEU()}, [REFERENCES], "bs")
+    best, second = test()[1]["BLEU"]
+    assert page.locator("#scores .best").all_inner_texts()[1] == f"{best.score:.2f}"
+    wanted = f"By BLEU the best, {NAME}, is significantly better than the second, renamed (p = {second.p_value:.3f}*)."
+    assert page.inner_text("#leaders") == wanted
+    assert page.locator("#pairs tbody tr").count() == 3
+    assert page.locator("section:visible").count() == 1
+    assert page.locator("button:visible").count() == 0
+
+
+@pytest.fixture(scope="module")
+def of_long_lines(folder, write, model):
+    """A model that writes anything at all, and a file that is wrong where the model does best."""
+    sources = [f"{'a dog ' * (1 + line // 2)}{line}" for line in range(36)]
+    written = zoo.load(model).translate(sources, "greedy", max_length=4)
+    references = [own if line < 30 else "###" for line, own in enumerate(written)]
+    texts = ["--src", write("long.en", sources), "--ref", write("long.de", references), "--pair", "en-de"]
+    systems = ["--model", model, "--search", "greedy", "--max-length", 4, "--hyp", write("outside", ["?"] * 36)]
+    succeed("compare", *texts, *systems, "--metric", "ter", "--metric", "bleu", "--maps", 2, "-o", folder / "long.html")
+    return (folder / "long.html").as_uri()
+
+
+def test_a_models_worst_lines_have_maps_and_the_chart_leaves_out_hidden_systems(visit, of_long_lines):
+    page = visit(of_long_lines)
+    expect(page.locator("#by-length polyline")).to_have_count(2)
+    assert page.locator("#length-metric").input_value() == "BLEU"  # Though TER was named first.
+    page.get_by_label("outside").uncheck()
+    assert {tip.split(",")[0] for tip in page.locator("#by-length circle title").all_text_contents()} == {"tiny"}
+    page.select_option("#order", label="Lowest scores")
+    assert order(page)[:3] == [31, 32, 33]
+    assert page.locator("article .aside").all_inner_texts()[:3] == ["Attention", "Attention", "no map"]
+    assert "--maps 36" in page.inner_text("#sentences")
+
+
+def test_on_a_phone_nothing_is_cut_or_overprinted(visit, of_long_lines, of_three):
+    page = visit(of_long_lines, **PHONE)
+    page.select_option("#order", label="Lowest scores")
+    page.get_by_role("button", name="Attention").first.click()
+    expect(page.get_by_text("Scroll sideways")).to_be_visible()
+    page.locator(".map").evaluate("map => map.scrollLeft = 200")
+    assert page.locator(".map tbody th").first.bounding_box()["x"] >= page.locator(".map").bounding_box()["x"] - 1
+    assert page.locator("article .source").first.bounding_box()["width"] > 330
+    for chart in ("#by-length", "#curves"):
+        boxes = page.locator(f"{chart} .tick").evaluate_all(
+            "all => all.map(each => each.getBBox()).map(b => [b.y, b.x, b.width])"
+        )
+        assert all(a[0] != b[0] or a[1] + a[2] < b[1] for a, b in itertools.pairwise(sorted(boxes)))
+    assert fits(page)
+
+    page = visit(of_three)
+    assert page.locator("#scores").bounding_box()["width"] < 390
+    page.click("#open-blind")
+    judging(page).click("#reveal")
+    assert page.locator(".choices .left").bounding_box()["width"] > 330
+    assert fits(page)

@@ -1,21 +1,11 @@
 // Blind judging: a person picks the better of two translations without knowing whose they are.
 
-const STORE = `nmt-zoo votes ${data.key}`;
 const allPairs = pairsOf(systems);
 // A vote is {line, left, right, winner}, with systems by their numbers, and a winner of null for a tie.
 let votes = [];
 let questions = []; // Each is {line, left, right}. The last is on show.
+let judge = null;
 
-function withStorage(action) {
-  try {
-    action(localStorage);
-  } catch {
-    show(byId("kept"), "This browser will not keep the votes. Save them before you close the page.");
-  }
-}
-
-const loadVotes = () => withStorage((storage) => (votes = JSON.parse(storage.getItem(STORE)) ?? []));
-const keepVotes = () => withStorage((storage) => storage.setItem(STORE, JSON.stringify(votes)));
 const topic = ({ line, left, right }) => `${line} ${Math.min(left, right)} ${Math.max(left, right)}`;
 const differing = ([first, second]) => everyLine.filter((line) => first.lines[line] !== second.lines[line]);
 
@@ -38,28 +28,29 @@ function vote(side) {
   if (!questions.length) return;
   const { line, left, right } = questions.pop();
   votes.push({ line, left, right, winner: { left, right, tie: null }[side] });
-  keepVotes();
+  keepVotes(judge, votes);
   ask();
 }
 
 function undo() {
   questions.push(votes.pop());
-  keepVotes();
+  keepVotes(judge, votes);
   ask();
 }
 
 function ask() {
   const question = questions.at(-1);
+  // Space or Enter would press whatever kept the focus: Undo once more, or the way back to the systems' names.
+  if (!document.activeElement.matches("select, input")) byId("question").focus({ preventScroll: true });
   reveal(!question); // A tally that moved with each vote would tell whose translation that was.
   show(byId("progress"), `${figure(votes.length)} judged, ${figure(questions.length)} to go`);
   for (const id of ["undo", "save-json", "save-csv"]) byId(id).disabled = !votes.length;
   if (!question) return show(byId("question"), "No sentence is left on which these systems differ.");
   const block = (label, text) => [html("p", { class: "quiet" }, label), html("p", { class: "text" }, text)];
-  const click = (side) => (event) => event.detail > 1 || vote(side); // A double click would judge the next one unread.
   const choice = (side, key) =>
     html(
       "button",
-      { class: side, onclick: click(side) },
+      { class: side, onclick: () => vote(side) },
       html("span", { class: "quiet" }, `This one (${key})`),
       sentence(targetLanguage, systems[question[side]].lines[question.line]),
     );
@@ -73,7 +64,7 @@ function ask() {
       { class: "choices" },
       choice("left", 1),
       choice("right", 2),
-      html("button", { class: "tie", onclick: click("tie") }, "Equally good, or equally bad (0)"),
+      html("button", { class: "tie", onclick: () => vote("tie") }, "Equally good, or equally bad (0)"),
     ),
   );
 }
@@ -102,27 +93,28 @@ function reveal(open) {
   byId("tally").hidden = !open;
   byId("reveal").setAttribute("aria-expanded", open);
   if (!open) return show(byId("tally"));
-  const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  const rows = tally().map(({ systems: names, wins, ties, identical, p }) =>
-    row("td", [names.join(" : "), wins.join(" : "), ties, identical, p < 0.001 ? "< 0.001" : figure(p, 3)]),
-  );
-  const head = row("th", ["Systems", "Wins", "Ties", "Identical, not asked", "p (sign test)"]);
+  const labels = ["Wins", "Ties", "Identical, not asked", "p (sign test)"];
+  const rows = tally().map(({ systems: names, wins, ties, identical, p }) => {
+    const values = [wins.join(" : "), ties, identical, p < 0.001 ? "< 0.001" : figure(p, 3)];
+    const cells = values.map((value, n) => html("td", { "data-label": labels[n] }, value));
+    return html("tr", {}, html("th", { scope: "row" }, names.join(" : ")), cells);
+  });
+  const head = html("tr", {}, ["Systems", ...labels].map((label) => html("th", { scope: "col" }, label)));
   show(byId("tally"), html("thead", {}, head), html("tbody", {}, rows));
 }
 
-const VOTE_FIELDS = ["line", "source", "left", "left_text", "right", "right_text", "winner"];
+const VOTE_FIELDS = ["line", "source", "left", "left_text", "right", "right_text", "winner", "judge"];
 
 function namedVotes() {
   return votes.map(({ line, left, right, winner }) => {
     const sides = [left, right].flatMap((number) => [systems[number].name, systems[number].lines[line]]);
-    return [data.numbers[line], data.sources[line], ...sides, systems[winner]?.name ?? null];
+    return [data.numbers[line], data.sources[line], ...sides, systems[winner]?.name ?? null, judge];
   });
 }
 
 // A spreadsheet runs a cell that starts with = + - or @, in quotes or not, unless an apostrophe comes first.
-// Where it parts cells at semicolons, as in Germany, a cell can start after one.
 function csvCell(value) {
-  const text = String(value ?? "").replace(/(^|;)(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
+  const text = String(value ?? "").replace(/^(?=\s*[=+\-@＝＋－＠])/, "'");
   return `"${text.replaceAll('"', '""')}"`;
 }
 
@@ -134,13 +126,41 @@ function save(name, type, content) {
 
 byId("save-json").onclick = () => {
   const named = namedVotes().map((row) => Object.fromEntries(VOTE_FIELDS.map((field, n) => [field, row[n]])));
-  const saved = { data: data.data, pair: data.pair, tally: tally(), votes: named };
+  const saved = { data: data.data, pair: data.pair, judge, tally: tally(), votes: named };
   save("tally.json", "application/json", `${JSON.stringify(saved, null, 2)}\n`);
 };
 byId("save-csv").onclick = () => {
-  const rows = [VOTE_FIELDS, ...namedVotes()].map((row) => `${row.map(csvCell).join(",")}\r\n`);
+  // Where the decimal mark is a comma, spreadsheets part cells at semicolons, and would start one inside a sentence.
+  const separator = (0.5).toLocaleString(navigator.language).includes(",") ? ";" : ",";
+  const rows = [VOTE_FIELDS, ...namedVotes()].map((row) => `${row.map(csvCell).join(separator)}\r\n`);
   save("votes.csv", "text/csv", `\ufeff${rows.join("")}`); // Excel takes it for UTF-8 only with the mark.
 };
+
+// Starts or resumes the judging of the judge of this name. With null, it asks who is judging.
+function seat(name) {
+  sitting((judge = name));
+  byId("welcome").hidden = judge !== null;
+  byId("judging").hidden = judge === null;
+  if (judge !== null) {
+    show(byId("judge"), judge);
+    votes = votesOf(judge);
+    byId("question").focus({ preventScroll: true });
+    return drawQuestions();
+  }
+  const resume = (each) => html("button", { type: "button", onclick: () => seat(each) }, `Go on as ${each}`);
+  show(byId("judges"), judges().map(resume));
+  byId("welcome").reset();
+  byId("judge-name").focus();
+}
+
+// The address says whether the page is blind, so that it stays so when it is loaded again.
+function followAddress() {
+  const blind = location.hash === "#blind" && allPairs.length > 0;
+  byId("blind").hidden = !blind;
+  byId("report").hidden = blind;
+  if (blind) seat(sitting());
+  else sitting((judge = null));
+}
 
 show(
   byId("blind-pair"),
@@ -152,23 +172,25 @@ byId("blind-pair").onchange = drawQuestions;
 byId("blind-reference").onchange = ask;
 byId("undo").onclick = undo;
 byId("reveal").onclick = () => reveal(byId("tally").hidden);
-byId("close-blind").onclick = () => byId("blind").close();
+byId("close-blind").onclick = () => (location.hash = "");
+byId("open-blind").onclick = () => (location.hash = "blind");
 byId("open-blind").hidden = !allPairs.length;
-byId("open-blind").onclick = () => {
-  byId("blind").showModal();
-  drawQuestions();
+byId("change-judge").onclick = () => seat(null);
+byId("welcome").onsubmit = (event) => {
+  event.preventDefault();
+  const name = byId("judge-name").value.normalize("NFC").trim().replace(/\s+/g, " ");
+  seat(judges().find((each) => fold(each) === fold(name)) ?? name);
 };
+// The second click of a double click would judge the next sentence unread, undo another vote, or leave.
+byId("blind").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
 document.onkeydown = (event) => {
   const side = { 1: "left", 2: "right", 0: "tie" }[event.key];
-  if (!side || !byId("blind").open || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!side || judge === null || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
+  byId("question").focus({ preventScroll: true });
   vote(side);
 };
-// The same page in another tab has voted. Without its votes, the next one here would overwrite them.
-window.onstorage = ({ key }) => {
-  if (key !== STORE) return;
-  loadVotes();
-  if (byId("blind").open) drawQuestions();
-};
-loadVotes();
-if (location.hash === "#blind" && allPairs.length) byId("open-blind").click();
+// The same judge has voted in another tab. Without those votes, the next one here would overwrite them.
+window.onstorage = ({ key }) => judge !== null && key === STORE + judge && seat(judge);
+window.onhashchange = followAddress;
+followAddress();

@@ -51,40 +51,44 @@ function drawChart(holder, x, y, lines, legend, caption) {
       svg("text", { x: 34, y: up(value) + 4, "text-anchor": "end" }, text),
     ]),
     x.ticks.map(([value, ...texts]) =>
-      texts.map((text, n) => svg("text", { x: across(value), y: height - 20 + 13 * n, "text-anchor": "middle" }, text)),
+      texts.map((text, n) => svg("text", { x: across(value), y: height - 20 + 13 * n, class: "tick" }, text)),
     ),
     lines.map(line),
   );
   const keys = legend.map(([color, name]) => html("span", {}, dot(color), name));
   show(holder, picture, html("div", { class: "legend" }, keys), html("p", { class: "quiet" }, caption));
+  // Where the ticks' labels would touch, they shrink.
+  const room = x.ticks[1] ? across(x.ticks[1][0]) - across(x.ticks[0][0]) - 4 : width;
+  const labels = [...picture.querySelectorAll(".tick")];
+  const widest = Math.max(...labels.map((label) => label.getComputedTextLength()));
+  if (widest > room) for (const label of labels) label.style.fontSize = `${(11 * room) / widest}px`;
 }
 
-const lengthMetrics = data.metrics.filter((metric) => metric.byLength);
+const lengthMetrics = data.metrics.filter((metric) => metric.byLength && data.lengths.groups.length > 1);
 
 function drawByLength() {
   const { label, byLength } = lengthMetrics[byId("length-metric").selectedIndex];
   const { groups, unit } = data.lengths;
-  const ticks = groups.map((group, n) => [n, group.label, counted(group.lines, "line")]);
-  const lines = systems.map(({ name, color, number }) => ({
+  const ticks = groups.map((group, n) => [n, group.label, `(${figure(group.lines)})`]);
+  const lines = view.systems.map(({ name, color, number }) => ({
     color,
     points: byLength[number].map((score, n) => [n, score, `${name}, ${groups[n].label} ${unit}: ${figure(score, 2)}`]),
   }));
   drawChart(
     document.querySelector("#by-length .chart"),
     { range: [-0.4, groups.length - 0.6], ticks, even: (value) => value },
-    linearAxis(byLength.flat()),
+    linearAxis(view.systems.flatMap(({ number }) => byLength[number])),
     lines,
-    systems.map((system) => [system.color, system.name]),
-    `${label} by the ${unit} in the source. A group of few lines is noisy.`,
+    view.systems.map((system) => [system.color, system.name]),
+    `${label} by the ${unit} in the source. In brackets, each group's lines: few make a noisy score.`,
   );
 }
 
 // A model that runs under several searches was trained once.
-const trained = systems.filter(
-  (system) => Object.keys(system.curves).length && systems.find((each) => each.model === system.model) === system,
-);
+const trainedAmong = (all) =>
+  all.filter((system) => Object.keys(system.curves).length && all.find((each) => each.model === system.model) === system);
 
-function drawCurves() {
+function drawCurves(trained) {
   const axis = byId("curve-axis").value;
   const lines = trained.flatMap(({ model, color, curves }) =>
     Object.entries(curves).map(([kind, points]) => ({
@@ -109,15 +113,17 @@ function drawCurves() {
 }
 
 function drawCharts() {
-  if (lengthMetrics.length) drawByLength();
-  if (trained.length) drawCurves();
+  if (byId("report").hidden) return;
+  const trained = trainedAmong(view.systems);
+  byId("by-length").hidden = !lengthMetrics.length || !view.systems.length;
+  byId("curves").hidden = !trained.length;
+  if (!byId("by-length").hidden) drawByLength();
+  if (trained.length) drawCurves(trained);
 }
 
 show(
   byId("length-metric"),
   lengthMetrics.map(({ name, label }) => html("option", name === "bleu" ? { selected: "" } : {}, label)),
 );
-byId("by-length").hidden = !lengthMetrics.length;
-byId("curves").hidden = !trained.length;
 byId("length-metric").onchange = byId("curve-axis").onchange = drawCharts;
 new ResizeObserver(drawCharts).observe(document.querySelector("header"));

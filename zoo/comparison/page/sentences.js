@@ -1,7 +1,6 @@
 // The sentences side by side: searching, sorting, and marking the words in which the systems differ.
 
 const PAGE = 30;
-const view = { systems, lines: [], drawn: 0, opened: new Set() };
 
 const fold = (text) => text.normalize("NFC").toLowerCase();
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
@@ -73,7 +72,8 @@ function article(line) {
     { class: "head" },
     html("span", { class: "quiet" }, `Line ${data.numbers[line]}`),
     sentence(sourceLanguage, marked(data.sources[line]), "source"),
-    hasMap(line) && html("button", { onclick: toggle, "aria-expanded": open }, "Attention"),
+    hasMap(line) && html("button", { class: "aside", onclick: toggle, "aria-expanded": open }, "Attention"),
+    !hasMap(line) && view.systems.some(everMapped) && html("span", { class: "quiet aside", title: MORE_MAPS }, "no map"),
     data.references.map((lines) => [
       html("span", { class: "quiet" }, "Reference"),
       sentence(targetLanguage, marked(lines[line]), "reference"),
@@ -114,13 +114,17 @@ function filterLines() {
   showMore();
 }
 
-function sortLines() {
+// Makes the list of sentences and the charts match the controls.
+function followControls() {
   const boxes = byId("shown").querySelectorAll("input");
   view.systems = systems.filter((system) => boxes[system.number].checked);
   byId("hint").hidden = view.systems.length < 2;
+  byId("unmapped").hidden = !view.systems.some((system) => everMapped(system) || (system.model && !data.mapped));
+  if (data.mapped >= data.lines) byId("unmapped").hidden = true;
   const ranks = everyLine.map(ORDERS[byId("order").selectedIndex][1]);
   view.sorted = [...everyLine].sort((first, second) => ranks[second] - ranks[first] || first - second);
   filterLines();
+  drawCharts();
 }
 
 show(byId("order"), ORDERS.map(([name]) => html("option", {}, name)));
@@ -131,7 +135,9 @@ show(
   ),
 );
 byId("mapped-label").hidden = !everyLine.some(hasMap);
-byId("order").onchange = byId("shown").onchange = sortLines;
+byId("order").onchange = byId("shown").onchange = followControls;
 byId("query").oninput = byId("mapped").onchange = filterLines;
 byId("more").onclick = showMore;
-sortLines();
+followControls();
+// Coming back to the page, the browser puts the controls as they were left, after this script and with no event.
+addEventListener("pageshow", () => setTimeout(followControls));
