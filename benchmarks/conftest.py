@@ -23,7 +23,12 @@ def pytest_addoption(parser):
         help="tiny only shows that each benchmark runs, quick takes the headline sizes, and full takes all",
     )
     parser.addoption("--offline", action="store_true", help="use no corpus and download nothing")
-    parser.addoption("--ctranslate2-batch", type=int, default=32, help="sentences in a batch of CTranslate2's")
+    parser.addoption("--ctranslate2-batch", type=int, default=32, help="its batch size, where peer_batches found none")
+    parser.addoption("--all-contenders", action="store_true", help="add transformers and slower rows to decoding_peers")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem != "test_peer_batches")  # Other suites use what it finds.
 
 
 @pytest.fixture(scope="session")
@@ -63,10 +68,10 @@ def multi30k(offline):
 
 
 @pytest.fixture(scope="session")
-def engines(tmp_path_factory):
-    from t5_engines import Engines
+def engines(tmp_path_factory, offline):
+    from decoding_engines import Engines
 
-    return Engines(tmp_path_factory.mktemp("engines"))
+    return Engines(tmp_path_factory.mktemp("engines"), offline)
 
 
 @pytest.fixture

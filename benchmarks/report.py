@@ -13,6 +13,15 @@ from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 OURS, OTHERS = "#1f6fb2", "#9aa3ab"
+LAST_COLUMNS = (
+    "Spread",
+    "Time, against the baseline",
+    "Speed, against the baseline",
+    "Share of the matrix rate",
+    "BLEU",
+    "Peak MB",
+    "Note",
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,9 @@ class Row:
             cells["Time, against the baseline"] = f"{self.seconds / baseline.seconds:.2f}×"
         elif baseline:
             cells["Speed, against the baseline"] = f"{baseline.seconds / self.seconds:.2f}×"
+        if "operations" in self.info:
+            rate, achieved = self.info["matrix_rate"], self.info["operations"] / self.seconds
+            cells["Share of the matrix rate"] = f"{achieved / rate:.0%} of {number(rate / 1e9)} GOP/s"
         if "bleu" in self.info:
             cells["BLEU"] = f"{self.info['bleu']:.1f}"
         if "peak_mb" in self.info:
@@ -97,17 +109,21 @@ def cases_of(entries, stats):
     }
 
 
+def baseline_of(rows):
+    """The row that a case's others are compared with, if it has one. Of several, it is the fastest."""
+    timed = [row for row in rows if row.info.get("baseline") and not row.untimed]
+    return min(timed, key=lambda row: row.seconds, default=None)
+
+
 def table(cases):
     lines = []
     for case, rows in cases.items():
-        baseline = next((row for row in rows if row.info.get("baseline") and not row.untimed), None)
+        baseline = baseline_of(rows)
         for row in rows:
             name = f"{row.name} (baseline)" if row is baseline else row.name
             lines.append({"Case": case if row is rows[0] else "", "Contender": name, **row.cells(baseline)})
-    last = {"Spread": 1, "Time, against the baseline": 2, "Speed, against the baseline": 2, "BLEU": 3, "Peak MB": 4}
-    columns = sorted(
-        dict.fromkeys(key for line in lines for key in line), key=lambda key: {**last, "Note": 5}.get(key, 0)
-    )
+    found = dict.fromkeys(key for line in lines for key in line)
+    columns = [key for key in found if key not in LAST_COLUMNS] + [key for key in LAST_COLUMNS if key in found]
     rule = ["---" if column in ("Case", "Contender", "Note") else "---:" for column in columns]
     body = [[escape(line.get(column, "")) for column in columns] for line in lines]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (map(escape, columns), rule, *body))
@@ -130,6 +146,39 @@ def plot(cases, path):
         axes.set_title(f"{fill(case, 55)}\n{headings[0]}: {better} is better", loc="left", fontsize=10)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.savefig(path, dpi=110)
+
+
+def speedups(cases):
+    """For each row that asks to be in its suite's chart: its group, its label, and its speed against its baseline."""
+    return [
+        (*row.info["chart"], baseline.seconds / row.seconds)
+        for rows in cases.values()
+        if (baseline := baseline_of(rows))
+        for row in rows
+        if "chart" in row.info and not row.untimed
+    ]
+
+
+def chart(bars, against, path):
+    """Save a small picture at `path`, with a bar for each of `speedups` and a line at the speed of `against`."""
+    groups = grouped(bars, lambda bar: bar[0])
+    figure = Figure((6.4, 0.5 + 0.21 * (len(bars) + 1.3 * len(groups))), layout="constrained")
+    axes, labels, line = figure.add_subplot(), {}, 0.0
+    white = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    for group, found in groups.items():
+        axes.annotate(group, (0, line), va="center", fontsize=9, fontweight="bold", bbox=white)
+        places = [line + number for number in range(1, len(found) + 1)]
+        drawn = axes.barh(places, [ratio for *_, ratio in found], color=OURS)
+        axes.bar_label(drawn, fmt="%.2f×", padding=3, fontsize=9, bbox=white)
+        labels |= {place: label for place, (_, label, _) in zip(places, found, strict=True)}
+        line = places[-1] + 1.3
+    axes.axvline(1, color=OTHERS, zorder=2)
+    axes.set(xlim=(0, 1.15 * max(1, *(ratio for *_, ratio in bars))), ylim=(line - 0.6, -0.7))
+    axes.set_xticks([1], [f"1× is the speed of {against}"], fontsize=9)
+    axes.set_yticks(list(labels), labels.values(), fontsize=9)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    figure.savefig(path, dpi=130)
 
 
 def header(run):
@@ -157,6 +206,10 @@ def write(run, folder):
     parts = ["# Benchmarks", header(run)]
     for suite, entries in grouped(run["zoo"]["rows"], lambda entry: entry["suite"]).items():
         parts += [f"## {title(suite)}", entries[0]["about"]]
+        if bars := speedups(cases_of(entries, stats)):
+            against = next(entry["info"]["against"] for entry in entries if "against" in entry["info"])
+            chart(bars, against, folder / (name := f"{suite.removeprefix('test_')}.png"))
+            parts.append(f"![Speed against {against}]({name})")
         tests = grouped(entries, lambda entry: entry["test"])
         for test, found in tests.items():
             cases = cases_of(found, stats)

@@ -1,54 +1,167 @@
-"""t5-small on the CPU, English to German on Multi30k's test set, with 4 beams, beside CTranslate2 and transformers.
+"""Beam search on the CPU, English to German on Multi30k's test set, beside CTranslate2 with the same weights and cores.
 
-All have the same weights and cores, and stop once 4 hypotheses have finished unless the row says otherwise. Each has
-its default length penalty. CTranslate2 has a worker of one thread on each core. The time is from text to text, without
-loading the model. BLEU is cased sacreBLEU.
+All have 4 beams and their default length penalty, and stop once 4 hypotheses have finished. The time is from text to
+text, after warming up on the validation set. BLEU is cased sacreBLEU. In batches, CTranslate2 has a worker of one
+thread on each core. For one sentence at a time it has two thread layouts, and the faster is the baseline.
+
+The matrix rate is the best of PyTorch's product and the packed one on a large matrix, in this run and on all threads.
+A row's share of it counts the linear layers' arithmetic for real source tokens and live hypotheses, as the zoo's search
+has them in float32, on every tenth sentence.
 """
 
+import os
+import subprocess
+import sys
 from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
 
 import pytest
 import sacrebleu
+import torch
 
+import matrix_rate
+from decoding_engines import SHIPPED, T5, TITLES, best_batch_key
 from measuring import alternate
 
 SENTENCES = {"tiny": 2, "quick": 128, "full": 1000}
-TURNS = {"tiny": 1, "quick": 1, "full": 2}
+LONE_SENTENCES = {"tiny": 1, "quick": 64, "full": 500}
+TURNS = {"tiny": 1, "quick": 1, "full": 4}
+CORES = torch.get_num_threads()
+_SPIN = f"import os\nprint(flush=True)\nwhile os.getppid() == {os.getpid()}: sum(range(100_000))"
 
-# For each contender: its name, its engine, its precision, and the engine's other arguments.
-CONTENDERS = {
-    "ctranslate2-float32": ("CTranslate2, float32", "ctranslate2", "float32", {}),
-    "zoo-float32": ("zoo, float32", "zoo", "float32", {"stop": "first-k"}),
-    "zoo-exact": ("zoo, float32, default stopping rule", "zoo", "float32", {}),
-    "zoo-bfloat16": ("zoo, bfloat16", "zoo", "bfloat16", {"stop": "first-k"}),
-    "ctranslate2-int8": ("CTranslate2, int8", "ctranslate2", "int8", {}),
-    "zoo-int8": ("zoo, int8", "zoo", "int8", {"stop": "first-k"}),
-    "transformers": ("transformers, float32", "transformers", "float32", {}),
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    engine: str
+    precision: str
+    loading: dict = field(default_factory=dict)
+    options: dict = field(default_factory=dict)
+    chart: str | None = None
+    """Its label, if it is in the chart."""
+
+
+OURS = {
+    "zoo-float32": Contender("zoo, float32", "zoo", "float32", chart="float32"),
+    "zoo-int8": Contender("zoo, int8", "zoo", "int8", chart="int8"),
+}
+IN_BATCHES = {
+    "ctranslate2-float32": Contender("CTranslate2, float32", "ctranslate2", "float32"),
+    "zoo-float32": OURS["zoo-float32"],
+    "ctranslate2-int8": Contender("CTranslate2, int8", "ctranslate2", "int8"),
+    "zoo-int8": OURS["zoo-int8"],
+    "zoo-margin": Contender("zoo, int8, margin 2", "zoo", "int8", options={"margin": 2}, chart="int8, margin 2"),
+}
+SLOW = {  # Only with --all-contenders, which more than doubles the suite's time.
+    "zoo-exact": Contender("zoo, float32, default stopping rule", "zoo", "float32", options={"stop": "exact"}),
+    "zoo-bfloat16": Contender("zoo, bfloat16", "zoo", "bfloat16"),
+    "transformers": Contender("transformers, float32", "transformers", "float32"),
+}
+ALONE = {
+    f"ctranslate2-{precision}-{threads}": Contender(
+        f"CTranslate2, {precision}, {layout}", "ctranslate2", precision, {"workers": 1, "threads": threads}
+    )
+    for precision in ("float32", "int8")
+    for threads, layout in {CORES: f"{CORES} threads", 1: "one thread"}.items()
+} | OURS
+KERNELS = {
+    "torch": Contender("--kernels torch", "zoo", "float32", {"kernels": "torch"}),
+    "auto": Contender("zoo, compiled", "zoo", "float32"),
 }
 
 
 def pytest_generate_tests(metafunc):
-    alternate(metafunc, CONTENDERS, **TURNS)
+    contenders = {
+        "test_shipped_transformer": IN_BATCHES,
+        "test_t5_small": IN_BATCHES | (SLOW if metafunc.config.getoption("all_contenders") else {}),
+        "test_one_sentence_at_a_time": ALONE,
+        "test_beside_a_busy_process": {key: each for key, each in ALONE.items() if each.precision == "float32"},
+        "test_other_architectures": KERNELS,
+    }
+    alternate(metafunc, contenders[metafunc.function.__name__], **TURNS)
+
+
+def test_shipped_transformer(race, scale, contender, turn):
+    """A turn is short, so each takes all the sentences."""
+    race(SHIPPED, IN_BATCHES[contender], SENTENCES[scale], slice(None))
+
+
+def test_t5_small(race, scale, contender, turn):
+    race(T5, (IN_BATCHES | SLOW)[contender], SENTENCES[scale], slice(turn, None, TURNS[scale]))
+
+
+def test_one_sentence_at_a_time(race, scale, contender, turn):
+    race(SHIPPED, ALONE[contender], LONE_SENTENCES[scale], slice(turn, None, TURNS[scale]), "one at a time")
+
+
+def test_beside_a_busy_process(race, scale, contender, turn):
+    how, count = "one at a time, beside a busy process", -(-LONE_SENTENCES[scale] // 5)
+    with subprocess.Popen([sys.executable, "-c", _SPIN], stdout=subprocess.PIPE) as busy:
+        try:
+            busy.stdout.readline()
+            race(SHIPPED, ALONE[contender], count, slice(turn, None, TURNS[scale]), how)
+        finally:
+            busy.kill()
+
+
+@pytest.mark.parametrize("model", ["rnn-attention", "additive-attention", "convs2s"])
+def test_other_architectures(race, scale, model, contender, turn):
+    race(model, KERNELS[contender], SENTENCES[scale], slice(turn, None, TURNS[scale]))
 
 
 @pytest.fixture(scope="module")
 def written():
-    """Each contender's translations so far, with their references."""
-    return defaultdict(list)
+    """For each row that has warmed up, its translations so far, by their lines' numbers."""
+    return defaultdict(dict)
 
 
-def test_t5_small(request, benchmark, row, multi30k, engines, written, scale, contender, turn):
-    name, engine, precision, arguments = CONTENDERS[contender]
-    case = f"{SENTENCES[scale]:,} sentences, against {'int8' if precision == 'int8' else 'float32'}"
-    row(case, name, baseline=engine == "ctranslate2")
-    if engine == "ctranslate2":
-        arguments = {"batch": request.config.getoption("ctranslate2_batch")}
-        benchmark.extra_info["note"] = f"batches of {arguments['batch']}"
-    lines, references = (side[turn : SENTENCES[scale] : TURNS[scale]] for side in multi30k("test"))
-    translations = benchmark.pedantic(engines(engine, precision), (lines,), arguments)
-    benchmark.extra_info.update(work=len(lines), unit="sentences")
+@pytest.fixture(scope="module")
+def arithmetic(engines, multi30k, scale):
+    """A function that gives a row's operations for a sentence, and the matrix rate in its precision."""
+    size = (16, 1) if scale == "tiny" else (1536, 40)
+    rates = {precision: matrix_rate.measure(precision, *size) for precision in ("float32", "int8")}
 
-    written[contender] += zip(translations, references, strict=True)
-    if len(written[contender]) == SENTENCES[scale]:
-        translations, references = zip(*written[contender], strict=True)
-        benchmark.extra_info["bleu"] = sacrebleu.corpus_bleu(translations, [references]).score
+    @cache
+    def operations(model, count, *options):
+        return 2 * engines.multiply_adds(model, multi30k("test")[0][:count:10], **dict(options))
+
+    def of(model, count, each):
+        if model not in TITLES or each.precision not in rates:
+            return {}
+        return {"operations": operations(model, count, *each.options.items()), "matrix_rate": rates[each.precision]}
+
+    return of
+
+
+@pytest.fixture
+def race(request, benchmark, row, multi30k, engines, written, arithmetic, scale):
+    """A function that times a contender on a `share` of the first `count` sentences. `alone` says how, if singly."""
+
+    def run(model, each, count, share, alone=None):
+        title, against = TITLES.get(model, model), "int8" if each.precision == "int8" else "float32"
+        case = f"{title}, {count:,} sentences{f' {alone}' if alone else ''}, against {against}"
+        row(case, each.name, baseline=each.engine == "ctranslate2" or each is KERNELS["torch"])
+        info, options = benchmark.extra_info, dict(each.options)
+        if each.chart:
+            info.update(chart=[f"{title}, {alone or 'in batches'}", each.chart], against="CTranslate2")
+        if each.engine == "ctranslate2" and not alone:
+            best = request.config.cache.get(best_batch_key(model, each.precision), None)
+            options["batch"] = best or request.config.getoption("ctranslate2_batch")
+            info["note"] = f"batches of {options['batch']}, {'the best' if best else 'not tuned'} on val"
+        sources, references = (side[:count] for side in multi30k("test"))
+        engine = engines(each.engine, model, each.precision, **each.loading)
+
+        def translate(lines):
+            return [engine([line], **options)[0] for line in lines] if alone else engine(lines, **options)
+
+        if (case, each.name) not in written:  # Enough for every worker to meet a whole batch.
+            warming = 50 if alone else CORES * options.get("batch", 64)
+            translate(multi30k("val")[0][: min(warming, len(sources[share]))])
+        info.update(arithmetic(model, count, each), work=len(sources[share]), unit="sentences")
+        done = written[case, each.name]
+        done.update(zip(range(count)[share], benchmark.pedantic(translate, (sources[share],)), strict=True))
+        if len(done) == count:
+            info["bleu"] = sacrebleu.corpus_bleu([done[number] for number in range(count)], [references]).score
+
+    return run

@@ -12,14 +12,15 @@ if TYPE_CHECKING:
     from zoo.inference.loading import load, load_lm
     from zoo.inference.predictor import Predictor
     from zoo.inference.translator import Translator
-    from zoo.models.exchange import export_lm, import_lm
+    from zoo.models.exchange import export, export_lm, import_lm
     from zoo.training.api import train
 
-__all__ = ["Predictor", "Translator", "ZooError", "export_lm", "import_lm", "load", "load_lm", "train"]
+__all__ = ["Predictor", "Translator", "ZooError", "export", "export_lm", "import_lm", "load", "load_lm", "train"]
 
 _HOMES = {
     "Predictor": "zoo.inference.predictor",
     "Translator": "zoo.inference.translator",
+    "export": "zoo.models.exchange",
     "export_lm": "zoo.models.exchange",
     "import_lm": "zoo.models.exchange",
     "load": "zoo.inference.loading",

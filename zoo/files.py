@@ -7,6 +7,7 @@ import os
 import secrets
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -87,6 +88,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         finally:
             with suppress(OSError):
                 partial.unlink()
+
+
+@contextmanager
+def creating(path: Path) -> Iterator[Path]:
+    """Where to make a new file or folder, which is moved to `path` only when the block has ended without an error."""
+    path = Path(os.path.realpath(path))
+    home = next(parent for parent in path.parents if parent.exists())
+    with tidy_exit(), _reporting(path), tempfile.TemporaryDirectory(".partial", ".", home) as scratch:
+        yield (partial := Path(scratch, path.name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.rename(path)
 
 
 @contextmanager

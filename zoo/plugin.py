@@ -75,6 +75,11 @@ class Hooks:
         return ()
 
     @_hookspec
+    def zoo_exporters(self) -> Iterable[Spec]:
+        """The specs of a package's exporters, each named after the `--format` that it writes. See `zoo.exporter`."""
+        return ()
+
+    @_hookspec
     def zoo_formats(self) -> Iterable[Spec]:
         """Each has `endings`, and its implementation is a subclass of `zoo.documents.Format`."""
         return ()

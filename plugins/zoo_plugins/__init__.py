@@ -1,6 +1,7 @@
 """Everything that is built in, announced through the same hooks as anyone else's plugins."""
 
 from zoo_plugins.architectures import zoo_architectures
+from zoo_plugins.exporters import zoo_exporters
 from zoo_plugins.formats import zoo_formats
 from zoo_plugins.importers import zoo_importers
 from zoo_plugins.language_models import zoo_language_models
@@ -10,6 +11,7 @@ from zoo_plugins.searches import zoo_searches
 
 __all__ = [
     "zoo_architectures",
+    "zoo_exporters",
     "zoo_formats",
     "zoo_importers",
     "zoo_language_models",

@@ -39,3 +39,23 @@ def test_a_contender_with_a_failed_turn_has_its_reason_and_is_no_baseline():
     )
     assert peer == {"Case": "case", "Contender": "peer", "Time": "", "Note": r"Failed: a\|b \<i\>"}
     assert ours["Time"] == "2.00 s"
+
+
+def test_of_several_baselines_the_fastest_counts():
+    slow, fast, ours = cells(("slow", 4, {"baseline": True}), ("fast", 2, {"baseline": True}), ("ours", 1, {}))
+    assert (slow["Contender"], fast["Contender"]) == ("slow", "fast (baseline)")
+    assert ours["Speed, against the baseline"] == "2.00×"
+
+
+def test_the_share_of_the_matrix_rate_is_the_operations_of_all_the_work_over_the_time():
+    [ours] = cells(("ours", 2, {"work": 100, "unit": "lines", "operations": 1e9, "matrix_rate": 200e9}))
+    assert ours["Share of the matrix rate"] == "25% of 200 GOP/s"
+
+
+def test_the_chart_has_each_marked_rows_speed_against_its_own_baseline():
+    def case(peer, ours, label):
+        marked = report.Row("ours", {"chart": ["model", label]}, seconds=ours)
+        return [report.Row("peer", {"baseline": True}, seconds=peer), marked, report.Row("other", {}, seconds=1)]
+
+    cases = {"a": case(6, 4, "float32"), "b": case(3, 1, "int8"), "no peer": case(1, 1, "bfloat16")[1:]}
+    assert report.speedups(cases) == [("model", "float32", 1.5), ("model", "int8", 3)]

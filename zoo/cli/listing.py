@@ -17,6 +17,7 @@ _HEADINGS = {
     "language-model": "Language models (zoo train --model, with --lang)",
     "metric": "Metrics (zoo eval --metric)",
     "importer": "Importers of Hugging Face models (zoo run --model ID)",
+    "exporter": "Exporters (zoo export --format)",
     "format": "Formats of documents (zoo run -i -o, --input-format)",
     registry.UNKNOWN_KIND: "Plugins that failed to load",
 }

@@ -1,19 +1,23 @@
-"""Language models in other programs' files, such as ARPA. The format is the plugin's, and the folder is ours."""
+"""Models in other programs' formats: a translation model through an exporter, and a counting model's own file."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from zoo import registry
 from zoo.corpora.monolingual import parse_language
 from zoo.errors import ZooError
-from zoo.files import expand, is_stream, writing
+from zoo.exporter import Exported, Frame
+from zoo.files import creating, expand, is_stream, writing
 from zoo.language_model import CountingModel, Vocabulary
+from zoo.models import own_pieces
 from zoo.models.folder import Model, counts
-from zoo.models.opening import borrow, open_model
+from zoo.models.opening import borrow, open_unread
 from zoo.models.output import Output
 from zoo.models.vocabulary import vocabulary_of
+from zoo.text import languages
 from zoo.text.words import Words
 
 Name = str | os.PathLike[str]
@@ -54,10 +58,78 @@ def import_lm(file: Name, *, lang: str, out: Name, model: str = "ngram", vocab: 
 
 def export_lm(model: Name, file: Name) -> None:
     """Write a counting language model in its plugin's format, compressed if the file's name says so."""
-    path, opened = expand(file), open_model(model)
+    path, opened = expand(file), open_unread(model)
     if not isinstance(opened.network, CountingModel):
-        raise ZooError(f"{model} has no file format to export. Only a language model that counts has one.")
-    if path.exists() and not is_stream(path):
-        raise ZooError(f"{file} exists already, and an export never overwrites anything. Name a new file.")
+        formats = " or ".join(registry.shortest_name(each) for each in registry.of_kind("exporter") if not each.error)
+        mend = "" if opened.language else f" For a translation model, give --format {formats}."
+        raise ZooError(f"{model} has no file format to export. Only a language model that counts has one.{mend}")
+    if not is_stream(path):
+        _require_new(path)
     with writing(path) as to:
         opened.network.write(to, vocabulary_of(opened.tokenizer))
+
+
+def export(
+    model: Name,
+    output: Name,
+    format: str | None = None,
+    *,
+    to: str | None = None,
+    format_options: Mapping[str, Any] | None = None,
+) -> Path:
+    """Write a model for another program, and return the new file or folder. It appears whole or not at all.
+
+    `format` is an exporter's name, and with none a counting model writes its own file. `to` makes the export for one
+    of the model's target languages.
+    """
+    path = expand(output)
+    if format is None:
+        if to is not None or format_options:
+            raise ZooError(f"{'--to' if to is not None else '--format.*'} needs a --format. See `zoo export --help`.")
+        export_lm(model, output)
+        return path
+    plugin = registry.find("exporter", format)
+    options, write = plugin.options(format_options), plugin.load()
+    _require_new(path)
+    described = exported(open_unread(model), os.fspath(model), plugin.name, to)
+    with creating(path) as partial:
+        write(described, options, partial)
+    return path
+
+
+def exported(model: Model, name: str, format: str, to: str | None = None) -> Exported:
+    """What an exporter gets of a translation model, for the target language `to` or for all."""
+    if model.language:
+        mend = "Leave out --format." if isinstance(model.network, CountingModel) else "Name a translation model."
+        raise ZooError(f"{name} is a language model, and --format {format} is for translation models. {mend}")
+    tokenizer, plugin, targets = model.tokenizer, model.architecture, model.targets
+    if to is None:
+        to = min(targets) if len(targets) == 1 else None
+    elif targets:
+        to = languages.resolve(to, targets, "--to")
+
+    def frame(source: str | None, target: str | None) -> Frame:
+        return Frame(*tokenizer.frame(target, source), tokenizer.forced(target) or [tokenizer.config.start])
+
+    return Exported(
+        name=name,
+        format=format,
+        architecture=plugin.name if plugin.distribution == registry.OWN_DISTRIBUTION else plugin.full_name,
+        options=model.options,
+        network=lambda: model.read().network.requires_grad_(False).eval(),
+        tokenizer=tokenizer.config,
+        files=tokenizer.files,
+        source_pieces=tokenizer.source_pieces,
+        target_pieces=tokenizer.pieces,
+        unwritable=sorted({*tokenizer.unwritable, *own_pieces.foreign(model.own_pieces, tokenizer, to)}),
+        pairs=model.pairs,
+        to=to,
+        frame=frame,
+        max_length=model.max_length,
+        training=model.training,
+    )
+
+
+def _require_new(path: Path) -> None:
+    if path.exists():
+        raise ZooError(f"{path} exists already, and an export never overwrites anything. Name a new file or folder.")

@@ -1,0 +1,122 @@
+"""The shipped models and t5-small under each engine, as functions from English lines to German ones."""
+
+from functools import cached_property
+from unittest.mock import patch
+
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+from sentencepiece import SentencePieceProcessor
+
+import zoo
+from zoo.models.opening import open_unread
+from zoo_plugins.searches.beam import BeamSearch
+
+SHIPPED, T5, BEAMS = "transformer", "t5-small", 4
+TITLES = {SHIPPED: "Shipped Transformer", T5: "t5-small"}
+_T5_ID, _T5_PREFIX = "google-t5/t5-small", "translate English to German: "
+_FILES = ["config.json", "generation_config.json", "model.safetensors", "spiece.model", "tokenizer*.json"]
+_TRANSFORMERS_BATCH = 32
+
+
+class Engines:
+    """`engines(engine, model, precision)` gives a translate function, which is loaded once."""
+
+    def __init__(self, scratch, offline):
+        self._scratch, self._offline, self._loaded = scratch, offline, {}
+
+    def __call__(self, engine, model, precision, **loading):
+        if (key := (engine, model, precision, *loading.items())) not in self._loaded:
+            self._loaded[key] = getattr(self, engine)(model, precision, **loading)
+        return self._loaded[key]
+
+    def zoo(self, model, precision, kernels="auto"):
+        translator = zoo.load(self._path(model), device="cpu", precision=precision, kernels=kernels)
+
+        def translate(lines, **options):
+            return translator.translate(lines, to="de", search_options={"size": BEAMS, "stop": "first-k", **options})
+
+        return translate
+
+    def ctranslate2(self, model, precision, workers=None, threads=1):
+        """By default it has a worker of one thread on each core. Its folder has no bias to ban tokens, which costs."""
+        ctranslate2, cores = pytest.importorskip("ctranslate2"), torch.get_num_threads()
+        if not (folder := self._scratch / model).exists():
+            zoo.export(self._path(model), folder, "ctranslate2", format_options={"only_text": False})
+        pieces = SentencePieceProcessor(str(folder / "source.spm"))
+        prefix = pieces.encode(_T5_PREFIX if model == T5 else "", out_type=str)
+        translator = ctranslate2.Translator(
+            str(folder), compute_type=precision, inter_threads=workers or cores, intra_threads=threads
+        )
+        torch.set_num_threads(cores)  # The two may share one OpenMP, whose setting CTranslate2 has just changed.
+
+        def translate(lines, batch=1):
+            sources = pieces.encode(lines, out_type=str)
+            limit = _limit(max(map(len, sources)) + 1)
+            results = translator.translate_batch(
+                [prefix + each for each in sources], max_batch_size=batch, beam_size=BEAMS, max_decoding_length=limit
+            )
+            return [pieces.decode_pieces(result.hypotheses[0]) for result in results]
+
+        return translate
+
+    def transformers(self, model, precision):
+        transformers = pytest.importorskip("transformers")
+        tokenizer = transformers.AutoTokenizer.from_pretrained(self._path(model))
+        network = transformers.AutoModelForSeq2SeqLM.from_pretrained(self._path(model), dtype=precision)
+        prefix = len(tokenizer.tokenize(_T5_PREFIX.strip()))
+
+        @torch.inference_mode()
+        def translate(lines):
+            texts, found = [_T5_PREFIX + line for line in lines], {}
+            order = sorted(range(len(texts)), key=[len(ids) for ids in tokenizer(texts).input_ids].__getitem__)
+            for start in range(0, len(order), _TRANSFORMERS_BATCH):
+                batch = order[start : start + _TRANSFORMERS_BATCH]
+                inputs = tokenizer([texts[index] for index in batch], padding=True, return_tensors="pt")
+                limit = _limit(inputs.input_ids.shape[1] - prefix)
+                tokens = network.generate(**inputs, num_beams=BEAMS, early_stopping=True, max_new_tokens=limit)
+                found.update(zip(batch, tokenizer.batch_decode(tokens, skip_special_tokens=True), strict=True))
+            return [found[index] for index in range(len(texts))]
+
+        return translate
+
+    def multiply_adds(self, model, lines, **options):
+        """The mean multiply-adds of a line in the model's linear layers, with no padding and only live hypotheses.
+
+        The encoder and the source's keys and values run once for each source token, and the rest once for each
+        hypothesis at each step. An untimed pass under `--kernels torch` counts those.
+        """
+        opened, rows, advance = open_unread(self._path(model)), [], BeamSearch.advance
+
+        def counting(search, stepper, beams):
+            rows.append(int((beams.log_probs.isfinite() & ~beams.done[:, None]).sum()))
+            return advance(search, stepper, beams)
+
+        with patch.object(BeamSearch, "advance", counting):
+            self("zoo", model, "float32", kernels="torch")(lines, **options)
+        tokens, total = sum(map(len, opened.tokenizer.encode_source(lines, "de"))), 0
+        for name, layer in opened.network.named_modules():
+            if isinstance(layer, torch.nn.Linear):
+                of_source = name.startswith("encoder.") or name.endswith(".key_value")
+                total += layer.weight.numel() * (tokens if of_source else sum(rows))
+        return total / len(lines)
+
+    def _path(self, model):
+        return self._t5 if model == T5 else model
+
+    @cached_property
+    def _t5(self):
+        try:
+            return snapshot_download(_T5_ID, allow_patterns=_FILES, local_files_only=self._offline)
+        except OSError as error:
+            pytest.skip(f"needs {_T5_ID}, and downloading it failed ({type(error).__name__})")
+
+
+def best_batch_key(model, precision):
+    """Where `peer_batches` leaves CTranslate2's best batch size, in pytest's cache."""
+    return f"ctranslate2-batch/{model}-{precision}-{torch.get_num_threads()}-threads"
+
+
+def _limit(longest):
+    """The zoo's limit for the longest source, without its prefix. The peers take no limit for each sentence."""
+    return 2 * longest + 10

@@ -1,0 +1,23 @@
+"""The built-in exporters and their options."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from zoo.plugin import Spec, hook, option
+
+
+@dataclass(frozen=True, kw_only=True)
+class CTranslate2Options:
+    precision: Literal["float32", "float16", "bfloat16", "int8"] = option("float32", "How the weights are stored.")
+    only_text: bool = option(True, "Keep it from writing <unk> and other special tokens, as every search here is kept.")
+
+
+@hook
+def zoo_exporters() -> Iterator[Spec]:
+    yield Spec(
+        name="ctranslate2",
+        summary="A transformer or a t5, for CTranslate2 and SentencePiece: pip install 'nmt-zoo[ctranslate2]'",
+        options=CTranslate2Options,
+        implementation="zoo_plugins.exporters.ctranslate2.folder:write",
+    )

@@ -1,0 +1,164 @@
+"""A folder that CTranslate2 and SentencePiece translate with, and a README whose example shows how.
+
+CTranslate2 adds the source's end and the decoder's start itself, and one token before the source if that is always the
+same. What varies with the languages, the caller adds.
+"""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zoo import ZooError
+from zoo.exporter import Exported, Frame
+from zoo_plugins.exporters import CTranslate2Options, cards
+
+log = logging.getLogger("zoo.exporters")
+
+_NEVER = -1e4  # The logit of a token that must not be written. It is finite in float16 too.
+_LONGEST_SOURCE = 1024  # CTranslate2 cuts a source to this by default.
+
+_EXAMPLE = """\
+import unicodedata
+
+import ctranslate2
+{opening}
+translator = ctranslate2.Translator(".")
+
+
+def translate(sentence, beam_size=4):
+    text = " ".join(unicodedata.normalize("NFC", sentence).split())
+    pieces = {source}
+    (result,) = translator.translate_batch([pieces], {prefix}beam_size=beam_size)
+    written = result.hypotheses[0]{skipped}
+    return {text}
+"""
+_SENTENCEPIECE = """\
+import sentencepiece
+
+source = sentencepiece.SentencePieceProcessor("source.spm")
+target = sentencepiece.SentencePieceProcessor("target.spm")"""
+_TOKENIZERS = """\
+import tokenizers
+
+tokenizer = tokenizers.Tokenizer.from_file("tokenizer.json")
+tokenizer.no_padding()
+tokenizer.no_truncation()"""
+
+
+def write(model: Exported, options: CTranslate2Options, folder: Path) -> None:
+    spec, config = _network(model), model.tokenizer
+    sources, targets = _names(model, model.source_pieces), _names(model, model.target_pieces)
+    spec.register_source_vocabulary(sources)
+    spec.register_target_vocabulary(targets)
+    direction = cards.direction(model)
+    left = _frame(spec.config, model, model.frame(*direction), sources, targets)
+    if options.only_text:
+        _ban(spec.decoder.projection, model)
+    spec.validate()
+    spec.optimize(options.precision)
+    folder.mkdir()
+    spec.save(str(folder))
+    if config.source_file.endswith(".json"):
+        log.warning(f"{model.name} has no SentencePiece model, so its export needs the library tokenizers instead.")
+        (folder / "tokenizer.json").write_bytes(model.files[config.source_file])
+    else:
+        (folder / "source.spm").write_bytes(model.files[config.source_file])
+        (folder / "target.spm").write_bytes(model.files[config.target_file])
+    usage = cards.usage(direction, _example(model, left, sources, targets), _languages(model, sources, targets))
+    (folder / "README.md").write_text(cards.card(model, "ctranslate2", usage), encoding="utf-8")
+
+
+def _network(model: Exported) -> Any:
+    """CTranslate2's specification of the network, or else the refusal."""
+    config = model.tokenizer
+    if model.architecture not in ("transformer", "t5"):
+        raise model.refusal(f"its architecture is '{model.architecture}'. Only --model transformer and t5 can be.")
+    if config.prompted:
+        raise model.refusal("it was trained with --prompt, which CTranslate2 would not add to a source.")
+    if (tagged := config.tags and config.tags_reach_decoder) and model.to is None:
+        raise model.refusal(
+            "its decoder adds the target language's tag to every token (tags_reach_decoder), which CTranslate2 can do "
+            f"for only one language. Export each with --to: {', '.join(sorted(config.tags))}."
+        )
+    try:
+        from zoo_plugins.exporters.ctranslate2 import layers
+    except ImportError as error:
+        raise ZooError("This format needs CTranslate2: pip install 'nmt-zoo[ctranslate2]'") from error
+    if model.architecture == "t5":
+        spec = layers.t5(model.network(), model.options)
+    else:
+        spec = layers.transformer(model.network(), model.options, max(_LONGEST_SOURCE, 2 * model.max_length + 16))
+    if tagged and model.to:
+        embeddings = spec.decoder.embeddings
+        embeddings.weight = embeddings.weight + embeddings.weight[config.tags[model.to]]
+    return spec
+
+
+def _names(model: Exported, pieces: Any) -> list[str]:
+    """A name for each id, no two alike. A language's token that has none gets its family's: __ko__ or kor_Hang."""
+    names = list(pieces)
+    for language, number in (model.tokenizer.source_tags | model.tokenizer.tags).items():
+        if names[number] in ("", language):
+            names[number] = language if "_" in language else f"__{language}__"
+    first = {name: number for number, name in reversed(list(enumerate(names)))}
+    return [name if name and first[name] == number else f"<unused {number}>" for number, name in enumerate(names)]
+
+
+def _frame(settings: Any, model: Exported, frame: Frame, sources: list[str], targets: list[str]) -> Frame:
+    """Have CTranslate2 add all that it can of every direction's frame. Returns what is left of this direction's."""
+    config, (before, after, forced) = model.tokenizer, (frame.before, frame.after, frame.forced)
+    settings.unk_token, settings.eos_token = targets[config.unknown], targets[config.end]
+    settings.bos_token = targets[config.start]
+    chosen = model.to is not None and config.tag_place == "source" and not config.source_tags
+    if before and (config.opening or (chosen and not config.prefixes)):
+        settings.add_source_bos, settings.bos_token, before = True, sources[before[0]], before[1:]
+    if list(after) == [config.end]:
+        settings.add_source_eos, after = True, []
+    if config.tag_place == "start" and config.tags:
+        settings.decoder_start_token = None  # The first token of `target_prefix` takes its place.
+        return Frame(before, after, forced)
+    settings.decoder_start_token = targets[forced[0]]
+    return Frame(before, after, forced[1:])
+
+
+def _ban(projection: Any, model: Exported) -> None:
+    """Lower the logits of the tokens that are no text, but for those that a caller forces."""
+    config = model.tokenizer
+    forced = {*config.forced, *(config.tags.values() if config.tag_place == "after-start" else ())}
+    bias = projection.bias.copy() if projection.has_bias() else np.zeros(config.size, np.float32)
+    bias[sorted(set(model.unwritable) - forced)] = _NEVER
+    projection.bias = bias
+
+
+def _example(model: Exported, left: Frame, sources: list[str], targets: list[str]) -> str:
+    """Python code that defines `translate`, for a caller who must add `left`."""
+    config = model.tokenizer
+    if config.source_file.endswith(".json"):
+        opening, own = _TOKENIZERS, "tokenizer.encode(text, add_special_tokens=False).tokens"
+        text = "tokenizer.decode([tokenizer.token_to_id(piece) for piece in written]).strip()"
+    else:  # With ids of its own, a model can write pieces that only the source's SentencePiece knows.
+        opening, own = _SENTENCEPIECE, "source.encode(text, out_type=str)"
+        text = "target.decode_pieces(written)" + '.replace("\u2581", " ").strip()' * bool(config.ids_file)
+    before, after = ([sources[number] for number in ids] for ids in (left.before, left.after))
+    forced = [targets[number] for number in left.forced]
+    echoed = len(forced) - (config.tag_place == "start" and bool(forced))
+    return _EXAMPLE.format(
+        opening=opening,
+        source=" + ".join([repr(before)] * bool(before) + [own] + [repr(after)] * bool(after)),
+        prefix=f"target_prefix=[{forced!r}], " * bool(forced),
+        skipped=f"[{echoed}:]" * bool(echoed),
+        text=text,
+    )
+
+
+def _languages(model: Exported, sources: list[str], targets: list[str]) -> dict[str, dict[str, list[str]]]:
+    """The tokens to put in place of the example's for each other language, under their headings."""
+    config, names = model.tokenizer, sources if model.tokenizer.tag_place == "source" else targets
+    into = {language: [names[number]] for language, number in config.tags.items()}
+    into |= {language: [sources[n] for n in model.frame(None, language).before] for language in config.prefixes}
+    return {
+        "From": {language: [sources[number]] for language, number in config.source_tags.items()},
+        "Into": {} if model.to else into,
+    }
