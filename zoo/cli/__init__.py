@@ -17,6 +17,7 @@ from zoo.cli.info import info
 from zoo.cli.listing import listing
 from zoo.cli.run import run
 from zoo.cli.score import score
+from zoo.cli.serve import serve
 from zoo.cli.train import train
 from zoo.errors import ZooError
 
@@ -50,7 +51,7 @@ class _Zoo(click.Group):
 
 @click.group(
     cls=_Zoo,
-    commands=[run, train, augment, evaluate, score, compare, import_lm, export_lm, info, listing],
+    commands=[run, serve, train, augment, evaluate, score, compare, import_lm, export_lm, info, listing],
     context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="nmt-zoo")

@@ -1,0 +1,35 @@
+"""Telling a text's language, with langid.py's model."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from zoo.text.languages import primary
+
+_SAMPLE = 1000  # Characters. More would take longer and say the same.
+_SURE, _RULED_OUT = 0.9, 0.001
+
+
+class Guess(NamedTuple):
+    language: str
+    probability: float
+
+
+class Detector:
+    def __init__(self) -> None:
+        self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+        self._codes = {label: primary(label) for label, _ in self._identifier.rank("")}
+        self.languages = sorted(set(self._codes.values()) - {"zxx"})
+
+    def guess(self, text: str, expected: Collection[str]) -> Guess:
+        """The likeliest of the `expected` languages, given by their primary codes, unless the text is surely another.
+
+        A few words fit many languages, so the expected ones get the benefit of the doubt.
+        """
+        ranked = [(self._codes[label], share) for label, share in self._identifier.rank(text[:_SAMPLE])]
+        best, *_ = fitting = [each for each in ranked if each[0] in expected] or ranked
+        share = sum(share for _, share in fitting)
+        if ranked[0][1] > _SURE and share < _RULED_OUT and ranked[0][0] != "zxx":  # zxx is no language, such as code.
+            return Guess(*ranked[0])
+        return Guess(best[0], best[1] / share if share else 0.0)

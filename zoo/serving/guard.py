@@ -1,0 +1,101 @@
+"""What every request passes first and last: other sites and large bodies are turned away, and answers are counted."""
+
+import asyncio
+import re
+import socket
+from contextlib import suppress
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from zoo.serving import refusals
+from zoo.serving.config import Access, Limits
+from zoo.serving.metrics import Metrics
+from zoo.serving.refusals import Refusal
+
+_UPLOADS = ("/api/documents", "/translate_file", "/v2/document")
+_BESIDE_FILE = 50_000  # Bytes of an upload's other fields.
+_PATIENCE = 30  # Seconds that a body may stall.
+_LINGER = 2  # Seconds to go on reading a refused body, since many clients read no answer before they have sent it all.
+# No stranger can register one of these names and point it at this server: an address, one word, or a private domain.
+_PRIVATE = re.compile(r"[\d.]+|\[[\da-f:.]+\]|[^.]*|.*\.(localhost|local|internal|home\.arpa)")
+_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"SAMEORIGIN")]
+
+
+class Guard:
+    """ASGI middleware round the whole app. It also keeps exceptions from uvicorn, which would log their messages."""
+
+    def __init__(self, app: ASGIApp, access: Access, limits: Limits, metrics: Metrics) -> None:
+        self._app, self._access, self._limits, self._metrics = app, access, limits, metrics
+        self._names = {socket.gethostname().lower(), *(_name(each.partition("://")[2]) for each in access.origins)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status, received, whole = perf_counter(), 0, 0, False
+        headers, upload = dict(scope["headers"]), scope["path"] in _UPLOADS
+        most = self._limits.max_file + _BESIDE_FILE if upload else self._limits.max_body
+
+        async def limited() -> Message:
+            nonlocal received, whole
+            if whole:
+                return await receive()
+            if int(headers.get(b"content-length", 0)) <= most:
+                try:
+                    async with asyncio.timeout(_PATIENCE):
+                        message = await receive()
+                except TimeoutError:
+                    raise Refusal(408, f"The request's body stalled for {_PATIENCE} seconds.") from None
+                received, whole = received + len(message.get("body", b"")), not message.get("more_body")
+                if received <= most:
+                    return message
+            raise too_large(self._limits) if upload else Refusal(413, f"A request may have {most:,} bytes. Split it.")
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, message["headers"] = message["status"], [*message["headers"], *_HEADERS]
+            elif status == 413 and not whole:
+                await send({**message, "more_body": True})
+                await _discard(receive)
+                message = {"type": "http.response.body"}
+            await send(message)
+
+        try:
+            self._check_site(scope, headers)
+            await self._app(scope, limited, noting)
+        except Exception as error:
+            if not status:
+                await refusals.response(scope["path"], error)(scope, receive, noting)
+        finally:
+            self._metrics.answered(getattr(scope.get("route"), "path", "other"), status, perf_counter() - started)
+
+    def _check_site(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
+        """Refuse what a browser sends for another site's page, which it does even where it would hide the answer."""
+        host, origin = (headers.get(name, b"").decode("latin-1").lower() for name in (b"host", b"origin"))
+        if "*" in (allowed := self._access.origins):
+            return
+        if not (self._access.owners or _PRIVATE.fullmatch(name := _name(host)) or name in self._names):
+            raise Refusal(403, f"To answer under the name {host}, the server needs API keys or --allow-origin for it.")
+        site = headers.get(b"sec-fetch-site", b"none")
+        if origin:
+            foreign = site != b"same-origin" and origin.partition("://")[2] != host and origin not in allowed
+        else:  # A link, an image or a script. Following a link to the page or to a download makes no work.
+            followed = headers.get(b"sec-fetch-dest") == b"document" and not scope["path"].startswith("/v2/")
+            foreign = site not in (b"none", b"same-origin") and not followed
+        if foreign:
+            raise Refusal(403, "Another site's page may not call this server, unless --allow-origin names that site.")
+
+
+def too_large(limits: Limits) -> Refusal:
+    """The refusal of a file that has too many bytes."""
+    return Refusal(413, f"A file may have {limits.max_file:,} bytes. Split it.")
+
+
+def _name(host: str) -> str:
+    return re.sub(r"\.?(:\d*)?$", "", host, count=1)
+
+
+async def _discard(receive: Receive) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER):
+            while (await receive()).get("more_body"):
+                pass

@@ -1,0 +1,183 @@
+"""The zoo's own routes, which give all that `zoo run --format jsonl` does. The page is built on them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from sqlite3 import Row
+from time import perf_counter
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from zoo import registry
+from zoo.documents.document import endings
+from zoo.inference.pipeline import Line
+from zoo.options import describe
+from zoo.serving import documents
+from zoo.serving.batcher import Work
+from zoo.serving.catalog import AUTO, Catalog, Choice
+from zoo.serving.protocols import schemas
+from zoo.serving.refusals import Refusal
+from zoo.serving.service import service_of
+from zoo.serving.texts import lines_of
+from zoo.text import languages
+from zoo.text.spans import Protection
+from zoo.text.terms import Glossary
+
+_RIGHT_TO_LEFT = ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg")
+_ERRORS = {
+    400: "The request cannot be carried out as it is.",
+    401: "The server has API keys, and this is none of them.",
+    403: "Another site's page sent the request.",
+    404: "There is no such file for this key.",
+    409: "The file is not translated.",
+    413: "The request is past a limit.",
+    422: "The request does not fit its schema.",
+    429: "The queue is full.",
+    503: "The server is stopping.",
+}
+
+
+class _Key(HTTPBearer):
+    """Gives the digest that stands for the caller."""
+
+    async def __call__(self, request: Request) -> str:  # type: ignore[override]
+        return service_of(request).owner(request.headers.get("authorization", "").partition(" ")[2].strip(), 401)
+
+
+def _errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": schemas.Error, "description": _ERRORS[status]} for status in (401, 403, *statuses)}
+
+
+Owner = Annotated[str, Depends(_Key(scheme_name="key", description="Needed only where the server has API keys."))]
+router = APIRouter()
+
+
+@router.post("/api/translate", response_model=schemas.TextAnswer, responses=_errors(400, 413, 422, 429))
+async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) -> Response:
+    """Translate a text. Each line gets what `zoo run --format jsonl` gives it."""
+    started, service = perf_counter(), service_of(request)
+    service.check(texts := [asked.text] if isinstance(asked.text, str) else asked.text)
+    model, settings = _choice(service.catalog, asked, " ".join(texts))
+    changes: dict[str, Any] = {} if asked.align is None else {"align": asked.align}
+    if asked.markup:
+        changes["markup"] = None if asked.markup == "none" else asked.markup
+    if asked.glossary is not None:
+        changes["glossary"] = Glossary(asked.glossary.items())
+    settings = replace(settings, **changes) if changes else settings
+    lines = [Line(n, line, settings) for n, line in enumerate((each for t in texts for each in lines_of(t)), 1)]
+    search = service.catalog.search(model, asked.search, asked.search_options, asked.n_best)
+    [outcomes] = await service.translate(request, owner, [Work(model, search, lines)])
+    source, target = (tag and languages.standard(tag) for tag in settings.direction)
+    whole, results = "\n".join(each.result.translation for each in outcomes), [o.result.as_json() for o in outcomes]
+    answer = {"model": model.name, "from": source, "to": target, "translation": whole, "lines": results}
+    return JSONResponse(answer | {"seconds": round(perf_counter() - started, 5)})
+
+
+@router.get("/api/models", response_model=schemas.Offer, responses=_errors())
+async def models(request: Request, _: Owner) -> Any:
+    """List the models, languages, searches, formats and limits."""
+    service = service_of(request)
+    catalog, usual = service.catalog, registry.find("search", service.catalog.defaults.search)
+    source, target = (tag and languages.standard(tag) for tag in catalog.first_direction)
+    return {
+        "models": [{"name": m.name, "sources": m.sources, "targets": m.targets} for m in catalog.models.values()],
+        "languages": [_language(code, catalog.targets.get(code, [])) for code in catalog.languages],
+        "searches": [
+            _search(plugin, catalog.defaults.search_options if plugin is usual else {})
+            for plugin in registry.of_kind("search")
+            if not plugin.error
+        ],
+        "formats": [*endings(), ".txt"],
+        "defaults": {"search": registry.shortest_name(usual), "from": source, "to": target},
+        "limits": asdict(service.limits),
+    }
+
+
+@router.post(
+    "/api/documents", status_code=202, response_model=schemas.FileStatus, responses=_errors(400, 413, 422, 429, 503)
+)
+async def upload(
+    request: Request, asked: Annotated[schemas.FileRequest, Form(media_type="multipart/form-data")], owner: Owner
+) -> Any:
+    """Start translating a file. Ask for its status until it is `done`, and then for its result."""
+    service = service_of(request)
+
+    def plan(sample: str) -> Any:
+        choice = _choice(service.catalog, asked, sample)
+        return choice, service.catalog.search(choice.model, asked.search, asked.search_options, 1)
+
+    accepted = await service.documents.accept(owner, asked.file, plan, asked.encoding)
+    service.used[owner] += accepted.characters
+    return _status(await service.documents.find(accepted.id, owner))
+
+
+@router.get("/api/documents/{id}", response_model=schemas.FileStatus, responses=_errors(404, 422))
+async def status(request: Request, id: str, owner: Owner) -> Any:
+    """Say how far a file's translation is, and what to check in it."""
+    return _status(await service_of(request).documents.find(id, owner))
+
+
+@router.get(
+    "/api/documents/{id}/result",
+    response_class=Response,
+    responses={200: {"description": "The translated file.", "content": {"*/*": {}}}, **_errors(404, 409, 422)},
+)
+async def result(request: Request, id: str, owner: Owner) -> Response:
+    """Download a translated file."""
+    row = await service_of(request).documents.find(id, owner)
+    if row["status"] != documents.DONE:
+        raise Refusal(409, row["error"] or "The file is still being translated. Ask again when its status is done.")
+    return await service_of(request).documents.download(row)
+
+
+@router.delete("/api/documents/{id}", status_code=204, responses=_errors(404, 422))
+async def delete(request: Request, id: str, owner: Owner) -> None:
+    """Stop translating a file, and delete it now."""
+    await service_of(request).documents.find(id, owner)
+    await service_of(request).documents.delete(id)
+
+
+@router.get("/health", response_model=schemas.Health)
+async def health() -> Any:
+    """Answer 200. The server listens only once its models are ready."""
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+async def metrics(request: Request) -> Response:
+    """Give counts and times in Prometheus's format."""
+    return Response(generate_latest(service_of(request).metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def _choice(catalog: Catalog, asked: schemas.Choices, text: str) -> Choice:
+    """The model and the settings for what a text and a file can both ask."""
+    if (asked.from_ or "").lower() == AUTO:
+        model, settings = catalog.choose_by(text, asked.model, asked.to)
+    else:
+        model, settings = catalog.choose(asked.model, asked.from_, asked.to)
+    changes: dict[str, Any] = {name: given for name in ("seed", "split") if (given := getattr(asked, name)) is not None}
+    if asked.protect is not None:
+        changes["protection"] = Protection(asked.protect, settings.protection.patterns if asked.protect else ())
+    return Choice(model, replace(settings, **changes) if changes else settings)
+
+
+def _language(code: str, targets: list[str]) -> dict[str, Any]:
+    name, script = languages.english_name(code), languages.script(code)
+    return {"code": code, "name": name, "rtl": script in _RIGHT_TO_LEFT, "targets": targets}
+
+
+def _search(plugin: registry.Plugin, given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name.replace("_", "-"): value for name, value in asdict(plugin.options(given)).items()}
+    options = [
+        asdict(each) | {"name": each.name.replace("-", "_"), "type": each.type.__name__, "default": values[each.name]}
+        for each in describe(plugin.spec.options)
+    ]
+    return {"name": registry.shortest_name(plugin), "summary": plugin.spec.summary, "options": options}
+
+
+def _status(row: Row) -> dict[str, Any]:
+    return dict(row) | {"warnings": json.loads(row["warnings"])}

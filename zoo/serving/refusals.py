@@ -1,0 +1,63 @@
+"""How the server says no: a status and a sentence, in the shape that the caller's protocol has for errors."""
+
+import json
+import logging
+import re
+import traceback
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+
+from zoo.errors import ZooError
+
+log = logging.getLogger(__name__)
+
+EXPECTED = (HTTPException, ZooError, ValidationError, RequestValidationError, ClientDisconnect)
+"""The exceptions that are a caller's doing, and no fault of the server's."""
+HUNG_UP = 499
+_FLAG = re.compile(r"--(?:search\.)?(?<![\w'-]--)([a-z]+(?:-[a-z]+)*)")
+_LONGEST = 600  # Characters of a message, which may quote the caller.
+
+
+class Refusal(HTTPException):
+    """A request that gets this status and message. A plain `ZooError` gets 400."""
+
+    def __init__(self, status: int, message: str) -> None:
+        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+        super().__init__(status, message, headers.get(status))
+
+
+def explained(error: BaseException) -> tuple[int, str]:
+    """The status and message for an exception. One that was not expected is logged, less its own message."""
+    if isinstance(error, HTTPException):
+        return error.status_code, error.detail[:_LONGEST]
+    if isinstance(error, ZooError):  # It names flags, for which a request has fields.
+        return 400, _FLAG.sub(lambda flag: flag[1].replace("-", "_"), str(error)[:_LONGEST])
+    if isinstance(error, ValidationError | RequestValidationError):
+        return 422 if isinstance(error, RequestValidationError) else 400, _invalid(error.errors())[:_LONGEST]
+    if isinstance(error, ClientDisconnect):
+        return HUNG_UP, "The caller hung up."
+    log.error(f"A request failed with {type(error).__name__} at:\n{''.join(traceback.format_tb(error.__traceback__))}")
+    return 500, "The server failed. Try again, and tell whoever runs it if that does not help."
+
+
+def response(path: str, error: BaseException) -> Response:
+    """The answer to a request for `path` that raised `error`. DeepL's clients read `message`, and others `error`."""
+    status, message = explained(error)
+    body = json.dumps({"message" if path.startswith(("/v2/", "/v3/")) else "error": message})
+    return Response(body, status, getattr(error, "headers", None), "application/json")
+
+
+def _invalid(faults: Sequence[Mapping[str, Any]]) -> str:
+    fault = faults[0]
+    names = [part for part in fault["loc"] if isinstance(part, str) and part != "body" and "[" not in part]
+    if not names:
+        return "The body must be a JSON object, sent with Content-Type: application/json."
+    if fault["type"] == "missing":
+        return f"The parameter '{names[-1]}' is missing."
+    return f"The parameter '{names[0]}' is not valid: {fault['msg']}."

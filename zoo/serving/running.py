@@ -1,0 +1,128 @@
+"""A server's life: take the port, get the models ready, answer, and on a signal finish what was accepted."""
+
+import asyncio
+import errno
+import gc
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import uvicorn
+
+from zoo.errors import ZooError
+from zoo.inference import pipeline, workers
+from zoo.inference.translator import Translator
+from zoo.serving import app
+from zoo.serving.catalog import Catalog, Defaults
+from zoo.serving.config import Access, Limits
+from zoo.serving.service import Service
+from zoo.serving.state import State
+from zoo_kernels.cpu import library
+
+log = logging.getLogger(__name__)
+
+_GRACE = 10  # Seconds in which a file that was finished last can still be fetched. DeepL's client asks every five.
+_IDLE = 75  # Seconds that a connection stays open: longer than nginx keeps one, or it would use one as it closes.
+_MOST_WORKERS = 8  # More would make batches small, and queue for Python's lock.
+_SWITCH = 0.001  # Seconds for which a thread that parses a file can keep Python's lock from the others.
+
+
+def serve(
+    load: Callable[[], Mapping[str, Translator]],
+    defaults: Defaults,
+    *,
+    host: str,
+    port: int,
+    access: Access,
+    limits: Limits,
+    state: Path | None,
+    encoding: str,
+) -> None:
+    """Serve the models that `load` gives until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
+    with _bound(host, port) as listener:
+        database, catalog = State(state), Catalog(load(), defaults)
+        service = Service(catalog, database, access, limits, _warm_up(catalog), encoding)
+        config = uvicorn.Config(
+            app.build(service),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,  # Some clients put the text and the key in the address.
+            server_header=False,
+            timeout_keep_alive=_IDLE,
+        )
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # It quotes what it cannot parse.
+        gc.collect()
+        gc.freeze()  # Or each full collection would stall every caller while it walks all of PyTorch.
+        sys.setswitchinterval(_SWITCH)
+        if not state:
+            log.info("Glossaries that callers make last until the server stops. To keep them, give --state DIR.")
+        server = _Server(config, service)
+        for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes its signal on when it is done.
+            signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+        server.run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        assert sockets
+        host, port, *_ = sockets[0].getsockname()
+        try:
+            sockets[0].listen()
+        except OSError as error:
+            raise _unusable(host, port, error) from error
+        await super().startup(sockets)
+        self._housekeeper = asyncio.create_task(self._service.keep_house())
+        place = f"[{host}]" if ":" in host else host
+        log.info(f"Serving {', '.join(self._service.catalog.models)} at http://{place}:{port}. Ctrl-C stops it.")
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Go on answering while files are unfinished, then stop listening and finish the open requests."""
+        log.info("Finishing what was accepted. Ctrl-C stops at once.")
+        while not self.force_exit and await self._service.documents.wind_down(_GRACE):
+            await asyncio.sleep(0.05)
+        await super().shutdown(sockets)
+        while not self.force_exit and await self._service.documents.wind_down(0):  # One was being read meanwhile.
+            await asyncio.sleep(0.05)
+        self._housekeeper.cancel()
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+        await self._service.close()
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """A socket that has its port but does not listen yet: until the models are ready, callers are turned away."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        listener = socket.socket(family, kind, protocol)
+        if sys.platform != "win32":  # There, the option would let two servers share the port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except (OSError, UnicodeError) as error:
+        raise _unusable(host, port, error) from error
+    return listener
+
+
+def _unusable(host: str, port: int, error: Exception) -> ZooError:
+    flag = "--port" if getattr(error, "errno", 0) in (errno.EADDRINUSE, errno.EACCES) else "--host"
+    return ZooError(f"Cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}. Give another {flag}.")
+
+
+def _warm_up(catalog: Catalog) -> int:
+    """Do what a first request would wait for, and return how many workers the models' hardware has room for."""
+    runtime = next(iter(catalog.models.values())).runtime
+    if runtime.device.type == "cpu" and runtime.kernels == "auto":
+        library.obtain()
+    for model in catalog.models.values():
+        settings = catalog.choose(model.name, *model.example).settings
+        line = pipeline.Line(1, "A dog runs on the beach.", settings)
+        pipeline.translate([line], model.routes, catalog.search(model).decoder, lambda _: None)
+    return min(workers.count(runtime), _MOST_WORKERS)

@@ -1,0 +1,117 @@
+"""The parts of a running server, and what all the protocols ask of them."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from starlette.requests import ClientDisconnect, Request
+
+from zoo.inference.intake import require_text
+from zoo.inference.pipeline import Outcome
+from zoo.serving import refusals
+from zoo.serving.batcher import Batcher, Work
+from zoo.serving.catalog import Catalog
+from zoo.serving.config import Access, Limits, digest
+from zoo.serving.documents import Documents
+from zoo.serving.glossaries import Glossaries
+from zoo.serving.metrics import Metrics
+from zoo.serving.refusals import Refusal
+from zoo.serving.state import State
+from zoo.text.lines import MAX_LINE
+
+MOST_TEXTS = 2000
+"""In one request."""
+_SWEEP = 5.0  # Seconds between two rounds of housekeeping, at most.
+
+
+class Service:
+    def __init__(
+        self, catalog: Catalog, state: State, access: Access, limits: Limits, workers: int, encoding: str
+    ) -> None:
+        self.catalog, self.access, self.limits, self.metrics = catalog, access, limits, Metrics()
+        self.batcher = Batcher(workers, limits.max_queue, self.metrics)
+        self.glossaries, self.documents = Glossaries(state), Documents(state, self.batcher.long, limits, encoding)
+        self.used = Counter[str]()
+        """The characters that each key has had translated, and that the database does not count yet."""
+        self._state = state
+
+    def owner(self, key: str | None, status: int = 403) -> str:
+        """The digest that stands for a caller. Where there are keys, any other is refused with `status`."""
+        found = digest(key or "")
+        if self.access.owners and found not in self.access.owners:
+            cause = "The API key is not valid." if key else "This server needs an API key."
+            raise Refusal(status, f"{cause} Ask whoever runs the server for one.")
+        return found
+
+    def check(self, texts: Sequence[str]) -> None:
+        """Refuse a request's texts if there is too much of them, or if one is not Unicode."""
+        if len(texts) > MOST_TEXTS:
+            raise Refusal(413, f"A request may have {MOST_TEXTS:,} texts, not {len(texts):,}. Split it.")
+        if (size := sum(map(len, texts))) > (most := self.limits.max_text):
+            raise Refusal(413, f"A request may have {most:,} characters, not {size:,}. Split it, or send a file.")
+        for text in texts:
+            require_text(text, "The text")
+
+    async def translate(self, request: Request, owner: str, works: Sequence[Work]) -> list[list[Outcome]]:
+        """The outcomes of each part of a request whose body has been read. It ends early if the caller hangs up."""
+        lengths = [len(line) for work in works for line in work.lines]
+        if max(lengths, default=0) > MAX_LINE:
+            raise Refusal(413, f"A line may have {MAX_LINE:,} characters. Put each paragraph on its own.")
+        with while_connected(request):
+            found = await self.batcher.translate(works)
+        self.used[owner] += sum(lengths)
+        return found
+
+    async def usage(self, owner: str) -> int:
+        """How many characters a key has had translated."""
+        await self._save_usage()
+        return sum(count for (count,) in await self._state.query("SELECT characters FROM usage WHERE owner = ?", owner))
+
+    async def keep_house(self) -> None:
+        """Delete old files and save the usage, until cancelled."""
+        while True:
+            try:
+                await self.documents.sweep()
+                await self._save_usage()
+            except Exception as error:  # A disk that is full or busy now may not be so in the next round.
+                refusals.explained(error)
+            await asyncio.sleep(min(_SWEEP, self.limits.keep_files / 2))
+
+    async def close(self) -> None:
+        await self._save_usage()
+        self.batcher.close()
+        self._state.close()
+
+    async def _save_usage(self) -> None:
+        used, self.used = self.used, Counter()
+        add = "INSERT INTO usage VALUES (?, ?) ON CONFLICT (owner) DO UPDATE SET characters = characters + ?"
+        if used:
+            await self._state.change(lambda db: db.executemany(add, [(key, n, n) for key, n in used.items()]).close())
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+@contextmanager
+def while_connected(request: Request) -> Iterator[None]:
+    """A block that is cancelled when the caller hangs up, and then raises `ClientDisconnect`."""
+    task = asyncio.current_task()
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        if task:
+            task.cancel()
+
+    watcher = asyncio.create_task(watch())
+    try:
+        yield
+    except asyncio.CancelledError:
+        if task and watcher.done() and not task.uncancel():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        watcher.cancel()
