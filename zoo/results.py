@@ -29,7 +29,7 @@ class Notice:
     """A reason to check a translation."""
 
     kind: str
-    """number, repetition, untranslated, short, long, forced, limit, unreadable, language-tag or markup."""
+    """number, repetition, untranslated, short, long, forced, limit, unreadable, language-tag, markup or document."""
     message: str
 
 

@@ -33,7 +33,7 @@ class Job:
     language: str | None = None
     """The target language as a BCP 47 tag, such as de or pt-BR, where it is known."""
     translate: Callable[[Passage, int], Passage] = lambda passage, line: passage
-    """Takes a passage and the line that it starts on. One that needs no change comes back equal to itself."""
+    """Takes a passage and its line, or in a file with none its number. One that needs no change comes back equal."""
     warn: Callable[[int, str], None] = lambda line, message: None
     """Takes a line, and a sentence about it for the user."""
 
@@ -64,9 +64,6 @@ class Bitext(NamedTuple):
 
 class Format(ABC):
     """A kind of file that can be translated. It is made with no arguments, and keeps nothing between files."""
-
-    unit = "Line"
-    """What the numbers that it gives to `Job.translate` count."""
 
     @abstractmethod
     def rewrite(self, data: bytes, job: Job) -> bytes:

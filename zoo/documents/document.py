@@ -108,8 +108,8 @@ class Document:
 
         def collect(passage: Passage, line: int) -> Passage:
             if len(passage.text) > MAX_LINE:
-                where = f"{self.format.unit} {line} of {self.name}"
-                raise ZooError(f"{where} starts a passage of more than {MAX_LINE:,} characters. Split it.")
+                too_long = f"starts a passage of more than {MAX_LINE:,} characters"
+                raise ZooError(f"Line {line} of {self.name} {too_long}. Split it.")
             if passage.has_words:
                 found.append((line, edges.inner(passage)))
             return passage

@@ -2,12 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
+from os import PathLike
 from typing import Any
 
 from zoo.corpora.glossary import Given, open_glossary
+from zoo.documents.document import Document
+from zoo.documents.plan import plan
 from zoo.errors import ZooError, suggest
-from zoo.inference import forcing, pipeline
+from zoo.files import expand
+from zoo.inference import documents, forcing, pipeline
 from zoo.inference.decoding import Decoder, require_max_length
 from zoo.inference.directions import Languages
 from zoo.inference.intake import paused, require_text, whole
@@ -104,6 +109,31 @@ class Translator:
         )
         numbered = (None if text is None else Line(next(numbers), text, settings) for text in texts)
         return (outcome.result for outcome in self._outcomes(numbered, decoder, progress, review))
+
+    def translate_file(
+        self,
+        source: str | PathLike[str],
+        target: str | PathLike[str],
+        search: str = "beam",
+        *,
+        input_format: str | None = None,
+        encoding: str = "utf-8",
+        **arguments: Any,
+    ) -> None:
+        """Write the translation of a document, or of a folder of them, to `target`. A refused one leaves no output.
+
+        The ending of a file's name tells its format, unless `input_format` does. The other arguments are `stream`'s.
+        """
+        checked = plan(expand(source), expand(target), input_format, encoding)
+        checked.carry_out(lambda document: self.translate_document(document, search, **arguments))
+
+    def translate_document(
+        self, document: Document, search: str = "beam", *, review: Review | None = None, **arguments: Any
+    ) -> bytes:
+        """The bytes of a document's translation, in its own format. It takes the arguments of `stream`."""
+        language = self._languages.direction(arguments.get("from_"), arguments.get("to")).target
+        passages = partial(self.translate_passages, search=search, **arguments)
+        return documents.translate(document, language, passages, review)
 
     def translate_passages(
         self,

@@ -31,8 +31,6 @@ _OLE = b"\xd0\xcf\x11\xe0"
 
 
 class Docx(Format):
-    unit = "Paragraph"
-
     def rewrite(self, data: bytes, job: Job) -> bytes:
         if data.startswith(_OLE):
             raise ZooError(f"{job.name} has a password, or is a Word 97 file. Save it as .docx with no password.")
