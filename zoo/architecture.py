@@ -83,5 +83,5 @@ class Architecture(nn.Module, ABC, Generic[Memory, State]):
         for position, tokens in zip(torch.arange(target.shape[1], device=target.device), target.T, strict=True):
             with recording() as layers:
                 _, state = self.step(tokens[:, None], position, memory, state)
-            rows += layers[-1:]
+            rows += [heads.mean(1) for heads in layers[-1:]]
         return torch.cat(rows, 1) if rows else None

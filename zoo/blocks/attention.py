@@ -16,7 +16,7 @@ _recorded: ContextVar[list[Tensor] | None] = ContextVar("recorded", default=None
 
 @contextmanager
 def recording() -> Iterator[list[Tensor]]:
-    """Collect the weights [batch, queries, source] of each attention over the source in this block."""
+    """Collect the weights [batch, heads, queries, source] of each attention over the source in this block."""
     weights: list[Tensor] = []
     token = _recorded.set(weights)
     try:
@@ -35,14 +35,14 @@ def attend(
     if query.ndim == 3:
         return attend(query[:, None], keys[:, None], values[:, None], padding, scale=scale, dropout=dropout)[:, 0]
     if (recorded := _recorded.get()) is not None:
-        recorded.append(kernels.attention_weights(query, keys, padding=padding, scale=scale).mean(1))
+        recorded.append(kernels.attention_weights(query, keys, padding=padding, scale=scale))
     return kernels.attention(query, keys, values, padding=padding, scale=scale, dropout=dropout)
 
 
 def attend_additively(query: Tensor, keys: Tensor, values: Tensor, padding: Tensor, vector: Tensor) -> Tensor:
     """softmax(vectorᵀ tanh(query + keys)) values, for queries, keys and values of the shape [batch, n, size]."""
     if (recorded := _recorded.get()) is not None:
-        recorded.append(kernels.additive_weights(query, keys, vector, padding=padding))
+        recorded.append(kernels.additive_weights(query, keys, vector, padding=padding)[:, None])
     return kernels.additive_attention(query, keys, values, vector, padding=padding)
 
 

@@ -110,7 +110,7 @@ def _attention(
     for position, tokens in zip(torch.arange(target.shape[1], device=target.device), target.T, strict=True):
         with recording() as layers:
             _, state = network.step(tokens[:, None], position, memory, state)
-        heads = [each.flatten(1, -2) for each in layers if each.shape[-1] == source.tokens.shape[1]]
+        heads = [each[:, :, 0] for each in layers if each.shape[-1] == source.tokens.shape[1]]
         if not heads:
             return None
         rows.append(combine(torch.cat(heads, 1).float()))

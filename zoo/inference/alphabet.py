@@ -49,9 +49,12 @@ class Alphabet:
         # A tokenizer may turn ² into 2, and a model may read a symbol that it cannot write.
         symbol = category[0] == "S" or category == "No"
         altered = symbol and codec.decode(codec.encode_target([character])[0]) != character
-        # Bytes can spell anything, but a model has seen too few to copy them. Punctuation and rare syllables or
-        # ideographs are left to it all the same, since a copy of one is no translation.
-        unspelled = unknown or altered or (in_bytes and (symbol or category in ("Lu", "Ll", "Co")))
+        # Bytes can spell anything, but a model has seen too few to copy them. What is of its own language is left to
+        # it all the same, since a copy is no translation: punctuation, a rare syllable, or a known letter's capital.
+        foreign = category in ("Lu", "Ll") and self._bytes(codec.encode([f"a{character.lower()}"])[0]) > self._bytes(
+            bare
+        )
+        unspelled = unknown or altered or (in_bytes and (symbol or foreign))
         unspelled &= not (character.isspace() or category == "Cf" or character == "’")  # These are parts of words.
         if unspelled:
             self._unspelled.add(character)

@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 from zoo.inference.alphabet import Alphabet
 from zoo.text import segments, spans, units
-from zoo.text.inline import SPACE, STOP, Passage
+from zoo.text.inline import SPACE, STOP, Passage, Span
 from zoo.text.lines import normalize
 from zoo.text.terms import Glossary
 
 _FILLER = "ǂ"  # Hides a hold from the rules that find sentences. It is a letter without case.
+_MOST_HOLDS = 40  # In a sentence. No model copies so many stand-ins, and each makes the others slower to find.
 _ENDS = ".!?…。！？"
 _LINE_BREAK = re.compile("\r?\n")
 _start = attrgetter("start")
@@ -67,12 +68,14 @@ class Cutter:
     keeps_lines: bool
     """Whether a line break ends a sentence. In a document's passage it is only white space."""
     fits: Callable[[Sentence], bool] | None = None
+    _spans: dict[int, Span] = field(default_factory=dict)
 
     def cut(self) -> Stretch:
         """The tree of the whole passage."""
         text = self.passage.text
         protected = self.protection.find(text)
         if protected or self.passage.spans or self.fits or not self._is_plain(text):
+            self._spans = {span.at: span for span in self.passage.spans}
             return self._prose(0, len(text), protected)
         # Most lines hold nothing, and need only this much of what `_prose` does.
         ranges = segments.sentence_ranges(text, self.language) if self.split else [(0, len(text))]
@@ -112,7 +115,7 @@ class Cutter:
             found += [Hold(*match.span(), "stop") for match in _LINE_BREAK.finditer(text, start, end)]
         if not self.passage.spans:
             return found
-        own = [span for span in self.passage.spans if start <= span.at < end]
+        own = [self._spans[at] for at in range(start, end) if at in self._spans]
         found += [Hold(s.at, s.at + 1, "stop" if s.shown == STOP else "inline") for s in own if s.shown != SPACE]
         gaps = {span.at for span in own if span.shown == SPACE}
         runs = re.compile(" +").finditer(text, start, end) if gaps else ()
@@ -132,7 +135,8 @@ class Cutter:
         start, end = _stripped(text, start, end)
         holds = _among(holds, start, end)
         segment = self._segment(start, end, holds)
-        if self.fits and end - start > 1 and not all(map(self.fits, sentences_of(segment, nested=False))):
+        own = sentences_of(segment, nested=False)
+        if end - start > 1 and any(len(s.holds) > _MOST_HOLDS or (self.fits and not self.fits(s)) for s in own):
             cut = start + segments.halfway(_masked(text, start, end, holds))
             cut = next((h.start if h.start > start else h.end for h in holds if h.start < cut < h.end), cut)
             if text[start:cut].strip() and text[cut:end].strip():

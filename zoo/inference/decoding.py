@@ -13,11 +13,13 @@ from zoo import registry
 from zoo.architecture import Architecture, Source
 from zoo.errors import ZooError
 from zoo.inference import batching
+from zoo.models import memory
 from zoo.runtime import Runtime
 from zoo.search import Hypothesis, Search
 from zoo.search.stepper import Rules, Stepper
 
 LONGEST_OUTPUT = 4096
+_PER_TOKEN = 8  # The fewest bytes that a step takes for a hypothesis and a token: a logit and a log-probability.
 _USUAL_BEAMS, _USUAL_ROWS = 8, 512  # With more beams, a batch has fewer sentences, so that memory stays level.
 
 
@@ -72,7 +74,10 @@ class Decoder:
                 stepper = Stepper(network, source([each.tokens for each in chosen]), rules, limits, seeds, self.n_best)
                 return self.search.run(stepper)
 
-        beams = self._beams(rules, source, tasks) if len(tasks) > 1 else 1
+        beams = self._beams(rules, source, tasks) if len(tasks) > 1 or self.n_best > _USUAL_ROWS else 1
+        # A system that promises more memory than it has would end the process, and raise nothing.
+        if beams > _USUAL_ROWS and beams * rules.banned.shape[1] * _PER_TOKEN > memory.available(self.runtime.device):
+            raise self._refusal(tasks[0], beams)
         size = max(1, min(self.batch_size, max(self.batch_size * _USUAL_BEAMS, _USUAL_ROWS) // beams))
         size = batching.shared_size(size, len(tasks), self.runtime)
         batches = [

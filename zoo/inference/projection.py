@@ -4,7 +4,7 @@ Marks never reach the model. One round whole sentences or copied text has a cert
 unbroken run of words that comes most from inside it and least from outside.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def moved(passage: Passage, whole: Rendered) -> Passage:
                 ranges[index] = last, last
             else:
                 ranges[index] = _with_spaces(passage.text, (mark.start, mark.end), kept, whole, barred)
-                barred.append(ranges[index])
+                insort(barred, ranges[index])
     offsets = [_edge(whole, span.at, opens=True, within=True) for span in passage.spans]
     return passage.moved(whole.text, offsets, [ranges[index] for index in range(len(passage.marks))])
 
@@ -138,13 +138,13 @@ def _with_spaces(text: str, mark: Range, kept: set[int], whole: Rendered, barred
 
 
 def _range(rendered: Rendered, start: int, end: int, barred: Sequence[Range]) -> Range:
-    """Where a range of the source has gone in a rendered text, keeping out of the `barred` ranges of that."""
+    """Where a range of the source has gone in a rendered text, keeping out of its sorted `barred` ranges."""
     if start <= rendered.start and rendered.end <= end:
         return 0, len(rendered.text)
     if found := rendered.part_at(start, end):
         offset, part = found
-        near = [(a - offset, b - offset) for a, b in barred if a < offset + len(part.text) and offset < b]
-        low, high = _range(part, start, end, near)
+        near = barred[max(bisect_left(barred, (offset,)) - 1, 0) : bisect_left(barred, (offset + len(part.text),))]
+        low, high = _range(part, start, end, [(a - offset, b - offset) for a, b in near])
         return offset + low, offset + high
     if rendered.links:
         return _words(rendered.links, start, end, barred)

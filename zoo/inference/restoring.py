@@ -31,6 +31,7 @@ class Restorer:
     shares: Mapping[Sentence, np.ndarray]
     """The alignment of the best draft, for the sentences that need one."""
     sentence_gap: str
+    _spans: frozenset[int] = frozenset()
 
     def restore(self, tree: Stretch, align: bool) -> tuple[Passage, list[Segment]]:
         """The passage's translation, and a segment for each sentence of its tree."""
@@ -40,6 +41,7 @@ class Restorer:
             if isinstance(part, Sentence) and not part.holds and part.end - part.start == len(text):
                 found = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
                 return Passage(found[0].text), [Segment(normalize(text), found)]
+        self._spans = frozenset(span.at for span in self.passage.spans)
         whole = self._render(tree)
         best = {part.start: part for _, part in whole.parts}
         segments = [self._segment(part, best[part.start], align) for part in tree.parts]
@@ -81,7 +83,7 @@ class Restorer:
 
     def _only_spaces(self, start: int, end: int) -> bool:
         between = self.passage.text[start:end]
-        return not between.strip() and "\n" not in between and not any(start <= s.at < end for s in self.passage.spans)
+        return not between.strip() and "\n" not in between and self._spans.isdisjoint(range(start, end))
 
     def _sentence(self, sentence: Sentence, rank: int) -> Rendered:
         attempt = self.attempts[sentence]

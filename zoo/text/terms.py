@@ -38,7 +38,7 @@ class Glossary:
         """The first words of longer terms: one word, two words, and so on."""
         for source, target in entries:
             if (source := normalize(source)) and (target := normalize(target)):
-                key, *rest = map(units.fold, units.WORD.findall(source))
+                key, *rest = units.folded_words(source)
                 for word in rest:
                     self._openings.add(key)
                     key += " " + word
@@ -49,8 +49,7 @@ class Glossary:
 
     def find(self, text: str, start: int = 0, end: int | None = None) -> list[Term]:
         """The terms in a stretch of text, in order. Of two that overlap, the longer one counts."""
-        words = [units.fold(word) for word in units.WORD.findall(text, start, end)]
-        if not (matches := list(self._matches(words))):
+        if not (matches := list(self._matches(units.folded_words(text[start:end])))):
             return []
         places, found = [word.span() for word in units.WORD.finditer(text, start, end)], []
         for first, last, particle, spellings in matches:
@@ -66,16 +65,18 @@ class Glossary:
 
     def _matches(self, words: list[str]) -> Iterator[tuple[int, int, str, dict[str, str]]]:
         """Each run of words that is a term: its first and last, any particle that ends the last, and its entries."""
-        for first in range(len(words)):
-            opening = ""
-            for last in range(first, len(words)):
-                word = words[last]
-                for stem in _stems(word) if "가" <= word[0] <= "힣" else (word,):
-                    if spellings := self._entries.get(opening + stem):
-                        yield first, last, word[len(stem) :], spellings
-                if opening + word not in self._openings:
+        entries, openings = self._entries, self._openings
+        for first, key in enumerate(words):
+            last = first
+            while True:
+                if key in entries:
+                    yield first, last, "", entries[key]
+                if "가" <= key[-1] <= "힣":
+                    stems = ((key[: -len(particle)], particle) for particle in _particles(words[last]))
+                    yield from ((first, last, particle, entries[stem]) for stem, particle in stems if stem in entries)
+                if key not in openings or (last := last + 1) == len(words):
                     break
-                opening += word + " "
+                key = f"{key} {words[last]}"
 
 
 def locate(targets: Sequence[str], translation: str) -> list[tuple[int, int] | None]:
@@ -112,7 +113,7 @@ def _pattern(term: str) -> re.Pattern[str]:
 
 
 @lru_cache(65536)
-def _stems(word: str) -> tuple[str, ...]:
-    """A Korean word, and each beginning of it that only particles follow."""
+def _particles(word: str) -> tuple[str, ...]:
+    """Each ending of a Korean word that is made of particles alone."""
     cuts = range(len(word) - 1, max(len(word) - 12, 0), -1)
-    return word, *(word[:cut] for cut in cuts if _PARTICLES.fullmatch(word, cut))
+    return tuple(word[cut:] for cut in cuts if _PARTICLES.fullmatch(word, cut))

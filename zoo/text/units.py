@@ -1,5 +1,6 @@
 """The words of a text in any script, as terms are matched and translations are aligned."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}\p{{M}}_]--[{_UNSPACED}{_HANGUL}]]+
 """A word or a number, a punctuation mark, or one character of a script without spaces. API를 is two words."""
 UNSPACED = regex.compile(f"[{_UNSPACED}]")
 """A character of a script that puts no spaces between words."""
+_ASCII_WORD = re.compile(r"\w+|\S", re.ASCII)  # The same as WORD, several times as fast.
 _CLUSTER = regex.compile(r"[\s\x1c-\x1f]+|.[\p{M}\u1160-\u11ff]*")  # White space, or what NFC may make one character.
 
 
@@ -65,6 +67,11 @@ def normalized(text: str) -> tuple[str, Sequence[int]]:
         pieces.append(" " if cluster[0].isspace() else unicodedata.normalize("NFC", cluster[0]))
         offsets += [min(cluster.start() + place, cluster.end() - 1) for place in range(len(pieces[-1]))]
     return "".join(pieces), [*offsets, end]
+
+
+def folded_words(text: str) -> list[str]:
+    """A text's words, in the form in which words are compared."""
+    return _ASCII_WORD.findall(text.lower()) if text.isascii() else [fold(word) for word in WORD.findall(text)]
 
 
 def has_letters(text: str) -> bool:

@@ -4,6 +4,7 @@ import torch
 import tiny
 import zoo
 from zoo.errors import is_out_of_memory
+from zoo.models import memory
 from zoo.runtime import Runtime
 
 LINES = [source for source, _ in tiny.pairs(12)]
@@ -14,11 +15,11 @@ def with_memory_for(most, monkeypatch):
     model, asked = tiny.model(), []
     start = type(model.network).start
 
-    def limited(self, memory, beams, capacity):
-        asked.append(rows := len(memory.padding) * beams)
+    def limited(self, encoded, beams, capacity):
+        asked.append(rows := len(encoded.padding) * beams)
         if rows > most:
             torch.empty(1 << 60, dtype=torch.uint8)  # The processor's own refusal.
-        return start(self, memory, beams, capacity)
+        return start(self, encoded, beams, capacity)
 
     monkeypatch.setattr(type(model.network), "start", limited)
     return zoo.Translator(model, Runtime.choose("cpu", "torch", "float32")), asked
@@ -51,6 +52,14 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_gives_the_same_lines(monk
 def test_a_sentence_that_cannot_fit_is_refused_with_the_flag_to_lower(monkeypatch, search, arguments, flag):
     with pytest.raises(zoo.ZooError, match=f"Line 2 does not fit .* 30 hypotheses .* Lower {flag} or --max-length"):
         with_memory_for(20, monkeypatch)[0].translate(["", "red dog"], search, **arguments)
+
+
+def test_a_search_that_is_plainly_too_wide_is_refused_before_it_starts(monkeypatch):
+    translator, asked = with_memory_for(10**6, monkeypatch)
+    monkeypatch.setattr(memory, "available", lambda device: 10**6)
+    with pytest.raises(zoo.ZooError, match="Lower --n-best"):
+        translator.translate(["red dog"], "sampling", n_best=4096)
+    assert not asked
 
 
 def test_another_error_is_not_taken_for_a_lack_of_memory():
