@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 
 from zoo.serving import refusals
 from zoo.serving.guard import Guard
-from zoo.serving.protocols import own
+from zoo.serving.protocols import deepl, deepl_glossaries, libre, own
 from zoo.serving.service import Service
 
 _FOLDERS = {"/": Path(__file__).parent / "page", "/shared/": Path(__file__).parents[1] / "comparison" / "page"}
@@ -27,7 +27,7 @@ def build(service: Service) -> ASGIApp:
         version=version("nmt-zoo"),
         description=_ABOUT,
         redoc_url=None,
-        routes=[*own.router.routes, *_page()],
+        routes=[*libre.ROUTES, *deepl.ROUTES, *own.router.routes, *deepl_glossaries.ROUTES, *_page()],
         exception_handlers=dict.fromkeys(refusals.EXPECTED, _refuse) | {Exception: _refuse},
         telemetry={"tracing": False, "metrics": False, "logs": False},  # Its records would hold users' text.
     )

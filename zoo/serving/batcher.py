@@ -18,7 +18,7 @@ from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 
 # Work is weighed in characters at a beam of five.
-SHORT, _BATCH, _PIECE, _PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 12_000, 10, 5
+SHORT, _BATCH, _PIECE, PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 12_000, 10, 5
 _LONG_SHARE = 16
 
 
@@ -30,7 +30,7 @@ class Work(NamedTuple):
     lines: Sequence[Line]
 
     def weigh(self, line: Line) -> float:
-        return (len(line) + _PER_LINE) * max(1, self.search.beams / _USUAL_BEAMS)
+        return (len(line) + PER_LINE) * max(1, self.search.beams / _USUAL_BEAMS)
 
     @property
     def weight(self) -> float:

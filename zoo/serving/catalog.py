@@ -1,7 +1,7 @@
 """The models that are served, and what a request's choices come to: a model, a search and each line's settings."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -49,11 +49,17 @@ class Served:
     def __init__(self, name: str, translator: Translator, any_language: list[str]) -> None:
         self.name, self.translator = name, translator
         self.routes, self.runtime, known = translator._routes, translator._runtime, translator._languages
-        self.sources = _codes(known.sources) if known._lists_sources else any_language
-        self.targets = _codes(known.targets) if known.targets else any_language
+        tags = {*(known.sources or ()), *(known.targets or ())}
+        self._codes = {tag: languages.standard(tag, tags) for tag in tags}
+        self.sources = sorted(self._codes[tag] for tag in known.sources or () if known._lists_sources) or any_language
+        self.targets = sorted(self._codes[tag] for tag in known.targets or ()) or any_language
         self.example = self.direction(*next(iter(translator.pairs or self.pairs()), (None, None)))
         """A direction that the model has."""
         self.glossaries: dict[Direction, Glossary] = {}
+
+    def code(self, tag: str | None) -> str | None:
+        """The standard code for one of the model's tags, as `sources` and `targets` have it."""
+        return self._codes.get(tag or "", tag)
 
     def pairs(self) -> list[tuple[str, str]]:
         return [(source, target) for source in self.sources for target in self.targets if source != target]
@@ -79,6 +85,10 @@ class Choice(NamedTuple):
     settings: Settings
 
 
+Planner = Callable[[str], tuple[Choice, Search]]
+"""Gives the model, settings and search for a document, from a sample of its text."""
+
+
 class Catalog:
     def __init__(self, translators: Mapping[str, Translator], defaults: Defaults) -> None:
         """Check the defaults against the models, and read the glossary: no request opens a file."""
@@ -93,7 +103,7 @@ class Catalog:
         self.languages = sorted({*self.targets}.union(*self.targets.values()))
         self._primaries = frozenset(map(languages.primary, self.languages))
         usual = self._usual_directions()
-        self.first_direction = next((each for _, each in usual if all(each)), usual[0][1])
+        self.first_direction = next((each for each in usual if all(each[1])), usual[0])
         if defaults.via and not any(self._pivot(*each) for each in usual):
             usual[0][0].translator._languages.pivot(defaults.via, usual[0][1])
         if defaults.glossary:
@@ -121,6 +131,17 @@ class Catalog:
         except ZooError as error:
             seeming = languages.english_name(guess.language)
             raise ZooError(f"The text seems to be in {seeming}. If it is not, name its language. {error}") from None
+
+    def planner(self, name: str | None, source: str, target: str, terms: Glossary | None = None) -> Planner:
+        """The planner for a document that gets the default search. `source` may be `auto`."""
+
+        def plan(sample: str) -> tuple[Choice, Search]:
+            detected = source.lower() == AUTO
+            model, settings = self.choose_by(sample, name, target) if detected else self.choose(name, source, target)
+            settings = settings if terms is None else replace(settings, glossary=terms)
+            return Choice(model, settings), self.search(model, n_best=1)
+
+        return plan
 
     def search(
         self,
@@ -217,10 +238,6 @@ def _read_glossaries(file: GlossaryFile, directions: list[tuple[Served, Directio
 
 def _standard(direction: Direction) -> tuple[str, str]:
     return languages.standard(direction.source or ""), languages.standard(direction.target or "")
-
-
-def _codes(tags: set[str] | None) -> list[str]:
-    return sorted({languages.standard(tag, tags or ()) for tag in tags or ()})
 
 
 def _usual(wanted: str | None, known: set[str] | None) -> str | None:

@@ -9,7 +9,6 @@ import json
 import mimetypes
 import secrets
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -25,7 +24,7 @@ from zoo.errors import ZooError
 from zoo.inference.pipeline import Line, Outcome
 from zoo.serving import refusals
 from zoo.serving.batcher import Lane, Work
-from zoo.serving.catalog import Choice, Search
+from zoo.serving.catalog import Planner
 from zoo.serving.config import Limits
 from zoo.serving.guard import too_large
 from zoo.serving.refusals import Refusal
@@ -35,9 +34,6 @@ from zoo.text.languages import standard
 TRANSLATING, DONE, FAILED = "translating", "done", "error"
 _LEASE = 60  # Seconds without a sign of life, after which a translation's server is taken to have died.
 _MOST_WARNINGS, _SAMPLED_PASSAGES, _LONGEST_NAME = 200, 50, 200
-
-Planner = Callable[[str], tuple[Choice, Search]]
-"""Gives the model, settings and search for a document, from a sample of its text."""
 
 
 class Accepted(NamedTuple):
@@ -139,7 +135,7 @@ class Documents:
     async def _translate(self, id: str, document: Document, work: Work, language: str | None) -> BaseException | None:
         warnings: list[dict] = []
 
-        def warn(line: int, message: str, kind: str = "format") -> None:
+        def warn(line: int, message: str, kind: str = "document") -> None:
             warnings.append({"line": line, "kind": kind, "message": message})
 
         def store(db: Connection, data: bytes | None, error: str | None) -> None:

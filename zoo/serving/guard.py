@@ -66,6 +66,8 @@ class Guard:
             if not status:
                 await refusals.response(scope["path"], error)(scope, receive, noting)
         finally:
+            if form := scope.get("form"):
+                await form.close()  # This deletes the temporary file of a large upload.
             self._metrics.answered(getattr(scope.get("route"), "path", "other"), status, perf_counter() - started)
 
     def _check_site(self, scope: Scope, headers: dict[bytes, bytes]) -> None:

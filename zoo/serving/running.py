@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import uvicorn
@@ -123,6 +124,6 @@ def _warm_up(catalog: Catalog) -> int:
         library.obtain()
     for model in catalog.models.values():
         settings = catalog.choose(model.name, *model.example).settings
-        line = pipeline.Line(1, "A dog runs on the beach.", settings)
+        line = pipeline.Line(1, "A dog runs on the beach.", replace(settings, align=True))
         pipeline.translate([line], model.routes, catalog.search(model).decoder, lambda _: None)
     return min(workers.count(runtime), _MOST_WORKERS)

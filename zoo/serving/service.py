@@ -2,23 +2,27 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
+from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
 
 from zoo.inference.intake import require_text
 from zoo.inference.pipeline import Outcome
 from zoo.serving import refusals
-from zoo.serving.batcher import Batcher, Work
-from zoo.serving.catalog import Catalog
+from zoo.serving.batcher import PER_LINE, SHORT, Batcher, Work
+from zoo.serving.catalog import Catalog, Planner
 from zoo.serving.config import Access, Limits, digest
-from zoo.serving.documents import Documents
+from zoo.serving.documents import Accepted, Documents
 from zoo.serving.glossaries import Glossaries
 from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
 from zoo.text.lines import MAX_LINE
+
+T = TypeVar("T")
 
 MOST_TEXTS = 2000
 """In one request."""
@@ -32,7 +36,7 @@ class Service:
         self.catalog, self.access, self.limits, self.metrics = catalog, access, limits, Metrics()
         self.batcher = Batcher(workers, limits.max_queue, self.metrics)
         self.glossaries, self.documents = Glossaries(state), Documents(state, self.batcher.long, limits, encoding)
-        self.used = Counter[str]()
+        self._used = Counter[str]()
         """The characters that each key has had translated, and that the database does not count yet."""
         self._state = state
 
@@ -53,6 +57,13 @@ class Service:
         for text in texts:
             require_text(text, "The text")
 
+    async def prepare(self, texts: Sequence[str], work: Callable[[], T]) -> T:
+        """What `work` returns, which reads these texts. For long ones it runs in a thread, and holds up nobody."""
+        if sum(len(text) + PER_LINE for text in texts) <= SHORT:
+            return work()
+        with self.batcher.long.admitting():
+            return await asyncio.to_thread(work)
+
     async def translate(self, request: Request, owner: str, works: Sequence[Work]) -> list[list[Outcome]]:
         """The outcomes of each part of a request whose body has been read. It ends early if the caller hangs up."""
         lengths = [len(line) for work in works for line in work.lines]
@@ -60,8 +71,14 @@ class Service:
             raise Refusal(413, f"A line may have {MAX_LINE:,} characters. Put each paragraph on its own.")
         with while_connected(request):
             found = await self.batcher.translate(works)
-        self.used[owner] += sum(lengths)
+        self._used[owner] += sum(lengths)
         return found
+
+    async def upload(self, owner: str, file: UploadFile, plan: Planner, encoding: str | None = None) -> Accepted:
+        """Start translating a file, and count its characters as used."""
+        accepted = await self.documents.accept(owner, file, plan, encoding)
+        self._used[owner] += accepted.characters
+        return accepted
 
     async def usage(self, owner: str) -> int:
         """How many characters a key has had translated."""
@@ -84,7 +101,7 @@ class Service:
         self._state.close()
 
     async def _save_usage(self) -> None:
-        used, self.used = self.used, Counter()
+        used, self._used = self._used, Counter()
         add = "INSERT INTO usage VALUES (?, ?) ON CONFLICT (owner) DO UPDATE SET characters = characters + ?"
         if used:
             await self._state.change(lambda db: db.executemany(add, [(key, n, n) for key, n in used.items()]).close())

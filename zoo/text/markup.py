@@ -26,12 +26,17 @@ def read(fragment: str, dialect: str, ignore_tags: Collection[str] = ()) -> Pass
     if dialect not in DIALECTS:
         raise ZooError(f"There is no markup '{dialect}'. {suggest(dialect, DIALECTS)}")
     tokens = scan_html(fragment) if dialect == "html" else scan_xml(fragment, fragment=True)
+    require_paired(tokens)
+    return passage_of(tokens, range(len(tokens)), dialect, ignore_tags)
+
+
+def require_paired(tokens: Sequence[Token]) -> None:
+    """Raise `MarkupError` for the first tag that lacks its other half."""
     for token in tokens:
         if token.kind == "start" and token.partner is None and token.name not in ENDED_BY:
             raise MarkupError(f"<{token.name}> is not closed", token.line)
         if token.kind == "end" and token.partner is None:
             raise MarkupError(f"</{token.name}> has no start tag", token.line)
-    return passage_of(tokens, range(len(tokens)), dialect, ignore_tags)
 
 
 def write(passage: Passage) -> str:
@@ -53,18 +58,28 @@ def source_of(tokens: Sequence[Token], stretch: range) -> str:
     return "".join(tokens[index].source for index in stretch)
 
 
-def passage_of(tokens: Sequence[Token], stretch: range, dialect: str, ignore_tags: Collection[str] = ()) -> Passage:
-    """The passage in a stretch of tokens. A tag whose other half is not in the stretch becomes a mark round nothing."""
+def passage_of(
+    tokens: Sequence[Token],
+    stretch: range,
+    dialect: str,
+    ignore_tags: Collection[str] = (),
+    blocks: Collection[str] = (),
+    by_line: bool = False,
+) -> Passage:
+    """The passage in a stretch of tokens. A tag whose other half is not in the stretch becomes a mark round nothing.
+
+    The elements named in `blocks` end a sentence as HTML's paragraphs do, and with `by_line` so does a line break.
+    """
     ignored = {name.lower() for name in ignore_tags} if dialect == "html" else ignore_tags
     halves = _halves(tokens, stretch) if dialect == "xml" else {}
     builder = Builder()
     index = stretch.start
     while index < stretch.stop:
         token, stop = tokens[index], index + 1
-        block = dialect == "html" and token.name in BLOCKS
+        block = token.name in blocks or (dialect == "html" and token.name in BLOCKS)
         kept = token.kind == "start" and (token.name in ignored or is_kept(token, dialect))
         if token.kind == "text":
-            _add_text(builder, token)
+            _add_text(builder, token, by_line)
         elif token.kind == "opaque":
             builder.span(token.source, token.text)
         elif token.kind == "start" and (kept or token.partner == index + 1):
@@ -126,14 +141,16 @@ def _halves(tokens: Sequence[Token], stretch: range) -> dict[int, bool]:
     return found
 
 
-def _add_text(builder: Builder, token: Token) -> None:
+def _add_text(builder: Builder, token: Token, by_line: bool) -> None:
     """Add a token's text. A line end or tab that was typed as a reference stays one, so that a line stays a line."""
-    pieces = re.split(r"(&#0*(?:9|10|13);|&#[xX]0*[9aAdD];|&NewLine;|&Tab;)", token.source)
-    if len(pieces) == 1 or token.source == token.text:
+    literal = token.source == token.text
+    breaks = [] if literal else ["&#0*(?:9|10|13);|&#[xX]0*[9aAdD];|&NewLine;|&Tab;"]
+    breaks += ["\r?\n"] * by_line
+    if not breaks or len(pieces := re.split(f"({'|'.join(breaks)})", token.source)) == 1:
         builder.text(token.text)
         return
     for number, piece in enumerate(pieces):
         if number % 2:
-            builder.span(piece, SPACE)
+            builder.span(piece, STOP if piece.isspace() else SPACE)
         else:
-            builder.text(html.unescape(piece))
+            builder.text(piece if literal else html.unescape(piece))

@@ -1,5 +1,6 @@
 """The zoo's own routes, which give all that `zoo run --format jsonl` does. The page is built on them."""
 
+import asyncio
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -14,12 +15,14 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from zoo import registry
 from zoo.documents.document import endings
+from zoo.inference.directions import Direction
 from zoo.inference.pipeline import Line
 from zoo.options import describe
 from zoo.serving import documents
-from zoo.serving.batcher import Work
-from zoo.serving.catalog import AUTO, Catalog, Choice
+from zoo.serving.batcher import SHORT, Work
+from zoo.serving.catalog import AUTO, Catalog, Choice, Search, Served
 from zoo.serving.protocols import schemas
+from zoo.serving.protocols.parameters import header_key
 from zoo.serving.refusals import Refusal
 from zoo.serving.service import service_of
 from zoo.serving.texts import lines_of
@@ -45,7 +48,7 @@ class _Key(HTTPBearer):
     """Gives the digest that stands for the caller."""
 
     async def __call__(self, request: Request) -> str:  # type: ignore[override]
-        return service_of(request).owner(request.headers.get("authorization", "").partition(" ")[2].strip(), 401)
+        return service_of(request).owner(header_key(request), 401)
 
 
 def _errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -68,13 +71,18 @@ async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) 
     if asked.glossary is not None:
         changes["glossary"] = Glossary(asked.glossary.items())
     settings = replace(settings, **changes) if changes else settings
-    lines = [Line(n, line, settings) for n, line in enumerate((each for t in texts for each in lines_of(t)), 1)]
+    numbered = enumerate((line for text in texts for line in lines_of(text)), 1)
+    lines = await service.prepare(texts, lambda: [Line(number, line, settings) for number, line in numbered])
     search = service.catalog.search(model, asked.search, asked.search_options, asked.n_best)
-    [outcomes] = await service.translate(request, owner, [Work(model, search, lines)])
-    source, target = (tag and languages.standard(tag) for tag in settings.direction)
-    whole, results = "\n".join(each.result.translation for each in outcomes), [o.result.as_json() for o in outcomes]
-    answer = {"model": model.name, "from": source, "to": target, "translation": whole, "lines": results}
-    return JSONResponse(answer | {"seconds": round(perf_counter() - started, 5)})
+    [outcomes] = await service.translate(request, owner, [work := Work(model, search, lines)])
+    seconds, results = round(perf_counter() - started, 5), [outcome.result for outcome in outcomes]
+
+    def answer() -> Response:
+        whole = "\n".join(each.translation for each in results)
+        found = {"model": model.name, **_sides(model, settings.direction), "translation": whole}
+        return JSONResponse(found | {"lines": [each.as_json() for each in results], "seconds": seconds})
+
+    return answer() if work.weight <= SHORT else await asyncio.to_thread(answer)
 
 
 @router.get("/api/models", response_model=schemas.Offer, responses=_errors())
@@ -82,7 +90,6 @@ async def models(request: Request, _: Owner) -> Any:
     """List the models, languages, searches, formats and limits."""
     service = service_of(request)
     catalog, usual = service.catalog, registry.find("search", service.catalog.defaults.search)
-    source, target = (tag and languages.standard(tag) for tag in catalog.first_direction)
     return {
         "models": [{"name": m.name, "sources": m.sources, "targets": m.targets} for m in catalog.models.values()],
         "languages": [_language(code, catalog.targets.get(code, [])) for code in catalog.languages],
@@ -92,7 +99,7 @@ async def models(request: Request, _: Owner) -> Any:
             if not plugin.error
         ],
         "formats": [*endings(), ".txt"],
-        "defaults": {"search": registry.shortest_name(usual), "from": source, "to": target},
+        "defaults": {"search": registry.shortest_name(usual), **_sides(*catalog.first_direction)},
         "limits": asdict(service.limits),
     }
 
@@ -106,12 +113,11 @@ async def upload(
     """Start translating a file. Ask for its status until it is `done`, and then for its result."""
     service = service_of(request)
 
-    def plan(sample: str) -> Any:
+    def plan(sample: str) -> tuple[Choice, Search]:
         choice = _choice(service.catalog, asked, sample)
         return choice, service.catalog.search(choice.model, asked.search, asked.search_options, 1)
 
-    accepted = await service.documents.accept(owner, asked.file, plan, asked.encoding)
-    service.used[owner] += accepted.characters
+    accepted = await service.upload(owner, asked.file, plan, asked.encoding)
     return _status(await service.documents.find(accepted.id, owner))
 
 
@@ -163,6 +169,10 @@ def _choice(catalog: Catalog, asked: schemas.Choices, text: str) -> Choice:
     if asked.protect is not None:
         changes["protection"] = Protection(asked.protect, settings.protection.patterns if asked.protect else ())
     return Choice(model, replace(settings, **changes) if changes else settings)
+
+
+def _sides(model: Served, direction: Direction) -> dict[str, str | None]:
+    return {"from": model.code(direction.source), "to": model.code(direction.target)}
 
 
 def _language(code: str, targets: list[str]) -> dict[str, Any]:

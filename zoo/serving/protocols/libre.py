@@ -1,0 +1,140 @@
+"""LibreTranslate's protocol."""
+
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, BeforeValidator, Field
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from zoo.documents.document import endings
+from zoo.errors import ZooError
+from zoo.serving import texts
+from zoo.serving.catalog import AUTO, Catalog
+from zoo.serving.detection import Guess
+from zoo.serving.documents import uploaded
+from zoo.serving.protocols.parameters import Several, header_key, parameters
+from zoo.serving.protocols.schemas import Language, Name
+from zoo.serving.service import service_of, while_connected
+from zoo.text import languages
+
+_MOST_ALTERNATIVES = 10
+_CODES = {"zt": "zh-Hant"}  # The protocol's own, where no standard has it.
+
+
+class _Sides(BaseModel):
+    source: Language | None = None
+    target: Language | None = None
+    model: Name | None = None
+    """Our own addition."""
+
+    def asked(self, catalog: Catalog) -> tuple[str | None, str, str]:
+        source, target = self.source or catalog.defaults.from_ or AUTO, self.target or catalog.defaults.to
+        if not target:
+            raise ZooError("The parameter 'target' is missing.")
+        return self.model, _CODES.get(source, source), _CODES.get(target, target)
+
+
+class _Translate(_Sides):
+    q: Several
+    format: Annotated[Literal["text", "html"], BeforeValidator(lambda given: str(given).lower())] | None = None
+    alternatives: int = Field(0, ge=0, le=_MOST_ALTERNATIVES)
+
+
+class _Detect(BaseModel):
+    q: Several
+
+
+async def translate(request: Request) -> Response:
+    given, owner = await _admitted(request)
+    asked = _Translate.model_validate(given)
+    sides = asked.asked(service_of(request).catalog)
+    manner = texts.Manner(markup=asked.format, by_line=asked.format != "html", alternatives=asked.alternatives)
+    found = await texts.translate(request, owner, asked.q, sides, manner)
+    answer: dict[str, list] = {"translatedText": [each.text for each in found]}
+    if sides[1].lower() == AUTO:
+        answer["detectedLanguage"] = [_detected(each.source) for each in found]
+    if asked.alternatives:
+        answer["alternatives"] = [each.alternatives for each in found]
+    return JSONResponse(answer if isinstance(given["q"], list) else {name: each[0] for name, each in answer.items()})
+
+
+async def detect(request: Request) -> Response:
+    service, asked = service_of(request), _Detect.model_validate((await _admitted(request))[0])
+    service.check(asked.q)
+    return JSONResponse([_detected(service.catalog.detect(" ".join(asked.q)))])
+
+
+async def list_languages(request: Request) -> Response:
+    """Like the settings, this needs no key, since clients send none."""
+    catalog = service_of(request).catalog
+    return JSONResponse([_named(code) | {"targets": catalog.targets.get(code, [])} for code in catalog.languages])
+
+
+async def settings(request: Request) -> Response:
+    service = service_of(request)
+    model, (source, target) = service.catalog.first_direction
+    return JSONResponse(
+        {
+            "apiKeys": bool(service.access.owners),
+            "keyRequired": bool(service.access.owners),
+            "charLimit": service.limits.max_text,
+            "frontendTimeout": 300,
+            "suggestions": False,
+            "filesTranslation": True,
+            "supportedFilesFormat": [*endings(), ".txt"],
+            "language": {"source": _named(model.code(source) or AUTO), "target": _named(model.code(target) or AUTO)},
+        }
+    )
+
+
+async def translate_file(request: Request) -> Response:
+    """Answer when the file is translated, with an address that is itself the secret: a browser sends no key."""
+    (given, owner), service = await _admitted(request), service_of(request)
+    plan = service.catalog.planner(*_Sides.model_validate(given).asked(service.catalog))
+    accepted = await service.upload(owner, uploaded(given.get("file")), plan)
+    try:
+        with while_connected(request):
+            if failure := await accepted.task:
+                raise failure
+    except BaseException:
+        await service.documents.delete(accepted.id)
+        raise
+    name = (await service.documents.find(accepted.id, owner))["name"]
+    address = f"{request.base_url}download_file/{accepted.id}/{accepted.secret}/{quote(name, safe='')}"
+    return JSONResponse({"translatedFileUrl": address})
+
+
+async def download_file(request: Request) -> Response:
+    service, path, key = service_of(request), request.path_params, _key(request, await parameters(request))
+    row = await service.documents.find(path["id"], service.owner(key) if key else None, path["secret"])
+    return await service.documents.download(row)
+
+
+async def _admitted(request: Request) -> tuple[dict[str, Any], str]:
+    """The request's parameters, and the digest of its key if that is accepted."""
+    given = await parameters(request)
+    return given, service_of(request).owner(_key(request, given))
+
+
+def _key(request: Request, given: dict[str, Any]) -> str:
+    return str(given.get("api_key") or header_key(request))
+
+
+def _detected(guess: Guess) -> dict[str, Any]:
+    return {"confidence": float(round(100 * guess.probability)), "language": guess.language}
+
+
+def _named(code: str) -> dict[str, Any]:
+    return {"code": code, "name": languages.english_name(code)}
+
+
+ROUTES = [
+    Route("/translate", translate, methods=["POST"]),
+    Route("/detect", detect, methods=["POST"]),
+    Route("/languages", list_languages, methods=["GET", "POST"]),
+    Route("/frontend/settings", settings),
+    Route("/translate_file", translate_file, methods=["POST"]),
+    Route("/download_file/{id}/{secret}/{name}", download_file),
+]
