@@ -15,7 +15,7 @@ from zoo.serving.guard import Guard
 from zoo.serving.protocols import deepl, deepl_glossaries, libre, own
 from zoo.serving.service import Service
 
-_FOLDERS = {"/": Path(__file__).parent / "page", "/shared/": Path(__file__).parents[1] / "comparison" / "page"}
+_FOLDERS = {"/": Path(__file__).parent / "page", "/shared/": Path(__file__).parents[1] / "comparison/page/shared"}
 """Each file in these is served under its own name. The second holds what the page shares with the comparison page."""
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _ABOUT = "The zoo's own routes. The same address also speaks the protocols of LibreTranslate and DeepL."

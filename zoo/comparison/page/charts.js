@@ -80,7 +80,7 @@ function drawByLength() {
     linearAxis(view.systems.flatMap(({ number }) => byLength[number])),
     lines,
     view.systems.map((system) => [system.color, system.name]),
-    `${label} by the ${unit} in the source. In brackets, each group's lines: few make a noisy score.`,
+    `${label} by the ${unit} in the source. In brackets, the number of lines.`,
   );
 }
 

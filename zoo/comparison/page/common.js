@@ -1,4 +1,4 @@
-// What the other scripts share. They are joined into one module, after shared/dom.js and this one.
+// What the other scripts share. They are joined into one module, after those in shared/ and this one.
 
 const data = JSON.parse(byId("data").textContent);
 const { systems } = data;

@@ -3,8 +3,6 @@
 const PAGE = 30;
 
 const fold = (text) => text.normalize("NFC").toLowerCase();
-const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
-const wordsOf = (text) => Array.from(segmenter.segment(text), (part) => part.segment);
 const query = () => byId("query").value.normalize("NFC").trim().replace(/\s+/g, " ");
 const hasMap = (line) => view.systems.some((system) => line in system.maps);
 
@@ -53,14 +51,13 @@ function marked(text, differs = () => false) {
       const part = word.slice(index, index + run.length);
       return run[0] === "1" ? html("mark", {}, part) : part;
     });
-    return word.trim() && differs(word) ? html("span", { class: "differs" }, parts) : parts;
+    return differs(word) ? html("span", { class: "differs" }, parts) : parts;
   });
 }
 
 function article(line) {
   const open = view.opened.has(line);
-  const vocabularies = view.systems.map((system) => new Set(wordsOf(system.lines[line])));
-  const differs = (word) => vocabularies.filter((words) => words.has(word)).length <= vocabularies.length / 2;
+  const differs = rareAmong(view.systems.map((system) => system.lines[line]));
   const toggle = () => {
     view.opened[open ? "delete" : "add"](line);
     const next = article(line);
