@@ -61,7 +61,7 @@ def with_tags(translator, sources):
 
 def tags(translator):
     sources, references = corpus("dev-glossary")
-    translations, plain = with_tags(translator, sources), translator.translate(bare(sources), **WAY)
+    translations, plain = with_tags(translator, sources), translator.translate(bare(sources), protect=False, **WAY)
     print(f"BLEU: {bleu(bare(translations), bare(references))}, bare text {bleu(plain, bare(references))}")
     exact = [
         marked(translation)[tag] == term

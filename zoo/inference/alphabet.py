@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from zoo.inference.codec import Codec
 from zoo.text import units
@@ -13,7 +14,7 @@ class Alphabet:
     """What a model's vocabulary makes of each character, which is found out when the character is first met."""
 
     def __init__(self, codec: Codec, pieces: Sequence[str]) -> None:
-        self._codec = codec
+        self._codec, self._pieces = codec, pieces
         self.has_letters = any(units.has_letters(piece) for piece in pieces if not piece.startswith("<"))
         """False for a model of a toy task, such as sorting numbers. It is given even the lines without letters."""
         self._fine, self._unread, self._unspelled = {" "}, set[str](), set[str]()
@@ -51,9 +52,7 @@ class Alphabet:
         altered = symbol and codec.decode(codec.encode_target([character])[0]) != character
         # Bytes can spell anything, but a model has seen too few to copy them. What is of its own language is left to
         # it all the same, since a copy is no translation: punctuation, a rare syllable, or a known letter's capital.
-        foreign = category in ("Lu", "Ll") and self._bytes(codec.encode([f"a{character.lower()}"])[0]) > self._bytes(
-            bare
-        )
+        foreign = in_bytes and category[0] == "L" and self._is_foreign(character, bare)
         unspelled = unknown or altered or (in_bytes and (symbol or foreign))
         unspelled &= not (character.isspace() or category == "Cf" or character == "’")  # These are parts of words.
         if unspelled:
@@ -63,5 +62,20 @@ class Alphabet:
         elif not unspelled:
             self._fine.add(character)
 
+    def _is_foreign(self, letter: str, bare: list[int]) -> bool:
+        """Whether the vocabulary lacks a letter in both of its cases or, if it has none, lacks its whole script."""
+        if letter.lower() != letter.upper():
+            return self._bytes(self._codec.encode([f"a{letter.lower()}"])[0]) > self._bytes(bare)
+        return _script(letter) not in self._scripts
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        return set(map(_script, set("".join(self._pieces))))
+
     def _bytes(self, ids: list[int]) -> int:
         return sum(piece.startswith(_PIECE_OF_BYTE) for piece in self._codec.source_pieces(ids))
+
+
+def _script(character: str) -> str:
+    """The first word of a character's name in Unicode, such as HANGUL, CJK or THAI."""
+    return unicodedata.name(character, "").partition(" ")[0]

@@ -9,6 +9,7 @@ A hold is what the translation must have: a protected span or a glossary's term.
 lines from different callers can go through together and share batches.
 """
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -27,10 +28,12 @@ from zoo.inference.routes import Route, Routes
 from zoo.results import Notice, Segment, Translation
 from zoo.text import checks, languages, markup, units
 from zoo.text.inline import WORD, Passage
+from zoo.text.lines import normalize
 from zoo.text.spans import Protection
 from zoo.text.terms import Glossary
 
 _MUCH_UNREAD = 0.5
+_ODD_BREAK = re.compile("\r(?!\n|$)|[\v\f\x1c-\x1e\x85\u2028\u2029]")  # Some readers would take these for line ends.
 
 Progress = Callable[[float], None]
 """Called after each batch with the number of lines that it amounts to."""
@@ -122,13 +125,12 @@ def translate(
 
 
 def _read(line: Line) -> _Job:
-    """A line as a passage. Plain text loses the white space round it, unless it has no words and stays as it is."""
+    """A line as a passage."""
     text, settings = line.content, line.settings
     require_length(len(line), line.number)
     if isinstance(text, Passage):
         return _Job(line.number, text, settings, keeps_lines=False)
-    stripped = text.strip()
-    plain = stripped if not stripped or units.has_letters(stripped) else text.strip("\r\n")
+    plain = _tidied(text, settings)
     job = _Job(line.number, Passage(plain), settings, keeps_lines=True, warnings=list(checks.of_source(text)))
     if settings.markup:
         try:
@@ -136,6 +138,17 @@ def _read(line: Line) -> _Job:
         except markup.MarkupError as error:
             job.warnings.append(Notice("markup", f"The markup is broken, so it is translated as text: {error.reason}."))
     return job
+
+
+def _tidied(text: str, settings: Settings) -> str:
+    """A line in normal form, as far as that harms nothing that must stay as it was typed. One without words stays."""
+    if (normal := normalize(text)) == text or not normal:
+        return normal
+    text = _ODD_BREAK.sub(" ", text).strip("\r\n")
+    if not units.has_letters(text):
+        return text
+    typed = settings.markup or "\n" in text or any(span.kind != "emoji" for span in settings.protection.find(text))
+    return text.strip() if typed else normal
 
 
 def _written(line: Line, job: _Job) -> Outcome:

@@ -157,6 +157,12 @@ def test_protection_can_be_turned_off_or_widened(scripted):
     assert read == ["ACME-7 and {x}, 50% of them", "ACME-7 and ZX1, 50% of them", "ZX1 and ZX2, 50% of them"]
 
 
+def test_only_words_that_are_foreign_to_the_vocabulary_are_kept_from_the_model(scripted):
+    translator, read = scripted(str)
+    assert translator.translate(["Übung’s Łódź, 철수 and m²"]) == ["Übung’s Łódź, 철수 and m²"]
+    assert read == ["Übung’s ZX1, ZX2 and ZX3"]
+
+
 def test_broken_markup_is_translated_as_text_with_a_warning(scripted):
     (result,) = scripted(lambda text: text.replace("dog", "Hund"))[0].stream(["a <b>dog & cat"], markup="xml")
     assert (result.translation, result.warnings[0].kind) == ("a <b>Hund & cat", "markup")
