@@ -49,10 +49,10 @@ def cached_attention(
             place = sink.past if isinstance(sink := calls.sink.get(), RowRecorder) else Past.of_grid
             newest = Newest(key, value, position, place(keys, values, ancestors))
             return attend(query, prefix, newest, bias=offsets, scale=scale)
-    if takes_triton(query) and prefix is None and query.shape[1] == key.shape[1]:
+    if takes_triton(query):
         from zoo_kernels.gpu.cached import cached_attention as fused
 
-        return fused(query, key, value, keys, values, ancestors, position, bias, scale)
+        return fused(query, key, value, keys, values, ancestors, position, bias, scale, prefix)
 
     batch, beams, capacity = ancestors.shape
     own = torch.arange(beams, dtype=ancestors.dtype, device=query.device)

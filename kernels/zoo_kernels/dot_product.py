@@ -40,11 +40,11 @@ def attention(
     scale = query.shape[-1] ** -0.5 if scale is None else scale
     if not dropout and takes_compiled(query) and fits(query, (key, value, padding), bias):
         return attend(query, (key, value, padding), causal=causal, bias=bias, scale=scale)
-    key, value = for_each_head(key, query), for_each_head(value, query)
     if takes_triton(query):
         from zoo_kernels.gpu.dot_product import attention as fused
 
         return fused(query, key, value, padding, causal, bias, scale, dropout)
+    key, value = for_each_head(key, query), for_each_head(value, query)
     mask = _additive_mask(query, key, padding, causal, bias)
     if query.is_cpu and torch.is_autocast_enabled("cpu"):
         return _unfused(query, key, value, mask, scale, dropout)

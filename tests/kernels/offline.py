@@ -54,6 +54,15 @@ def cached(dtype, size, batch=3, beams=4, capacity=50):
     zoo_kernels.cached_attention(*step, *cache, ancestors, torch.tensor(0), bias=torch.empty(2, capacity))
 
 
+def prompted(dtype, size, batch=3, beams=4, known=50):
+    """A step with grouped heads and a prefix, as a decoder-only model takes it."""
+    query, *step = torch.empty(batch, beams, 8, size, dtype=dtype).transpose(1, 2).split([4, 2, 2], 1)
+    prefix = torch.empty(batch, known, 2, 2, size, dtype=dtype).permute(2, 0, 3, 1, 4)
+    cache, ancestors = torch.empty(2, batch, 2, 9, beams, size, dtype=dtype), torch.empty(batch, beams, 9).int()
+    padding = torch.empty(batch, known).bool()
+    zoo_kernels.cached_attention(query, *step, *cache, ancestors, torch.tensor(0), prefix=(*prefix, padding))
+
+
 def additive(dtype, hidden, batch=3, queries=1, keys=50):
     query, key, value = (leaf(batch, length, hidden, dtype=dtype) for length in (queries, keys, keys))
     padding = torch.empty(batch, keys).bool()
@@ -77,6 +86,7 @@ def launch_the_most_demanding():
     attention(torch.float32, 512)
     cached(torch.bfloat16, 64)
     cached(torch.float32, 512)
+    prompted(torch.bfloat16, 128)
     additive(torch.bfloat16, 320)
     additive(torch.float32, 1024, queries=4)
     loss(torch.bfloat16, 32000)
@@ -105,6 +115,7 @@ def count_variants():
     for batch, length, other in product([1, 3, 16], [1, 2, 16, 17, 48, 201], [1, 5, 32, 77]):
         attention(torch.float16, 64, batch, length, other)
         cached(torch.float16, 64, batch, other, length)
+        prompted(torch.float16, 64, batch, other, length)
         additive(torch.float16, 64, batch, other, length)
         loss(torch.float32, 100, batch * other)
         top_k(torch.float16, 100, min(length, 11), batch * other)

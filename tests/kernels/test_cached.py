@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from kernel_checks import assert_close, captured, far_apart
+from kernel_checks import assert_close, captured, far_apart, padding_after
 from zoo_kernels import cached_attention
 
 
@@ -55,6 +55,24 @@ class Search:
 )
 def test_steps_match_attention_over_a_reordered_copy(kernels, dtype, randn, batch, heads, beams, size, length):
     Search(randn, batch, heads, beams, size, length, length + 3, dtype).check(3, dtype)
+
+
+@pytest.mark.parametrize(("group", "known"), [(3, 37), (1, 1), (2, 0)])
+def test_grouped_heads_see_a_prefix_and_their_own_past_in_one_softmax(kernels, dtype, device, randn, group, known):
+    search, prefix = Search(randn, 2, 2, 2, 20, 3, 6, dtype), randn(2, 2, 2, known, 20, dtype=dtype)
+    lengths = [known, known // 2]
+    options = {"prefix": (*prefix, padding_after(lengths, known, device))} if known else {}
+    for _ in range(2):
+        step, query = search.projection(), randn(2, 2 * group, 2, 20, dtype=dtype)
+        output = search.attend([query, *step[1:]], **options)
+        for row, length in enumerate(lengths):
+            seen = (
+                torch.cat([first[row, :, None, :length].expand(-1, 2, -1, -1), past[row], new[row, :, :, None]], 2)
+                for first, past, new in zip(prefix, search.pasts, step[1:], strict=True)
+            )
+            expected = formula(query[row, None], *(side.repeat_interleave(group, 0)[None] for side in seen))
+            assert_close(output[row, None], expected, dtype)
+        search.advance(step)
 
 
 def test_a_bias_and_a_scale_apply(kernels, randn):

@@ -11,10 +11,11 @@ import pytest
 SHARED_MEMORY = 99 * 1024  # What an RTX card gives a program, the least of any card from Ampere on.
 
 # Attention has tiles for few queries and for many. Additive attention's backward pass differs for a single query.
+# A cached step differs with a prefix.
 VARIANTS = {
     "attention_forward": 2,
     "attention_backward": 2,
-    "cached_step": 1,
+    "cached_step": 2,
     "additive_forward": 1,
     "additive_backward": 2,
     "loss_and_gradient": 1,

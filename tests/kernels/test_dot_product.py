@@ -51,6 +51,14 @@ def test_a_causal_mask_hides_later_keys(kernels, device, inputs, queries, keys):
     check(inputs(1, 1, queries, keys), causal=True, padding=padding_after([keys - 1], keys, device))
 
 
+def test_several_heads_may_share_keys_and_values(kernels, dtype, inputs, randn):
+    def repeated(query, key, value):
+        return formula(query, key.repeat_interleave(3, 1), value.repeat_interleave(3, 1), causal=True)
+
+    given = inputs(batch=1, dtype=dtype) | {"query": randn(1, 6, 5, 16, dtype=dtype)}
+    assert_matches(partial(attention, causal=True), repeated, given, dtype)
+
+
 @pytest.mark.parametrize("shape", [(2, 2, 5, 7), (1, 2, 5, 7), (1, 2, 1, 7), (2, 1, 1, 7), (5, 7)])
 def test_a_bias_is_broadcast_and_gets_its_gradient(kernels, inputs, randn, shape):
     check(inputs() | {"bias": randn(*shape)}, scale=1.0)

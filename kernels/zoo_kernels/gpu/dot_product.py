@@ -13,6 +13,7 @@ from zoo_kernels.gpu.tiles import attention_backward, attention_forward
 
 class Plan(NamedTuple):
     heads: int
+    group: int  # Heads that share one head of keys and values.
     size: int
     value_size: int
     causal: bool
@@ -26,7 +27,9 @@ class Plan(NamedTuple):
 
 
 @cache
-def _plan(heads: int, size: int, value_size: int, causal: bool, dtype: torch.dtype, few: bool, backward: bool) -> Plan:
+def _plan(
+    heads: int, group: int, size: int, value_size: int, causal: bool, dtype: torch.dtype, few: bool, backward: bool
+) -> Plan:
     """The tile sizes and launch options of an attention kernel. `few` says that there are at most 16 queries.
 
     Lengths count in no other way, so a new length compiles nothing.
@@ -39,7 +42,7 @@ def _plan(heads: int, size: int, value_size: int, causal: bool, dtype: torch.dty
     warps, stages = 8 if wide else 4, 1
     # Three TF32 products have the accuracy of float32, and run on the tensor cores.
     precision = "tf32x3" if single and torch.version.hip is None else "ieee"
-    return Plan(heads, size, value_size, causal, precision, rows, columns, chunk, span, warps, stages)
+    return Plan(heads, group, size, value_size, causal, precision, rows, columns, chunk, span, warps, stages)
 
 
 def attention(
@@ -59,8 +62,10 @@ def attention(
     if not query.dtype == key.dtype == value.dtype == dtype:
         query, key, value = query.to(dtype), key.to(dtype), value.to(dtype)
     batch, heads, _, size = query.shape
-    _, _, keys, value_size = value.shape
-    key, value = shaped(key, batch, heads, keys, size), shaped(value, batch, heads, keys, value_size)
+    _, key_heads, keys, value_size = value.shape
+    if heads % key_heads:
+        raise ValueError(f"{heads} heads cannot share {key_heads} heads of keys and values evenly.")
+    key, value = shaped(key, batch, key_heads, keys, size), shaped(value, batch, key_heads, keys, value_size)
     padding = None if padding is None else shaped(padding, batch, keys).contiguous()
     seed = query.new_empty((), dtype=torch.int64).random_() if dropout else None
     options = padding, causal, seed, (float(scale), float(dropout))
@@ -80,7 +85,7 @@ def _forward(
     padding, causal, seed, factors = options
     batch, heads, queries, size = query.shape
     _, _, keys, value_size = value.shape
-    plan = _plan(heads, size, value_size, causal, query.dtype, queries <= 16, False)
+    plan = _plan(heads, heads // key.shape[1], size, value_size, causal, query.dtype, queries <= 16, False)
     output = empty_heads(query, batch, heads, queries, value_size)
     launch(
         attention_forward,
@@ -115,7 +120,7 @@ class _Attention(torch.autograd.Function):
         query, key, value, bias, padding, seed, output, logsumexp = ctx.saved_tensors
         batch, heads, queries, size = query.shape
         _, _, keys, value_size = value.shape
-        plan = _plan(heads, size, value_size, ctx.causal, query.dtype, queries <= 16, True)
+        plan = _plan(heads, heads // key.shape[1], size, value_size, ctx.causal, query.dtype, queries <= 16, True)
         d_query = empty_heads(query, batch, heads, queries, size)
         d_key = empty_heads(query, batch, heads, keys, size)
         d_value = empty_heads(query, batch, heads, keys, value_size)
@@ -139,4 +144,6 @@ class _Attention(torch.autograd.Function):
             keys,
             ctx.factors,
         )
+        if plan.group > 1:
+            d_key, d_value = (each.unflatten(1, (-1, plan.group)).sum(2) for each in (d_key, d_value))
         return d_query, d_key, d_value, None if d_bias is None else d_bias.sum_to_size(bias.shape), None

@@ -12,6 +12,8 @@ The forward pass saves each row's logsumexp, from which the backward pass gets a
 A wide head does not fit in shared memory. So a product that sums over features takes them a chunk at a time, and each
 span of a result's features has a program of its own, along the grid's second axis.
 
+Where several heads share keys and values, each writes their gradients apart, and the caller adds them up.
+
 Rows are queries and columns are keys throughout.
 """
 
@@ -114,8 +116,8 @@ def attention_forward(inputs, output, logsumexp, padding, bias, seed, queries, k
     pair, first = (tl.program_id(0) // blocks).to(tl.int64), tl.program_id(0) % blocks * PLAN.rows
     batch, head = pair // PLAN.heads, pair % PLAN.heads
     query = _matrix(inputs[0], batch, head, queries, PLAN.size)
-    key = _matrix(inputs[1], batch, head, keys, PLAN.size)
-    value = _matrix(inputs[2], batch, head, keys, PLAN.value_size)
+    key = _matrix(inputs[1], batch, head // PLAN.group, keys, PLAN.size)
+    value = _matrix(inputs[2], batch, head // PLAN.group, keys, PLAN.value_size)
     rows = first + tl.arange(0, PLAN.rows)
     features = tl.program_id(1) * PLAN.span + tl.arange(0, PLAN.span)
 
@@ -169,8 +171,8 @@ def attention_backward(
     pair, block = (tl.program_id(0) // blocks).to(tl.int64), tl.program_id(0) % blocks
     batch, head = pair // PLAN.heads, pair % PLAN.heads
     query = _matrix(inputs[0], batch, head, queries, PLAN.size)
-    key = _matrix(inputs[1], batch, head, keys, PLAN.size)
-    value = _matrix(inputs[2], batch, head, keys, PLAN.value_size)
+    key = _matrix(inputs[1], batch, head // PLAN.group, keys, PLAN.size)
+    value = _matrix(inputs[2], batch, head // PLAN.group, keys, PLAN.value_size)
     output = _matrix(outputs[0], batch, head, queries, PLAN.value_size)
     d_output = _matrix(outputs[1], batch, head, queries, PLAN.value_size)
     matrices, place = (query, key, value, d_output), (batch, head, queries, keys)
