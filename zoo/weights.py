@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +126,29 @@ class Unread:
         if self._exact and (odd := shelves.keys() ^ self.origins.keys()):
             raise misfit(min(odd))
         return shelves
+
+
+class UnreadRows:
+    """Slices of the rows of an unread matrix. Slices that follow one another take one pass through its file."""
+
+    def __init__(self, unread: Unread, name: str, shape: torch.Size) -> None:
+        self.shape, self._restart = shape, partial(unread.blocks, name, shape)
+        self._blocks, self._block, self._first = self._restart(), torch.empty(0), 0
+
+    def __getitem__(self, rows: slice) -> Tensor:
+        wanted, parts = range(self.shape[0])[rows], []
+        if wanted.start < self._first:
+            self._blocks, self._block, self._first = self._restart(), torch.empty(0), 0
+        while wanted:
+            while wanted.start >= self._first + len(self._block):
+                self._first, self._block = self._first + len(self._block), next(self._blocks)
+            parts.append(
+                self._block[wanted.start - self._first :: wanted.step][: len(wanted)].to(torch.float32, copy=True)
+            )
+            wanted = wanted[len(parts[-1]) :]
+        if self._first + len(self._block) == self.shape[0]:
+            next(self._blocks, None)  # This raises if the file has more rows.
+        return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 class Hollow(TorchFunctionMode):

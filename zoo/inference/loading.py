@@ -81,23 +81,19 @@ def load_any(
             raise ZooError(f"--lm helps a translation model, and {names[0]} is none. Repeat --model for an ensemble.")
         if len({primary(each.language) for each in models}) > 1:
             raise ZooError(f"{' and '.join(map(str, names))} are not of one language. Leave one out.")
-        return Predictor(_fitting(models, runtime), runtime)
+        require_room(models, runtime)
+        return Predictor(models, runtime)
     languages = Languages(models)
     for side, known in (("source", languages.sources), ("target", languages.targets)):
         if known == set():
             raise ZooError(f"{' and '.join(map(str, names))} have no {side} language in common. Leave one out.")
-    if lm is None:
-        return Translator(_fitting(models, runtime), runtime)
-    if not (fused := open_unread(lm)).language:
-        raise _not_a_language_model(lm)
-    _require_same_vocabulary(names[0], models[0], lm, fused)
-    *models, fused = _fitting([*models, fused], runtime)
+    fused = None if lm is None else open_unread(lm)
+    if fused and lm:
+        if not fused.language:
+            raise _not_a_language_model(lm)
+        _require_same_vocabulary(names[0], models[0], lm, fused)
+    require_room([*models, *filter(None, [fused])], runtime)
     return Translator(models, runtime, fused, weight)
-
-
-def _fitting(models: list[Model], runtime: Runtime) -> list[Model]:
-    require_room(models, runtime)
-    return [model.read() for model in models]
 
 
 def _require_same_vocabulary(name: Name, model: Model, other_name: Name, other: Model) -> None:

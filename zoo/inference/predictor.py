@@ -16,7 +16,7 @@ from zoo.inference import batching, ensemble, forcing
 from zoo.inference.composite import Continuation
 from zoo.inference.decoding import LONGEST_OUTPUT, Decoder, Task, require_max_length, running, seed_of
 from zoo.inference.intake import checked, numbered_windows, whole
-from zoo.inference.preparation import prepare_lm
+from zoo.inference.preparation import ready
 from zoo.inference.review import spoken
 from zoo.models.folder import Model
 from zoo.results import Candidate, Notice, Perplexity, Segment, Translation
@@ -38,7 +38,7 @@ class Predictor:
     def __init__(self, model: Model | Sequence[Model], runtime: Runtime) -> None:
         models = [model] if isinstance(model, Model) else list(model)
         self._runtime, self._tokenizer, self._language = runtime, models[0].tokenizer, str(models[0].language)
-        self._networks = [prepare_lm(each.network, runtime) for each in models]
+        self._networks = [ready(each, runtime) for each in models]
         self._network = ensemble.averaged([ensemble.Member(Continuation(lm)) for lm in self._networks])
         self._rules = rules = Rules.of(self._tokenizer, runtime.device)
         # After a prompt the sentence has its text, and may end at once.

@@ -43,8 +43,8 @@ class Routes:
 
     def __init__(self, models: Sequence[Model], runtime: Runtime, lm: Model | None, lm_weight: float) -> None:
         self._models, self._runtime, self._lm_weight = models, runtime, lm_weight
-        self._networks = [preparation.prepare(each.network, runtime) for each in models]
-        self._lm = preparation.prepare_lm(lm.network, runtime) if lm else None
+        self._networks = [preparation.ready(each, runtime) for each in models]
+        self._lm = preparation.ready(lm, runtime) if lm else None
         self._routes: dict[tuple[Direction, bool], Route] = {}
         self._searched: dict[tuple, tuple[Architecture, Rules]] = {}
 

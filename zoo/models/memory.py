@@ -14,22 +14,26 @@ from zoo.models.folder import Model
 from zoo.runtime import Runtime
 
 BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
-LARGE_TABLE = 1 << 24
-"""From this many weights on, an embedding takes the precision on a CPU too, and a tied generator shares it."""
 
+_LARGE_TABLE = 1 << 24  # Weights.
 _WORKING = 1.1  # The search needs some memory too.
 _CONTAINER = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def is_large_table(module: nn.Module) -> bool:
+    """Whether this is an embedding so large that a CPU packs it like a linear layer, or shares the generator's."""
+    return type(module) is Embedding and module.weight.numel() >= _LARGE_TABLE
 
 
 def needed(network: nn.Module, precision: str, cpu: bool = True) -> int:
     """The bytes that a network's weights take once it is ready to translate."""
     if not cpu or precision == "float16":
         return BYTES[precision] * sum(each.numel() for each in network.parameters())
-    packed, plain = {}, {}
+    packed, plain = dict[int, int](), dict[int, int]()
     for module in network.modules():
         for each in module.parameters(recurse=False):
-            large = type(module) is Embedding and each.numel() >= LARGE_TABLE
-            (packed if large or (type(module) is nn.Linear and each.ndim == 2) else plain)[id(each)] = each.numel()
+            packs = is_large_table(module) or (type(module) is nn.Linear and each.ndim == 2)
+            (packed if packs else plain)[id(each)] = each.numel()
     return BYTES[precision] * sum(packed.values()) + 4 * sum(plain.values())
 
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zoo_kernels.cpu import library
-from zoo_kernels.cpu.matrix import Matrix
+from zoo_kernels.cpu.matrix import Matrix, Rows
 
 
 class PackedLinear(nn.Module):
@@ -14,10 +14,11 @@ class PackedLinear(nn.Module):
     In float32 it is `F.linear` until the kernels are compiled. The other precisions need them from the start.
     """
 
-    def __init__(self, layer: nn.Linear, precision: str) -> None:
+    def __init__(self, layer: nn.Linear, precision: str, weight: Rows | None = None) -> None:
+        """`weight` stands in for the layer's own, if that has not been read."""
         super().__init__()
         self.in_features, self.out_features = layer.in_features, layer.out_features
-        self.matrix = Matrix(layer.weight, layer.bias, precision)
+        self.matrix = Matrix(layer.weight if weight is None else weight, layer.bias, precision)
         self.bias = self.matrix.bias
         self._weight: Tensor | None = None
         if precision != "float32":

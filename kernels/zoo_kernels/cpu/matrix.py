@@ -5,7 +5,7 @@ affects another and nothing needs calibrating.
 """
 
 import threading
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -28,14 +28,31 @@ class _Packed(NamedTuple):
     tiles: np.ndarray  # A strip's columns, a tile's most rows, and the address of the tile of each height.
 
 
+class Rows(Protocol):
+    """A matrix that gives slices of its rows: a tensor, or something that reads them from a file."""
+
+    @property
+    def shape(self) -> torch.Size: ...
+
+    def __getitem__(self, rows: slice, /) -> Tensor: ...
+
+
 class Matrix:
     """x weightᵀ + bias, for float32 x, with the weights in float32, bfloat16 or int8."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, precision: str) -> None:
-        """The weight, of any floating type, is held until the first compiled product needs it packed."""
+    def __init__(self, weight: Rows, bias: Tensor | None, precision: str) -> None:
+        """The weight, of any floating type, is held until the first compiled product needs it packed.
+
+        One that is no tensor is packed at once.
+        """
         self.outputs, self.inputs = weight.shape
         self.bias, self.precision = None if bias is None else bias.detach().float(), precision
-        self._weights: Tensor | _Packed = weight.detach()
+        self._weights: Tensor | _Packed
+        if isinstance(weight, Tensor):
+            self._weights = weight.detach()
+        else:
+            with torch.inference_mode():
+                self._weights = _pack(weight, self.bias, precision, instruction_set(), library.required())
         self._lock = threading.Lock()
 
     def pack(self, instructions: InstructionSet | None = None, code: Library | None = None) -> _Packed:
@@ -54,6 +71,14 @@ class Matrix:
         if packed.balance is None:
             return plain
         return plain * packed.of_columns[:, 1].reshape(-1, 1)[: self.outputs] * packed.balance[: self.inputs]
+
+    def rows(self, outputs: Tensor) -> Tensor:
+        """The float32 weights [..., inputs] of these outputs, as an embedding looks them up."""
+        packed = self.pack()
+        strips, of_columns, balance = packed.strips, packed.of_columns, packed.balance
+        strip, column = outputs // strips.shape[2], outputs % strips.shape[2]
+        found = strips[strip, :, column].flatten(-2)[..., : self.inputs].float()
+        return found if balance is None else found * of_columns[:, 1][strip, column][..., None] * balance[: self.inputs]
 
     def multiply(self, x: Tensor) -> Tensor:
         """[..., inputs] to [..., outputs]."""
@@ -92,7 +117,7 @@ class Matrix:
         to.call(kernel, x.shape, [*(to.written(each, inputs) for each in outputs), *inputs, scratch], parameters)
 
 
-def _pack(weight: Tensor, bias: Tensor | None, precision: str, instructions: InstructionSet, code: Library) -> _Packed:
+def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: InstructionSet, code: Library) -> _Packed:
     (outputs, inputs), columns, dtype = weight.shape, instructions.columns, getattr(torch, precision)
     count, together, quantized = -(-outputs // columns), 4 // dtype.itemsize, precision == "int8"
     depth = inputs + -inputs % (8 if quantized else 2)
@@ -119,14 +144,14 @@ def _pack(weight: Tensor, bias: Tensor | None, precision: str, instructions: Ins
     return _Packed(strips, of_columns, None if balance is None else F.pad(balance, (0, 16)), np.array(tiles, np.int64))
 
 
-def _balance(weight: Tensor) -> Tensor:
+def _balance(weight: Rows) -> Tensor:
     """Factors [inputs] to move from the weights to x. They are 1 where all columns are about alike.
 
     A column whose weights hardly differ tends to meet a huge input, which would coarsen the step of its whole row.
     T5's generator has several, and they cause most of its error. Taking the root shares the unevenness between the two
     sides, as SmoothQuant does (Xiao et al. 2023), here from the weights alone.
     """
-    spread = weight[:: max(1, len(weight) // 1024)].float().std(0, correction=0)
+    spread = weight[:: max(1, weight.shape[0] // 1024)].float().std(0, correction=0)
     usual = spread.median()
     return (spread / usual).clamp_(1 / 32, 1).sqrt_() if spread.min() < usual / 8 else torch.ones_like(spread)
 
