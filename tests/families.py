@@ -47,7 +47,9 @@ def byte_pairs(*special):
     learner.train_from_iterator(
         [*TEXT, *["Translate into German: dog.\n\n"] * 9], 330, special_tokens=list(special), show_progress=False
     )
-    return learner.to_str()
+    described = json.loads(learner.to_str())
+    described["model"]["vocab"][".Ċ"] = learner.get_vocab_size()  # It both writes and breaks a line, as Qwen's do.
+    return json.dumps(described)
 
 
 def save_fairseq(folder, family):

@@ -30,6 +30,7 @@ SIZES = {
     "additive-attention": {"embedding": 24, "hidden": 32, "alignment": 16},
     "convs2s": {"layers": 2, "embedding": 24, "width": 32},
     "t5": {"layers": 1, "width": 32, "heads": 2, "feed_forward": 48},
+    "decoder-only": {"layers": 2, "width": 32, "heads": 4, "key_heads": 2, "feed_forward": 48},
 }
 
 

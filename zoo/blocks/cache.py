@@ -1,9 +1,11 @@
 """The keys and values of the tokens written so far."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 import zoo_kernels as kernels
+from zoo.blocks import attention
 from zoo.state import InPlace
 
 
@@ -47,6 +49,8 @@ class Cache(InPlace):
         if self._entries is None:
             (batch, beams, capacity), (_, heads, _, size) = self._ancestors.shape, self._like.shape
             self._entries = self._like.new_zeros(self._layers, 2, batch, heads, capacity, beams, size)
+        if prefix is not None and attention._recorded.get() is not None:  # A prompt is a source to look at, too.
+            attention.attend(query, *prefix[:2], F.pad(prefix[2][:, 1:], (1, 0)), scale=scale)
         keys, values = self._entries[layer]
         return kernels.cached_attention(
             query, key, value, keys, values, self._ancestors, position, bias=bias, scale=scale, prefix=prefix

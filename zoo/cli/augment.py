@@ -36,6 +36,7 @@ from zoo.text.lines import read_lines
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws.")
 @click.option("--max-length", type=int, metavar="N", help="The most tokens of a sentence's back-translation.")
 @click.option("--columns", metavar="NAME", help="The column to read, where -i is a table.")
+@flags.prompt
 @flags.encoding
 @flags.runtime
 def augment(
@@ -53,7 +54,10 @@ def augment(
     """Make training pairs from text in the target language, by back-translation or copying."""
     from zoo.training.augmentation import Augmentation, Reverse
 
-    languages, runtime = parse_pair(pair), {name: request.pop(name) for name in ("device", "kernels", "precision")}
+    languages, runtime = (
+        parse_pair(pair),
+        {name: request.pop(name) for name in ("device", "kernels", "precision", "prompt")},
+    )
     if method != "copy" and not model:
         raise ZooError(
             f"Back-translation needs a --model from '{languages.target}' to '{languages.source}'. "

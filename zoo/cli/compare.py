@@ -51,6 +51,7 @@ log = logging.getLogger(__name__)
 @click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes only the speed.")
 @click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws.")
 @click.option("--max-length", type=int, metavar="N", help="The most tokens of a translation.")
+@flags.prompt
 @flags.as_json
 @flags.columns
 @flags.encoding
@@ -69,6 +70,7 @@ def compare(
     metric_options: dict[str, str],
     output: str,
     maps: int,
+    prompt: str | None,
     as_json: bool,
     columns: str | None,
     encoding: str,
@@ -100,7 +102,7 @@ def compare(
     page = _page(output, [*hyps, *refs, data or src or ""])
     ways = parse_searches(searches or ["beam"], search_options)
     names = short_names([*models, *hyps])
-    contestants = _load(dict(zip(names, models, strict=False)), len(models), device, kernels, precision)
+    contestants = _load(dict(zip(names, models, strict=False)), len(models), prompt, device, kernels, precision)
     languages = parse_pair(pair) if pair else _shared_pair(contestants)
     source = File(src, encoding, MOST_LINES + 1).texts("src")[0] if src else None
     further = (File(name, encoding) for name in refs)
@@ -149,7 +151,9 @@ def _page(output: str, inputs: list[str]) -> Path:
     return page
 
 
-def _load(models: dict[str, str], given: int, device: str, kernels: str, precision: str) -> list["Contestant"]:
+def _load(
+    models: dict[str, str], given: int, prompt: str | None, device: str, kernels: str, precision: str
+) -> list["Contestant"]:
     if len(models) < given:
         raise ZooError("A model is named twice. To try it with several searches, repeat --search.")
     if not models:  # Files alone need no torch.
@@ -158,7 +162,10 @@ def _load(models: dict[str, str], given: int, device: str, kernels: str, precisi
     from zoo.runtime import Runtime
 
     runtime = Runtime.choose(device, kernels, precision)
-    return [Contestant(spec, name, runtime) for name, spec in models.items()]
+    contestants = [Contestant(spec, name, runtime, prompt) for name, spec in models.items()]
+    if prompt is not None and not any(each.prompted for each in contestants):
+        raise ZooError("None of these is a language model that follows a prompt, so leave out --prompt.")
+    return contestants
 
 
 def _shared_pair(contestants: list["Contestant"]) -> "Pair":

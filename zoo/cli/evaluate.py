@@ -33,6 +33,7 @@ def evaluate(
     model: tuple[str, ...],
     lm: str | None,
     lm_weight: float | None,
+    prompt: str | None,
     data: str,
     pair: str | None,
     lang: str | None,
@@ -60,7 +61,9 @@ def evaluate(
     from zoo.text import segments
     from zoo.text.languages import distance
 
-    translator = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
+    translator = load_any(
+        model, lm=lm, lm_weight=lm_weight, prompt=prompt, device=device, kernels=kernels, precision=precision
+    )
     if isinstance(translator, Predictor):
         flags.refuse_given(
             ["pair", "refs", "metrics", "metric_options", *request], "A language model translates nothing"

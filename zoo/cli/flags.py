@@ -108,7 +108,13 @@ runtime: Any = _together(
         help="auto is what the hardware does natively, but float32 for translating on a CPU.",
     ),
 )
+prompt = click.option(
+    "--prompt",
+    metavar="TEMPLATE",
+    help="What a language model is asked: with {source_language}, {target_language}, {text}.",
+)
 combining: Any = _together(
+    prompt,
     click.option("--lm", metavar="MODEL", help="Add this language model's log-probability at each step."),
     click.option("--lm-weight", type=float, metavar="W", help="How much it counts.  [default: 0.1]"),
     click.option("--via", metavar="LANG", help="Translate into this language first, and from there to the target."),

@@ -46,6 +46,7 @@ def run(
     model: tuple[str, ...],
     lm: str | None,
     lm_weight: float | None,
+    prompt: str | None,
     device: str,
     kernels: str,
     precision: str,
@@ -63,7 +64,9 @@ def run(
     lines, total = _input(text, source, target, encoding)
     from zoo.inference.loading import Predictor, load_any
 
-    loaded = load_any(model, lm=lm, lm_weight=lm_weight, device=device, kernels=kernels, precision=precision)
+    loaded = load_any(
+        model, lm=lm, lm_weight=lm_weight, prompt=prompt, device=device, kernels=kernels, precision=precision
+    )
     if isinstance(loaded, Predictor):
         flags.refuse_given(_TRANSLATING, "A language model does not translate")
         request = {name: value for name, value in request.items() if name not in _TRANSLATING}

@@ -71,12 +71,17 @@ def warn_of_source(translator: "Translator", pair: Pair, name: str) -> None:
 class Contestant:
     """A loaded model in a comparison, with what no search changes: its size, training curves and perplexity."""
 
-    def __init__(self, spec: str, name: str, runtime: "Runtime") -> None:
+    def __init__(self, spec: str, name: str, runtime: "Runtime", prompt: str | None = None) -> None:
         from zoo.inference.translator import Translator
         from zoo.models.folder import WEIGHTS, weights
-        from zoo.models.opening import open_model
+        from zoo.models.memory import require_room
+        from zoo.models.opening import open_unread, prompted
 
-        model = open_model(spec)
+        model = open_unread(spec)
+        self.prompted = model.tokenizer.config.prompted
+        if self.prompted and prompt is not None:
+            model = prompted(model, prompt, spec)
+        require_room([model], runtime)
         if model.language:
             raise ZooError(f"{spec} is a language model, and cannot translate. `zoo eval` gives its perplexity.")
         self.name, self.runtime = name, str(runtime)

@@ -13,7 +13,7 @@ from zoo.search import compiled
 from zoo.search.runner import Feed, Runner
 from zoo.text.tokenizer import Tokenizer
 
-_ANYTHING, _NO_END, _ONLY_TEXT, _ONLY_END = range(4)
+_ANYTHING, _NO_END, _ONLY_TEXT, _ONLY_END, _CLOSING = range(5)
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,17 @@ class Rules:
 
     start: int
     end: int
-    banned: Tensor  # [rule, vocabulary]
+    banned: Tensor  # [rule, vocabulary]. Where some tokens close a translation, a last row marks those.
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, device: torch.device, foreign: Iterable[int] = ()) -> "Rules":
         config = tokenizer.config
-        banned = torch.zeros(4, config.size, dtype=torch.bool)
-        banned[:, [*tokenizer.unwritable, *foreign]] = True
+        banned = torch.zeros(_CLOSING + bool(tokenizer.closing), config.size, dtype=torch.bool)
+        banned[:_CLOSING, [*tokenizer.unwritable, *foreign]] = True
         banned[_ONLY_TEXT, tokenizer.blank] = True
         banned[_ONLY_END] = True
-        banned[:, config.end] = torch.tensor([False, True, True, False])
+        banned[:_CLOSING, config.end] = torch.tensor([False, True, True, False])
+        banned[_NO_END, config.other_ends] = banned[_CLOSING:, tokenizer.closing] = True
         return cls(config.start, config.end, banned.to(device))
 
 
@@ -53,7 +54,8 @@ class Stepper:
     """Call `start` once. Then, for each token, call `log_probs` or `top_k` once, and `reorder` if beams change places.
 
     Log-probabilities are the model's own, with -inf for tokens that are not allowed. At a sentence's limit only `end`
-    is allowed, so every hypothesis ends with it.
+    is allowed, so every hypothesis ends with it. After a token that closes a language model's answer, such as a line
+    break, `end` is certain.
 
     Both ways to step take `live`, [batch, beams]. A hypothesis where it is false gets -inf for every token, costs a CPU
     no arithmetic, and must never be live again.
@@ -110,7 +112,7 @@ class Stepper:
         feed, rule = self._feed(tokens, live)
         log_probs, model = self.runner.log_probs(feed)
         self._hypotheses = replace(self._hypotheses, model=model)
-        return log_probs.masked_fill(self.rules.banned[rule], -torch.inf)
+        return self._certain(log_probs.masked_fill(self.rules.banned[rule], -torch.inf), tokens)
 
     def top_k(
         self, tokens: Tensor, k: int, banned: Tensor | None = None, live: Tensor | None = None
@@ -125,7 +127,7 @@ class Stepper:
             rule = torch.arange(len(table), device=self.device).view_as(rule)
         best, ids, model = self.runner.top_k(feed, min(k, self.vocabulary), table, rule)
         self._hypotheses = replace(self._hypotheses, model=model)
-        return best, ids
+        return self._certain(best, tokens), ids
 
     def reorder(self, parents: Tensor) -> None:
         """Make beam j of sentence i continue beam parents[i, j]."""
@@ -152,4 +154,17 @@ class Stepper:
         self._hypotheses, self._length = replace(old, has_text=has_text), position + 1
         left = (self.limits - self._length)[:, None]  # Steps after this one.
         rule = torch.where(has_text, _ANYTHING, torch.where(left == 1, _ONLY_TEXT, _NO_END))
+        if (closed := self._closed(tokens)) is not None:
+            rule = torch.where(closed, _ONLY_END, rule)
         return Feed(tokens, position, self.sentences.memory, old.model, live), torch.where(left <= 0, _ONLY_END, rule)
+
+    def _closed(self, tokens: Tensor) -> Tensor | None:
+        """Whether each of the tokens just fed closes its hypothesis, or None for a model that has no such tokens."""
+        if len(self.rules.banned) == _CLOSING:
+            return None
+        return self._hypotheses.has_text & self.rules.banned[_CLOSING][tokens]
+
+    def _certain(self, log_probs: Tensor, tokens: Tensor) -> Tensor:
+        """The log-probabilities, with 0 for the one token that is left to a closed hypothesis."""
+        closed = self._closed(tokens)
+        return log_probs if closed is None else log_probs.masked_fill(closed[..., None] & (log_probs > -torch.inf), 0)

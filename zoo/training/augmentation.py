@@ -62,6 +62,7 @@ class Reverse:
             "seed": request["seed"],
             "max-length": request["max_length"],
             "precision": runtime["precision"],
+            "prompt": runtime.get("prompt"),
         }
 
     def translate(self, chunks: Iterable[Chunk], skipped: int) -> Iterator[str]:
@@ -206,11 +207,12 @@ def _chunks(lines: Iterable[str]) -> Iterator[Chunk]:
 def _fingerprint(name: str) -> str:
     """A short hash of a model's weights, so that on `--resume` the model may have moved but not changed."""
     from zoo.models.folder import weights  # Copying alone needs no torch.
-    from zoo.models.opening import open_model
+    from zoo.models.opening import open_unread
 
-    digest = hashlib.sha256()
-    for tensor in weights(open_model(name).network).values():
-        digest.update(tensor.detach().contiguous().numpy().data)
+    digest, model = hashlib.sha256(), open_unread(name)
+    for key, tensor in weights(model.network).items():
+        for block in model.unread.blocks(key, tensor.shape) if model.unread else [tensor.detach()]:
+            digest.update(block.to(tensor.dtype).contiguous().numpy().data)
     return digest.hexdigest()[:16]
 
 

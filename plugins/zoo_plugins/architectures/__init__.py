@@ -194,3 +194,13 @@ def zoo_architectures() -> Iterator[Spec]:
         },
         implementation="zoo_plugins.architectures.t5:T5",
     )
+    yield Spec(
+        name="decoder-only",
+        summary="A Transformer with no encoder, which reads the source as a prompt (Touvron et al. 2023).",
+        options=DecoderOnlyOptions,
+        presets={
+            "base": {"layers": 12, "width": 512, "heads": 8, "key_heads": 4, "feed_forward": 1408},
+            "big": {"layers": 16, "width": 1024, "heads": 16, "key_heads": 4, "feed_forward": 2816},
+        },
+        implementation="zoo_plugins.architectures.decoder_only:DecoderOnly",
+    )

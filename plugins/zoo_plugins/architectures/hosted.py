@@ -107,6 +107,12 @@ class Hosted(Architecture[Memory, Past]):
         self.takes = set(inspect.signature(self.model.forward).parameters)
         self.cache_name = "cache" if "cache" in self.takes else "past_key_values"  # It depends on the version.
 
+    def to(self, device: Any, dtype: Any) -> "Hosted":  # type: ignore[override]
+        """Move and convert the weights. Buffers keep their type: rotary frequencies would not survive 16 bits."""
+        for parameter in self.parameters():
+            parameter.data = parameter.data.to(dtype)
+        return super().to(device)
+
     def start(self, memory: Memory, beams: int, capacity: int) -> Past:
         return Past(memory.padding, beams)
 

@@ -86,15 +86,14 @@ class Transformer(Architecture[Memory, Cache]):
         return Cache(memory.layers[0][0], len(self.decoder), beams, capacity)
 
     def step(self, tokens: Tensor, position: Tensor, memory: Memory, state: Cache) -> tuple[Tensor, Cache]:
-        attends: list[Attend] = [partial(state.attend, layer, position) for layer in range(len(self.decoder))]
+        prefixes: Any = memory.prefixes or [None] * len(self.decoder)
+        attends: list[Attend] = [partial(state.attend, n, position, prefix=each) for n, each in enumerate(prefixes)]
         first = self.options.first_position
         if memory.forced is not None:
             tokens, first = (
                 torch.where(position == 0, memory.forced[:, -1:], tokens),
                 first + memory.forced.shape[1] - 1,
             )
-        if memory.prefixes:
-            attends = [partial(attend, prefix=prefix) for attend, prefix in zip(attends, memory.prefixes, strict=True)]
         return self.run_decoder(tokens, position[None] + first, memory, attends), state
 
     def run_decoder(self, tokens: Tensor, positions: Tensor, memory: Memory, attends: list[Attend]) -> Tensor:

@@ -23,6 +23,7 @@ VARIANTS = [
     ("convs2s", {"kernel": 5, "layers": 1}),
     ("t5", {}),
     ("t5", {"gated": True, "activation": "gelu", "tied": False, "head_size": 8, "buckets": 4, "max_distance": 3}),
+    ("decoder-only", {"attention_bias": "all", "head_norm": True, "rotary_scaling": "yarn", "rotary_factor": 2}),
 ]
 
 

@@ -17,6 +17,7 @@ IN_TRAINING = {
     "additive-attention": {"loss_and_gradient", "additive_forward", "additive_backward"},
     "convs2s": {"loss_and_gradient", *DOT_PRODUCT},
     "t5": {"loss_and_gradient", *DOT_PRODUCT},
+    "decoder-only": {"loss_and_gradient", *DOT_PRODUCT},
 }
 IN_SEARCH = {
     "transformer": {"select_best", "attention_forward", "cached_step"},
@@ -24,6 +25,7 @@ IN_SEARCH = {
     "additive-attention": {"select_best", "additive_forward"},
     "convs2s": {"select_best", "attention_forward"},
     "t5": {"select_best", "attention_forward", "cached_step"},
+    "decoder-only": {"select_best", "attention_forward", "cached_step"},
 }
 
 

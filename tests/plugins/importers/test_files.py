@@ -1,12 +1,18 @@
 """The files of a checkpoint: each way to store weights, and each way for a copy to go wrong."""
 
 import os
+from functools import partial
 
 import pytest
+import safetensors.torch
 import torch
 
-from checkpoints import assert_agrees, change_json, refusal
-from zoo.models.opening import open_model
+from checkpoints import assert_agrees, change_json, refusal, save_t5
+from families import save_causal, save_fairseq
+from zoo.models import tensors
+from zoo.models.folder import weights
+from zoo.models.opening import open_model, open_unread
+from zoo.weights import MappedShelf
 
 
 @pytest.fixture
@@ -73,6 +79,29 @@ def test_a_bin_that_is_cut_short_is_named(unweighted, reference, share, zipped):
 def test_a_model_that_writes_no_text_is_refused_by_its_family(marian):
     change_json(marian / "config.json", model_type="bert", is_encoder_decoder=False, architectures=["BertForMaskedLM"])
     assert "is a 'bert' model, which transformers does not know as one that reads and writes text" in refusal(marian)
+
+
+@pytest.mark.parametrize("family", ["t5", "bart", "qwen2"])
+def test_origins_run_backwards_to_the_tensors_that_transformers_saved(tmp_path, family):
+    save = {"t5": save_t5, "bart": partial(save_fairseq, family="bart"), "qwen2": partial(save_causal, family="qwen2")}
+    save[family](tmp_path)
+    model = open_unread(tmp_path)
+    origins, ours = model.unread.origins, weights(model.read().network)
+    theirs = {name: tensor for key, origin in origins.items() for name, tensor in origin.split(ours[key]).items()}
+    torch.testing.assert_close(theirs, safetensors.torch.load_file(tmp_path / "model.safetensors"))
+
+
+def test_weights_come_in_small_blocks_of_their_stored_type_from_the_file_that_was_opened(tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.weights._BLOCK", 64)
+    monkeypatch.setattr("zoo.weights._RESIDENT", 100)
+    path, stored = tmp_path / "file", torch.randn(21, 8).bfloat16()
+    tensors.write(path, {"matrix": stored})
+    blocks = MappedShelf(path, safetensors.torch.load_file).blocks("matrix")
+    found = [next(blocks) for _ in range(3)]
+    tensors.write(path, {"matrix": stored + 1})  # As a training run replaces its best model.
+    found += blocks
+    assert max(block.nbytes for block in found) == 64
+    torch.testing.assert_close(torch.cat(found), stored, atol=0, rtol=0)
 
 
 def test_loading_draws_no_random_weights(marian, tmp_path):
