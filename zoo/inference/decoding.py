@@ -19,6 +19,7 @@ from zoo.search import Hypothesis, Search
 from zoo.search.stepper import Rules, Stepper
 
 LONGEST_OUTPUT = 4096
+_FRUGAL = 40  # Sources and hypotheses in a large model's batch. Each takes about 0.1 MB a token in NLLB.
 _PER_TOKEN = 8  # The fewest bytes that a step takes for a hypothesis and a token: a logit and a log-probability.
 _USUAL_BEAMS, _USUAL_ROWS = 8, 512  # With more beams, a batch has fewer sentences, so that memory stays level.
 
@@ -44,17 +45,26 @@ class Decoder:
     search: Search
     n_best: int
     batch_size: int
+    frugal: bool = False
+    """Whether batches are kept small, since the model is large and the user has not chosen their size."""
 
     @classmethod
     def of(
-        cls, runtime: Runtime, search: str, options: Mapping[str, Any] | None, n_best: int, batch_size: int | None
+        cls,
+        runtime: Runtime,
+        search: str,
+        options: Mapping[str, Any] | None,
+        n_best: int,
+        batch_size: int | None,
+        large: bool = False,
     ) -> "Decoder":
-        """A decoder from a user's choices, which it checks."""
+        """A decoder from a user's choices, which it checks. `large` says that the model is."""
         _require_range("--n-best", n_best, 1)
         _require_range("--batch-size", batch_size, 1)
         plugin = registry.find("search", search)
+        frugal = large and batch_size is None and runtime.device.type == "cpu"
         batch_size = batch_size or (64 if runtime.device.type == "cpu" else 256)
-        return cls(runtime, plugin.load()(plugin.options(options)), n_best, batch_size)
+        return cls(runtime, plugin.load()(plugin.options(options)), n_best, batch_size, frugal)
 
     def run(
         self,
@@ -79,6 +89,7 @@ class Decoder:
         if beams > _USUAL_ROWS and beams * rules.banned.shape[1] * _PER_TOKEN > memory.available(self.runtime.device):
             raise self._refusal(tasks[0], beams)
         size = max(1, min(self.batch_size, max(self.batch_size * _USUAL_BEAMS, _USUAL_ROWS) // beams))
+        size = max(1, _FRUGAL // (beams + 1)) if self.frugal else size
         size = batching.shared_size(size, len(tasks), self.runtime)
         batches = [
             [group[place] for place in batch]

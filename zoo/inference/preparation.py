@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from zoo.architecture import Architecture
 from zoo.language_model import CountingModel, LanguageModel
 from zoo.models.folder import Model, weights
-from zoo.models.memory import is_large_table
+from zoo.models.memory import is_large, is_large_table
 from zoo.runtime import Runtime
 from zoo.weights import Unread, UnreadRows
 from zoo_kernels.cpu import library, processor
@@ -22,7 +22,6 @@ from zoo_kernels.cpu.matrix import Matrix
 log = logging.getLogger(__name__)
 
 _SMALLEST_ROUNDED = 4096  # A matrix of fewer weights stays in float32, since rounding it would gain nothing.
-_MOST_UNPACKED = 400_000_000  # A model of more weights waits for the kernels, or it would hold some of them twice.
 
 
 class PackedEmbedding(nn.Module):
@@ -52,7 +51,7 @@ def prepare(network: Architecture, runtime: Runtime, unread: Unread | None = Non
     """The network on its device, changed in place. It cannot be trained or saved afterwards."""
     network.requires_grad_(False).eval()
     precision, own = _packed_precision(runtime), weights(network)
-    if precision and sum(each.numel() for each in own.values()) > _MOST_UNPACKED:
+    if precision and is_large(network):  # Packing later, as a small model may, would hold its largest matrix twice.
         library.obtain()
     # Only the matrix products take a CPU's precision. The rest is faster, and more exact, in float32.
     dtype, rows = torch.float32 if precision else runtime.dtype, {}

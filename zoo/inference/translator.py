@@ -20,6 +20,7 @@ from zoo.inference.pipeline import Line, Outcome, Progress, Settings
 from zoo.inference.review import CERTAIN, Review, spoken
 from zoo.inference.routes import Routes
 from zoo.models.folder import Model
+from zoo.models.memory import is_large
 from zoo.results import AttentionMap, Translation
 from zoo.runtime import Runtime
 from zoo.text.inline import Passage
@@ -41,6 +42,7 @@ class Translator:
         if any(each.language for each in models):
             raise ZooError("A language model cannot translate. Name a translation model.")
         self._runtime, self._tokenizer, self._lm_language = runtime, models[0].tokenizer, lm.language if lm else None
+        self._large = any(is_large(each.network) for each in models)
         self._languages, self._routes = Languages(models), Routes(models, runtime, lm, lm_weight)
         self._warned = False
 
@@ -177,7 +179,7 @@ class Translator:
 
     def _decoder(self, search: str, options: Mapping[str, Any] | None, n_best: int, batch_size: int | None) -> Decoder:
         """The choices that all the lines of a batch share, checked."""
-        return Decoder.of(self._runtime, search, options, n_best, batch_size)
+        return Decoder.of(self._runtime, search, options, n_best, batch_size, self._large)
 
     def _settings(
         self,

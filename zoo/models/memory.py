@@ -15,9 +15,14 @@ from zoo.runtime import Runtime
 
 BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
 
-_LARGE_TABLE = 1 << 24  # Weights.
+_LARGE, _LARGE_TABLE = 400_000_000, 1 << 24  # Weights.
 _WORKING = 1.1  # The search needs some memory too.
 _CONTAINER = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def is_large(network: nn.Module) -> bool:
+    """Whether a network, before it is prepared, has so many weights that saving memory comes first."""
+    return sum(each.numel() for each in network.parameters()) > _LARGE
 
 
 def is_large_table(module: nn.Module) -> bool:
