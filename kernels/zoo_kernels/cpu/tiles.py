@@ -60,6 +60,11 @@ def store(builder: ir.IRBuilder, address: Any, vector: Any, count: Any) -> None:
             intrinsic(builder, symbol, ir.VoidType(), vector, pointer, I32(1), first_lanes(builder, count, lanes))
 
 
+def prefetch(builder: ir.IRBuilder, address: Any) -> None:
+    """Start to bring an address into the second-level cache. It need not be a valid one."""
+    intrinsic(builder, "llvm.prefetch.p0", ir.VoidType(), builder.inttoptr(address, I8.as_pointer()), I32(0), I32(2), I32(1))
+
+
 class _Tile:
     def __init__(self, function: ir.Function, instructions: InstructionSet, precision: str, rows: int) -> None:
         self.builder, self.arguments = ir.IRBuilder(function.append_basic_block()), function.args
@@ -77,7 +82,7 @@ class _Tile:
 
         def turn(number: Any, sums: list[Any]) -> list[Any]:
             for line in range(0, weight_bytes, _LINE):
-                self.prefetch(build.add(build.add(ahead, build.mul(number, pace)), I64(line)))
+                prefetch(build, build.add(build.add(ahead, build.mul(number, pace)), I64(line)))
             inputs = [build.add(row, build.mul(number, I64(x_bytes))) for row in rows]
             strip = build.add(weights, build.mul(number, I64(weight_bytes)))
             return (self.add_bytes if quantized else self.add_floats)(sums, inputs, strip)
@@ -171,7 +176,3 @@ class _Tile:
 
     def fma(self, a: Any, b: Any, c: Any) -> Any:
         return intrinsic(self.builder, f"llvm.fmuladd.v{self.lanes}f32", self.floats, a, b, c)
-
-    def prefetch(self, address: Any) -> None:
-        pointer = self.builder.inttoptr(address, I8.as_pointer())
-        intrinsic(self.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2), I32(1))

@@ -12,7 +12,7 @@ from numba import float32, int32, int64, uint8
 from zoo_kernels.cpu.encoding import ADDITIVE, BIASED, OUT_OF_RANGE, PARAMETERS, SHAPE
 from zoo_kernels.cpu.loops.maths import bounded_exp, maximum, sigmoid
 from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, kind_of, read, stride, write
-from zoo_kernels.cpu.loops.vectors import LANES, fma, inlined, largest, load, pointer, reinterpret, splat, store, total
+from zoo_kernels.cpu.loops.vectors import LANES, fma, inlined, largest, load, pointer, prefetch, reinterpret, splat, store, total
 
 _OUT, _QUERY, _SCRATCH, _BIAS, _VECTOR, _KEYS, _VALUES, _PADDING, _HIDDEN, _SENTENCE = range(10)
 _KEY, _VALUE, _PAST_KEYS, _PAST_VALUES, _ANCESTORS, _OWN, _POSITION = range(10, 17)
@@ -64,6 +64,19 @@ def _list_past(call: Any, index: Any, listed: Any, count: int, position: int) ->
                 part = load(float32, new + head * new_heads + 4 * first, size - first)
                 store(to + head * heads + 4 * first, part, size - first)
     return count + position + 1
+
+
+@inlined
+def _fetch(listed: Any, start: int, stop: int, heads: int, size: int, value_size: int) -> None:
+    """Ask for these keys and values all at once. They have left the cache since the last step, and lie far apart."""
+    for which, head_step, length in ((_LISTED_KEY + 0, _KEY_HEADS + 0, size), (_LISTED_VALUE + 0, _VALUE_HEADS + 0, value_size)):
+        for head in range(heads):
+            for n in range(start, stop):
+                first = listed[_LISTED * n + which] + head * listed[_LISTED * n + head_step]
+                address = first
+                while address < first + 4 * length:
+                    prefetch(address)
+                    address += 64
 
 
 @inlined
@@ -120,7 +133,7 @@ def attend(call: Any) -> int:
     heads, group, size, value_size = call[SHAPE + _HEAD], call[_GROUP], call[_SIZE], call[SHAPE + ROW]
     most, scale = call[_LENGTH] + call[_CAPACITY] + LANES, reinterpret(float32, int32(call[_SCALE]))
     listed, all_scores = pointer(int64, at(call, _SCRATCH, FIRST)), at(call, _SCRATCH, FIRST) + 8 * _LISTED * most
-    index = FIRST
+    index, fetched = FIRST, 0
     for _ in range(call[SHAPE] * call[SHAPE + 1] * call[SHAPE + 2]):
         count, unbiased = _list_sentence(call, index, listed), 0
         if call[_CAPACITY]:  # The bias is then for the past.
@@ -128,6 +141,10 @@ def attend(call: Any) -> int:
             if not 0 <= position < call[_CAPACITY]:
                 return OUT_OF_RANGE
             count, unbiased = _list_past(call, index, listed, count, position), count
+        start = 0
+        if call[_LENGTH]:  # A sentence's queries come in a row.
+            start, fetched = (unbiased or count) * (listed[_LISTED_KEY] == fetched), listed[_LISTED_KEY]
+        _fetch(listed, start, count, heads // group, size, value_size)
         queries, outs = at(call, _QUERY, index), at(call, _OUT, index)
         for head in range(heads):
             query, scores = queries + head * stride(call, _QUERY, _HEAD), pointer(float32, all_scores + 4 * head * most)

@@ -234,6 +234,12 @@ def store(_: Any, address: Any, vector: Any, count: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start to bring an address into the cache."""
+    return types.none(types.int64), lambda c, builder, s, v: tiles.prefetch(builder, v[0])
+
+
+@intrinsic
 def pointer(_: Any, dtype: Any, address: Any) -> Any:
     """The address as something to index."""
     result = types.CPointer(dtype.dtype)
