@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from zoo_kernels.backend import takes_compiled, takes_triton
-from zoo_kernels.cpu.attention import attend, fits
+from zoo_kernels.cpu.attention import attend
 from zoo_kernels.dot_product import masked_softmax
 
 
@@ -27,10 +27,10 @@ def additive_attention(
         from zoo_kernels.gpu.additive import additive_attention as fused
 
         return fused(query, key, value, vector, padding)
-    if takes_compiled(query) and vector.shape == query.shape[2:]:
-        one_head = query[:, None], (key[:, None], value[:, None], padding)
-        if fits(*one_head):
-            return attend(*one_head, vector=vector)[:, 0]
+    if takes_compiled(query):
+        found = attend(query[:, None], None, vector, key[:, None], value[:, None], padding)
+        if found is not None:
+            return found[:, 0]
     return additive_weights(query, key, vector, padding=padding) @ value
 
 

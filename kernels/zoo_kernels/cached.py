@@ -9,9 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo_kernels.backend import takes_compiled, takes_triton
-from zoo_kernels.cpu import calls
-from zoo_kernels.cpu.attention import Newest, Past, attend, fits
-from zoo_kernels.cpu.rows import RowRecorder
+from zoo_kernels.cpu.attention import attend
 from zoo_kernels.dot_product import for_each_head
 
 
@@ -44,11 +42,10 @@ def cached_attention(
     """
     scale = query.shape[-1] ** -0.5 if scale is None else scale
     if takes_compiled(query):
-        offsets = None if bias is None else bias[:, None]
-        if fits(query, prefix, offsets, (key, value, keys, values, ancestors)):
-            place = sink.past if isinstance(sink := calls.sink.get(), RowRecorder) else Past.of_grid
-            newest = Newest(key, value, position, place(keys, values, ancestors))
-            return attend(query, prefix, newest, bias=offsets, scale=scale)
+        offsets, cache = None if bias is None else bias[:, None], (key, value, keys, values, ancestors, position)
+        found = attend(query, offsets, None, *prefix or (None,) * 3, *cache, scale=scale)
+        if found is not None:
+            return found
     if takes_triton(query):
         from zoo_kernels.gpu.cached import cached_attention as fused
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from zoo_kernels import masks
 from zoo_kernels.backend import takes_compiled, takes_triton
-from zoo_kernels.cpu.attention import attend, fits
+from zoo_kernels.cpu.attention import attend
 
 
 def attention(
@@ -38,8 +38,10 @@ def attention(
         [batch, heads, queries, value size]
     """
     scale = query.shape[-1] ** -0.5 if scale is None else scale
-    if not dropout and takes_compiled(query) and fits(query, (key, value, padding), bias):
-        return attend(query, (key, value, padding), causal=causal, bias=bias, scale=scale)
+    if not dropout and takes_compiled(query):
+        found = attend(query, bias, None, key, value, padding, causal=causal, scale=scale)
+        if found is not None:
+            return found
     if takes_triton(query):
         from zoo_kernels.gpu.dot_product import attention as fused
 

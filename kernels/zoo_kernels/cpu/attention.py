@@ -8,6 +8,7 @@ from torch import Tensor
 from zoo_kernels.cpu import calls
 from zoo_kernels.cpu.calls import ABSENT, with_dense_rows
 from zoo_kernels.cpu.encoding import ADDITIVE, BIASED, PLAIN
+from zoo_kernels.cpu.repeating import repeated
 from zoo_kernels.cpu.tape import Place
 
 Keyed = tuple[Tensor, Tensor, Tensor | None]
@@ -23,23 +24,14 @@ class Past(NamedTuple):
     own: Tensor  # [beams]: the number that each goes by as an ancestor.
     jump: int
 
-    @classmethod
-    def of_grid(cls, keys: Tensor, values: Tensor, ancestors: Tensor) -> "Past":
-        """The cache that `zoo_kernels.cached_attention` describes."""
-        places = Place.of(keys).pick(0, 1, 2), Place.of(values).pick(0, 1, 2)
-        return cls(*places, ancestors, torch.arange(keys.shape[3]), keys.stride(3) * keys.itemsize)
+
+def _grid(keys: Tensor, values: Tensor, ancestors: Tensor) -> Past:
+    """The cache that `zoo_kernels.cached_attention` describes."""
+    key_place, value_place = (calls.sink.get().read(each).pick(0, 1, 2) for each in (keys, values))
+    return Past(key_place, value_place, ancestors, torch.arange(keys.shape[3]), keys.stride(3) * keys.itemsize)
 
 
-class Newest(NamedTuple):
-    """A step's key and value [batch, key heads, beams, size], its position, and the past that they join."""
-
-    key: Tensor
-    value: Tensor
-    position: Tensor
-    past: Past
-
-
-def fits(query: Tensor, sentence: Keyed | None, bias: Tensor | None = None, cache: tuple[Tensor, ...] = ()) -> bool:
+def _fits(query: Tensor, sentence: Keyed | None, bias: Tensor | None = None, cache: tuple[Tensor, ...] = ()) -> bool:
     """Whether the shapes and types are the plain ones, which the kernel takes on trust. PyTorch judges any others.
 
     `cache` is the key, the value, the keys, the values and the ancestors of `zoo_kernels.cached_attention`.
@@ -68,44 +60,50 @@ def fits(query: Tensor, sentence: Keyed | None, bias: Tensor | None = None, cach
     return heads % shared == 0 and all(tensor.shape == shape for tensor, shape in wanted)
 
 
+@repeated
 def attend(
     query: Tensor,
-    sentence: Keyed | None,
-    newest: Newest | None = None,
-    *,
+    bias: Tensor | None,
+    vector: Tensor | None,
+    keys: Tensor | None,
+    values: Tensor | None,
+    padding: Tensor | None,
+    *cache: Tensor,
     causal: bool = False,
-    bias: Tensor | None = None,
     scale: float = 1.0,
-    vector: Tensor | None = None,
-) -> Tensor:
+) -> Tensor | None:
     """Attend from queries [batch, heads, n, size] to a sentence's keys, to each one's own past, or to both.
 
-    A `vector` makes the scores additive. The kernel's axes are the batch, the queries, the heads and a row.
+    A `vector` makes the scores additive. `cache` is what follows the query in `zoo_kernels.cached_attention`. The
+    result is None for shapes that the kernel does not take. Its axes are the batch, the queries, the heads and a row.
     """
+    sentence = None if keys is None or values is None else (keys, values, padding)
+    if not _fits(query, sentence, bias, cache[:5]) or (vector is not None and vector.shape != query.shape[3:]):
+        return None
     to, held = calls.sink.get(), []
 
     def dense(tensor: Tensor, indexed: bool = False) -> Place:
         held.append(with_dense_rows(tensor))
         return to.read(held[-1], indexed=indexed)
 
-    (batch, heads, queries, size), value = query.shape, (sentence or newest or (query, query))[1]
+    (batch, heads, queries, size), value = query.shape, (sentence or cache)[1]
     of_sentence, of_past, length, jumps, capacity, jump = [ABSENT] * 5, [], 0, [0, 0, 0], 0, 0
     if sentence:
-        length, padding = value.shape[2], ABSENT
-        keys, values = (dense(each, indexed=True).pick(0, None, 1, 2) for each in sentence[:2])
-        if sentence[2] is not None:
-            padding = to.read(sentence[2], indexed=True).pick(0, None, None, 1)
-        buffers = [b if (b := each.buffer) and b.index is not None else None for each in (keys, values, padding)]
+        length, hidden = value.shape[2], None
+        of_sentence = [dense(each, indexed=True).pick(0, None, 1, 2) for each in sentence[:2]]
+        of_sentence += [ABSENT if padding is None else to.read(padding, indexed=True).pick(0, None, None, 1)]
+        buffers = [b if (b := each.buffer) and b.index is not None else None for each in of_sentence]
         jumps, number = [each.size if each else 0 for each in buffers], next((b.index for b in buffers if b), None)
-        hidden = (length - 1 - torch.arange(queries)).clamp(min=0)[:, None, None] if causal else None
-        of_sentence = [keys, values, padding, *(ABSENT if each is None else to.read(each) for each in (hidden, number))]
-    if newest:
-        past = newest.past
+        if causal:
+            hidden = (length - 1 - torch.arange(queries)).clamp(min=0)[:, None, None]
+        of_sentence += [ABSENT if each is None else to.read(each) for each in (hidden, number)]
+    if cache:
+        past = getattr(to, "past", _grid)(*cache[2:5])  # A step's tape has a cache of its own.
         capacity, jump = past.ancestors.shape[2], past.jump
-        of_past = [dense(each).pick(0, 2, 1, 3) for each in newest[:2]]
+        of_past = [dense(each).pick(0, 2, 1, 3) for each in cache[:2]]
         of_past += [each.pick(0, None, 1, 2) for each in (past.keys, past.values)]
         of_past += [to.read(past.ancestors).pick(0, 1, None, 2), to.read(past.own).pick(0, None, None)]
-        of_past += [to.read(newest.position)]
+        of_past += [to.read(cache[5])]
     offsets = (
         ABSENT if bias is None else dense(bias).pick(*[None] * (4 - bias.ndim), *range(bias.ndim)).pick(0, 2, 1, 3)
     )

@@ -39,11 +39,11 @@ class Library:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
         self.address = cache(self._engine.get_function_address)
-        self._function = cache(lambda name: _KERNEL(self.address(f"zoo_{name}")))
+        self.function = cache(lambda name: _KERNEL(self.address(f"zoo_{name}")))
 
     def run(self, kernel: str, words: np.ndarray) -> int:
         """Call a kernel with these int64 words, and return its result."""
-        return self._function(kernel)(words.ctypes.data)
+        return self.function(kernel)(words.ctypes.data)
 
 
 class _Keeper:

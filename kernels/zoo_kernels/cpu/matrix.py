@@ -5,6 +5,8 @@ affects another and nothing needs calibrating.
 """
 
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,12 +18,15 @@ from zoo_kernels.cpu import calls, library
 from zoo_kernels.cpu.encoding import CHUNK
 from zoo_kernels.cpu.library import Library
 from zoo_kernels.cpu.processor import InstructionSet, instruction_set
+from zoo_kernels.cpu.repeating import repeated
 
 _BLOCK_BYTES = 192 << 10  # Of x, which stays in the second-level cache while the weights pass.
 _AT_A_TIME = 1 << 20  # Weights, so that packing needs little memory besides its result.
 
 
 class _Packed(NamedTuple):
+    outputs: int
+    inputs: int
     strips: Tensor  # [strips, inputs / n, columns, n], where n weights fill four bytes.
     of_columns: Tensor  # [strips, 3, columns]: each output's bias, its scale, and the sum of its weights.
     balance: Tensor | None  # In int8, what x is multiplied by first.
@@ -53,6 +58,7 @@ class Matrix:
         else:
             with torch.inference_mode():
                 self._weights = _pack(weight, self.bias, precision, instruction_set(), library.required())
+        self._multiply: Callable[[Tensor], Tensor] | None = None
         self._lock = threading.Lock()
 
     def pack(self, instructions: InstructionSet | None = None, code: Library | None = None) -> _Packed:
@@ -82,39 +88,41 @@ class Matrix:
 
     def multiply(self, x: Tensor) -> Tensor:
         """[..., inputs] to [..., outputs]."""
-        out = torch.empty(*x.shape[:-1], self.outputs, dtype=torch.float32)
-        self._call("multiply", [out], None, x, 0)
-        return out
+        if self._multiply is None:
+            self._multiply = repeated(partial(_multiply, self.pack()))
+        return self._multiply(x)
 
     def likeliest(self, x: Tensor, k: int, bans: Tensor) -> tuple[Tensor, Tensor]:
         """`calls.likeliest` of the product, whose logits are never stored whole."""
         best, ids = calls.best_k(x.shape[:-1], k)
-        self._call("generate", [best, ids], bans, x, k)
+        _call("generate", self.pack(), [best, ids], [bans], x, k)
         return best, ids
 
-    def _call(self, kernel: str, outputs: list[Tensor], bans: Tensor | None, x: Tensor, k: int) -> None:
-        if x.shape[-1] != self.inputs:
-            raise RuntimeError(f"a linear layer of {self.inputs} inputs was given the shape {list(x.shape)}")
-        to, packed, x = calls.sink.get(), self.pack(), calls.with_dense_rows(x)
-        if x.numel() > self.inputs and not (x.is_contiguous() and x.nbytes == x.untyped_storage().nbytes()):
-            x = calls.copy(x)  # The rows, also those of several items, must be evenly spaced.
-        turns = packed.strips.shape[1] // (1 if self.precision == "bfloat16" else 2)
-        row_bytes = -(-8 * turns // 64) * 64
-        block = min(max(_BLOCK_BYTES // row_bytes // 12 * 12, 24), 96)
-        scratch, _held = to.scratch(block * (row_bytes + 8 + (4 * CHUNK + 8) * bool(k)))
-        inputs = [to.read(each) for each in (bans, x) if each is not None]
-        addresses = [0 if each is None else each.data_ptr() for each in packed[:3]]  # type: ignore[attr-defined]
-        parameters = [
-            packed.tiles.ctypes.data,
-            *addresses,
-            self.outputs,
-            turns,
-            packed.strips.stride(0) * packed.strips.itemsize,
-            block,
-            k,
-        ]
-        to.hold(packed)
-        to.call(kernel, x.shape, [*(to.written(each, inputs) for each in outputs), *inputs, scratch], parameters)
+
+def _multiply(packed: _Packed, x: Tensor) -> Tensor:
+    out = torch.empty(*x.shape[:-1], packed.outputs, dtype=torch.float32)
+    _call("multiply", packed, [out], [], x, 0)
+    return out
+
+
+def _call(kernel: str, packed: _Packed, outputs: list[Tensor], others: list[Tensor], x: Tensor, k: int) -> None:
+    if x.shape[-1] != packed.inputs:
+        raise RuntimeError(f"a linear layer of {packed.inputs} inputs was given the shape {list(x.shape)}")
+    to, x, strips = calls.sink.get(), calls.with_dense_rows(x), packed.strips
+    place = to.read(x)
+    gaps = place.buffer and not place.buffer.shared and place.buffer.size != x.nbytes
+    if x.numel() > packed.inputs and (gaps or not x.is_contiguous()):
+        place = to.read(x := calls.copy(x))  # The rows, also those of several items, must be evenly spaced.
+    turns = strips.shape[1] // (1 if strips.dtype == torch.bfloat16 else 2)
+    row_bytes = -(-8 * turns // 64) * 64
+    block = min(max(_BLOCK_BYTES // row_bytes // 12 * 12, 24), 96)
+    scratch, _held = to.scratch(block * (row_bytes + 8 + (4 * CHUNK + 8) * bool(k)))
+    inputs = [*map(to.read, others), place]
+    addresses = [packed.tiles.ctypes.data, strips.data_ptr(), packed.of_columns.data_ptr()]
+    addresses += [0 if packed.balance is None else packed.balance.data_ptr()]
+    parameters = [*addresses, packed.outputs, turns, strips.stride(0) * strips.itemsize, block, k]
+    to.hold(packed)
+    to.call(kernel, x.shape, [*(to.written(each, inputs) for each in outputs), *inputs, scratch], parameters)
 
 
 def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: InstructionSet, code: Library) -> _Packed:
@@ -141,7 +149,8 @@ def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: Instr
     tallest = instructions.rows(precision)
     tiles = [columns, tallest, *(code.address(f"tile_{precision}_{rows + 1}") for rows in range(tallest))]
     of_columns = of_columns.view(3, count, columns).transpose(0, 1).contiguous()
-    return _Packed(strips, of_columns, None if balance is None else F.pad(balance, (0, 16)), np.array(tiles, np.int64))
+    balance = None if balance is None else F.pad(balance, (0, 16))
+    return _Packed(outputs, inputs, strips, of_columns, balance, np.array(tiles, np.int64))
 
 
 def _balance(weight: Rows) -> Tensor:

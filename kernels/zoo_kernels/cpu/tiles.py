@@ -62,7 +62,9 @@ def store(builder: ir.IRBuilder, address: Any, vector: Any, count: Any) -> None:
 
 def prefetch(builder: ir.IRBuilder, address: Any) -> None:
     """Start to bring an address into the second-level cache. It need not be a valid one."""
-    intrinsic(builder, "llvm.prefetch.p0", ir.VoidType(), builder.inttoptr(address, I8.as_pointer()), I32(0), I32(2), I32(1))
+    intrinsic(
+        builder, "llvm.prefetch.p0", ir.VoidType(), builder.inttoptr(address, I8.as_pointer()), I32(0), I32(2), I32(1)
+    )
 
 
 class _Tile:

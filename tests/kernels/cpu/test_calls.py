@@ -5,14 +5,15 @@ import torch
 from torch.testing import assert_close
 
 import zoo_kernels
-from zoo_kernels.cpu import library
+from zoo_kernels.cpu import calls, repeating, tape
 
 
 @pytest.fixture
 def both(monkeypatch):
     """The compiled result and the reference's, after a check that just the first was compiled."""
-    ran, run = [], library.required().run
-    monkeypatch.setattr(library.required(), "run", lambda *arguments: ran.append(arguments) or run(*arguments))
+    ran = []
+    for module in (calls, repeating):
+        monkeypatch.setattr(module, "check", lambda status: ran.append(tape.check(status)))
 
     def call(function, *arguments, **keywords):
         ran.clear()

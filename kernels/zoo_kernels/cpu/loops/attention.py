@@ -12,7 +12,19 @@ from numba import float32, int32, int64, uint8
 from zoo_kernels.cpu.encoding import ADDITIVE, BIASED, OUT_OF_RANGE, PARAMETERS, SHAPE
 from zoo_kernels.cpu.loops.maths import bounded_exp, maximum, sigmoid
 from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, kind_of, read, stride, write
-from zoo_kernels.cpu.loops.vectors import LANES, fma, inlined, largest, load, pointer, prefetch, reinterpret, splat, store, total
+from zoo_kernels.cpu.loops.vectors import (
+    LANES,
+    fma,
+    inlined,
+    largest,
+    load,
+    pointer,
+    prefetch,
+    reinterpret,
+    splat,
+    store,
+    total,
+)
 
 _OUT, _QUERY, _SCRATCH, _BIAS, _VECTOR, _KEYS, _VALUES, _PADDING, _HIDDEN, _SENTENCE = range(10)
 _KEY, _VALUE, _PAST_KEYS, _PAST_VALUES, _ANCESTORS, _OWN, _POSITION = range(10, 17)
@@ -69,7 +81,10 @@ def _list_past(call: Any, index: Any, listed: Any, count: int, position: int) ->
 @inlined
 def _fetch(listed: Any, start: int, stop: int, heads: int, size: int, value_size: int) -> None:
     """Ask for these keys and values all at once. They have left the cache since the last step, and lie far apart."""
-    for which, head_step, length in ((_LISTED_KEY + 0, _KEY_HEADS + 0, size), (_LISTED_VALUE + 0, _VALUE_HEADS + 0, value_size)):
+    for which, head_step, length in (
+        (_LISTED_KEY + 0, _KEY_HEADS + 0, size),
+        (_LISTED_VALUE + 0, _VALUE_HEADS + 0, value_size),
+    ):
         for head in range(heads):
             for n in range(start, stop):
                 first = listed[_LISTED * n + which] + head * listed[_LISTED * n + head_step]
