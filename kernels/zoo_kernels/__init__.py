@@ -6,6 +6,7 @@ from zoo_kernels.cached import cached_attention
 from zoo_kernels.dot_product import attention, attention_weights
 from zoo_kernels.loss import cross_entropy
 from zoo_kernels.masks import dropout
+from zoo_kernels.rotary import rotate
 from zoo_kernels.selection import top_k
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "cached_attention",
     "cross_entropy",
     "dropout",
+    "rotate",
     "top_k",
     "use",
 ]

@@ -55,7 +55,7 @@ def object_code(instructions: InstructionSet) -> bytes:
 def _compiled() -> Iterator[Any]:
     from numba import types
 
-    from zoo_kernels.cpu.loops import attention, control, elementwise, indexing, norms, products, selection
+    from zoo_kernels.cpu.loops import attention, channels, control, elementwise, indexing, products, selection
     from zoo_kernels.cpu.loops.vectors import function
 
     for source, names in (
@@ -63,7 +63,7 @@ def _compiled() -> Iterator[Any]:
         (control, "play step set_aside"),
         (elementwise, "map_floats map_integers reduce_floats reduce_integers accumulate"),
         (indexing, "look_up locate"),
-        (norms, "normalize"),
+        (channels, "normalize rotate"),
         (products, "multiply generate"),
         (selection, "likeliest highest"),
     ):

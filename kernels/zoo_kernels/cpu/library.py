@@ -38,6 +38,9 @@ class Library:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
+        # glibc keeps freed blocks up to the size of the largest so far, under 32 MiB. A batch then gets the memory of
+        # the last one, where a new page from the system would cost more to touch than a step's work on it.
+        np.empty(31 << 20, np.uint8)
         self.address = cache(self._engine.get_function_address)
         self.function = cache(lambda name: _KERNEL(self.address(f"zoo_{name}")))
 

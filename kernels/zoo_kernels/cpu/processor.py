@@ -23,7 +23,7 @@ class InstructionSet:
 
     def rows(self, precision: str) -> int:
         """The most rows of a tile whose sums all stay in registers."""
-        return 4 if precision == "int8" and self.dot != "vnni" else 6
+        return 6 if precision != "int8" or self.dot == "vnni" else 4 if self.bits == 512 else 3
 
 
 @cache

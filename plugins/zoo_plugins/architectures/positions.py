@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.blocks import Embedding
+from zoo_kernels import rotate
 from zoo_plugins.architectures import DecoderOnlyOptions
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -83,11 +84,7 @@ def rotating(attends: list[Attend], angles: Tensor, gain: float = 1) -> list[Att
     """The same attentions, with queries and keys first turned by `angles`, which broadcast to their first halves."""
     sines, cosines = gain * angles.sin(), gain * angles.cos()
 
-    def turn(x: Tensor) -> Tensor:
-        sin, cos, (a, b) = sines.to(x.dtype), cosines.to(x.dtype), x.chunk(2, -1)
-        return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
-
     def turning(attend: Attend) -> Attend:
-        return lambda query, key, value: attend(turn(query), turn(key), value)
+        return lambda query, key, value: attend(rotate(query, cosines, sines), rotate(key, cosines, sines), value)
 
     return [turning(attend) for attend in attends]

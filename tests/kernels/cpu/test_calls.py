@@ -63,6 +63,15 @@ def test_shapes_that_do_not_fit_are_refused_and_never_read():
         zoo_kernels.top_k(torch.randn(1, 9), 2, torch.zeros(2, 9, dtype=torch.bool), torch.tensor([2]))
 
 
+@pytest.mark.parametrize(("size", "angles"), [(32, (1, 16)), (6, (5, 3)), (80, (2, 1, 5, 40))])
+def test_rotating_is_its_reference_and_multiplying_complex_numbers(both, size, angles):
+    x, angles = torch.randn(2, 5, 3, size).transpose(1, 2), torch.randn(angles)
+    turned = torch.complex(*x.chunk(2, -1)) * (1j * angles).exp()
+    assert_close(
+        both(zoo_kernels.rotate, x, angles.cos(), angles.sin()), [torch.cat([turned.real, turned.imag], -1)] * 2
+    )
+
+
 def test_additive_attention_is_its_reference(both):
     query, key, value, vector = 3 * torch.randn(3, 4, 24), torch.randn(3, 9, 24), torch.randn(3, 9, 5), torch.randn(24)
     padding = torch.arange(9) >= torch.tensor([9, 4, 0])[:, None]

@@ -20,10 +20,13 @@ from zoo_kernels.cpu.loops.vectors import (
     load,
     pointer,
     prefetch,
+    real,
     reinterpret,
     splat,
     store,
+    store_totals,
     total,
+    where,
 )
 
 _OUT, _QUERY, _SCRATCH, _BIAS, _VECTOR, _KEYS, _VALUES, _PADDING, _HIDDEN, _SENTENCE = range(10)
@@ -95,13 +98,21 @@ def _fetch(listed: Any, start: int, stop: int, heads: int, size: int, value_size
 
 
 @inlined
-def _dot_products(query: int, head: int, listed: Any, scores: Any, count: int, size: int, scale: float) -> None:
-    for n in range(count):
-        products, key = splat(float32, 0), listed[_LISTED * n + _LISTED_KEY] + head * listed[_LISTED * n + _KEY_HEADS]
-        for first in range(0, size, LANES):
-            left = size - first
-            products = fma(load(float32, query + 4 * first, left), load(float32, key + 4 * first, left), products)
-        scores[n] = scale * total(products)
+def _products(query: int, head: int, listed: Any, n: int, size: int) -> Any:
+    products, key = splat(float32, 0), listed[_LISTED * n + _LISTED_KEY] + head * listed[_LISTED * n + _KEY_HEADS]
+    for first in range(0, size, LANES):
+        left = size - first
+        products = fma(load(float32, query + 4 * first, left), load(float32, key + 4 * first, left), products)
+    return products
+
+
+@inlined
+def _dot_products(query: int, head: int, listed: Any, scores: int, count: int, size: int) -> None:
+    """Four keys at a time, so the list must go on for three more."""
+    for n in range(0, count, 4):
+        a, b = _products(query, head, listed, n, size), _products(query, head, listed, n + 1, size)
+        c, d = _products(query, head, listed, n + 2, size), _products(query, head, listed, n + 3, size)
+        store_totals(scores + 4 * n, a, b, c, d)
 
 
 @inlined
@@ -116,11 +127,13 @@ def _additive_scores(query: int, listed: Any, scores: Any, count: int, size: int
 
 
 @inlined
-def _softmax(scores: int, count: int) -> None:
-    """Turn scores, which go on with -inf to a whole vector, into weights. Where all are -inf, the weights are 0."""
+def _softmax(scores: int, count: int, scale: float) -> None:
+    """Turn scores into weights, with zeros up to a whole vector. Where all are -inf, the weights are 0."""
     peaks, sums = splat(float32, -3e38), splat(float32, 0)
     for first in range(0, count, LANES):
-        peaks = maximum(peaks, load(float32, scores + 4 * first, LANES))
+        scaled = where(real(count - first), load(float32, scores + 4 * first, LANES) * scale, -math.inf)
+        store(scores + 4 * first, scaled, LANES)
+        peaks = maximum(peaks, scaled)
     peak = largest(peaks)
     for first in range(0, count, LANES):
         powers = bounded_exp(load(float32, scores + 4 * first, LANES) - peak)
@@ -161,22 +174,30 @@ def attend(call: Any) -> int:
             start, fetched = (unbiased or count) * (listed[_LISTED_KEY] == fetched), listed[_LISTED_KEY]
         _fetch(listed, start, count, heads // group, size, value_size)
         queries, outs = at(call, _QUERY, index), at(call, _OUT, index)
+        for n in range(count, count + 3):
+            _note(listed, n, queries, queries, int64(0), int64(0), queries)
         for head in range(heads):
-            query, scores = queries + head * stride(call, _QUERY, _HEAD), pointer(float32, all_scores + 4 * head * most)
-            shared, bias_head = head if group == 1 else head // group, head * stride(call, _BIAS, _HEAD)
-            store(all_scores + 4 * (head * most + count), splat(float32, -math.inf), LANES)
+            query, scores = queries + head * stride(call, _QUERY, _HEAD), all_scores + 4 * head * most
+            shared = head if group == 1 else head // group
             if call[_SCORES] == ADDITIVE:
-                _additive_scores(query, listed, scores, count, size, at(call, _VECTOR, index))
+                _additive_scores(query, listed, pointer(float32, scores), count, size, at(call, _VECTOR, index))
             elif size == 32:  # The usual sizes get loops of their own, unrolled.
-                _dot_products(query, shared, listed, scores, count, int64(32), scale)
+                _dot_products(query, shared, listed, scores, count, int64(32))
             elif size == 64:
-                _dot_products(query, shared, listed, scores, count, int64(64), scale)
+                _dot_products(query, shared, listed, scores, count, int64(64))
             else:
-                _dot_products(query, shared, listed, scores, count, size, scale)
-            for n in range(unbiased, count if call[_SCORES] == BIASED else 0):
-                scores[n] += pointer(float32, listed[_LISTED * n + _LISTED_BIAS] + bias_head)[0]
+                _dot_products(query, shared, listed, scores, count, size)
+            if call[_SCORES] == BIASED:
+                own, bias_head = pointer(float32, scores), head * stride(call, _BIAS, _HEAD)
+                for n in range(count):
+                    bias = (
+                        pointer(float32, listed[_LISTED * n + _LISTED_BIAS] + bias_head)[0]
+                        if n >= unbiased
+                        else float32(0)
+                    )
+                    own[n] = scale * own[n] + bias
         for head in range(heads):
-            _softmax(all_scores + 4 * head * most, count)
+            _softmax(all_scores + 4 * head * most, count, float32(1) if call[_SCORES] == BIASED else scale)
         for head in range(heads):
             out, weights = outs + head * stride(call, _OUT, _HEAD), pointer(float32, all_scores + 4 * head * most)
             shared = head if group == 1 else head // group

@@ -5,7 +5,7 @@ from typing import Any
 
 from numba import float32, int32
 
-from zoo_kernels.cpu.loops.vectors import absolute, convert, fma, inlined, reinterpret, where
+from zoo_kernels.cpu.loops.vectors import absolute, convert, fma, inlined, reinterpret, splat, where
 
 _ROUNDER = 1.5 * 2**23  # Adding this leaves a float's nearest integer in its lowest bits.
 _LN2_HIGH = 0.693359375  # So few digits that its multiples are exact.
@@ -26,13 +26,28 @@ def minimum(a: Any, b: Any) -> Any:
 
 
 @inlined
+def _scaled_exp(r: Any, shifted: Any) -> Any:
+    """2ⁿ eʳ for |r| ≤ ln 2 / 2, where n is in the lowest bits of `shifted`. The polynomial is fitted to that range."""
+    series = fma(
+        fma(fma(fma(fma(r, 0.00829031464, 0.0418979303), r, 0.166676362), r, 0.499991495), r, 0.999999707), r, 1.0
+    )
+    return reinterpret(float32, reinterpret(int32, series) + (reinterpret(int32, shifted) << 23))
+
+
+@inlined
 def bounded_exp(x: Any) -> Any:
-    """eˣ for x up to 88, as 2ⁿ eʳ with |r| ≤ ln 2 / 2. It is 0 where the result would be subnormal."""
+    """eˣ for x up to 88. It is 0 where the result would be subnormal."""
     shifted = fma(x, 1 / math.log(2), _ROUNDER)
     n = shifted - _ROUNDER
-    r = fma(n, -_LN2_LOW, fma(n, -_LN2_HIGH, x))
-    series = fma(fma(fma(fma(fma(fma(r, 1 / 720, 1 / 120), r, 1 / 24), r, 1 / 6), r, 0.5), r, 1.0), r, 1.0)
-    return where(x < -87.0, 0.0, series * reinterpret(float32, (reinterpret(int32, shifted) + 127) << 23))
+    return where(x < -86.6, 0.0, _scaled_exp(fma(n, -_LN2_LOW, fma(n, -_LN2_HIGH, x)), shifted))
+
+
+@inlined
+def summand_exp(x: Any) -> Any:
+    """eˣ for x ≤ 0, in fewer steps. It is less exact only where it is too small to matter in a sum that holds a 1."""
+    x = maximum(x, splat(float32, -80))
+    shifted = fma(x, 1 / math.log(2), _ROUNDER)
+    return _scaled_exp(fma(shifted - _ROUNDER, -math.log(2), x), shifted)
 
 
 @inlined

@@ -10,7 +10,7 @@ from typing import Any
 from numba import float32, int64, uint8
 
 from zoo_kernels.cpu.encoding import CHUNK, PARAMETERS, SHAPE
-from zoo_kernels.cpu.loops.maths import bounded_exp, maximum
+from zoo_kernels.cpu.loops.maths import maximum, summand_exp
 from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, rows_of
 from zoo_kernels.cpu.loops.vectors import (
     LANES,
@@ -80,7 +80,7 @@ def _absorb(best: Any, ids: Any, k: int, softmax: Any, banned: int, logits: int,
     if peak > softmax[0] - _NEGLIGIBLE:
         sums, highest = splat(float32, 0), softmax[0]
         for first in range(0, count, LANES):
-            sums += bounded_exp(_chunk(logits, first, count) - highest)
+            sums += summand_exp(_chunk(logits, first, count) - highest)
         softmax[1] += total(sums)
     for first in range(0, count if peak > best[0] else 0, LANES):
         lanes = bits(_chunk(logits, first, count) > best[0])

@@ -204,6 +204,23 @@ largest, smallest = _across(_pick(">")), _across(_pick("<"))
 
 
 @intrinsic
+def store_totals(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Write the sums of four float32 vectors side by side, in far fewer steps than four times `total` takes."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def add(x: Any, y: Any, lanes: list[int], apart: int) -> Any:
+            orders = (ir.VectorType(I32, len(lanes))([lane + shift for lane in lanes]) for shift in (0, apart))
+            return builder.fadd(*(builder.shuffle_vector(x, y, order) for order in orders))
+
+        a, b, c, d = (add(each, each, list(range(8)), 8) for each in values[1:])
+        mixed = [0, 8, 1, 9, 4, 12, 5, 13]  # Each half of a register is shuffled by itself, which is cheapest.
+        sums = add(add(a, b, mixed, 2), add(c, d, mixed, 2), [0, 1, 8, 9, 4, 5, 12, 13], 2)
+        tiles.store(builder, values[0], add(sums, sums, list(range(4)), 4), I64(4))
+
+    return types.none(types.int64, a, b, c, d), generate
+
+
+@intrinsic
 def load(_: Any, dtype: Any, address: Any, count: Any) -> Any:
     """`count` numbers that lie side by side, and zeros in the other lanes."""
 
