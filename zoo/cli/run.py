@@ -3,13 +3,12 @@
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import click
 
-from zoo.cli import flags, streams
+from zoo.cli import flags, keeping, streams
 from zoo.cli.display import line_progress
 from zoo.errors import ZooError
 from zoo.text.lines import normalize
@@ -34,6 +33,7 @@ _TRANSLATING = ("from_", "to", "via", "split")
 @click.option("--n-best", type=int, default=1, metavar="N", help="Hypotheses for each sentence. Needs --format jsonl.")
 @click.option("--split/--no-split", default=True, help="Translate sentence by sentence, or each line whole.")
 @click.option("--score", is_flag=True, help="With a language model: give each line's log-probability, and the line.")
+@keeping.options
 @flags.encoding
 @flags.runtime
 def run(
@@ -61,6 +61,8 @@ def run(
     if text and source:
         raise ZooError("Give either text or -i, not both.")
     target = streams.named_file(output)
+    given = {name: request.pop(name) for name in keeping.NAMES}
+    kept = keeping.arguments(given, form, encoding, [streams.named_file(source or None), target])
     lines, total = _input(text, source, target, encoding)
     from zoo.inference.loading import Predictor, load_any
 
@@ -68,7 +70,7 @@ def run(
         model, lm=lm, lm_weight=lm_weight, prompt=prompt, device=device, kernels=kernels, precision=precision
     )
     if isinstance(loaded, Predictor):
-        flags.refuse_given(_TRANSLATING, "A language model does not translate")
+        flags.refuse_given([*_TRANSLATING, *given], "A language model does not translate")
         request = {name: value for name, value in request.items() if name not in _TRANSLATING}
         if score:
             flags.refuse_given(request, "--score searches for nothing")
@@ -80,12 +82,17 @@ def run(
         lines = _samples(isinstance(loaded, Predictor), score)
         total = len(lines)
     watching = not target and (total is None or (sys.stdout and sys.stdout.isatty()))  # The results are the progress.
-    with streams.line_writer(target) as write, nullcontext() if watching else line_progress(total) as progress:
+    with (
+        keeping.reviewing(given["review"]) as review,
+        streams.line_writer(target) as write,
+        nullcontext() if watching else line_progress(total) as progress,
+    ):
         if score and isinstance(loaded, Predictor):
             results = (_scored(*row, form) for row in loaded.stream_scores(lines))
         else:
+            request |= {} if isinstance(loaded, Predictor) else {**kept, "review": review}
             found = loaded.stream(lines, progress=progress, **request)
-            results = (streams.json_line(asdict(each)) if form == "jsonl" else each.translation for each in found)
+            results = (streams.json_line(each.as_json()) if form == "jsonl" else each.translation for each in found)
         for result in results:
             write(result)
 

@@ -80,7 +80,7 @@ def test_a_pipe_is_answered_line_by_line_in_utf8_whatever_the_locale(run, expect
         running.stdout.close()  # As `| head` does.
         running.stdin.write(b"one more\n")
         running.stdin.close()
-        assert [line for line in running.stderr if not line.startswith(b"Warning: Line")] == []
+        assert [line for line in running.stderr if not line.startswith((b"Warning: 5 of 5", b"  Line"))] == []
 
 
 def test_with_no_input_it_translates_samples_and_says_how_to_give_text(run, monkeypatch):
