@@ -13,19 +13,39 @@ from torch import nn
 
 from zoo.errors import ZooError
 from zoo.text.tokenizer import TokenizerConfig
+from zoo.weights import Origin
 
-__all__ = ["Exported", "Frame"]
+__all__ = ["Exported", "Frame", "Original"]
 
 
 @dataclass(frozen=True)
 class Frame:
-    """The ids that a model needs around a sentence's own pieces, in one direction."""
+    """What a model needs around a sentence, in one direction."""
 
+    prompt: str
+    """The text that is cut into pieces, with {text} for the sentence. A chat model gets it as one user's message."""
     before: Sequence[int]
+    """The ids before the source's pieces."""
     after: Sequence[int]
-    """What follows the source's pieces, its end included."""
+    """The ids after them, the end included."""
     forced: Sequence[int]
     """What the decoder reads before it writes, its start token included."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Original:
+    """The Hugging Face checkpoint that a model is, or was fine-tuned from, without its weights."""
+
+    name: str
+    """Its id, or the name of its folder."""
+    files: Mapping[str, bytes]
+    """Its settings, tokenizer and licence, by the files' names."""
+    card: Mapping[str, Any]
+    """The header of its model card, such as `license`."""
+    options: Any
+    """The architecture's options as it was imported."""
+    origins: Mapping[str, Origin]
+    """Where its importer finds each of the network's tensors. `Origin.split` puts one back."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +71,7 @@ class Exported:
     unwritable: Sequence[int]
     """The ids that no search here writes: special tokens and, given `to`, pieces that only other languages use."""
     pairs: Sequence[tuple[str, str]]
-    """The source and target languages that it was trained on. An imported model may not say."""
+    """The source and target languages that it was trained on, by its own tags. An imported model may not say."""
     to: str | None
     """The one target language that the export is for, by the model's own tag: its only one, or the user's `--to`."""
     frame: Callable[[str | None, str | None], Frame]
@@ -60,6 +80,8 @@ class Exported:
     """The most tokens of a source."""
     training: Mapping[str, Any]
     """The record of how it was made, as its `config.json` has it."""
+    original: Callable[[], Original | None]
+    """Gives the checkpoint that it came from, or None if it began here. A `ZooError` says why that cannot be had."""
 
     def refusal(self, cause: str) -> ZooError:
         """The error that says why the format cannot express this model. `cause` names the option at fault."""

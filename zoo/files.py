@@ -98,7 +98,11 @@ def creating(path: Path) -> Iterator[Path]:
     with tidy_exit(), _reporting(path), tempfile.TemporaryDirectory(".partial", ".", home) as scratch:
         yield (partial := Path(scratch, path.name))
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.rename(path)
+        if path.is_dir() and partial.is_dir() and (sys.platform == "win32" or path.samefile(Path())):
+            for each in partial.iterdir():  # This empty folder cannot be replaced, or a shell would be left outside it.
+                each.rename(path / each.name)
+        else:
+            partial.rename(path)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ import click
 from zoo.cli.augment import augment
 from zoo.cli.compare import compare
 from zoo.cli.evaluate import evaluate
-from zoo.cli.exchange import export_lm, import_lm
+from zoo.cli.exchange import export, import_lm
 from zoo.cli.info import info
 from zoo.cli.listing import listing
 from zoo.cli.run import run
@@ -51,7 +51,7 @@ class _Zoo(click.Group):
 
 @click.group(
     cls=_Zoo,
-    commands=[run, serve, train, augment, evaluate, score, compare, import_lm, export_lm, info, listing],
+    commands=[run, serve, train, augment, evaluate, score, compare, import_lm, export, info, listing],
     context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="nmt-zoo")

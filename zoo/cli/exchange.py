@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import zoo
+from zoo.cli import flags
 
 
 @click.command("import")
@@ -18,9 +19,13 @@ def import_lm(file: str, **arguments: Any) -> None:
     click.echo(f"Imported {file} into {zoo.import_lm(file, **arguments)}.", err=True)
 
 
-@click.command("export")
-@click.option("--model", required=True, metavar="MODEL", help="A language model that counts, such as an ngram.")
-@click.option("-o", "--output", required=True, metavar="FILE", help="A new file. Add .gz to its name to compress it.")
-def export_lm(model: str, output: str) -> None:
-    """Write a language model for other programs: an ngram as an ARPA file."""
-    zoo.export_lm(model, output)
+@click.command("export", cls=flags.PluginCommand, kinds=("exporter",))
+@click.option("--model", required=True, metavar="MODEL", help="A name, a folder or a Hugging Face id.")
+@click.option("--format", metavar="NAME", help="One of the formats below. A language model that counts needs none.")
+@click.option("--to", metavar="LANG", help="Make the export for just this one of the model's target languages.")
+@click.option("-o", "--output", required=True, metavar="PATH", help="A new folder or file. A .gz file is compressed.")
+def export(model: str, output: str, **arguments: Any) -> None:
+    """Write a model for other programs: a translation model in a --format, or an ngram as an ARPA file."""
+    zoo.export(model, output, **arguments)
+    if arguments["format"]:
+        click.echo(f"Exported {model} to {output}.", err=True)

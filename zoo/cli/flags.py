@@ -12,7 +12,13 @@ from zoo.options import Option, describe
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-PREFIXES = {"architecture": "model", "language-model": "model", "search": "search", "metric": "metric"}
+PREFIXES = {
+    "architecture": "model",
+    "language-model": "model",
+    "search": "search",
+    "metric": "metric",
+    "exporter": "format",
+}
 
 
 class PluginCommand(click.Command):

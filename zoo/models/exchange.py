@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,12 @@ from zoo.errors import ZooError
 from zoo.exporter import Exported, Frame
 from zoo.files import creating, expand, is_stream, writing
 from zoo.language_model import CountingModel, Vocabulary
-from zoo.models import own_pieces
+from zoo.models import original, own_pieces
 from zoo.models.folder import Model, counts
 from zoo.models.opening import borrow, open_unread
 from zoo.models.output import Output
 from zoo.models.vocabulary import vocabulary_of
-from zoo.text import languages
+from zoo.text import languages, prompts
 from zoo.text.words import Words
 
 Name = str | os.PathLike[str]
@@ -90,29 +91,35 @@ def export(
         return path
     plugin = registry.find("exporter", format)
     options, write = plugin.options(format_options), plugin.load()
-    _require_new(path)
-    described = exported(open_unread(model), os.fspath(model), plugin.name, to)
-    with creating(path) as partial:
-        write(described, options, partial)
+    if not (path.is_dir() and not any(path.iterdir())):
+        _require_new(path)
+    described = _exported(model, plugin.name, to)
+    with creating(path) as unfinished:
+        write(described, options, unfinished)
     return path
 
 
-def exported(model: Model, name: str, format: str, to: str | None = None) -> Exported:
+def _exported(name: Name, format: str, to: str | None) -> Exported:
     """What an exporter gets of a translation model, for the target language `to` or for all."""
-    if model.language:
+    if (model := open_unread(name)).language:
         mend = "Leave out --format." if isinstance(model.network, CountingModel) else "Name a translation model."
         raise ZooError(f"{name} is a language model, and --format {format} is for translation models. {mend}")
     tokenizer, plugin, targets = model.tokenizer, model.architecture, model.targets
+    tags: dict[int | None, str] = {number: language for language, number in tokenizer.config.tags.items()}
     if to is None:
         to = min(targets) if len(targets) == 1 else None
-    elif targets:
+    elif targets and not tokenizer.config.prompted:
         to = languages.resolve(to, targets, "--to")
 
     def frame(source: str | None, target: str | None) -> Frame:
-        return Frame(*tokenizer.frame(target, source), tokenizer.forced(target) or [tokenizer.config.start])
+        config, prompt = tokenizer.config, prompts.TEXT
+        if config.prompted:
+            prompt = config.prompt or prompts.default(bool(config.chat_template), source is not None)
+        forced = tokenizer.forced(target) or [config.start]
+        return Frame(prompts.with_languages(prompt, source, target), *tokenizer.frame(target, source), forced)
 
     return Exported(
-        name=name,
+        name=os.fspath(name),
         format=format,
         architecture=plugin.name if plugin.distribution == registry.OWN_DISTRIBUTION else plugin.full_name,
         options=model.options,
@@ -122,11 +129,12 @@ def exported(model: Model, name: str, format: str, to: str | None = None) -> Exp
         source_pieces=tokenizer.source_pieces,
         target_pieces=tokenizer.pieces,
         unwritable=sorted({*tokenizer.unwritable, *own_pieces.foreign(model.own_pieces, tokenizer, to)}),
-        pairs=model.pairs,
+        pairs=[(source, tags.get(tokenizer.tag(target), target)) for source, target in model.pairs],
         to=to,
         frame=frame,
         max_length=model.max_length,
         training=model.training,
+        original=cache(partial(original.find, name)),
     )
 
 

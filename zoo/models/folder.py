@@ -24,7 +24,7 @@ from zoo.text.words import Words
 from zoo.weights import Hollow, MappedShelf, Unread, misfit, solid, unchanged
 
 FORMAT = 1
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+CONFIG, WEIGHTS, ORIGINAL = "config.json", "model.safetensors", "original.zip"
 FAULTS = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, safetensors.SafetensorError)
 """What reading a damaged model can raise."""
 
@@ -52,6 +52,8 @@ class Model(Generic[Network]):
     """With several target languages, the pieces that each was trained on."""
     training: dict[str, Any] = field(default_factory=dict)
     """How it was made. This is a record for people, and changes nothing."""
+    original: bytes = b""
+    """Of a fine-tuned import, the archive that `zoo.models.original` describes. Only an export needs it."""
     unread: Unread | None = None
     """The network's weights, while they are still in their files."""
 
@@ -126,6 +128,9 @@ class Model(Generic[Network]):
         config["training"] = self.training
         folder.mkdir(parents=True, exist_ok=True)
         self.tokenizer.save(folder)
+        if self.original:
+            with replacing(folder / ORIGINAL) as file:
+                file.write(self.original)
         if isinstance(self.network, CountingModel):
             tensors.write(folder / WEIGHTS, self.network.state_dict())
         else:
@@ -155,6 +160,7 @@ class Model(Generic[Network]):
                 rest["pairs"] = [(str(source), str(target)) for source, target in config["pairs"]]
                 rest["length_ratio"] = float(config["length_ratio"])
                 rest["own_pieces"] = own_pieces.from_text(config.get("own_pieces", {}), tokenizer.config.size)
+                rest["original"] = (folder / ORIGINAL).read_bytes() if (folder / ORIGINAL).exists() else b""
             plugin = _plugin(folder, kind, made["name"], made["distribution"])
             require_known(folder, made["options"], plugin.spec.options, f"{kind} option", plugin.distribution)
             options = plugin.options(made["options"])

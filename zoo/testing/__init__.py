@@ -8,8 +8,15 @@ They run on the CPU in a few seconds, and need no data.
 """
 
 from zoo.testing.architectures import ArchitectureConformance
+from zoo.testing.exporters import ExporterConformance
 from zoo.testing.formats import FormatConformance
 from zoo.testing.language_models import LanguageModelConformance
 from zoo.testing.searches import SearchConformance
 
-__all__ = ["ArchitectureConformance", "FormatConformance", "LanguageModelConformance", "SearchConformance"]
+__all__ = [
+    "ArchitectureConformance",
+    "ExporterConformance",
+    "FormatConformance",
+    "LanguageModelConformance",
+    "SearchConformance",
+]

@@ -8,6 +8,7 @@ import torch
 
 from zoo.corpora import Pair
 from zoo.errors import ZooError
+from zoo.models import original
 from zoo.models.folder import Model, counts
 from zoo.models.opening import borrow, open_unread, prompted
 from zoo.models.own_pieces import merged
@@ -100,8 +101,10 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     )
     if old.own_pieces and settings.pieces == "own":  # Without that record, the new text cannot tell what it knows.
         model.own_pieces = merged([old.own_pieces, prepared.own_pieces()])
-    assert old.unread
-    return model.awaiting(old.unread).read(), prepared, settings
+    assert old.unread and request.init
+    model.awaiting(old.unread).read()
+    model.original = original.archive(request.init)
+    return model, prepared, settings
 
 
 def _in_own_tags(pair: Pair, config: TokenizerConfig) -> tuple[str, str]:

@@ -13,6 +13,11 @@ class CTranslate2Options:
     only_text: bool = option(True, "Keep it from writing <unk> and other special tokens, as every search here is kept.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class TransformersOptions:
+    precision: Literal["float32", "float16", "bfloat16"] = option("float32", "How the weights are stored.")
+
+
 @hook
 def zoo_exporters() -> Iterator[Spec]:
     yield Spec(
@@ -20,4 +25,10 @@ def zoo_exporters() -> Iterator[Spec]:
         summary="A transformer or a t5, for CTranslate2 and SentencePiece: pip install 'nmt-zoo[ctranslate2]'",
         options=CTranslate2Options,
         implementation="zoo_plugins.exporters.ctranslate2.folder:write",
+    )
+    yield Spec(
+        name="transformers",
+        summary="A fine-tuned Hugging Face model, back in its family's layout and with a model card.",
+        options=TransformersOptions,
+        implementation="zoo_plugins.exporters.transformers:write",
     )

@@ -5,6 +5,7 @@ same. What varies with the languages, the caller adds.
 """
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ translator = ctranslate2.Translator(".")
 
 
 def translate(sentence, beam_size=4):
-    text = " ".join(unicodedata.normalize("NFC", sentence).split())
+    text = " ".join(unicodedata.normalize("NFC", sentence).split()){prompt}
     pieces = {source}
     (result,) = translator.translate_batch([pieces], {prefix}beam_size=beam_size)
     written = result.hypotheses[0]{skipped}
@@ -52,8 +53,7 @@ def write(model: Exported, options: CTranslate2Options, folder: Path) -> None:
     sources, targets = _names(model, model.source_pieces), _names(model, model.target_pieces)
     spec.register_source_vocabulary(sources)
     spec.register_target_vocabulary(targets)
-    direction = cards.direction(model)
-    left = _frame(spec.config, model, model.frame(*direction), sources, targets)
+    left = _frame(spec.config, model, model.frame(*cards.direction(model)), sources, targets)
     if options.only_text:
         _ban(spec.decoder.projection, model)
     spec.validate()
@@ -66,8 +66,7 @@ def write(model: Exported, options: CTranslate2Options, folder: Path) -> None:
     else:
         (folder / "source.spm").write_bytes(model.files[config.source_file])
         (folder / "target.spm").write_bytes(model.files[config.target_file])
-    usage = cards.usage(direction, _example(model, left, sources, targets), _languages(model, sources, targets))
-    (folder / "README.md").write_text(cards.card(model, "ctranslate2", usage), encoding="utf-8")
+    cards.write(model, folder, _example(model, left, sources, targets), _languages(model, sources, targets))
 
 
 def _network(model: Exported) -> Any:
@@ -75,17 +74,17 @@ def _network(model: Exported) -> Any:
     config = model.tokenizer
     if model.architecture not in ("transformer", "t5"):
         raise model.refusal(f"its architecture is '{model.architecture}'. Only --model transformer and t5 can be.")
-    if config.prompted:
-        raise model.refusal("it was trained with --prompt, which CTranslate2 would not add to a source.")
     if (tagged := config.tags and config.tags_reach_decoder) and model.to is None:
         raise model.refusal(
-            "its decoder adds the target language's tag to every token (tags_reach_decoder), which CTranslate2 can do "
+            "its decoder adds the target language's tag to every token (--tag everywhere), which CTranslate2 can do "
             f"for only one language. Export each with --to: {', '.join(sorted(config.tags))}."
         )
     try:
-        from zoo_plugins.exporters.ctranslate2 import layers
+        import ctranslate2  # noqa: F401
     except ImportError as error:
         raise ZooError("This format needs CTranslate2: pip install 'nmt-zoo[ctranslate2]'") from error
+    from zoo_plugins.exporters.ctranslate2 import layers
+
     if model.architecture == "t5":
         spec = layers.t5(model.network(), model.options)
     else:
@@ -96,7 +95,7 @@ def _network(model: Exported) -> Any:
     return spec
 
 
-def _names(model: Exported, pieces: Any) -> list[str]:
+def _names(model: Exported, pieces: Sequence[str]) -> list[str]:
     """A name for each id, no two alike. A language's token that has none gets its family's: __ko__ or kor_Hang."""
     names = list(pieces)
     for language, number in (model.tokenizer.source_tags | model.tokenizer.tags).items():
@@ -118,17 +117,15 @@ def _frame(settings: Any, model: Exported, frame: Frame, sources: list[str], tar
         settings.add_source_eos, after = True, []
     if config.tag_place == "start" and config.tags:
         settings.decoder_start_token = None  # The first token of `target_prefix` takes its place.
-        return Frame(before, after, forced)
+        return Frame(frame.prompt, before, after, forced)
     settings.decoder_start_token = targets[forced[0]]
-    return Frame(before, after, forced[1:])
+    return Frame(frame.prompt, before, after, forced[1:])
 
 
 def _ban(projection: Any, model: Exported) -> None:
-    """Lower the logits of the tokens that are no text, but for those that a caller forces."""
-    config = model.tokenizer
-    forced = {*config.forced, *(config.tags.values() if config.tag_place == "after-start" else ())}
-    bias = projection.bias.copy() if projection.has_bias() else np.zeros(config.size, np.float32)
-    bias[sorted(set(model.unwritable) - forced)] = _NEVER
+    """Lower the logits of the tokens that are no text. A `target_prefix` still forces them, at no cost in score."""
+    bias = projection.bias.copy() if projection.has_bias() else np.zeros(model.tokenizer.size, np.float32)
+    bias[list(model.unwritable)] = _NEVER
     projection.bias = bias
 
 
@@ -146,6 +143,7 @@ def _example(model: Exported, left: Frame, sources: list[str], targets: list[str
     echoed = len(forced) - (config.tag_place == "start" and bool(forced))
     return _EXAMPLE.format(
         opening=opening,
+        prompt=cards.prompting(left.prompt),
         source=" + ".join([repr(before)] * bool(before) + [own] + [repr(after)] * bool(after)),
         prefix=f"target_prefix=[{forced!r}], " * bool(forced),
         skipped=f"[{echoed}:]" * bool(echoed),
@@ -153,12 +151,12 @@ def _example(model: Exported, left: Frame, sources: list[str], targets: list[str
     )
 
 
-def _languages(model: Exported, sources: list[str], targets: list[str]) -> dict[str, dict[str, list[str]]]:
-    """The tokens to put in place of the example's for each other language, under their headings."""
+def _languages(model: Exported, sources: list[str], targets: list[str]) -> cards.Choices:
+    """The tokens that take the place of the example's for other languages."""
     config, names = model.tokenizer, sources if model.tokenizer.tag_place == "source" else targets
     into = {language: [names[number]] for language, number in config.tags.items()}
     into |= {language: [sources[n] for n in model.frame(None, language).before] for language in config.prefixes}
     return {
-        "From": {language: [sources[number]] for language, number in config.source_tags.items()},
-        "Into": {} if model.to else into,
+        "from": {language: [sources[number]] for language, number in config.source_tags.items()},
+        "into": {} if model.to else into,
     }
