@@ -115,7 +115,7 @@ class TextFormat(Format):
         if not (encoding := _MARKED.get(mark) or _codec(job.encoding)):
             raise ZooError(f"Unknown encoding '{job.encoding}'. Give --encoding a name such as cp949 or utf-16.")
         found = self.declaration.search(data.decode("latin-1")) if self.declaration and not mark else None
-        if found and encoding == "utf-8" and not found[1].lower().startswith("utf"):
+        if found and encoding == "utf-8" and not found[1].lower().startswith(("utf", "ascii", "us-ascii")):
             encoding = _codec(found[1]) or encoding
         try:
             text = data[len(mark) :].decode(encoding)
@@ -124,7 +124,7 @@ class TextFormat(Format):
         if "\0" in text:
             line = _with_lf(text).count("\n", 0, _with_lf(text).index("\0")) + 1
             raise ZooError(
-                f"Line {line} of {job.name} is not {encoding.upper()} text. "
+                f"Line {line} of {job.name} is not {encoding.upper()} text, or holds a NUL character. "
                 "Name its encoding with --encoding, such as cp949, cp1252 or utf-16-le."
             )
         return mark, text

@@ -11,6 +11,7 @@ from zoo_plugins.formats.breaks import with_stops
 _PIECE = re.compile(
     r"""(?P<tag><(?P<slash>/?)(?P<name>[A-Za-z0-9][\w:.-]*)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>)
     | (?P<entity>&(?:\w+|\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6});)
+    | (?P<link>\$t\([^()]{1,200}\) | (?<!\w)@(?:\.\w+)?:[\w.]*\w | \$\w+\$)  # The name of another message.
     | (?P<bar>[ ]\|[ ])  # It parts a title from a site's name, and one plural form from the next.
     | (?P<break>[ ]?(?:\r?\n|[\r\t])[ ]*)""",
     re.VERBOSE,
@@ -36,7 +37,7 @@ def _tokens(text: str) -> list[Token]:
             tokens.append(Token("opaque", source, text=STOP if found["bar"] else SPACE))
         elif found["entity"] and html.unescape(source) != source:
             tokens.append(Token("text", source, text=html.unescape(source)))
-        elif found["entity"] or source.endswith("/>"):
+        elif found["entity"] or found["link"] or source.endswith("/>"):
             tokens.append(Token("opaque", source, text=WORD))
         else:
             attributes = dict(re.findall(r"""\b(translate|class)=["']([^"']*)""", source))
