@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from zoo.cli import flags, keeping, streams
+from zoo.cli import documents, flags, keeping, streams
 from zoo.cli.display import line_progress
 from zoo.errors import ZooError
 from zoo.text.lines import normalize
@@ -25,8 +25,9 @@ _TRANSLATING = ("from_", "to", "via", "split")
 @click.argument("text", nargs=-1)
 @flags.translating
 @flags.combining
-@click.option("-i", "--input", "source", metavar="FILE", help="Read lines from a file, or from standard input with -.")
+@click.option("-i", "--input", "source", metavar="FILE", help="Read a file or a folder, or standard input with -.")
 @click.option("-o", "--output", metavar="FILE", help="Write to a file, which appears when it is complete.")
+@documents.option
 @click.option("--from", "from_", metavar="LANG", help="The source language, for a model that knows several.")
 @click.option("--to", metavar="LANG", help="The target language, as de, de-DE, deu or German.")
 @click.option("--format", "form", type=click.Choice(["text", "jsonl"], False), default="text", help="jsonl has scores.")
@@ -40,6 +41,7 @@ def run(
     text: tuple[str, ...],
     source: str | None,
     output: str | None,
+    input_format: str | None,
     form: str,
     encoding: str,
     score: bool,
@@ -54,16 +56,18 @@ def run(
 ) -> None:
     """Translate TEXT, a file, or what is piped in: one line out for each line in.
 
-    A language model continues each line instead.
+    If -i and -o both end as a format's files do (.md, .html, .po, .docx and others), or -i is a folder, it translates
+    documents. A language model continues each line instead.
     """
     if request["n_best"] > 1 and form != "jsonl":
         raise ZooError("Text output has one line for each line of input. For --n-best, add --format jsonl.")
     if text and source:
         raise ZooError("Give either text or -i, not both.")
-    target = streams.named_file(output)
+    path, target = streams.named_file(source or None), streams.named_file(output)
     given = {name: request.pop(name) for name in keeping.NAMES}
-    kept = keeping.arguments(given, form, encoding, [streams.named_file(source or None), target])
-    lines, total = _input(text, source, target, encoding)
+    kept = keeping.arguments(given, form, encoding, [path, target])
+    plan = documents.planned(text, path, target, input_format, form, encoding)
+    lines, total = ((), None) if plan else _input(text, source, target, encoding)
     from zoo.inference.loading import Predictor, load_any
 
     loaded = load_any(
@@ -74,10 +78,18 @@ def run(
         request = {name: value for name, value in request.items() if name not in _TRANSLATING}
         if score:
             flags.refuse_given(request, "--score searches for nothing")
+        if plan:
+            flags.refuse_given(["input_format"], "A language model reads only lines")
+            lines, total = _input(text, source, target, encoding)
     elif score:
         raise ZooError(
             f"--score needs a language model, and {model[0]} translates. For its scores, use --format jsonl."
         )
+    elif plan:
+        with keeping.reviewing(given["review"]) as review:
+            return documents.translate(plan, loaded, review, request | kept)
+    elif not (text or lines is SAMPLES or input_format or kept["markup"]):
+        lines = documents.hinting(lines, path)
     if lines is SAMPLES:
         lines = _samples(isinstance(loaded, Predictor), score)
         total = len(lines)

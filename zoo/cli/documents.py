@@ -1,0 +1,107 @@
+"""`zoo run` on documents: telling one from lines of text, and translating it."""
+
+import logging
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from zoo import registry
+from zoo.cli import streams
+from zoo.cli.display import line_progress
+from zoo.documents.document import MAX_FILE, PLAIN, Document, format_of, refuse_unread
+from zoo.documents.plan import Plan, check_target, plan
+from zoo.errors import ZooError
+from zoo.inference.review import Review
+
+if TYPE_CHECKING:
+    from zoo.inference.translator import Translator
+
+log = logging.getLogger(__name__)
+
+option = click.option(
+    "--input-format", metavar="NAME", help=f"Read a document in a format from `zoo list`, or lines with {PLAIN}."
+)
+_FIRST_LINES = 20
+
+
+def planned(
+    text: tuple[str, ...], source: Path | None, target: Path | None, format: str | None, form: str, encoding: str
+) -> Plan | None:
+    """The checked documents that the flags ask for, or None if they ask for lines."""
+    folder = source is not None and source.is_dir()
+    if not folder and format and format.lower() == PLAIN:
+        return None
+    if not (folder or format or (source and _are_documents(source, target) and form == "text")):
+        return None
+    if form != "text":
+        raise ZooError("A document is written in its own format, so leave out --format. --review lists what to check.")
+    if text:
+        raise ZooError("--input-format is for a file or a pipe. For tags in an argument, use --markup.")
+    if source and target:
+        return plan(source, target, format, encoding)
+    if folder:
+        raise ZooError(f"{source} is a folder. Name a folder for its translation with -o, or a file in it with -i.")
+    streams.protect_input(source, target)
+    if target:
+        check_target(target, format, outright=True)
+    if source:
+        document = Document.open(source, format, encoding)
+    else:
+        registry.find("format", format or "")  # A wrong name shows before a terminal is waited on.
+        document = Document.of("standard input", streams.standard_input().read(MAX_FILE + 1), format, encoding)
+    return Plan([(lambda: document, target)], len(document.passages()))
+
+
+def _are_documents(source: Path, target: Path | None) -> bool:
+    """Whether both names have a format's ending. A document that cannot be read as lines either is refused."""
+    refuse_unread(source)
+    if not format_of(source):
+        return False
+    if target:
+        refuse_unread(target)
+    if (both := bool(target and format_of(target))) or not (source.is_file() and zipfile.is_zipfile(source)):
+        return both
+    raise ZooError(f"{source} is a document, and has no lines. Name its translation with -o NAME{source.suffix}.")
+
+
+def translate(checked: Plan, translator: "Translator", review: Review, request: dict[str, Any]) -> None:
+    """Carry out a plan. `request` has the arguments of `Translator.stream`."""
+    choices = {name: value for name, value in request.items() if name != "n_best"}
+    if not checked.passages:
+        log.warning("There is nothing to translate, so the output is a copy of the input.")
+    if request["markup"] and checked.folder:
+        log.warning("--markup is for lines, so it does not apply to the files in a folder.")
+    with line_progress(checked.passages) as progress:
+
+        def translated(document: Document) -> bytes:
+            review.file = document.name if checked.folder else ""
+            return translator.translate_document(document, progress=progress, review=review, **choices)
+
+        checked.carry_out(translated)
+
+
+def hinting(lines: Iterable[str | None], source: Path | None) -> Iterator[str | None]:
+    """The lines, with one hint if the file's name or one of its first lines is that of a document."""
+    formats = [plugin for plugin in registry.of_kind("format") if plugin.spec.telltale and not plugin.error]
+    if source and (format := format_of(source)):
+        _hint(source, format, f"-o NAME{source.suffix} or ")
+        formats = []
+    rest = iter(lines)
+    for line in islice(rest, _FIRST_LINES):
+        if found := next((each for each in formats if re.match(each.spec.telltale or "", (line or "")[:500])), None):
+            _hint(source, registry.shortest_name(found))
+            formats = []
+        yield line
+    yield from rest
+
+
+def _hint(source: Path | None, format: str, other_way: str = "") -> None:
+    log.warning(
+        f"{source or 'The input'} looks like a document, but is read line by line. "
+        f"To keep its format, give {other_way}--input-format {format}."
+    )
