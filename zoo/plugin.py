@@ -32,7 +32,8 @@ class Spec:
     options: type = NoOptions
     """A frozen, keyword-only dataclass whose fields are made with `option`."""
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """For an architecture or a neural language model, the options that each `--preset` changes."""
+    """For an architecture or a neural language model, the options that each `--preset` changes. For a search,
+    those that `--fast` changes, under the name `fast`."""
     endings: tuple[str, ...] = ()
     """For a format, how the names of its files end, such as `(".md", ".markdown")`."""
     telltale: str | None = None

@@ -26,15 +26,26 @@ class Runtime:
     precision: str
     """Never `auto`."""
     given_threads: int | None = None
+    fast: bool = False
+    """Whether searches start from their preset `fast`."""
 
     @classmethod
     def choose(
-        cls, device: str, kernels: str, precision: str, *, training: bool = False, threads: int | None = None
+        cls,
+        device: str,
+        kernels: str,
+        precision: str,
+        *,
+        training: bool = False,
+        threads: int | None = None,
+        fast: bool = False,
     ) -> "Runtime":
         chosen = _device(device)
         kernels, precision = _KERNELS.convert(kernels, "--kernels"), _PRECISION.convert(precision, "--precision")
         interpreted = kernels == "triton" and chosen.type != "cuda"
-        if precision == "auto":
+        if precision == "auto" and fast and chosen.type == "cpu" and kernels == "auto":
+            precision = "float32" if processor.instruction_set().dot == "portable" else "int8"
+        elif precision == "auto":
             precision = "float32" if interpreted else _native_precision(chosen, training)
         if precision == "int8" and training:
             raise ZooError("int8 is for translating, not training. Use --precision auto.")
@@ -44,7 +55,9 @@ class Runtime:
             _require_triton(chosen, precision)
         elif kernels == "auto" and backend.triton_compiles_for(chosen) and (lack := backend.triton_lacks()):
             log.warning(f"Triton needs {lack}, so PyTorch's slower kernels run. Install it, or give --kernels torch.")
-        return cls(chosen, cast(backend.Kernels, kernels), precision, _THREADS.convert(threads, "--threads"))
+        return cls(
+            chosen, cast(backend.Kernels, kernels), precision, _THREADS.convert(threads, "--threads"), bool(fast)
+        )
 
     @property
     def dtype(self) -> torch.dtype:

@@ -38,7 +38,7 @@ from zoo.text.lines import read_lines
 @click.option("--columns", metavar="NAME", help="The column to read, where -i is a table.")
 @flags.prompt
 @flags.encoding
-@flags.runtime
+@flags.hardware
 def augment(
     source: str,
     output: str,
@@ -54,10 +54,7 @@ def augment(
     """Make training pairs from text in the target language, by back-translation or copying."""
     from zoo.training.augmentation import Augmentation, Reverse
 
-    languages, runtime = (
-        parse_pair(pair),
-        {name: request.pop(name) for name in ("device", "kernels", "precision", "prompt")},
-    )
+    languages, runtime = (parse_pair(pair), flags.take_hardware(request) | {"prompt": request.pop("prompt")})
     if method != "copy" and not model:
         raise ZooError(
             f"Back-translation needs a --model from '{languages.target}' to '{languages.source}'. "

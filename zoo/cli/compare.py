@@ -55,7 +55,7 @@ log = logging.getLogger(__name__)
 @flags.as_json
 @flags.columns
 @flags.encoding
-@flags.runtime
+@flags.hardware
 def compare(
     models: tuple[str, ...],
     searches: tuple[str, ...],
@@ -74,9 +74,6 @@ def compare(
     as_json: bool,
     columns: str | None,
     encoding: str,
-    device: str,
-    kernels: str,
-    precision: str,
     **request: Any,
 ) -> None:
     """Compare models, searches and other systems' output on a test set: print a table, and write a page.
@@ -102,7 +99,7 @@ def compare(
     page = _page(output, [*hyps, *refs, data or src or ""])
     ways = parse_searches(searches or ["beam"], search_options)
     names = short_names([*models, *hyps])
-    contestants = _load(dict(zip(names, models, strict=False)), len(models), prompt, device, kernels, precision)
+    contestants = _load(dict(zip(names, models, strict=False)), len(models), prompt, flags.take_hardware(request))
     languages = parse_pair(pair) if pair else _shared_pair(contestants)
     source = File(src, encoding, MOST_LINES + 1).texts("src")[0] if src else None
     further = (File(name, encoding) for name in refs)
@@ -151,9 +148,7 @@ def _page(output: str, inputs: list[str]) -> Path:
     return page
 
 
-def _load(
-    models: dict[str, str], given: int, prompt: str | None, device: str, kernels: str, precision: str
-) -> list["Contestant"]:
+def _load(models: dict[str, str], given: int, prompt: str | None, hardware: dict[str, Any]) -> list["Contestant"]:
     if len(models) < given:
         raise ZooError("A model is named twice. To try it with several searches, repeat --search.")
     if not models:  # Files alone need no torch.
@@ -161,7 +156,7 @@ def _load(
     from zoo.comparison.systems import Contestant
     from zoo.runtime import Runtime
 
-    runtime = Runtime.choose(device, kernels, precision)
+    runtime = Runtime.choose(**hardware)
     contestants = [Contestant(spec, name, runtime, prompt) for name, spec in models.items()]
     if prompt is not None and not any(each.prompted for each in contestants):
         raise ZooError("None of these is a language model that follows a prompt, so leave out --prompt.")

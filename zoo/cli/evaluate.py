@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @flags.as_json
 @flags.columns
 @flags.encoding
-@flags.runtime
+@flags.hardware
 def evaluate(
     model: tuple[str, ...],
     lm: str | None,
@@ -43,9 +43,6 @@ def evaluate(
     as_json: bool,
     columns: str | None,
     encoding: str,
-    device: str,
-    kernels: str,
-    precision: str,
     **request: Any,
 ) -> None:
     """Translate a test set, each line whole, and print the model's perplexity and the metrics.
@@ -61,9 +58,7 @@ def evaluate(
     from zoo.text import segments
     from zoo.text.languages import distance
 
-    translator = load_any(
-        model, lm=lm, lm_weight=lm_weight, prompt=prompt, device=device, kernels=kernels, precision=precision
-    )
+    translator = load_any(model, lm=lm, lm_weight=lm_weight, prompt=prompt, **flags.take_hardware(request))
     if isinstance(translator, Predictor):
         flags.refuse_given(
             ["pair", "refs", "metrics", "metric_options", *request], "A language model translates nothing"

@@ -69,6 +69,11 @@ def refuse_given(names: Iterable[str], cause: str) -> None:
             raise ZooError(f"{cause}, so leave out {flags[name]}.")
 
 
+def take_hardware(given: dict[str, Any]) -> dict[str, Any]:
+    """Take the values of the flags `hardware` out of a command's arguments, as `zoo.load` wants them."""
+    return {name: given.pop(name) for name in ("device", "kernels", "precision", "threads", "fast")}
+
+
 def option_rows(plugin: registry.Plugin) -> list[tuple[str, str]]:
     """Each option's flag and help."""
     prefix = PREFIXES.get(plugin.kind, plugin.kind)
@@ -118,6 +123,13 @@ prompt = click.option(
     "--prompt",
     metavar="TEMPLATE",
     help="What a language model is asked: with {source_language}, {target_language}, {text}.",
+)
+hardware: Any = _together(
+    runtime,
+    click.option(
+        "--threads", type=int, metavar="N", help="Workers on a CPU.  [default: OMP_NUM_THREADS, or all cores]"
+    ),
+    click.option("--fast", is_flag=True, help="Trade a little quality for speed: int8 on a CPU, and a pruned beam."),
 )
 combining: Any = _together(
     prompt,

@@ -36,7 +36,7 @@ _TRANSLATING = ("from_", "to", "via", "split")
 @click.option("--score", is_flag=True, help="With a language model: give each line's log-probability, and the line.")
 @keeping.options
 @flags.encoding
-@flags.runtime
+@flags.hardware
 def run(
     text: tuple[str, ...],
     source: str | None,
@@ -49,9 +49,6 @@ def run(
     lm: str | None,
     lm_weight: float | None,
     prompt: str | None,
-    device: str,
-    kernels: str,
-    precision: str,
     **request: Any,
 ) -> None:
     """Translate TEXT, a file, or what is piped in: one line out for each line in.
@@ -70,9 +67,7 @@ def run(
     lines, total = ((), None) if plan else _input(text, source, target, encoding)
     from zoo.inference.loading import Predictor, load_any
 
-    loaded = load_any(
-        model, lm=lm, lm_weight=lm_weight, prompt=prompt, device=device, kernels=kernels, precision=precision
-    )
+    loaded = load_any(model, lm=lm, lm_weight=lm_weight, prompt=prompt, **flags.take_hardware(request))
     if isinstance(loaded, Predictor):
         flags.refuse_given([*_TRANSLATING, *given], "A language model does not translate")
         request = {name: value for name, value in request.items() if name not in _TRANSLATING}

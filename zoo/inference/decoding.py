@@ -64,7 +64,8 @@ class Decoder:
         plugin = registry.find("search", search)
         frugal = large and batch_size is None and runtime.device.type == "cpu"
         batch_size = batch_size or (64 if runtime.device.type == "cpu" else 256)
-        return cls(runtime, plugin.load()(plugin.options(options)), n_best, batch_size, frugal)
+        preset = plugin.spec.presets.get("fast", {}) if runtime.fast else {}
+        return cls(runtime, plugin.load()(plugin.options({**preset, **(options or {})})), n_best, batch_size, frugal)
 
     def run(
         self,

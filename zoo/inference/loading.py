@@ -29,14 +29,25 @@ def load(
     device: str = "auto",
     kernels: str = "auto",
     precision: str = "auto",
+    threads: int | None = None,
+    fast: bool = False,
 ) -> Translator:
     """Load a pretrained model by name, a model folder, or a Hugging Face model by its id. Several make an ensemble.
 
     `lm` is a language model whose log-probability is added at each step, times `lm_weight`, which is 0.1 by default.
     `prompt` asks a language model for each translation, with {source_language}, {target_language} and {text}.
+    `threads` is the number of workers on a CPU. `fast` changes the default precision and search options.
     """
     loaded = load_any(
-        model, lm=lm, lm_weight=lm_weight, prompt=prompt, device=device, kernels=kernels, precision=precision
+        model,
+        lm=lm,
+        lm_weight=lm_weight,
+        prompt=prompt,
+        device=device,
+        kernels=kernels,
+        precision=precision,
+        threads=threads,
+        fast=fast,
     )
     if not isinstance(loaded, Translator):
         raise ZooError(f"{_listed(model)[0]} is a language model, and cannot translate. Name a translation model.")
@@ -44,10 +55,16 @@ def load(
 
 
 def load_lm(
-    model: Name | Sequence[Name], *, device: str = "auto", kernels: str = "auto", precision: str = "auto"
+    model: Name | Sequence[Name],
+    *,
+    device: str = "auto",
+    kernels: str = "auto",
+    precision: str = "auto",
+    threads: int | None = None,
+    fast: bool = False,
 ) -> Predictor:
     """Load a language model. Several make an ensemble."""
-    loaded = load_any(model, device=device, kernels=kernels, precision=precision)
+    loaded = load_any(model, device=device, kernels=kernels, precision=precision, threads=threads, fast=fast)
     if not isinstance(loaded, Predictor):
         raise _not_a_language_model(_listed(model)[0])
     return loaded

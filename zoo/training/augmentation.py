@@ -62,6 +62,7 @@ class Reverse:
             "seed": request["seed"],
             "max-length": request["max_length"],
             "precision": runtime["precision"],
+            **({"fast": True} if runtime.get("fast") else {}),
             "prompt": runtime.get("prompt"),
         }
 
@@ -217,6 +218,8 @@ def _fingerprint(name: str) -> str:
 
 
 def _spelled(flag: str, value: Any) -> str:
-    if value is None or (flag == "tag" and not value):
+    if value is None or (flag in ("tag", "fast") and not value):
         return f"no --{flag}"
-    return "--tag" if flag == "tag" else f"--{flag} {str(value).lower() if isinstance(value, bool) else value}"
+    if flag in ("tag", "fast"):
+        return f"--{flag}"
+    return f"--{flag} {str(value).lower() if isinstance(value, bool) else value}"

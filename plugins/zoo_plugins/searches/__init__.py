@@ -42,6 +42,7 @@ def zoo_searches() -> Iterator[Spec]:
         name="beam",
         summary="Keep several hypotheses, and return the best that finishes.",
         options=BeamOptions,
+        presets={"fast": {"stop": "first-k", "margin": 1.5}},
         implementation="zoo_plugins.searches.beam:BeamSearch",
     )
     yield Spec(
