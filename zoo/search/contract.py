@@ -46,6 +46,8 @@ class StepwiseSearch(Search, Generic[Progress]):
 
     replayable: ClassVar[bool] = False
     """A promise that `begin` and `advance` never read a tensor's values in Python, and that no shape changes."""
+    restartable: ClassVar[bool] = False
+    """A promise that it works where `stepper.capacity` is under a sentence's limit. Memory then follows the output."""
 
     @abstractmethod
     def begin(self, stepper: Stepper) -> Progress:

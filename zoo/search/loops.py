@@ -24,10 +24,11 @@ _LEAST_ROOM = 128
 def run(search: Any, stepper: Stepper) -> list[Found]:
     """Each sentence's hypotheses.
 
-    Memory is set aside for as many steps as may be taken, and few translations come near a generous limit. So the
-    search first gets room for a likely length, and the sentences that outgrow it start again with more.
+    Memory is set aside for as many steps as may be taken, and few translations come near a generous limit. So a
+    `restartable` search first gets room for a likely length, and the sentences that outgrow it start again with more.
     """
-    room, limits = max(_LEAST_ROOM, 4 * stepper.source_length), stepper.limits.tolist()
+    limits = stepper.limits.tolist()
+    room = max(_LEAST_ROOM, 4 * stepper.source_length) if search.restartable else stepper.capacity
     results: list[Found] = [[] for _ in limits]
     left = list(range(len(limits)))
     while left:

@@ -30,7 +30,7 @@ class Beams:
 
 class BeamSearch(StepwiseSearch[Beams]):
     options: BeamOptions
-    replayable = True
+    replayable = restartable = True
 
     def begin(self, stepper: Stepper) -> Beams:
         size, n_best = self.options.size, stepper.n_best

@@ -23,7 +23,7 @@ class Paths:
 
 
 class GreedySearch(StepwiseSearch[Paths]):
-    replayable = True
+    replayable = restartable = True
 
     def paths(self, n_best: int) -> int:
         if n_best > 1:

@@ -106,7 +106,7 @@ def test_wide_beam_finds_what_exhaustive_search_finds(alpha, n_best):
         assert found == about(Counter(scores).most_common(n_best))
 
 
-def plain_beam_search(sentence, limit, size, alpha, first_k):
+def plain_beam_search(sentence, limit, size, alpha, first_k, margin=math.inf):
     """With lists, and with no early stop but first-k."""
     live, finished = [((), 0.0)], []
     while live and not (first_k and len(finished) >= size):
@@ -117,7 +117,7 @@ def plain_beam_search(sentence, limit, size, alpha, first_k):
         ]
         longer.sort(key=lambda each: -each[1])
         finished += [(w[:-1], total / ((1 + len(w)) / 6) ** alpha) for w, total in longer[:size] if w[-1] == END]
-        live = [(words, total) for words, total in longer if words[-1] != END][:size]
+        live = [(words, total) for words, total in longer if words[-1] != END and total >= longer[0][1] - margin][:size]
     return sorted(finished, key=lambda each: -each[1])
 
 
@@ -127,6 +127,16 @@ def test_a_narrow_beam_finds_what_a_plain_implementation_finds(alpha, stop):
     limits = [14, 2, 6, 10] * 8
     for sentence, found in enumerate(run("beam", limits=limits, size=3, n_best=2, alpha=alpha, stop=stop)):
         assert found == about(plain_beam_search(sentence, limits[sentence], 3, alpha, stop == "first-k")[:2])
+
+
+@pytest.mark.parametrize("stop", ["exact", "first-k"])
+@pytest.mark.parametrize("margin", [0, 1])
+def test_a_margin_drops_the_hypotheses_that_fall_further_behind_the_best(margin, stop):
+    limits = [14, 2, 6, 10] * 8
+    pruned = run("beam", limits=limits, size=3, n_best=2, margin=margin, stop=stop)
+    assert pruned != run("beam", limits=limits, size=3, n_best=2, stop=stop)
+    for sentence, found in enumerate(pruned):
+        assert found == about(plain_beam_search(sentence, limits[sentence], 3, 1, stop == "first-k", margin)[:2])
 
 
 def test_the_exact_stop_comes_long_before_the_limit():
