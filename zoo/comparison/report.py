@@ -57,7 +57,8 @@ def _identify(data: dict[str, Any]) -> None:
 def _columns(data: dict[str, Any]) -> list[dict[str, Any]]:
     """For each column of scores: its name, label and tests, and the best score if there is one to mark."""
     columns = []
-    for metric in [*data["metrics"], {"name": "perplexity", "label": "Perplexity", "lower": True}]:
+    perplexity: dict[str, Any] = {"name": "perplexity", "label": "Perplexity", "lower": True}
+    for metric in [*data["metrics"], perplexity]:
         name = metric["name"]
         if found := [system["scores"][name] for system in data["systems"] if name in system["scores"]]:
             scores = {each["score"] for each in found} - {None}
