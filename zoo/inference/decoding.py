@@ -79,11 +79,7 @@ class Decoder:
         """The hypotheses for each index in `groups`. Only tasks of one group share a batch, which `source` makes."""
 
         def search(batch: list[int]) -> list[list[Hypothesis]]:
-            chosen = [tasks[index] for index in batch]
-            limits, seeds = [each.limit for each in chosen], [each.seed for each in chosen]
-            with running(self.runtime):
-                stepper = Stepper(network, source([each.tokens for each in chosen]), rules, limits, seeds, self.n_best)
-                return self.search.run(stepper)
+            return self._search(network, rules, source, [tasks[index] for index in batch])
 
         beams = self._beams(rules, source, tasks) if len(tasks) > 1 or self.n_best > _USUAL_ROWS else 1
         # A system that promises more memory than it has would end the process, and raise nothing.
@@ -110,11 +106,20 @@ class Decoder:
             raise ZooError(f"The search found nothing for line {min(lost)}. Try --precision float32.")
         return found
 
+    def _search(
+        self, network: Architecture, rules: Rules, source: Callable[[list[list[int]]], Source], tasks: Sequence[Task]
+    ) -> list[list[Hypothesis]]:
+        """The hypotheses for one batch of tasks."""
+        limits, seeds, wanted = [t.limit for t in tasks], [t.seed for t in tasks], [t.constraints for t in tasks]
+        with running(self.runtime):
+            batch = source([task.tokens for task in tasks])
+            return self.search.run(Stepper(network, batch, rules, limits, seeds, self.n_best, wanted))
+
     def _beams(self, rules: Rules, source: Callable[[list[list[int]]], Source], tasks: Sequence[Task]) -> int:
         """How many hypotheses the search opens for a sentence. It says so only by starting, so let it start."""
         task, network = max(tasks, key=lambda each: each.limit), _Hollow(None, 0)
-        with suppress(_Started), running(self.runtime):
-            self.search.run(Stepper(network, source([task.tokens]), rules, [task.limit], [task.seed], self.n_best))
+        with suppress(_Started):
+            self._search(network, rules, source, [task])
         return network.beams
 
     def _refusal(self, task: Task, beams: int) -> ZooError:

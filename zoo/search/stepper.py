@@ -1,6 +1,6 @@
 """All that a search sees of a model: the next token's log-probabilities, for a batch of sentences."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,6 +40,7 @@ class Rules:
 class _Sentences:
     limits: Tensor
     seeds: Tensor
+    constraints: Tensor
     memory: Any
 
 
@@ -62,7 +63,14 @@ class Stepper:
     """
 
     def __init__(
-        self, network: Architecture, source: Source, rules: Rules, limits: list[int], seeds: list[int], n_best: int = 1
+        self,
+        network: Architecture,
+        source: Source,
+        rules: Rules,
+        limits: list[int],
+        seeds: list[int],
+        n_best: int = 1,
+        constraints: Sequence[Sequence[Sequence[int]]] = (),
     ) -> None:
         self.device = source.tokens.device
         self.end = rules.end
@@ -76,7 +84,7 @@ class Stepper:
         # The rest is for the core.
         self.rules, self.runner, self.source_length = rules, Runner(network), source.tokens.shape[1]
         numbers, memory = torch.tensor([limits, seeds], device=self.device), compiled.encode(network, source)
-        self.sentences = _Sentences(numbers[0], numbers[1], memory)
+        self.sentences = _Sentences(numbers[0], numbers[1], _table(constraints, len(limits), self.device), memory)
 
     @property
     def limits(self) -> Tensor:
@@ -87,6 +95,14 @@ class Stepper:
     def seeds(self) -> Tensor:
         """[batch], int64: a random number for each sentence, which does not depend on its batch."""
         return self.sentences.seeds
+
+    @property
+    def constraints(self) -> Tensor:
+        """[batch, phrases, length], the tokens of each phrase that a translation should hold, and then -1.
+
+        They are a glossary's target terms and the stand-ins of protected spans. A search is free to ignore them.
+        """
+        return self.sentences.constraints
 
     @property
     def length(self) -> Tensor:
@@ -168,3 +184,13 @@ class Stepper:
         """The log-probabilities, with 0 for the one token that is left to a closed hypothesis."""
         closed = self._closed(tokens)
         return log_probs if closed is None else log_probs.masked_fill(closed[..., None] & (log_probs > -torch.inf), 0)
+
+
+def _table(constraints: Sequence[Sequence[Sequence[int]]], batch: int, device: torch.device) -> Tensor:
+    """Each sentence's phrases, padded with -1 to one of few shapes, since a step is recorded for each shape."""
+    lengths = [len(phrase) for own in constraints for phrase in own]
+    if not lengths:
+        return torch.full((batch, 1, 1), -1, device=device)
+    phrases, length = (1 << max((most - 1).bit_length(), 3) for most in (max(map(len, constraints)), max(lengths)))
+    rows = [[*own, *[()] * (phrases - len(own))] for own in constraints]
+    return torch.tensor([[[*ids, *[-1] * (length - len(ids))] for ids in own] for own in rows], device=device)

@@ -7,6 +7,8 @@ from collections import Counter
 import pytest
 from lxml import etree
 
+from zoo.inference.decoding import Decoder
+from zoo.search import Hypothesis, Search
 from zoo.text import markup
 from zoo.text.inline import SPACE, STOP, Builder
 from zoo.text.spans import kept_texts
@@ -197,3 +199,15 @@ def test_a_passage_comes_back_with_its_own_spans_and_marks(scripted):
     (passage,) = translator.translate_passages([(7, builder.passage())])
     assert passage.write() == "red *dog*<br>`x`|alte Katze"
     assert read == ["red dog ZX1", "old cat"]
+
+
+def test_a_search_sees_each_sentence_s_constraints_and_can_write_them(roomy, monkeypatch):
+    class Obedient(Search):
+        def run(self, stepper):
+            return [[Hypothesis(own[own >= 0].tolist() or [100], 0.0)] for own in stepper.constraints]
+
+    monkeypatch.setattr(roomy, "_decoder", lambda *_: Decoder(roomy._runtime, Obedient(None), 1, 8))
+    results = list(roomy.stream(["old dog and {x}", "a dog", "red cat"], glossary={"dog": "alter Köter"}))
+    assert [result.translation for result in results[:2]] == ["alter Köter {x}", "alter Köter"]
+    assert "Köter" not in results[2].translation
+    assert not any(warning.kind == "forced" for result in results for warning in result.warnings)
