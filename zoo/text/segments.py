@@ -32,11 +32,6 @@ _INITIAL = re.compile(r"(?<![\w°'’])[^\W\d]\.$")
 _STRANDED = re.compile(r"(?<=\S) [“‘「『(\"]$")
 
 
-def sentences(line: str, language: str | None) -> list[str]:
-    """A normalized line's sentences, which together hold all of its text."""
-    return [line[start:end] for start, end in sentence_ranges(line, language)]
-
-
 def sentence_ranges(text: str, language: str | None) -> list[tuple[int, int]]:
     """Where each sentence starts and ends in a text whose white space is all spaces. Only spaces are left out."""
     code = primary(language) or "en"

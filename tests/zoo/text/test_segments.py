@@ -7,6 +7,10 @@ from zoo.text import segments
 from zoo.text.lines import normalize
 
 
+def sentences(line, language):
+    return [line[start:end] for start, end in segments.sentence_ranges(line, language)]
+
+
 @pytest.mark.parametrize(
     ("language", "text"),
     [
@@ -23,16 +27,16 @@ from zoo.text.lines import normalize
 )
 def test_a_line_is_cut_only_where_a_sentence_ends(language, text):
     expected = text.split("|")
-    assert segments.sentences(segments.join(expected, language), language) == expected
+    assert sentences(segments.join(expected, language), language) == expected
 
 
 def test_an_opening_quotation_mark_goes_with_its_quotation():
-    assert segments.sentences("그가 답했다. “물을 더 드세요.”", "ko") == ["그가 답했다.", "“물을 더 드세요.”"]
+    assert sentences("그가 답했다. “물을 더 드세요.”", "ko") == ["그가 답했다.", "“물을 더 드세요.”"]
 
 
 def test_no_korean_quotation_is_parted_from_its_particle(jhe):
     lines = map(normalize, (jhe / "dev.ko").read_text(encoding="utf-8").splitlines())
-    later = [sentence for line in lines for sentence in segments.sentences(line, "ko")[1:]]
+    later = [sentence for line in lines for sentence in sentences(line, "ko")[1:]]
     assert len(later) > 20
     assert not [sentence for sentence in later if re.match('"?(라고|라며|하고) ', sentence)]
 
@@ -40,7 +44,7 @@ def test_no_korean_quotation_is_parted_from_its_particle(jhe):
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(strategies.text('aM3. "“?!。」と라고\u200b'), strategies.sampled_from(["en", "de", "ko", "ja", None]))
 def test_sentences_hold_all_of_a_line_in_order(text, language):
-    found = segments.sentences(text, language)
+    found = sentences(text, language)
     assert all(sentence and sentence == sentence.strip() for sentence in found)
     assert "".join(found).replace(" ", "") == text.replace(" ", "")
 
