@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +25,7 @@ class Plan:
     A path of None is standard output.
     """
 
-    documents: list[tuple[Callable[[], Document], Path | None]]
+    documents: Sequence[tuple[Callable[[], Document], Path | None]]
     passages: int
     """About how many there are to translate. A catalog's plural forms depend on the language."""
     copies: tuple[tuple[Path, Path], ...] = ()

@@ -174,7 +174,9 @@ def _usual(items: tuple[_Item, ...]) -> _Item:
 def _build(builder: Builder, items: tuple[_Item, ...], usual: _Item) -> None:
     """Add items to a passage. A mark's note is the run that the text directly inside it is written in."""
     style = usual.style
-    ahead = accumulate(reversed(items), lambda after, item: item if item.kind in ("text", "group") else after)
+    ahead: Iterator[_Item] = accumulate(
+        items[::-1], lambda after, item: item if item.kind in ("text", "group") else after
+    )
     for item, following in zip(items, reversed(list(ahead)), strict=True):
         if item.kind == "text":
             wanted = style if item.text in ("", " ") else item.style
