@@ -8,10 +8,13 @@ SCALE ?= quick
 LOWEST ?= .venv-lowest
 PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: run test peers lowest lint bench gpu
+.PHONY: run serve test peers lowest lint bench gpu
 
 run: .venv/installed
 	@$(BIN)/zoo run --model transformer --search beam -- "$$TEXT"
+
+serve: .venv/installed-serve
+	$(BIN)/zoo serve $(ARGS)
 
 test: .venv/installed-test
 	$(BIN)/pytest $(PARALLEL)

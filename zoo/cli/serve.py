@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from zoo import options
-from zoo.cli import flags
+from zoo.cli import flags, keeping
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.serving.config import KEYS_VARIABLE, Access, Limits
@@ -26,6 +26,7 @@ from zoo.serving.config import KEYS_VARIABLE, Access, Limits
 @click.option("--to", metavar="LANG", help="The target language of a request that names none.")
 @click.option("--n-best", type=int, default=1, metavar="N", help="Hypotheses for each sentence, on /api/translate.")
 @click.option("--split/--no-split", default=True, help="Translate sentence by sentence, or each line whole.")
+@keeping.options
 @flags.encoding
 @flags.runtime
 def serve(
@@ -45,7 +46,7 @@ def serve(
     """
 
     def taken(*names: str) -> dict[str, Any]:
-        return {name: rest.pop(name) for name in names}
+        return {name: rest.pop(name, None) for name in names}
 
     access = Access.of(host, keys, allow_anyone, allow_origin)
     given = {name: value for name, value in taken(*(each.name for each in fields(Limits))).items() if value is not None}
@@ -56,10 +57,9 @@ def serve(
         raise ZooError(f"The server needs {error.name}, from an extra: pip install 'nmt-zoo[serve]'") from error
     from zoo.inference.loading import load
 
-    line = taken("seed", "split", "max_length")
-    defaults = running.Defaults(
-        line=line, **taken("search", "search_options", "n_best", "batch_size", "from_", "to", "via")
-    )
+    line = keeping.arguments(taken(*keeping.NAMES), "jsonl", encoding, []) | taken("seed", "split", "max_length")
+    shared = taken("search", "search_options", "n_best", "batch_size", "from_", "to", "via")
+    defaults = running.Defaults(glossary=line.pop("glossary"), line=line, **shared)
     running.serve(
         lambda: {name: load(name, **rest) for name in dict.fromkeys(model)},
         defaults,
@@ -72,6 +72,8 @@ def serve(
     )
 
 
-for _each in serve.params:
-    if isinstance(_each, click.Option) and _each.name == "model":
-        _each.help = "A name, a folder or a Hugging Face id. Repeat it to serve several, each on its own."
+# The flags that are shared with `zoo run` and mean something else here, or nothing.
+_shared = {each.name: each for each in serve.params if isinstance(each, click.Option)}
+_shared["model"].help = "A name, a folder or a Hugging Face id. Repeat it to serve several, each on its own."
+_shared["align"].help = "Add word alignments, on /api/translate."
+serve.params.remove(_shared["review"])

@@ -7,12 +7,12 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
-from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from zoo.serving import refusals
 from zoo.serving.guard import Guard
 from zoo.serving.protocols import deepl, deepl_glossaries, libre, own
+from zoo.serving.protocols.parameters import PlainRoute
 from zoo.serving.service import Service
 
 _FOLDERS = {"/": Path(__file__).parent / "page", "/shared/": Path(__file__).parents[1] / "comparison/page/shared"}
@@ -42,14 +42,14 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return refusals.response(request.scope["path"], error)
 
 
-def _page() -> list[Route]:
+def _page() -> list[PlainRoute]:
     """A route for each of the page's files, so that no request ever names a path."""
     files = [(prefix, path) for prefix, folder in _FOLDERS.items() for path in folder.glob("*.*")]
     return [_file("/" if path.name == "index.html" else prefix + path.name, path) for prefix, path in files]
 
 
-def _file(address: str, path: Path) -> Route:
+def _file(address: str, path: Path) -> PlainRoute:
     async def send(_: Request) -> Response:
         return FileResponse(path, headers={"Cache-Control": "no-cache"}, media_type=_TYPES.get(path.suffix))
 
-    return Route(address, send)
+    return PlainRoute(address, send)

@@ -9,6 +9,7 @@ import threading
 from collections import deque
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic
 from typing import NamedTuple
 
 from zoo.inference import pipeline
@@ -18,7 +19,8 @@ from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 
 # Work is weighed in characters at a beam of five.
-SHORT, _BATCH, _PIECE, PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 12_000, 10, 5
+SHORT, _BATCH, _LARGEST_PIECE, PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 32_000, 10, 5
+_TURN = 1.0  # Seconds. Pieces grow while they take less, so a fast model gets full batches and a slow one stops soon.
 _LONG_SHARE = 16
 
 
@@ -72,18 +74,27 @@ class Lane:
 
     async def translate(self, work: Work) -> AsyncIterator[list[Outcome]]:
         """The lines' outcomes in order, a piece at a time. Once the caller is cancelled, no more work is done."""
-        for piece, weight in _pieces(work):
-            future = asyncio.get_running_loop().create_future()
+        start, weight, size = 0, 0.0, float(SHORT)
+        for end, line in enumerate(work.lines, 1):
+            weight += work.weigh(line)
+            if weight > size or end == len(work.lines):
+                began = monotonic()
+                outcomes = await self._wait(work._replace(lines=work.lines[start:end]), weight)
+                size = min(max(size * (2 if monotonic() - began < _TURN else 0.5), SHORT), _LARGEST_PIECE)
+                start, weight = end, 0.0
+                yield outcomes
+
+    async def _wait(self, piece: Work, weight: float) -> list[Outcome]:
+        future: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
+        with self._changed:
+            self._waiting.append(waiting := _Waiting(piece, weight, future))
+            self._changed.notify()
+        try:
+            return await future
+        except asyncio.CancelledError:
             with self._changed:
-                self._waiting.append(waiting := _Waiting(piece, weight, future))
-                self._changed.notify()
-            try:
-                outcomes = await future
-            except asyncio.CancelledError:
-                with self._changed:
-                    self._waiting = deque(each for each in self._waiting if each is not waiting)
-                raise
-            yield outcomes
+                self._waiting = deque(each for each in self._waiting if each is not waiting)
+            raise
 
     def close(self) -> None:
         with self._changed:
@@ -151,16 +162,6 @@ class Batcher:
     def close(self) -> None:
         self.short.close()
         self.long.close()
-
-
-def _pieces(work: Work) -> Iterator[tuple[Work, float]]:
-    """Work in parts that are each enough for a few good batches, with their weights."""
-    start, weight = 0, 0.0
-    for end, line in enumerate(work.lines, 1):
-        weight += work.weigh(line)
-        if weight >= _PIECE or end == len(work.lines):
-            yield work._replace(lines=work.lines[start:end]), weight
-            start, weight = end, 0.0
 
 
 def _deliver(batch: list[_Waiting], found: list[Outcome] | Exception) -> None:

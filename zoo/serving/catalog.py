@@ -1,7 +1,8 @@
 """The models that are served, and what a request's choices come to: a model, a search and each line's settings."""
 
 import logging
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -15,6 +16,7 @@ from zoo.inference.decoding import Decoder, Task
 from zoo.inference.directions import Direction
 from zoo.inference.pipeline import Settings
 from zoo.inference.translator import Translator
+from zoo.options import describe
 from zoo.serving.detection import Detector, Guess
 from zoo.text import languages
 from zoo.text.terms import Glossary
@@ -24,7 +26,7 @@ log = logging.getLogger(__name__)
 AUTO = "auto"
 MOST_BEAMS = 64
 """The most hypotheses that a request may have a search keep for each sentence, unless the default has more."""
-_MOST_GLOSSARIES = 500
+_MOST_GLOSSARIES, _FEW_PAIRS = 500, 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +55,10 @@ class Served:
         self._codes = {tag: languages.standard(tag, tags) for tag in tags}
         self.sources = sorted(self._codes[tag] for tag in known.sources or () if known._lists_sources) or any_language
         self.targets = sorted(self._codes[tag] for tag in known.targets or ()) or any_language
-        self.example = self.direction(*next(iter(translator.pairs or self.pairs()), (None, None)))
-        """A direction that the model has."""
+        pairs = translator.pairs or self.pairs() or [(self.sources[0], self.targets[0])]
+        familiar = len(pairs) > _FEW_PAIRS and "en" in self.sources and "de" in self.targets
+        self.example = self.direction(*(("en", "de") if familiar else pairs[0]))
+        """The direction to offer first."""
         self.glossaries: dict[Direction, Glossary] = {}
 
     def code(self, tag: str | None) -> str | None:
@@ -67,7 +71,9 @@ class Served:
     def direction(self, source: str | None, target: str | None) -> Direction:
         """The model's own tags for two languages. Of several scripts or regions, a bare `zh` means the usual one."""
         known = self.translator._languages
-        return known.direction(_usual(source, known.sources), _usual(target, known.targets))
+        return known.direction(
+            _own(source, known.sources if known._lists_sources else None), _own(target, known.targets)
+        )
 
 
 class Search(NamedTuple):
@@ -101,9 +107,9 @@ class Catalog:
         for source, target in dict.fromkeys(pair for each in self.models.values() for pair in each.pairs()):
             self.targets.setdefault(source, []).append(target)
         self.languages = sorted({*self.targets}.union(*self.targets.values()))
-        self._primaries = frozenset(map(languages.primary, self.languages))
         usual = self._usual_directions()
         self.first_direction = next((each for each in usual if all(each[1])), usual[0])
+        self._primaries = self._usual_first(map(languages.primary, self.languages))
         if defaults.via and not any(self._pivot(*each) for each in usual):
             usual[0][0].translator._languages.pivot(defaults.via, usual[0][1])
         if defaults.glossary:
@@ -175,16 +181,23 @@ class Catalog:
             raise ZooError(f"The model '{name}' is not served here. Choose from: {', '.join(self.models)}.")
         return [self.models[name]] if name else list(self.models.values())
 
-    def _find_readable(self, name: str | None, target: str) -> frozenset[str]:
+    def _find_readable(self, name: str | None, target: str) -> list[str]:
         writers = [each for each in self._named(name) if languages.matches(target, each.targets)]
         if not writers:
             self._choose(name, None, target)
         sources = {languages.primary(source) for each in writers or self._named(name) for source in each.sources}
-        return frozenset(sources - {languages.primary(target)} or sources)
+        return self._usual_first(sources - {languages.primary(target)} or sources)
+
+    def _usual_first(self, codes: Iterable[str]) -> list[str]:
+        usual = languages.primary(self.first_direction[1].source)
+        return sorted(set(codes), key=lambda code: (code != usual, code))
 
     def _make_search(self, model: Served, name: str, given: tuple, n_best: int) -> Search:
         plugin, usual = registry.find("search", name), self.defaults
         options = {**(usual.search_options if plugin is registry.find("search", usual.search) else {}), **dict(given)}
+        for option in describe(plugin.spec.options):
+            if option.type is str and not option.choices and option.name in dict(given):  # It might be a path.
+                raise ZooError(f"Only whoever starts the server can set the search's option '{option.name}'.")
         decoder = model.translator._decoder(name, options, n_best, usual.batch_size)
         route = model.routes.get(model.example)
         beams = decoder._beams(route.rules, route.codec.source, [Task(1, route.codec.encode(["a"])[0], 2, 0)])
@@ -203,7 +216,7 @@ class Catalog:
         """Each model's directions that `--from` and `--to` leave open, and first the one that it takes if not told."""
         found, source, target = [], self.defaults.from_, self.defaults.to
         for model in self.models.values():
-            pairs = [(None, None), *model.translator.pairs, *model.pairs()]
+            pairs = [(None, None), model.example, *model.translator.pairs, *model.pairs()]
             open_pairs = dict.fromkeys((source or first, target or second) for first, second in pairs)
             for pair in islice(open_pairs, _MOST_GLOSSARIES * 3):
                 with suppress(ZooError):
@@ -240,7 +253,12 @@ def _standard(direction: Direction) -> tuple[str, str]:
     return languages.standard(direction.source or ""), languages.standard(direction.target or "")
 
 
-def _usual(wanted: str | None, known: set[str] | None) -> str | None:
+def _own(wanted: str | None, known: set[str] | None) -> str | None:
+    """A caller's language in a form for a model. One that lists none gets only real ones: it keeps a route for each."""
+    if wanted and not known:
+        if languages.english_name(code := languages.primary(wanted)) == code:
+            raise ZooError(f"'{wanted}' is no language. Give a code such as de.")
+        return tag if re.fullmatch(r"\w+(-[A-Z]\w+)*", tag := languages.standard(wanted)) else code
     if wanted and known and len(variants := languages.matches(wanted, known)) > 1:
         return languages.matches(f"{wanted}-{languages.script(wanted)}", variants)[0]
     return wanted

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 EXPECTED = (HTTPException, ZooError, ValidationError, RequestValidationError, ClientDisconnect)
 """The exceptions that are a caller's doing, and no fault of the server's."""
 HUNG_UP = 499
-_FLAG = re.compile(r"--(?:search\.)?(?<![\w'-]--)([a-z]+(?:-[a-z]+)*)")
+_FLAG = re.compile(r"(?<![\w'-])--(?:search\.)?([a-z]+(?:-[a-z]+)*)")
 _LONGEST = 600  # Characters of a message, which may quote the caller.
 
 
@@ -37,7 +37,7 @@ def explained(error: BaseException) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.status_code, error.detail[:_LONGEST]
     if isinstance(error, ZooError):  # It names flags, for which a request has fields.
-        return 400, _FLAG.sub(lambda flag: flag[1].replace("-", "_"), str(error)[:_LONGEST])
+        return 400, _FLAG.sub(lambda flag: repr(flag[1].replace("-", "_")), str(error)[:_LONGEST])
     if isinstance(error, ValidationError | RequestValidationError):
         return 422 if isinstance(error, RequestValidationError) else 400, _invalid(error.errors())[:_LONGEST]
     if isinstance(error, ClientDisconnect):

@@ -23,6 +23,8 @@ from zoo.text.inline import Passage
 from zoo.text.tags import Token, scan_html, scan_xml
 from zoo.text.terms import Glossary
 
+_PROLOG = re.compile(r"<\?xml\s|\s*<!DOCTYPE")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Manner:
@@ -77,7 +79,7 @@ async def translate(
     service.check(texts)
     catalog = service.catalog
     read = await service.prepare(texts, lambda: [_read(catalog, text, *asked, manner, terms) for text in texts])
-    by_model = defaultdict(list)
+    by_model = defaultdict[Served, list[Line]](list)
     for each in read:
         if each.model:
             by_model[each.model] += each.lines
@@ -122,15 +124,16 @@ def _plain(text: str, by_line: bool) -> Sequence[str]:
 def _fragment(text: str, dialect: str, manner: Manner) -> Sequence[str | Passage]:
     """Markup as one line, since an element may span several. Broken XML is refused, and loose HTML keeps its tags."""
     try:
-        tokens = scan_html(text) if dialect == "html" else scan_xml(text, fragment=True)
+        tokens = scan_html(text) if dialect == "html" else scan_xml(text, fragment=not _PROLOG.match(text))
         if dialect == "xml":
             markup.require_paired(tokens)
     except markup.MarkupError as error:
-        raise ZooError(f"Line {error.line} of a text is not {dialect.upper()}: {error.reason}.") from error
+        mend = "Close each tag, and write & and < in the text as &amp; and &lt;."
+        raise ZooError(f"Line {error.line} of a text is not {dialect.upper()}: {error.reason}. {mend}") from error
     blocks = {*manner.splitting_tags, *(_outline(tokens) if manner.outline and dialect == "xml" else ())}
     blocks -= {*manner.non_splitting_tags, *({*manner.ignore_tags} - {*manner.splitting_tags})}
     loose = any(token.kind in ("start", "end") and token.partner is None for token in tokens)
-    if not (blocks or loose or "\n" in text):
+    if not (blocks or loose or "\n" in text or _PROLOG.match(text)):
         return [text]
     return [markup.passage_of(tokens, range(len(tokens)), dialect, manner.ignore_tags, blocks, manner.by_line)]
 
@@ -138,17 +141,19 @@ def _fragment(text: str, dialect: str, manner: Manner) -> Sequence[str | Passage
 def _outline(tokens: Sequence[Token]) -> set[str]:
     """The names of the elements that have content and never stand beside text. Indentation is no text."""
     inline, found = set[str](), set[str]()
-    levels: list[tuple[set[str], list[Token]]] = [(set(), [])]  # For each open element, its children and its texts.
+    levels: list[tuple[set[str], list[str]]] = [(set(), [""])]  # Each open element's children, and the texts between.
     for index, token in enumerate([*tokens, Token("end")]):
         if token.kind == "start":
             if token.partner != index + 1:
                 levels[-1][0].add(token.name)
-            levels.append((set(), []))
+            levels[-1][1].append("")
+            levels.append((set(), [""]))
         elif token.kind == "end":
             children, texts = levels.pop()
-            (inline if texts else found).update(children)
-        elif token.kind == "text" and (token.text.strip() or "\n" not in token.text):
-            levels[-1][1].append(token)
+            has_text = any(text.strip() or "\n" not in text for text in texts if text)
+            (inline if has_text else found).update(children)
+        else:
+            levels[-1][1][-1] += token.text
     return found - inline
 
 

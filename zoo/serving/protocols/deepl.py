@@ -5,12 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
 
 from zoo.errors import ZooError
 from zoo.serving import documents, texts
 from zoo.serving.catalog import AUTO, Catalog
-from zoo.serving.protocols.parameters import Several, header_key, parameters
+from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, parameters
 from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.refusals import Refusal
 from zoo.serving.service import service_of
@@ -181,13 +180,12 @@ def _name(code: str) -> str:
     return "American English" if code == "en-US" else english_name(code)
 
 
-_EITHER = ["GET", "POST"]
 ROUTES = [
-    Route("/v2/translate", translate, methods=_EITHER),
-    Route("/v2/document", upload, methods=["POST"]),
-    Route("/v2/document/{id}", status, methods=_EITHER),
-    Route("/v2/document/{id}/result", result, methods=_EITHER),
-    Route("/v2/usage", usage, methods=_EITHER),
-    Route("/v2/languages", languages_v2, methods=_EITHER),
-    Route("/v3/languages", languages_v3),
+    PlainRoute("/v2/translate", translate, "GET", "POST"),
+    PlainRoute("/v2/document", upload, "POST"),
+    PlainRoute("/v2/document/{id}", status, "GET", "POST"),
+    PlainRoute("/v2/document/{id}/result", result, "GET", "POST"),
+    PlainRoute("/v2/usage", usage, "GET", "POST"),
+    PlainRoute("/v2/languages", languages_v2, "GET", "POST"),
+    PlainRoute("/v3/languages", languages_v3),
 ]

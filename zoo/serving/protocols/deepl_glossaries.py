@@ -9,11 +9,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
 
 from zoo.errors import ZooError
 from zoo.serving.glossaries import Dictionaries, Pair, Stored
 from zoo.serving.protocols.deepl import admitted
+from zoo.serving.protocols.parameters import PlainRoute
 from zoo.serving.protocols.schemas import Language
 from zoo.serving.refusals import Refusal
 from zoo.serving.service import service_of
@@ -150,12 +150,12 @@ def _is_v2(request: Request) -> bool:
 
 
 ROUTES = [
-    Route("/v2/glossary-language-pairs", language_pairs),
-    Route("/v2/glossaries", collection, methods=["GET", "POST"]),
-    Route("/v2/glossaries/{id}", glossary, methods=["GET", "DELETE"]),
-    Route("/v2/glossaries/{id}/entries", entries),
-    Route("/v3/glossaries", collection, methods=["GET", "POST"]),
-    Route("/v3/glossaries/{id}", glossary, methods=["GET", "PATCH", "DELETE"]),
-    Route("/v3/glossaries/{id}/entries", entries),
-    Route("/v3/glossaries/{id}/dictionaries", dictionary, methods=["PUT", "DELETE"]),
+    PlainRoute("/v2/glossary-language-pairs", language_pairs),
+    PlainRoute("/v2/glossaries", collection, "GET", "POST"),
+    PlainRoute("/v2/glossaries/{id}", glossary, "GET", "DELETE"),
+    PlainRoute("/v2/glossaries/{id}/entries", entries),
+    PlainRoute("/v3/glossaries", collection, "GET", "POST"),
+    PlainRoute("/v3/glossaries/{id}", glossary, "GET", "PATCH", "DELETE"),
+    PlainRoute("/v3/glossaries/{id}/entries", entries),
+    PlainRoute("/v3/glossaries/{id}/dictionaries", dictionary, "PUT", "DELETE"),
 ]

@@ -6,7 +6,6 @@ from urllib.parse import quote
 from pydantic import BaseModel, BeforeValidator, Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
 
 from zoo.documents.document import endings
 from zoo.errors import ZooError
@@ -14,7 +13,7 @@ from zoo.serving import texts
 from zoo.serving.catalog import AUTO, Catalog
 from zoo.serving.detection import Guess
 from zoo.serving.documents import uploaded
-from zoo.serving.protocols.parameters import Several, header_key, parameters
+from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, parameters
 from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.service import service_of, while_connected
 from zoo.text import languages
@@ -131,10 +130,10 @@ def _named(code: str) -> dict[str, Any]:
 
 
 ROUTES = [
-    Route("/translate", translate, methods=["POST"]),
-    Route("/detect", detect, methods=["POST"]),
-    Route("/languages", list_languages, methods=["GET", "POST"]),
-    Route("/frontend/settings", settings),
-    Route("/translate_file", translate_file, methods=["POST"]),
-    Route("/download_file/{id}/{secret}/{name}", download_file),
+    PlainRoute("/translate", translate, "POST"),
+    PlainRoute("/detect", detect, "POST"),
+    PlainRoute("/languages", list_languages, "GET", "POST"),
+    PlainRoute("/frontend/settings", settings),
+    PlainRoute("/translate_file", translate_file, "POST"),
+    PlainRoute("/download_file/{id}/{secret}/{name}", download_file),
 ]

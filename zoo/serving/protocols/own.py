@@ -185,6 +185,7 @@ def _search(plugin: registry.Plugin, given: Mapping[str, Any]) -> dict[str, Any]
     options = [
         asdict(each) | {"name": each.name.replace("-", "_"), "type": each.type.__name__, "default": values[each.name]}
         for each in describe(plugin.spec.options)
+        if each.type is not str or each.choices
     ]
     return {"name": registry.shortest_name(plugin), "summary": plugin.spec.summary, "options": options}
 

@@ -1,11 +1,14 @@
 """A request's parameters, wherever the clients of LibreTranslate and DeepL put them: JSON, a form, or the address."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 from urllib.parse import parse_qsl
 
 from pydantic import BeforeValidator
 from pydantic_core import from_json
 from starlette.requests import Request
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from zoo.errors import ZooError
 from zoo.serving.refusals import Refusal
@@ -16,6 +19,17 @@ _TEXTS = ("q", "text", "entries")
 
 Several = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 """A parameter that may be given once or more."""
+
+
+class PlainRoute(Route):
+    """A route that skips FastAPI's dependencies, which cost time, and its docs. With no `methods` it takes GET."""
+
+    def __init__(self, path: str, endpoint: Callable, *methods: str) -> None:
+        super().__init__(path, endpoint, methods=list(methods or ["GET"]))
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["route"] = self  # The metrics count it under its path.
+        await super().handle(scope, receive, send)
 
 
 async def parameters(request: Request) -> dict[str, Any]:

@@ -1,0 +1,47 @@
+-- For wrk: posts each line of a file of "body<TAB>expected answer", and checks every answer.
+-- Run it with as many threads as connections, so that each thread has one request out and knows what it asked.
+-- Arguments: the file, the number of callers, and how many requests each makes.
+
+local threads = {}
+
+function setup(thread)
+  thread:set("id", #threads)
+  table.insert(threads, thread)
+end
+
+function init(arguments)
+  requests, expected = {}, {}
+  for line in io.lines(arguments[1]) do
+    local body, answer = line:match("(.*)\t(.*)")
+    table.insert(requests, wrk.format("POST", nil, { ["Content-Type"] = "application/json" }, body))
+    table.insert(expected, answer)
+  end
+  callers, wanted, answered, crossed = tonumber(arguments[2]), tonumber(arguments[3]), 0, 0
+end
+
+local function place()
+  return (id + answered * callers) % #requests + 1
+end
+
+function request()
+  return requests[place()]
+end
+
+function response(status, headers, body)
+  if not body:find(expected[place()], 1, true) then crossed = crossed + 1 end
+  answered = answered + 1
+  if answered == wanted then
+    print("finished")
+    io.flush()
+    wrk.thread:stop()
+  end
+end
+
+function done(summary, latency)
+  local crossed, errors = 0, 0
+  for _, thread in ipairs(threads) do crossed = crossed + thread:get("crossed") end
+  for _, count in pairs(summary.errors) do errors = errors + count end
+  local form = '{"requests": %d, "errors": %d, "crossed": %d, "mean": %f, "p50": %d, "p90": %d, "p99": %d, "max": %d}'
+  print(form:format(summary.requests, errors, crossed, latency.mean, latency:percentile(50), latency:percentile(90),
+    latency:percentile(99), latency.max))
+end
