@@ -28,7 +28,7 @@ from zoo.serving.config import KEYS_VARIABLE, Access, Limits
 @click.option("--split/--no-split", default=True, help="Translate sentence by sentence, or each line whole.")
 @keeping.options
 @flags.encoding
-@flags.runtime
+@flags.hardware
 def serve(
     host: str,
     port: int,

@@ -18,9 +18,7 @@ def server(tmp_path_factory):
     models = ["--model", "transformer", "--model", "transformer-multilingual", *QUICK]
     limits = ["--max-text", 20_000, "--max-body", 100_000, "--max-file", 60_000, "--max-document", 30_000]
     access = ["--keys", keys, "--allow-origin", "https://Friend.example:443/tools"]
-    with serving(
-        *models, *limits, "--max-queue", 32, *access, ZOO_API_KEYS="key-of-bo", OMP_NUM_THREADS="1"
-    ) as running:
+    with serving(*models, *limits, "--max-queue", 32, "--threads", 1, *access, ZOO_API_KEYS="key-of-bo") as running:
         running.key, running.other_key = "key-of-ana", "key-of-bo"
         yield running
 

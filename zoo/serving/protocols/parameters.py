@@ -36,7 +36,10 @@ async def parameters(request: Request) -> dict[str, Any]:
     """The parameters by name, those of the body first. One that is repeated is a list, and an empty one is left out."""
     kind, found = request.headers.get("content-type", "").lower(), _fields(request.scope["query_string"])
     if kind.startswith("multipart/"):
-        form = await request.form(max_files=1, max_fields=_MOST_FIELDS)
+        try:
+            form = await request.form(max_files=1, max_fields=_MOST_FIELDS)
+        except ValueError as error:
+            raise ZooError("The body is not multipart/form-data with the boundary that it names.") from error
         request.scope["form"] = form  # The guard closes its file.
         found |= _grouped(form.multi_items())
     elif (body := await request.body()).lstrip().startswith((b"{", b"[")) or (body and "json" in kind):
