@@ -103,7 +103,7 @@ def test_output_to_an_open_stream_is_added_to_it(words, command):
 
 
 @full_disk
-@pytest.mark.parametrize("command", [f"{RUN} dog -o", "export --model LM -o"])
+@pytest.mark.parametrize("command", [f"{RUN} 42 -o", "export --model LM -o"])
 def test_a_full_disk_behind_o_gets_a_short_message(words, command):
     assert "Cannot write /dev/full: No space left" in refusal(*words(command), "/dev/full")
 

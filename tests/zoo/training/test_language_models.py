@@ -99,10 +99,14 @@ def test_counting_leaves_an_unfinished_neural_run_alone(neural, corpus):
 
 
 def test_a_failure_while_saving_counts_leaves_nothing_behind(counted, monkeypatch):
-    def full(*_):
-        raise OSError(28, "No space left on device")
+    written = []
 
-    monkeypatch.setattr("zoo.models.tensors.write", full)
+    def fill(descriptor):  # The tokenizer still fits.
+        written.append(descriptor)
+        if len(written) > 1:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", fill)
     with pytest.raises(ZooError, match="No space"):
         counted()
     assert not counted.folder.exists()

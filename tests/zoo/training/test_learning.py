@@ -145,11 +145,11 @@ def test_the_command_that_training_prints_translates(corpus, tmp_path, save, pai
 
 
 def test_what_an_imported_model_cannot_learn_is_said(tune, tmp_path, caplog):
-    checkpoints.save_marian(tmp_path / "theirs", tags=["deu", "fra"])
+    checkpoints.save_marian(tmp_path / "theirs", tags=["nld", "fra"])
     tune.arguments["init"] = tmp_path / "theirs"
-    with pytest.raises(ZooError, match="translates into deu, fra, and has no room"):
+    with pytest.raises(ZooError, match="translates into fra, nld, and has no room"):
         tune()
-    tune.arguments |= {"pair": "en-deu", "columns": "en,de", "steps": 1}
+    tune.arguments |= {"pair": "en-nld", "columns": "en,de", "steps": 1}
     tune.arguments["data"] = write(tmp_path / "hangul.tsv", [(f"{line} 한글", to) for line, to in tiny.pairs(50)])
     with pytest.raises(ZooError, match="other pieces for each side"):
         tune(reverse_first=0.5)
