@@ -22,6 +22,11 @@ def test_a_model_of_format_1_translates_as_it_did():
     assert zoo.load(FIXTURE / "model", device="cpu").translate(sources, search="greedy") == expected
 
 
+def test_a_prompted_model_of_format_1_scores_as_it_did():
+    ours = zoo.load(FIXTURE / "prompted", device="cpu")
+    assert ours.perplexity(["red dog"], ["rot Hund"], from_="en", to="de") == pytest.approx(3845.32, rel=1e-3)
+
+
 @pytest.mark.parametrize(("name", "step"), [("stopped", 580), ("model", 600)])
 def test_a_run_of_format_1_resumes_to_the_model_that_it_made_then(run, tmp_path, monkeypatch, name, step):
     monkeypatch.chdir(tmp_path)
