@@ -143,7 +143,9 @@ def assert_agrees(folder, model, tokenizer, opening="", to=None, **runtime):
     banned = sorted(set(range(model.lm_head.out_features)) - text)
     expected = their_translations(model, tokenizer, sources, LONGEST, suppress_tokens=banned, min_new_tokens=1)
     assert len(set(expected)) > 1
-    assert ours.translate(SOURCES, "greedy", to=to, max_length=LONGEST) == [" ".join(line.split()) for line in expected]
+    assert ours.translate(SOURCES, "greedy", to=to, max_length=LONGEST, protect=False) == [
+        " ".join(line.split()) for line in expected
+    ]
 
 
 def spoil_head(folder, model):
