@@ -19,6 +19,7 @@ _UNSURE_SHARE, _MOST_UNSURE = 0.1, 500
 
 class _Row(NamedTuple):
     confidence: float
+    """Infinite for a line that was only copied."""
     order: int
     file: str
     result: Translation
@@ -47,7 +48,7 @@ class Review:
                 places.append(f"{result.line} of {self.file}" if self.file else str(result.line))
         if self.keeps_rows:
             bare = Translation(result.line, result.source, result.translation, [], result.warnings)
-            row = _Row(1.0 if confidence is None else confidence, self._lines, self.file, bare)
+            row = _Row(math.inf if confidence is None else confidence, self._lines, self.file, bare)
             if result.warnings:
                 self._warned.append(row)
             elif confidence is not None:
@@ -75,7 +76,8 @@ class Review:
         writer.writerow(["file"] * named + ["line", "source", "translation", "warnings", "confidence"])
         for confidence, _, file, result in warned + unsure:
             cells = result.source, result.translation, " ".join(notice.message for notice in result.warnings)
-            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), f"{confidence:.3f}"])
+            sure = f"{confidence:.3f}" if math.isfinite(confidence) else ""
+            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure])
         return text.getvalue().encode("utf-8-sig", "replace")  # Without the mark, Excel assumes another encoding.
 
 

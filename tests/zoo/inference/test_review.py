@@ -17,10 +17,11 @@ def test_the_table_has_the_gravest_lines_first_and_then_the_least_confident_tent
     for line in range(1, 18):
         review.add(result(line), confidence=abs(line - 9.2) / 10)
     review.add(result(18, "short", source="=1+1"), 0.1)
-    review.add(result(19, "unreadable"), 0.9)
+    review.add(result(19, "unreadable"))
     review.add(result(20, "short"), 0.05)
     rows = list(csv.DictReader(review.table().decode("utf-8-sig").splitlines()))
     assert [row["line"] for row in rows] == ["19", "20", "18", "9", "10"]
+    assert [row["confidence"] for row in rows[:2]] == ["", "0.050"]
     assert rows[2]["source"] == "'=1+1"
 
 
