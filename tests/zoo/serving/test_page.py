@@ -11,7 +11,7 @@ import browsing
 import tiny
 import zoo
 from browsing import PHONE, fits, saved
-from commands import started
+from servers import serving
 
 playwright = pytest.importorskip("playwright.sync_api")
 pytest.importorskip("uvicorn")
@@ -29,14 +29,18 @@ def address(tmp_path_factory):
     replace(tiny.model(), pairs=[("ko", "ar")]).save(folder)
     models = ["--model", "transformer", "--model", MANY, "--model", folder]
     limits = ["--max-length", LONGEST, "--max-text", 300, "--max-file", 1000]
-    with started("serve", *models, *limits, "--port", 0, ZOO_API_KEYS=KEY) as server:
-        server.wait_for("Ctrl-C stops it")
-        yield re.search(r"http://[\d.]+:\d+", server.said)[0] + "/"
+    with serving(*models, *limits, "--kernels", "torch", ZOO_API_KEYS=KEY) as server:
+        yield f"{server.url}/"
 
 
 @pytest.fixture(scope="module")
 def translator():
-    return zoo.load("transformer")
+    return zoo.load("transformer", kernels="torch")
+
+
+@pytest.fixture(scope="module")
+def many():
+    return zoo.load(MANY, kernels="torch")
 
 
 @pytest.fixture
@@ -103,12 +107,12 @@ def test_the_translation_follows_the_text_and_is_copied(visit, translator):
     assert page.evaluate("board.readText()") == wanted[0]
 
 
-def test_languages_are_chosen_swapped_detected_and_remembered(visit):
+def test_languages_are_chosen_swapped_detected_and_remembered(visit, many):
     page = visit()
     [german] = write(page, DOG)
     page.click("#swap")
     assert [page.input_value(each) for each in ("#from", "#to", "#source")] == ["de", "en", german]
-    assert settled(page) == zoo.load(MANY).translate([german], from_="de", to="en", max_length=LONGEST)
+    assert settled(page) == many.translate([german], from_="de", to="en", max_length=LONGEST)
     page.click("#swap")
     assert page.input_value("#source") == DOG
 
@@ -247,11 +251,11 @@ def test_a_dropped_document_comes_back_translated(visit, translator):
     assert "개" in saved(page, "#jobs >> text=Try again").decode()
 
 
-def test_models_and_searches_stand_side_by_side_with_their_times(visit, translator):
+def test_models_and_searches_stand_side_by_side_with_their_times(visit, translator, many):
     page = visit()
     write(page, CHILDREN)
     page.click("text=Side by side")
-    wanted = translator.translate([CHILDREN]) + zoo.load(MANY).translate([CHILDREN], to="de")
+    wanted = translator.translate([CHILDREN]) + many.translate([CHILDREN], to="de")
     expect(page.locator(".system .line")).to_have_text(wanted)
     page.click("#add")
     third = page.locator(".system").last
