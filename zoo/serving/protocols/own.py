@@ -90,11 +90,12 @@ async def models(request: Request, _: Owner) -> Any:
     """List the models, languages, searches, formats and limits."""
     service = service_of(request)
     catalog, usual = service.catalog, registry.find("search", service.catalog.defaults.search)
+    fast = catalog.first_direction[0].runtime.fast
     return {
         "models": [{"name": m.name, "sources": m.sources, "targets": m.targets} for m in catalog.models.values()],
         "languages": [_language(code, catalog.targets.get(code, [])) for code in catalog.languages],
         "searches": [
-            _search(plugin, catalog.defaults.search_options if plugin is usual else {})
+            _search(plugin, fast, catalog.defaults.search_options if plugin is usual else {})
             for plugin in registry.of_kind("search")
             if not plugin.error
         ],
@@ -180,7 +181,8 @@ def _language(code: str, targets: list[str]) -> dict[str, Any]:
     return {"code": code, "name": name, "rtl": script in _RIGHT_TO_LEFT, "targets": targets}
 
 
-def _search(plugin: registry.Plugin, given: Mapping[str, Any]) -> dict[str, Any]:
+def _search(plugin: registry.Plugin, fast: bool, given: Mapping[str, Any]) -> dict[str, Any]:
+    given = {**(plugin.spec.presets.get("fast", {}) if fast else {}), **given}
     values = {name.replace("_", "-"): value for name, value in asdict(plugin.options(given)).items()}
     options = [
         asdict(each) | {"name": each.name.replace("-", "_"), "type": each.type.__name__, "default": values[each.name]}

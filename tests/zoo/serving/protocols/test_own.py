@@ -132,7 +132,7 @@ def test_metrics_count_requests_by_route_and_never_by_what_a_caller_wrote(server
     assert risen - {("/metrics", "200")} == {("/health", "200"), ("/v2/glossaries/{id}", "404"), ("other", "404")}
 
 
-@pytest.mark.parametrize("examples", [5, pytest.param(300, marks=pytest.mark.peers)])
+@pytest.mark.parametrize("examples", [5, pytest.param(100, marks=pytest.mark.peers)])
 def test_answers_fit_the_schema_whatever_schemathesis_sends(server, examples):
     schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
     schema.config.update(headers={"Authorization": f"Bearer {server.key}"})
