@@ -1,6 +1,7 @@
 """Paths as users type them, and writing a file so that a crash or a full disk leaves the old one whole."""
 
 import bz2
+import errno
 import gzip
 import lzma
 import os
@@ -25,6 +26,7 @@ COMPRESSIONS: dict[str, Callable[[BinaryIO, str], Any]] = {
 
 _ENDING = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 _MOST_LINKS = 40
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.EBADF, errno.EINVAL)  # Windows gives the last for a name with a *.
 
 
 def expand(name: str | os.PathLike[str]) -> Path:
@@ -34,9 +36,12 @@ def expand(name: str | os.PathLike[str]) -> Path:
     """
     path = Path(os.path.expanduser(name))  # noqa: PTH111
     try:
-        path.exists()
+        path.stat()
     except OSError as error:
-        raise ZooError(f"Cannot use {path}: {error.strerror}. Check the path.") from error
+        if error.errno not in _ABSENT:
+            raise ZooError(f"Cannot use {path}: {error.strerror}. Check the path.") from error
+    except ValueError as error:
+        raise ZooError(f"Cannot use {str(path)!r}: it holds a character that no name can. Check the path.") from error
     return path
 
 

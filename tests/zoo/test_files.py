@@ -41,6 +41,14 @@ def test_a_name_that_is_too_long_is_refused_and_leaves_nothing(tmp_path):
 
 
 @posix
+@pytest.mark.parametrize("name", ["loop", "loop/file", "a\0b", "a\ud800b"])
+def test_a_path_that_can_name_nothing_is_refused(tmp_path, name):
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(ZooError, match="Cannot use"):
+        expand(tmp_path / name)
+
+
+@posix
 def test_a_link_is_written_through(tmp_path):
     (tmp_path / "link").symlink_to("file")
     write(tmp_path / "link")
