@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from zoo.errors import ZooError
-from zoo.files import expand, writing
+from zoo.files import COMPRESSIONS, expand, is_stream, writing
 from zoo.inference.review import Review
 
 log = logging.getLogger(__name__)
@@ -34,8 +34,10 @@ def options(function: Any) -> Any:
     return function
 
 
-def arguments(given: dict[str, Any], form: str, encoding: str, others: list[Path | None]) -> dict[str, Any]:
-    """The arguments of `Translator.stream` for these flags. `others` are the files that the run reads or writes."""
+def arguments(
+    given: dict[str, Any], form: str, encoding: str, source: Path | None = None, target: Path | None = None
+) -> dict[str, Any]:
+    """The arguments of `Translator.stream` for these flags, in a run that reads `source` and writes `target`."""
     from zoo.corpora.glossary import GlossaryFile
     from zoo.text.spans import Protection
 
@@ -46,13 +48,23 @@ def arguments(given: dict[str, Any], form: str, encoding: str, others: list[Path
     glossary = None
     if given["glossary"] is not None:
         glossary = GlossaryFile(given["glossary"], given["columns"], given["glossary_encoding"] or encoding)
-    taken = [path.resolve() for path in (*others, glossary and expand(glossary.name)) if path]
-    if given["review"] is not None and expand(given["review"]).resolve() in taken:
-        raise ZooError(f"--review {given['review']} would overwrite a file that this run uses. Name another.")
-    if given["review"] is not None and expand(given["review"]).suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise ZooError("--review writes CSV, which spreadsheets open. End its name with .csv.")
+    terms = expand(glossary.name) if glossary else None
+    if target and terms and target.resolve() == terms.resolve():
+        raise ZooError(f"-o {target} would overwrite the glossary. Name another file.")
+    if given["review"] is not None:
+        _check_review(expand(given["review"]), [source, target, terms])
     protection = Protection(not given["no_protect"], Protection.of(given["patterns"]).patterns)
     return {"protect": protection, "markup": given["markup"], "glossary": glossary, "align": given["align"]}
+
+
+def _check_review(path: Path, used: list[Path | None]) -> None:
+    """Refuse a review's path if it is one of the `used` files, or if its name could be a document's in a folder."""
+    if is_stream(path):
+        return
+    if path.resolve() in [each.resolve() for each in used if each]:
+        raise ZooError(f"--review {path} would overwrite a file that this run uses. Name another.")
+    if not path.name.lower().endswith(tuple(f".csv{ending}" for ending in ("", *COMPRESSIONS))):
+        raise ZooError("--review writes CSV, which spreadsheets open. End its name with .csv.")
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def run(
         raise ZooError("Give either text or -i, not both.")
     path, target = streams.named_file(source or None), streams.named_file(output)
     given = {name: request.pop(name) for name in keeping.NAMES}
-    kept = keeping.arguments(given, form, encoding, [path, target])
+    kept = keeping.arguments(given, form, encoding, path, target)
     plan = documents.planned(text, path, target, input_format, form, encoding)
     lines, total = ((), None) if plan else _input(text, source, target, encoding)
     from zoo.inference.loading import Predictor, load_any

@@ -57,7 +57,7 @@ def serve(
         raise ZooError(f"The server needs {error.name}, from an extra: pip install 'nmt-zoo[serve]'") from error
     from zoo.inference.loading import load
 
-    line = keeping.arguments(taken(*keeping.NAMES), "jsonl", encoding, []) | taken("seed", "split", "max_length")
+    line = keeping.arguments(taken(*keeping.NAMES), "jsonl", encoding) | taken("seed", "split", "max_length")
     shared = taken("search", "search_options", "n_best", "batch_size", "from_", "to", "via")
     defaults = running.Defaults(glossary=line.pop("glossary"), line=line, **shared)
     running.serve(

@@ -60,6 +60,9 @@ def test_the_command_takes_every_flag_and_warns_once(untrained, tmp_path):
         (["--glossary", "absent.csv"], "no file absent.csv"),
         (["--columns", "1,2"], "--glossary"),
         (["-o", "same.csv", "--review", "same.csv"], "would overwrite"),
+        (["-o", "same.csv", "--glossary", "same.csv"], "would overwrite the glossary"),
+        (["--review", "manual/guide.md"], "End its name with .csv"),
+        (["--review", "-"], "End its name with .csv"),
     ],
 )
 def test_a_flag_that_cannot_work_is_refused(untrained, tmp_path, monkeypatch, flags, cause):
