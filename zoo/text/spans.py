@@ -10,21 +10,23 @@ from zoo.errors import ZooError
 _PICTURE = "\U0001f000-\U0001faff\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff"
 _JOINER = "\u200d\ufe0f\u20e3\U000e0020-\U000e007f"
 _FORMAT = r"[-+#0']{0,4}(?:[1-9]\d*|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLqjzt])?"
+_BRACED = r"(?:[^{}]|\{[^{}]{0,99}\}){0,200}"  # What a template's braces hold, which may be braces of its own.
 # A Korean particle or a Chinese clause may follow an address with no space, but may also be a part of its path.
 _PATH = r"(?:[!#-;=?-_a-~\u00c0-\u024f]|(?<![A-Za-z0-9.,;!?)])[^\W\x00-\u024f])"
 _KINDS = {
-    "code": r"(?<![\w`])(?P<ticks>`{1,9})(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|(?<!\w)[A-Z]:\\[^\s\"<>|]*[\w\\]",
+    "code": r"(?<![\w`])(?P<ticks>`{1,9})(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|(?<!\w)[A-Z]:\\[^\s\"<>|]*[\w\\]"
+    r"|(?<![^\s(\"'“‘])(?a:(?:~|\.\.?)/[\w./-]*[\w/]|/[\w-]+[./][\w./-]*[\w/]|#[0-9A-Fa-f]{6}(?:[0-9A-Fa-f]{2})?\b)",
     "address": rf"(?<![A-Za-z0-9.+-])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|mailto:|www\.){_PATH}+"
     r"|(?<![A-Za-zÀ-ɏ0-9._%+-])[A-Za-zÀ-ɏ0-9._%+-]{1,64}@[A-Za-zÀ-ɏ0-9-]+(?:\.[A-Za-zÀ-ɏ0-9-]+)+"
-    r"|(?<![A-Za-zÀ-ɏ0-9.-])(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|eu|dev|kr|uk|jp)"
+    r"|(?<![A-Za-zÀ-ɏ0-9.-])(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|eu|dev|kr|uk|jp|[a-z]{2}(?=/))"
     rf"(?![A-Za-zÀ-ɏ0-9])(?:/{_PATH}*)?",
-    "placeholder": r"\{\{\{?[^{}]{0,200}\}\}\}?|\{%[^{}]{0,200}%\}|[$%#]\{[^{}]{0,200}\}"
+    "placeholder": rf"\{{\{{\{{?{_BRACED}\}}\}}\}}?|\{{%{_BRACED}%\}}|[$%#]\{{{_BRACED}\}}|%L[1-9](?!\d)"
     r"|(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]*|%%|&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d+|#x[0-9A-Fa-f]+);"
     r"|\{ ?[$-]?\w[\w.\[\]-]{0,99} ?(?:[,:!](?:[^{}]|\{\w*\}){0,99})?\}|%[A-Z_]{2,}%"
-    rf"|%(?:\d+\$|\([^()%]{{1,99}}\)){_FORMAT}[A-Za-z@]",
+    rf"|%(?:\d+\$|\([^()%]{{1,99}}\)|<\w{{1,99}}>){_FORMAT}[A-Za-z@]",
     # After a digit, % is a percentage, as in the German 10%ig.
     "unnumbered": rf"(?<!\d)%{_FORMAT}(?:[diouxXeEfFgGcsr@]|[A-Za-z](?![A-Za-z]))|\{{(?:[:!][^{{}}]{{0,99}})?\}}",
-    "numbered": r"(?<!\d)%L?[1-9](?!\d)",
+    "numbered": r"(?<!\d)%[1-9](?!\d)",
     "tag": r"</?[A-Za-z][\w:.-]{0,99}(?:\s+[\w:.-]+=[^<>]{0,2000})?\s?/?>",
     "emoji": rf"(?:[{_PICTURE}]|[^\w\s](?=\ufe0f)|\d(?=\ufe0f?\u20e3))[{_PICTURE}{_JOINER}]*",
     "escape": r"\\[nrt]",
