@@ -20,7 +20,8 @@ _NO_END = [
         (None, rf"[{_CLOSING}]", r"[a-zß-öø-ÿа-я]"),  # "¿Vienes?" preguntó.
         (_DOTTED_ORDINALS, r"\b\d{1,4}\.", r"[^\W\dA-ZÀ-ÞČĐİŁŘŚŠŞŽŻ]"),
         ({"de"}, r"(?i:\b(?:d(?:as|e[mnrs]|ie)|[ai]m|zu[mr]|vom|beim|ins|(?:sein|ihr|jed)\w{0,2})) \d{1,3}\.", r"\w"),
-        (None, r"[\w.] \d{1,2}\.|\b\d{4}\.", "[가-힣]"),  # A Korean sentence ends with a verb, not a number.
+        (None, r"[\w.] \d{1,2}\.|\b\d{4}\.", r"\(?[가-힣]"),  # A Korean sentence ends with a verb, not a number.
+        (None, r"\d\. ?\d{1,2}\.", r"\(?[가-힣]|[~∼–] ?\d|\d\d?:\d\d"),  # A date's weekday, last day or hour.
         (None, "", r"[\"'”’]? ?이?(?:라고|라며|라면서|라는)(?![가-힣]{2})"),  # The particles that follow a quotation.
         (None, rf"[{_CLOSING}]", r"(?:하고|하며|하면서|하는|하니|이?란|고|며|[은는을를]|처럼)(?![가-힣])"),
         (None, "", r"[\"'”’] ?(?:하고|하며|하면서)(?![가-힣])"),
