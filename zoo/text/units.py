@@ -19,6 +19,7 @@ UNSPACED = regex.compile(f"[{_UNSPACED}]")
 """A character of a script that puts no spaces between words."""
 _ASCII_WORD = re.compile(r"\w+|\S", re.ASCII)  # The same as WORD, several times as fast.
 _CLUSTER = regex.compile(r"[\s\x1c-\x1f]+|.[\p{M}\u1160-\u11ff]*")  # White space, or what NFC may make one character.
+_ALIKE = str.maketrans("’\u2010\u2011İ", "'--i")  # casefold would keep the dot of Turkish's İ as a mark of its own.
 
 
 Range = tuple[int, int]
@@ -83,4 +84,4 @@ def fold(word: str) -> str:
     """The form in which words are compared: in lower case, and with one kind of apostrophe and of hyphen."""
     if word.isascii():
         return word.lower()
-    return unicodedata.normalize("NFC", word).casefold().replace("’", "'").replace("\u2010", "-").replace("\u2011", "-")
+    return unicodedata.normalize("NFC", word).translate(_ALIKE).casefold()

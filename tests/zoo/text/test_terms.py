@@ -12,6 +12,7 @@ TERMS = [
     "e-mail",
     "C++",
     "Straße",
+    "iyi izin",
     "사과",
     "인공 지능",
     "API",
@@ -26,6 +27,7 @@ TERMS = [
     [
         "⟦CAT⟧, ⟦cat⟧-like, wild-⟦cat⟧ and the ⟦Cat⟧’s, but not cats, scatter or cat_1",
         "In ⟦new  york⟧ by ⟦E‑mail⟧, in ⟦C++⟧ but not C, on the ⟦STRASSE⟧",
+        "⟦İYİ İZİN⟧ ve ⟦İyi izin⟧",
         "New ⟦York City Hall⟧",
         "⟦사과⟧를 ⟦사과⟧들에게는 ⟦사과⟧입니다 ⟦인공 지능⟧으로 ⟦API⟧를, 사과나무 풋사과",
         unicodedata.normalize("NFD", "⟦사과⟧를 ⟦사과⟧"),
