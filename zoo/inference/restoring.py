@@ -127,7 +127,7 @@ class Restorer:
         return rendered
 
     def _spacing(self, sentence: Sentence, hold: Hold, draft: Draft, start: int, end: int) -> list[Edit]:
-        """What makes a hold touch the words beside it only where it does in the source."""
+        """What makes a hold touch the words and the full stop beside it only where it does in the source."""
         text, edits = self.passage.text, []
         sides = [
             (text[sentence.start : hold.start][-1:], start - 1, start),
@@ -143,6 +143,8 @@ class Restorer:
                 edits.append((edge, edge, " "))
             elif written == "-" != typed and hold.kind == "address":  # A German compound would become a part of it.
                 edits.append((beside, beside + 1, " "))
+            elif beside == end and typed in (".", ",") and draft.text[end : end + 3].rstrip() == f" {typed}":
+                edits.append((end, end + 1, ""))
         return edits
 
     def _links(self, attempt: Attempt, target: Side, shares: np.ndarray) -> Links:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from os import PathLike
 from typing import Any
 
@@ -201,6 +201,8 @@ class Translator:
             raise ZooError(f"The language model knows '{self._lm_language}', not '{direction.target}'. Change --lm.")
         if markup is not None and (markup := str(markup).lower()) not in DIALECTS:
             raise ZooError(f"There is no markup '{markup}'. {suggest(markup, DIALECTS)}")
+        for term in chain(*glossary.items()) if isinstance(glossary, Mapping) else ():
+            require_text(term, "A term of the glossary")
         return Settings(
             direction,
             None if via is None else self._languages.pivot(via, direction),

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from lxml import etree
 
+from zoo.errors import ZooError
 from zoo.inference.decoding import Decoder
 from zoo.search import Hypothesis, Search
 from zoo.text import markup
@@ -211,3 +212,14 @@ def test_a_search_sees_each_sentence_s_constraints_and_can_write_them(roomy, mon
     assert [result.translation for result in results[:2]] == ["alter Köter {x}", "alter Köter"]
     assert "Köter" not in results[2].translation
     assert not any(warning.kind == "forced" for result in results for warning in result.warnings)
+
+
+def test_a_full_stop_stays_beside_the_span_that_it_follows(scripted):
+    translator, _ = scripted(lambda text: text.replace(".", " .").replace(",", " ,"))
+    line = "red {name}, dog https://example.org/a."
+    assert translator.translate([line]) == [line]
+
+
+def test_a_term_that_is_no_text_is_refused(roomy):
+    with pytest.raises(ZooError, match=r"A term of the glossary holds U\+D800"):
+        roomy.translate(["dog"], glossary={"dog": "\ud800"})
