@@ -65,7 +65,7 @@ def _compiled() -> Iterator[Any]:
         (indexing, "look_up locate"),
         (channels, "normalize rotate"),
         (products, "multiply generate"),
-        (selection, "likeliest highest"),
+        (selection, "likeliest ranked highest"),
     ):
         for name in names.split():
             compiled = function(getattr(source, name))

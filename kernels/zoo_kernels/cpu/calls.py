@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from zoo_kernels.cpu import library
-from zoo_kernels.cpu.encoding import Operation
+from zoo_kernels.cpu.encoding import DIGITS, Operation
 from zoo_kernels.cpu.tape import Place, Unsupported, check, encode
 
 _ZERO = torch.zeros((), dtype=torch.int64)
@@ -115,13 +115,26 @@ def best_k(rows: Sequence[int], k: int) -> tuple[Tensor, Tensor]:
     return torch.empty(*rows, k, dtype=torch.float32), torch.empty(*rows, k, dtype=torch.int64)
 
 
+def is_many(k: int, vocabulary: int) -> bool:
+    """Whether the best k tokens are found faster by sorting all than by keeping a heap."""
+    return k > max(64, vocabulary // 32)
+
+
 def likeliest(logits: Tensor, k: int, bans: Tensor | None, table: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """`zoo_kernels.top_k`, with the address of each row's bans [..., 1], and the table that must outlive the call."""
-    to, logits = sink.get(), with_dense_rows(logits)
-    (best, ids), (scratch, _held) = best_k(logits.shape[:-1], k), to.scratch(8)
+    to, logits, sorting = sink.get(), with_dense_rows(logits), is_many(k, logits.shape[-1])
+    (best, ids), (scratch, _held) = (
+        best_k(logits.shape[:-1], k),
+        to.scratch(8 + sorting * 8 * (DIGITS + 2 * logits.shape[-1])),
+    )
     read = [to.read(logits), ABSENT if bans is None else to.read(bans)]
     kept = [] if table is None else [to.read(table).pick()]
-    to.call("likeliest", logits.shape, [to.written(best, read), to.written(ids, read), *read, scratch, *kept], [k])
+    to.call(
+        "ranked" if sorting else "likeliest",
+        logits.shape,
+        [to.written(best, read), to.written(ids, read), *read, scratch, *kept],
+        [k],
+    )
     return best, ids
 
 

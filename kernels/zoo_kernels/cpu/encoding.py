@@ -28,6 +28,9 @@ PLAIN, BIASED, ADDITIVE = range(3)
 CHUNK = 256
 """The logits that the generator computes for a row before it looks at them."""
 
+DIGITS = 2048
+"""The values of a digit in a radix sort."""
+
 TOKEN, PARENT, SENTENCE, BANNED, ENTRY = range(ROW_WORDS := 5)
 """What a model's step is told of each live hypothesis. `rows` describes them."""
 TAPE, TAPE_WORDS, GIVEN, POSITION, BEST, IDS, NEXT_ENTRY, ENTRY_BYTES = range(CONTEXT_WORDS := 8)

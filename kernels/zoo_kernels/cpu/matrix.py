@@ -93,7 +93,9 @@ class Matrix:
         return self._multiply(x)
 
     def likeliest(self, x: Tensor, k: int, bans: Tensor) -> tuple[Tensor, Tensor]:
-        """`calls.likeliest` of the product, whose logits are never stored whole."""
+        """`calls.likeliest` of the product, whose logits are not stored whole unless k is large."""
+        if calls.is_many(k, self.outputs):
+            return calls.likeliest(self.multiply(x), k, bans)
         best, ids = calls.best_k(x.shape[:-1], k)
         _call("generate", self.pack(), [best, ids], [bans], x, k)
         return best, ids

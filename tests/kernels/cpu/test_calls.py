@@ -103,10 +103,9 @@ def test_cached_attention_is_attention_to_the_prompt_and_each_beams_own_past(bot
         ancestors, past = ancestors[order], past[:, *order]
 
 
-@pytest.mark.parametrize("vocabulary", [7, 1024, 5003])
-@pytest.mark.parametrize("k", [1, 5])
+@pytest.mark.parametrize(("vocabulary", "k"), [(7, 1), (7, 5), (1024, 1), (5003, 5), (5003, 100), (200, 70), (90, 90)])
 def test_top_k_is_its_reference_under_any_ban(both, vocabulary, k):
-    logits = 5 * torch.randn(12, vocabulary) + 40
+    logits = 5 * torch.randn(12, vocabulary) + torch.linspace(-10, 40, 12)[:, None]
     logits[1, -1] = logits[2, 0] = 90  # In the last, partial chunk, and in the first.
     logits[4, : vocabulary // 2] = -torch.inf
     banned, rule = torch.zeros(12, vocabulary, dtype=torch.bool), torch.arange(12).flip(0)

@@ -90,7 +90,7 @@ def test_int8_never_overflows_its_sums_of_16_bits(packed):
     assert_close(matrix.multiply(signs), signs @ matrix.weight().T, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize(("vocabulary", "k"), [(1024, 1), (1003, 5), (300, 300)])
+@pytest.mark.parametrize(("vocabulary", "k"), [(1024, 1), (1003, 5), (300, 60), (300, 300)])
 def test_the_generator_finds_the_best_k_of_the_logits_that_it_never_stores(packed, vocabulary, k):
     matrix, x = packed(torch.randn(vocabulary, 24), torch.randn(vocabulary), "float32"), torch.randn(130, 24)
     banned, rule = torch.rand(3, vocabulary) < torch.tensor([[0], [0.5], [1]]), torch.arange(130) % 3

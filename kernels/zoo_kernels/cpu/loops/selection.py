@@ -7,9 +7,9 @@ with the lower id is the better.
 import math
 from typing import Any
 
-from numba import float32, int64, uint8
+from numba import float32, int32, int64, uint8
 
-from zoo_kernels.cpu.encoding import CHUNK, PARAMETERS, SHAPE
+from zoo_kernels.cpu.encoding import CHUNK, DIGITS, PARAMETERS, SHAPE
 from zoo_kernels.cpu.loops.maths import maximum, summand_exp
 from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, rows_of
 from zoo_kernels.cpu.loops.vectors import (
@@ -119,6 +119,47 @@ def likeliest(call: Any) -> int:
         for start in range(0, vocabulary, CHUNK):
             absorb(best, ids, k, softmax, banned, logits + 4 * start, start, min(CHUNK, vocabulary - start))
         finish(best, ids, k, softmax)
+        index = following(call, index)
+    return 0
+
+
+def ranked(call: Any) -> int:
+    """`likeliest` for a k so large that sorting the whole row is faster. It sorts by radix, eleven bits at a time.
+
+    A word to sort has the token in its low half, and in its high half a key that rises as the logit falls.
+    """
+    k, vocabulary, scratch, index = call[PARAMETERS], call[SHAPE + ROW], at(call, 4, FIRST), FIRST
+    softmax, counts = pointer(float32, scratch), pointer(int64, scratch + 8)
+    for _ in range(rows_of(call)):
+        best, ids, logits = pointer(float32, at(call, 0, index)), pointer(int64, at(call, 1, index)), at(call, 2, index)
+        banned, first, allowed = pointer(int64, at(call, 3, index))[0], scratch + 8 + 8 * DIGITS, 0
+        words, others = pointer(int64, first), pointer(int64, first + 8 * vocabulary)
+        softmax[0], softmax[1], best[0] = -math.inf, 0, math.inf  # Nothing can join the best, so this only sums.
+        for start in range(0, vocabulary, CHUNK):
+            absorb(best, ids, k, softmax, banned, logits + 4 * start, start, min(CHUNK, vocabulary - start))
+        for token in range(vocabulary):
+            word = int64(pointer(int32, logits)[token])
+            words[allowed] = (word ^ (0x7FFFFFFF & ~(word >> 31))) << 32 | token
+            allowed += not (banned and pointer(uint8, banned)[token])
+        for shift in range(32, 64, 11):
+            for digit in range(DIGITS):
+                counts[digit] = 0
+            for place in range(allowed):
+                counts[words[place] >> shift & DIGITS - 1] += 1
+            before = 0
+            for digit in range(DIGITS):
+                counts[digit], before = before, before + counts[digit]
+            for place in range(allowed):
+                digit = words[place] >> shift & DIGITS - 1
+                others[counts[digit]] = words[place]
+                counts[digit] += 1
+            words, others = others, words
+        log_sum = math.log(softmax[1])
+        for place in range(k):
+            ids[place] = words[place] & 0xFFFFFFFF if place < allowed else 0
+            best[place] = (
+                (pointer(float32, logits)[ids[place]] - softmax[0]) - log_sum if place < allowed else -math.inf
+            )
         index = following(call, index)
     return 0
 
