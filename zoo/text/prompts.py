@@ -75,4 +75,6 @@ def turn(template: str, tokens: Mapping[str, str]) -> tuple[str, str]:
         )
     except Exception as error:  # A template can raise anything.
         raise ValueError(f"its chat template cannot write one user's message ({error})") from error
+    if after.rstrip().endswith("<think>"):  # DeepSeek-R1's has no switch, and its first line would be a thought.
+        after = f"{after.rstrip()}\n\n</think>\n\n"
     return before, after

@@ -23,7 +23,8 @@ def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerCon
     names = {number: name for name, number in ids.items()}
     end = next((number for number in known if names.get(number, "\0") in (template or "")), known[0])
     # Nothing is started or padded with a token here, and bytes leave nothing unknown. Any idle ids will do.
-    special = [token["id"] for token in described["added_tokens"] if token["special"]]
+    # Gemma 3's tokenizer has one more than its text models.
+    special = [token["id"] for token in described["added_tokens"] if token["special"] and token["id"] < size]
     idle = [*(n for n in reversed(special) if n not in known and names[n] not in (template or "")), end]
     unknown = idle[0] if (said := ids.get(named.get("unk_token", ""), end)) in known else said
     start = next((number for number in idle if number != unknown), end)

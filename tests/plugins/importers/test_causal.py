@@ -213,6 +213,22 @@ def test_a_prompt_that_cannot_be_filled_is_refused(saved, flags, words):
     assert words in refusal("run", "--model", saved[0], *flags, "dog")
 
 
+def test_a_thought_that_a_template_always_opens_is_closed(saved, llama):
+    (llama / "chat_template.jinja").write_text("{{ messages[0].content }}<|im_start|>{{ '<think>\\n' }}")
+    found = prompt_of(llama, "dog")
+    assert found[-1] == "Ċ" and "</think>" in found
+    assert saved[2].convert_tokens_to_string(found).endswith("dog<|im_start|><think>\n\n</think>\n\n")
+
+
+def test_a_tokenizer_may_have_a_special_token_beyond_the_models_ids_as_gemma_3s_has(llama):
+    described = json.loads((llama / "tokenizer.json").read_bytes())
+    size, expected = described["added_tokens"][-1]["id"] + 1, prompt_of(llama, "dog")
+    beyond = described["added_tokens"][0] | {"id": size, "content": "<image_soft_token>"}
+    change_json(llama / "tokenizer.json", added_tokens=[*described["added_tokens"], beyond])
+    change_json(llama / "config.json", vocab_size=size)
+    assert prompt_of(llama, "dog") == expected
+
+
 def test_a_chat_template_runs_in_the_sandbox(llama):
     (llama / "chat_template.jinja").write_text("{{ messages.__class__.__mro__ }}{{ messages[0].content }}")
     assert "unsafe" in refusal("run", "--model", llama, "--to", "de", "dog")
