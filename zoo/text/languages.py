@@ -185,7 +185,8 @@ def _parse(text: str) -> _Tag:
     script, region, rest = "", "", []
     for part in implied + others:
         if re.fullmatch(r"[a-z]{2}|\d{3}", part):
-            region = "" if part == "xx" else part.upper()  # mBART's en_XX is English anywhere.
+            # mBART's en_XX is English anywhere, and its ar_AR is not Argentina's Arabic.
+            region = "" if part == "xx" or language == part == "ar" else part.upper()
         elif part.title() in _english().scripts or part in _by_name("scripts"):
             script = _by_name("scripts").get(part, part.title())
         elif part in _by_name("territories"):

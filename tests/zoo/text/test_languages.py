@@ -78,3 +78,8 @@ def test_languages_without_spaces_are_known_by_any_name():
         assert (languages.unspaced(tag), languages.sentence_gap(tag)) == (True, " ")
     for tag in ("ko", "kor_Hang", "en", "cmn_Latn", "toy", None):
         assert (languages.unspaced(tag), languages.sentence_gap(tag)) == (False, " ")
+
+
+def test_mbarts_arabic_is_no_countrys():
+    assert (languages.standard("ar_AR"), languages.english_name("ar_AR")) == ("ar", "Arabic")
+    assert languages.standard("es_AR") == "es-AR"
