@@ -33,7 +33,8 @@ export function toggleAlternatives(element, line, sentence, asked, choose) {
   async function load() {
     show(panel, note("Looking for other translations…"));
     try {
-      const request = { ...asked, search: "beam", search_options: { size: COUNT }, n_best: COUNT, align: false };
+      const search_options = { size: COUNT, margin: null }; // A margin, as under --fast, would drop the others.
+      const request = { ...asked, search: "beam", search_options, n_best: COUNT, align: false };
       const { lines } = await translate(line.source, request, nextSignal());
       const found = lines[0].segments[sentence.index]?.hypotheses.map((each) => each.text) ?? [];
       const texts = [...new Set([sentence.best, ...found, sentence.written])].filter(Boolean);
