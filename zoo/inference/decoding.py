@@ -64,8 +64,7 @@ class Decoder:
         plugin = registry.find("search", search)
         frugal = large and batch_size is None and runtime.device.type == "cpu"
         batch_size = batch_size or (64 if runtime.device.type == "cpu" else 256)
-        preset = plugin.spec.presets.get("fast", {}) if runtime.fast else {}
-        return cls(runtime, plugin.load()(plugin.options({**preset, **(options or {})})), n_best, batch_size, frugal)
+        return cls(runtime, plugin.load()(search_options(plugin, options, runtime)), n_best, batch_size, frugal)
 
     def run(
         self,
@@ -153,6 +152,12 @@ class _Hollow(Architecture):
         raise _Started
 
     step = decode  # type: ignore[assignment]
+
+
+def search_options(plugin: registry.Plugin, given: Mapping[str, Any] | None, runtime: Runtime) -> Any:
+    """A search's options, checked. Under `--fast`, its preset of that name holds for those that are not `given`."""
+    preset = plugin.spec.presets.get("fast", {}) if runtime.fast else {}
+    return plugin.options({**preset, **(given or {})})
 
 
 def seed_of(seed: int, line: int, place: int = 0) -> int:

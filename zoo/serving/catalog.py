@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from zoo import registry
 from zoo.corpora.glossary import GlossaryFile, open_glossary
 from zoo.errors import ZooError
-from zoo.inference.decoding import Decoder, Task
+from zoo.inference.decoding import Decoder, Task, search_options
 from zoo.inference.directions import Direction
 from zoo.inference.pipeline import Settings
 from zoo.inference.translator import Translator
@@ -160,6 +160,21 @@ class Catalog:
         given = tuple((key.replace("_", "-"), str(value)) for key, value in (options or {}).items())
         return self._search(model, name or self.defaults.search, given, n_best or self.defaults.n_best)
 
+    def widest_search(self, model: Served, n_best: int) -> Search:
+        """The default search, giving `n_best` hypotheses or, if it keeps fewer, all of those."""
+        try:
+            return self.search(model, n_best=n_best)
+        except ZooError:
+            return self.search(model, n_best=min(n_best, self.search(model, n_best=1).beams))
+
+    def search_options(self, plugin: registry.Plugin) -> Any:
+        """The options that a search has if a request gives none."""
+        return search_options(plugin, self._flagged(plugin), self.first_direction[0].runtime)
+
+    def _flagged(self, plugin: registry.Plugin) -> Mapping[str, Any]:
+        """The options that the server's flags give a search, which are none unless it is the default one."""
+        return self.defaults.search_options if plugin is registry.find("search", self.defaults.search) else {}
+
     def _choose(self, name: str | None, source: str | None, target: str | None) -> Choice:
         for model in (named := self._named(name)):
             try:
@@ -193,12 +208,12 @@ class Catalog:
         return sorted(set(codes), key=lambda code: (code != usual, code))
 
     def _make_search(self, model: Served, name: str, given: tuple, n_best: int) -> Search:
-        plugin, usual = registry.find("search", name), self.defaults
-        options = {**(usual.search_options if plugin is registry.find("search", usual.search) else {}), **dict(given)}
+        plugin = registry.find("search", name)
+        options = {**self._flagged(plugin), **dict(given)}
         for option in describe(plugin.spec.options):
             if option.type is str and not option.choices and option.name in dict(given):  # It might be a path.
                 raise ZooError(f"Only whoever starts the server can set the search's option '{option.name}'.")
-        decoder = model.translator._decoder(name, options, n_best, usual.batch_size)
+        decoder = model.translator._decoder(name, options, n_best, self.defaults.batch_size)
         route = model.routes.get(model.example)
         beams = decoder._beams(route.rules, route.codec.source, [Task(1, route.codec.encode(["a"])[0], 2, 0)])
         if beams > self._most_beams:
@@ -260,5 +275,5 @@ def _own(wanted: str | None, known: set[str] | None) -> str | None:
             raise ZooError(f"'{wanted}' is no language. Give a code such as de.")
         return tag if re.fullmatch(r"\w+(-[A-Z]\w+)*", tag := languages.standard(wanted)) else code
     if wanted and known and len(variants := languages.matches(wanted, known)) > 1:
-        return languages.matches(f"{wanted}-{languages.script(wanted)}", variants)[0]
+        return next(iter(languages.matches(f"{wanted}-{languages.script(wanted)}", variants)), wanted)
     return wanted

@@ -10,6 +10,7 @@ from zoo.text.units import has_letters
 
 _SAMPLE = 1000  # Characters. More would take longer and say the same.
 _SURE, _RULED_OUT = 0.9, 0.001
+_ENGLISH = 0.05  # How much English counts for each language on offer. Among a hundred, some fit `Hello` better.
 
 
 class Guess(NamedTuple):
@@ -26,14 +27,17 @@ class Detector:
     def guess(self, text: str, expected: Sequence[str]) -> Guess:
         """The likeliest of the `expected` languages, given by their primary codes, unless the text is surely another.
 
-        A few words fit many languages, so the expected ones get the benefit of the doubt. A text with no
-        letters is given the first of them.
+        A few words fit many languages, so the expected ones get the benefit of the doubt, and among many English does.
+        A text with no letters is given the first of them.
         """
         if not has_letters(text := text.strip()[:_SAMPLE]):
             return Guess(expected[0], 0.0)
         ranked = [(self._codes[label], share) for label, share in self._identifier.rank(text)]
-        best, *_ = fitting = [each for each in ranked if each[0] in expected] or ranked
+        fitting = [each for each in ranked if each[0] in expected] or ranked
         share = sum(share for _, share in fitting)
         if ranked[0][1] > _SURE and share < _RULED_OUT and ranked[0][0] != "zxx":  # zxx is no language, such as code.
             return Guess(*ranked[0])
-        return Guess(best[0], best[1] / share if share else 0.0)
+        english = max(1, _ENGLISH * len(fitting))
+        weighed = [(code, share * (english if code == "en" else 1)) for code, share in fitting]
+        (best, most), total = max(weighed, key=lambda each: each[1]), sum(share for _, share in weighed)
+        return Guess(best, most / total if total else 0.0)

@@ -11,7 +11,7 @@ from zoo.errors import ZooError
 from zoo.inference.translator import Translator
 from zoo.plugin import Spec, option
 from zoo.runtime import Runtime
-from zoo.serving import catalog
+from zoo.serving import catalog, texts
 from zoo.serving.catalog import Catalog, Defaults
 from zoo.serving.detection import Detector
 
@@ -44,6 +44,21 @@ def test_a_model_that_reads_any_language_is_given_only_real_ones(served):
     assert sources == {"ko"}
     with pytest.raises(ZooError, match="from 'nonsense'"):
         found.choose(None, "nonsense", "en")
+
+
+def test_a_text_comes_back_as_it_is_only_if_its_script_is_the_targets_too(served):
+    found = served("zho_Hans-zho_Hant", "zho_Hans-eng_Latn")
+    read = {
+        to: texts._read(found, "你好", None, source, to, texts.Manner(), None).model
+        for source, to in [("zh", "zh-Hant"), ("zh", "ZH-HANS"), ("en", "EN-GB")]
+    }
+    assert read == {"zh-Hant": found.models["zho_Hans-zho_Hant"], "ZH-HANS": None, "EN-GB": None}
+
+
+def test_among_many_languages_a_word_or_two_of_english_is_detected_as_english(served):
+    found = served("mul-kor")
+    expected = {"Hello": "en", "Settings": "en", "Open file": "en", "Bonjour": "fr", "Gracias": "es", "안녕": "ko"}
+    assert {text: found.detect(text).language for text in expected} == expected
 
 
 def test_default_options_hold_for_the_default_search_alone(served):

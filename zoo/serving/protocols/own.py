@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, replace
 from sqlite3 import Row
 from time import perf_counter
@@ -90,15 +89,10 @@ async def models(request: Request, _: Owner) -> Any:
     """List the models, languages, searches, formats and limits."""
     service = service_of(request)
     catalog, usual = service.catalog, registry.find("search", service.catalog.defaults.search)
-    fast = catalog.first_direction[0].runtime.fast
     return {
         "models": [{"name": m.name, "sources": m.sources, "targets": m.targets} for m in catalog.models.values()],
         "languages": [_language(code, catalog.targets.get(code, [])) for code in catalog.languages],
-        "searches": [
-            _search(plugin, fast, catalog.defaults.search_options if plugin is usual else {})
-            for plugin in registry.of_kind("search")
-            if not plugin.error
-        ],
+        "searches": [_search(plugin, catalog) for plugin in registry.of_kind("search") if not plugin.error],
         "formats": [*endings(), ".txt"],
         "defaults": {"search": registry.shortest_name(usual), **_sides(*catalog.first_direction)},
         "limits": asdict(service.limits),
@@ -181,9 +175,8 @@ def _language(code: str, targets: list[str]) -> dict[str, Any]:
     return {"code": code, "name": name, "rtl": script in _RIGHT_TO_LEFT, "targets": targets}
 
 
-def _search(plugin: registry.Plugin, fast: bool, given: Mapping[str, Any]) -> dict[str, Any]:
-    given = {**(plugin.spec.presets.get("fast", {}) if fast else {}), **given}
-    values = {name.replace("_", "-"): value for name, value in asdict(plugin.options(given)).items()}
+def _search(plugin: registry.Plugin, catalog: Catalog) -> dict[str, Any]:
+    values = {name.replace("_", "-"): value for name, value in asdict(catalog.search_options(plugin)).items()}
     options = [
         asdict(each) | {"name": each.name.replace("-", "_"), "type": each.type.__name__, "default": values[each.name]}
         for each in describe(plugin.spec.options)

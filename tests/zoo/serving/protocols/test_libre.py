@@ -44,6 +44,10 @@ def test_an_alternative_has_the_next_hypothesis_of_each_sentence(server, run):
     assert translated(server, q=text, alternatives=1) == {"translatedText": best, "alternatives": [second]}
 
 
+def test_asking_for_more_alternatives_than_the_search_keeps_gives_those_that_it_does(server):
+    assert translated(server, q="A dog runs.", alternatives=10) == translated(server, q="A dog runs.", alternatives=1)
+
+
 def test_html_keeps_its_tags_across_lines_and_where_one_is_left_open(server):
     page = '<p>A man sits\non a <a href="/x?a=1&amp;b=2">bench</a>.</p>\n<pre>a\n dog</pre>'
     found, loose = translated(server, q=[page, "<b>A dog runs."], format="html")["translatedText"]
