@@ -27,7 +27,7 @@ from zoo.text.inline import Passage
 from zoo.text.languages import primary
 from zoo.text.markup import DIALECTS
 from zoo.text.spans import Protection
-from zoo.text.windows import windows
+from zoo.text.windows import uncollected, windows
 
 log = logging.getLogger(__name__)
 
@@ -221,7 +221,9 @@ class Translator:
         """Put lines through the pipeline a window at a time. With no review, the certain warnings are logged."""
         judged = bool(review and review.keeps_rows)
         for window in windows(lines):
-            for outcome in pipeline.translate(window, self._routes, decoder, progress or (lambda _: None), judged):
+            with uncollected(window):
+                outcomes = pipeline.translate(window, self._routes, decoder, progress or (lambda _: None), judged)
+            for outcome in outcomes:
                 if review:
                     review.add(outcome.result, outcome.confidence)
                 for notice in () if review else outcome.result.warnings:

@@ -18,30 +18,34 @@ from zoo_kernels.cpu.tape import Tape, Unsupported
 Found = list[tuple[list[int], float]]
 """A sentence's hypotheses: their tokens and scores."""
 
-_LEAST_ROOM = 128
+_LEAST_ROOM, _GROWTH = 128, 4
 
 
 def run(search: Any, stepper: Stepper) -> list[Found]:
     """Each sentence's hypotheses.
 
     Memory is set aside for as many steps as may be taken, and few translations come near a generous limit. So a
-    `restartable` search first gets room for a likely length, and the sentences that outgrow it start again with more.
+    `restartable` search first gets room for a likely length, and the sentences that outgrow it start again with more,
+    and so many fewer at a time that they take no more memory.
     """
     limits = stepper.limits.tolist()
     room = max(_LEAST_ROOM, 4 * stepper.source_length) if search.restartable else stepper.capacity
     results: list[Found] = [[] for _ in limits]
-    left = list(range(len(limits)))
-    while left:
-        attempt = copy.copy(stepper)
-        attempt.capacity = min(room, max(limits[number] for number in left))
-        if len(left) < len(limits):
-            attempt.sentences = state.keep(stepper.sentences, torch.tensor(left, device=stepper.device))
+    waiting = [(list(range(len(limits))), room)]
+    while waiting:
+        (numbers, room), attempt = waiting.pop(), copy.copy(stepper)
+        attempt.capacity = min(room, max(limits[number] for number in numbers))
+        if len(numbers) < len(limits):
+            attempt.sentences = state.keep(stepper.sentences, torch.tensor(numbers, device=stepper.device))
         if compiled.applies(network := stepper.runner.network, stepper.device):
             attempt.capacity = compiled.rounded(attempt.capacity, 32, network.max_length)
-        found = dict(zip(left, _attempt(search, attempt), strict=True))
-        for number, (hypotheses, _) in found.items():
+        left = []
+        for number, (hypotheses, done) in zip(numbers, _attempt(search, attempt), strict=True):
             results[number] = hypotheses
-        left, room = [n for n, (_, done) in found.items() if not done and limits[n] > attempt.capacity], 4 * room
+            if not done and limits[number] > attempt.capacity:
+                left.append(number)
+        share = -(-len(numbers) // _GROWTH)
+        waiting += [(left[first : first + share], _GROWTH * room) for first in range(0, len(left), share)]
     return results
 
 

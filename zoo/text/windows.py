@@ -1,7 +1,9 @@
 """Taking input a window at a time: enough lines to sort into good batches, and few enough that memory stays flat."""
 
+import gc
 import threading
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
 from queue import Empty, Queue
 from typing import TypeVar
 
@@ -25,6 +27,22 @@ def windows(lines: Iterable[Line | None]) -> Iterator[list[Line]]:
             window, characters = [], 0
     if window:
         yield window
+
+
+@contextmanager
+def uncollected(window: Sized) -> Iterator[None]:
+    """Put off collecting cycles while a large window is worked on.
+
+    Its many objects all die when it is done. Until then they would set off full collections, each of which walks all
+    that PyTorch has imported while every worker waits: a tenth of a small model's time.
+    """
+    if pausing := len(window) > LINES // 8 and gc.isenabled():
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pausing:
+            gc.enable()
 
 
 def with_pauses(lines: Iterable[str]) -> Iterator[str | None]:

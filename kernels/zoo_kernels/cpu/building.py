@@ -1,14 +1,16 @@
 """Compiling the kernels to an object file that needs only the C library, so that later runs need not import Numba."""
 
 import re
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
 from llvmlite import ir
 
 from zoo_kernels.cpu import tiles
-from zoo_kernels.cpu.processor import InstructionSet
+from zoo_kernels.cpu.processor import InstructionSet, instruction_set
 
 PRECISIONS = ("float32", "bfloat16", "int8")
 
@@ -86,3 +88,7 @@ def _entry(name: str, inner: str) -> ir.Module:
     builder.call(ir.Function(module, ir.FunctionType(tiles.I32, [words] * 3), inner), [result, exception, *entry.args])
     builder.ret(builder.load(result))
     return module
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_bytes(object_code(instruction_set()))

@@ -4,10 +4,13 @@ import ctypes
 import hashlib
 import logging
 import os
+import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -98,13 +101,8 @@ def compile_if_it_pays(foreseen: float) -> None:
 
 def _compile() -> Library | None:
     try:
-        import numba  # noqa: F401 - Whether it is there decides what the user is told.
-
-        from zoo_kernels.cpu import building
-
-        log.info("Compiling the CPU kernels. That takes some seconds, once.")
-        code = building.object_code(instruction_set())
-    except Exception as error:  # Numba may be missing or switched off, or not suit this NumPy.
+        code = _object_code()
+    except (ImportError, OSError, RuntimeError) as error:  # Numba may be missing or switched off, or not suit NumPy.
         log.warning(f"The CPU kernels cannot be compiled ({error}), so PyTorch's slower ones run. Reinstall numba.")
         return None
     with suppress(OSError):  # Without a cache, the next process compiles again.
@@ -113,6 +111,20 @@ def _compile() -> Library | None:
             (partial := Path(temporary, "partial")).write_bytes(hashlib.sha256(code).digest() + code)
             partial.replace(_file())
     return Library(code)
+
+
+def _object_code() -> bytes:
+    """Compile in a process of its own, since Numba would keep 160 MB of this one's memory for good."""
+    if not find_spec("numba"):
+        raise ImportError("Numba is not installed")
+    log.info("Compiling the CPU kernels. That takes about 20 seconds, once.")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "NUMBA_DISABLE_JIT": "0"}
+    with tempfile.TemporaryDirectory() as temporary:
+        command = [sys.executable, "-P", "-m", "zoo_kernels.cpu.building", str(output := Path(temporary, "kernels.o"))]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, check=False)
+        if done.returncode:
+            raise RuntimeError(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+        return output.read_bytes()
 
 
 def _from_cache() -> Library | None:

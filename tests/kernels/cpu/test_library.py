@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from zoo_kernels.cpu import building, library
+from zoo_kernels.cpu import library
 
 DIGEST = 32
 
@@ -13,7 +13,7 @@ DIGEST = 32
 def compilations(monkeypatch, tmp_path):
     """A new process with an empty cache, where compiling is counted and gives the code that is there already."""
     counted, code = [], library._file().read_bytes()[DIGEST:]
-    monkeypatch.setattr(building, "object_code", lambda _: counted.append(1) or code)
+    monkeypatch.setattr(library, "_object_code", lambda: counted.append(1) or code)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setattr(library, "_keeper", library._Keeper())
     return counted
@@ -54,7 +54,15 @@ def test_small_calls_compile_once_they_add_up_and_a_large_job_at_once(compilatio
     assert compilations
 
 
-def test_without_numba_the_user_is_told_once(compilations, monkeypatch, caplog):
-    monkeypatch.setitem(sys.modules, "numba", None)
+@pytest.mark.parametrize("fault", ["missing", "broken"])
+def test_without_numba_the_user_is_told_once(monkeypatch, tmp_path, caplog, fault):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(library, "_keeper", library._Keeper())
+    if fault == "missing":
+        monkeypatch.setitem(sys.modules, "numba", None)
+    else:
+        (tmp_path / "numba.py").write_text("raise ImportError('Numba needs an older NumPy')")
+        monkeypatch.syspath_prepend(tmp_path)
     assert library.obtain() is library.obtain() is None
     assert caplog.text.count("cannot be compiled") == 1
+    assert ("older NumPy" if fault == "broken" else "not installed") in caplog.text

@@ -146,7 +146,9 @@ def test_only_live_hypotheses_cost_a_row(monkeypatch):
 def test_memory_follows_the_output_and_a_sentence_that_outgrows_it_starts_again(monkeypatch, kernels):
     model, capacities = tiny.model("rnn-attention"), []
     start = model.network.start
-    model.network.start = lambda memory, beams, capacity: capacities.append(capacity) or start(memory, beams, capacity)
+    model.network.start = lambda memory, beams, capacity: (
+        capacities.append((capacity, len(memory.keys))) or start(memory, beams, capacity)
+    )
     translator = zoo.Translator(model, Runtime.choose("cpu", kernels, "float32"))
     options = {"search": "sampling", "max_length": 200, "search_options": {"temperature": 100}}
     monkeypatch.setattr(loops, "_LEAST_ROOM", 200)
@@ -154,7 +156,8 @@ def test_memory_follows_the_output_and_a_sentence_that_outgrows_it_starts_again(
     monkeypatch.setattr(loops, "_LEAST_ROOM", 8)
     capacities.clear()
     assert translator.translate(LINES[:6], **options) == expected
-    assert capacities[0] <= 64 and capacities[-1] >= 200
+    assert capacities[0][0] <= 64 and max(capacities)[0] >= 200
+    assert max(capacities)[1] <= 2  # Fewer sentences at a time get the larger room.
 
 
 @dataclass
