@@ -1,5 +1,6 @@
 """The inverse of cutting and of showing stand-ins: drafts become text, with each hold back in its place."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from zoo.text.units import Side
 
 Edit = tuple[int, int, str]
 """A start and an end in a draft, and what takes their place."""
+_LOOSE = re.compile(r" [.,](?!\S)")  # A model may leave such a space after a stand-in.
 
 
 @dataclass(slots=True)
@@ -127,7 +129,7 @@ class Restorer:
         return rendered
 
     def _spacing(self, sentence: Sentence, hold: Hold, draft: Draft, start: int, end: int) -> list[Edit]:
-        """What makes a hold touch the words and the full stop beside it only where it does in the source."""
+        """What makes a hold touch the words beside it only where it does in the source, and touch a full stop."""
         text, edits = self.passage.text, []
         sides = [
             (text[sentence.start : hold.start][-1:], start - 1, start),
@@ -143,7 +145,7 @@ class Restorer:
                 edits.append((edge, edge, " "))
             elif written == "-" != typed and hold.kind == "address":  # A German compound would become a part of it.
                 edits.append((beside, beside + 1, " "))
-            elif beside == end and typed in (".", ",") and draft.text[end : end + 3].rstrip() == f" {typed}":
+            elif beside == end and _LOOSE.match(draft.text, end) and not _LOOSE.match(text, hold.end):
                 edits.append((end, end + 1, ""))
         return edits
 

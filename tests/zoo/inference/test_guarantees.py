@@ -215,9 +215,9 @@ def test_a_search_sees_each_sentence_s_constraints_and_can_write_them(roomy, mon
 
 
 def test_a_full_stop_stays_beside_the_span_that_it_follows(scripted):
-    translator, _ = scripted(lambda text: text.replace(".", " .").replace(",", " ,"))
-    line = "red {name}, dog https://example.org/a."
-    assert translator.translate([line]) == [line]
+    translator, _ = scripted(lambda text: text.replace(" cat.", " .").replace(",", " ,"))
+    found = translator.translate(["red {name}, dog https://example.org/a cat.", "red {name} ."])
+    assert found == ["red {name}, dog https://example.org/a.", "red {name} ."]
 
 
 def test_a_term_that_is_no_text_is_refused(roomy):
