@@ -175,10 +175,17 @@ _RULES |= {
 # Along an axis
 
 
+def _as(x: Tensor, dtype: torch.dtype | None) -> Tensor:
+    """x, whose floats are rounded if they are to be added up in an integer `dtype`."""
+    return copy(x, dtype) if dtype and x.is_floating_point() and not dtype.is_floating_point else x
+
+
 def _reduce(operation: Op, x: Tensor, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Tensor:
     axes = [dim] if isinstance(dim, int) else list(dim or range(x.ndim))
     dtype = dtype or (torch.int64 if operation == Op.ADD and not x.is_floating_point() else x.dtype)
-    x = reduce(lambda x, axis: calls.reduce(operation, x, axis, dtype), axes, x)
+    if not x.ndim:
+        return copy(x, dtype)
+    x = reduce(lambda x, axis: calls.reduce(operation, x, axis, dtype), axes, _as(x, dtype))
     return x if keepdim else x.squeeze(axes)
 
 
@@ -212,7 +219,7 @@ def _log_softmax(x: Tensor, dim: int, half_to_float: bool) -> Tensor:
 
 @_rule("cumsum")
 def _running_sums(x: Tensor, dim: int, dtype: Any = None) -> Tensor:
-    x = x.movedim(dim, -1)
+    x = _as(x, dtype).movedim(dim, -1)
     out = torch.empty(x.shape, dtype=dtype or (x.dtype if x.is_floating_point() else torch.int64))
     calls.along_rows("accumulate", [out], [x])
     return out.movedim(-1, dim)
@@ -237,7 +244,8 @@ def _extreme(largest: bool, x: Tensor, dim: Any = None, keepdim: bool = False) -
 
 
 def _normalize(x: Tensor, shape: list[int], weight: Any, bias: Any, eps: float, centred: bool) -> Tensor:
-    if len(shape) != 1:
+    to: Any = calls.sink.get()
+    if len(shape) != 1 or any(each is not None and to.varies(each) for each in (weight, bias)):
         raise TypeError
     factors = torch.ones(shape) if weight is None else weight, torch.zeros(shape) if bias is None else bias
     out = torch.empty(x.shape, dtype=torch.float32)
@@ -269,10 +277,11 @@ _RULES |= {
 
 @_rule("cat")
 def _join(parts: list[Tensor], dim: int = 0) -> Tensor:
+    dtype = reduce(torch.promote_types, [part.dtype for part in parts])
     parts = [part for part in parts if part.numel()] or parts
     shape, sizes = list(parts[0].shape), [part.shape[dim] for part in parts]
     shape[dim] = sum(sizes)
-    out, to = torch.empty(shape, dtype=reduce(torch.promote_types, [part.dtype for part in parts])), calls.sink.get()
+    out, to = torch.empty(shape, dtype=dtype), calls.sink.get()
     to.written(out, [to.read(part, indexed=True) for part in parts])
     for place, part in zip(out.split(sizes, dim), parts, strict=True):
         compute_into(place, Op.COPY, part)
@@ -289,7 +298,7 @@ def _pad(x: Tensor, pad: list[int], value: float = 0) -> Tensor:
                 e.expand(max(n, 0), *e.shape[1:]).movedim(0, -axis) for e, n in zip(edges, sides, strict=True)
             )
             x = _join([before, x, after], -axis)
-    return x
+    return x if any(pad) else copy(x)
 
 
 @_rule("gather")
@@ -356,6 +365,9 @@ def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     to: Any = calls.sink.get()
     if to.varies(weight) or weight.ndim != 2:
         raise Unsupported("a matrix product of two activations, outside zoo_kernels.attention")
+    if not weight.is_floating_point():
+        raise TypeError
+    to.read(weight)  # From here on, a change in place must not pass unseen.
     owner = weight if weight._base is None else weight._base
     known, key = _matrices.setdefault(owner, {}), (weight.data_ptr(), weight.shape, weight.stride())
     if key not in known:

@@ -21,6 +21,10 @@ from zoo_kernels.cpu.tape import Buffer, Place, Tape, Unsupported, encode
 
 _one_at_a_time = threading.RLock()  # PyTorch notes in global variables whether a mode is on.
 _READING = (Tensor.tolist, Tensor.numpy, Tensor.__array__, Tensor.__dlpack__)
+_TO_NUMBER = (Tensor.__index__, Tensor.__int__, Tensor.__float__, Tensor.__bool__)
+_FROM_LISTS = (torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor, Tensor.new)
+_CUTTING = ("narrow", "tensor_split")  # Views that read where to cut from a tensor, if they are given one.
+_VALUE_READ = "reading a tensor's value in Python"
 
 
 def _storage(tensor: Tensor) -> int:
@@ -55,7 +59,7 @@ class Recorder(calls.Sink):
         try:
             with _one_at_a_time, torch.inference_mode(), _NoReading(self), _Operators(self):
                 yield
-        except (RuntimeError, TypeError, ValueError, LookupError) as error:
+        except Exception as error:  # If the code itself is at fault, running it eagerly raises this again.
             raise Unsupported(str(error).partition("\n")[0]) from error
         finally:
             calls.sink.reset(token)
@@ -116,11 +120,18 @@ class Recorder(calls.Sink):
         flat = [
             item for each in (*arguments, *keywords.values()) for item in (each if isinstance(each, list) else [each])
         ]
-        storages = [_storage(each) for each in flat if isinstance(each, Tensor)]
-        constant = not any(each in self._buffers for each in storages) or name in lowering.OF_SHAPE_ALONE
+        tensors = [each for each in flat if isinstance(each, Tensor)]
+        storages, varying = (
+            [_storage(each) for each in tensors],
+            [each.numel() and self.varies(each) for each in tensors],
+        )
+        if name in _CUTTING and any(varying[1:]):
+            raise Unsupported(_VALUE_READ)
+        constant = not any(varying) or name in lowering.OF_SHAPE_ALONE
         random = torch.Tag.nondeterministic_seeded in operator.tags
         if changes and torch.Tag.inplace_view not in operator.tags:
-            constant = constant and (storages[0] in self._changeable or not name.endswith("_"))
+            changed = keywords.get("out", tensors[0] if name.endswith("_") else None)
+            constant = constant and (changed is None or _storage(changed) in self._changeable)
         elif operator.is_view or changes or name in lowering.VIEWS:
             result = operator(*arguments, **keywords)  # `reshape` and its like copy only if they must.
             if _storage(result if isinstance(result, Tensor) else result[0]) == storages[0]:
@@ -135,7 +146,7 @@ class Recorder(calls.Sink):
             with mode:
                 result = operator.decompose(*arguments, **keywords)
         if result is NotImplemented:
-            raise Unsupported("reading a tensor's value in Python" if name == "_local_scalar_dense" else f"aten.{name}")
+            raise Unsupported(_VALUE_READ if name == "_local_scalar_dense" else f"aten.{name}")
         return result
 
 
@@ -163,4 +174,18 @@ class _NoReading(TorchFunctionMode):
     def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func in _READING and self._recorder.varies(args[0]):
             raise Unsupported(f"Tensor.{func.__name__}")
+        if func in _TO_NUMBER:
+            read = args[:1]
+        elif func in _FROM_LISTS:
+            read = _listed((*args, *(kwargs or {}).values()))
+        else:  # An index that is a list becomes a tensor, too.
+            indexing = func in (Tensor.__getitem__, Tensor.__setitem__)
+            read = _listed(args[1] if isinstance(args[1], tuple) else args[1:2]) if indexing else ()
+        if any(isinstance(each, Tensor) and self._recorder.varies(each) for each in read):
+            raise Unsupported(_VALUE_READ)
         return func(*args, **(kwargs or {}))
+
+
+def _listed(arguments: Sequence[Any]) -> list[Any]:
+    """The items, at any depth, of those arguments that are lists or tuples."""
+    return [item for each in arguments if isinstance(each, list | tuple) for item in (*each, *_listed(each))]

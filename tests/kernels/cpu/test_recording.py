@@ -28,6 +28,16 @@ def changed_in_place(x, n, p):
     return fresh, shared, before, early * x, y, x
 
 
+def changed_after_use(use, change):
+    def function(x, n, p):
+        constant = WEIGHT.clone()
+        before = use(x, constant)
+        change(constant)
+        return before, use(x, constant)
+
+    return function
+
+
 # Each takes floats [3, 32], integers [3, 6] from 0 to 8, and a scalar, 2, that all items share.
 CASES = {
     "arithmetic": lambda x, n, p: (x + x[0], 2 - x, torch.sub(x, x[:, :1], alpha=3), x / p, x.T * n[:, 0], -n, n / 4),
@@ -72,6 +82,9 @@ CASES = {
     "recurrent": lambda x, n, p: (LSTM(x[None])[0], GRU(x[None])[0], *LSTM(x[None])[1]),
     "constants": lambda x, n, p: (torch.arange(32).sqrt() + x, x.new_ones(2), F.dropout(x, training=False)),
     "in place": changed_in_place,
+    "copies": lambda x, n, p: (F.pad(y := x + 0, (0, 0)).add_(1), y[0, 0].sum().add_(1), y[0, 1].max().add_(1), y),
+    "no numbers": lambda x, n, p: (n[:, :0].all(1), x[:, :0].sum(1), x[:0].mean(1), torch.cat([x[:, :0], n], 1)),
+    "sums' types": lambda x, n, p: ((p > 1).sum(), (3 * x).sum(1, dtype=n.dtype), (3 * x).cumsum(1, dtype=n.dtype)),
 }
 
 
@@ -124,6 +137,17 @@ def test_an_index_outside_its_tensor_is_an_error():
         (lambda x, n, p: x.sort(), "aten.sort"),
         (lambda x, n, p: [x * int(p)], "reading a tensor's value"),
         (lambda x, n, p: [x[: n.tolist()[0][0]]], "Tensor.tolist"),
+        (lambda x, n, p: [torch.tensor([[each.sum() for each in n]])], "reading a tensor's value"),
+        (lambda x, n, p: [x.new_tensor(data=(x[0, 0], 1))], "reading a tensor's value"),
+        (lambda x, n, p: [torch.LongTensor([p])], "reading a tensor's value"),
+        (lambda x, n, p: [x[:, [p, n[0, 0]]]], "reading a tensor's value"),
+        (lambda x, n, p: [x.narrow(1, p, 2)], "reading a tensor's value"),
+        (lambda x, n, p: x.tensor_split(p), "reading a tensor's value"),
+        (lambda x, n, p: [F.layer_norm(x, [32], x[0])], "aten.layer_norm"),
+        (lambda x, n, p: [n @ TABLE[:6].long()], "aten.matmul"),
+        (lambda x, n, p: [x[0, 0].index_select(0, p - 2)], "by zero"),
+        (changed_after_use(F.linear, lambda weight: weight.mul_(2)), "two activations"),
+        (changed_after_use(lambda x, y: x + y[0], lambda y: torch.add(y, y, out=y)), "aten.add"),
         (lambda x, n, p: [x[x > 0]], "mask"),
         (lambda x, n, p: [x @ x.T], "two activations"),
         (lambda x, n, p: [x + torch.rand(32)], "aten.rand"),
