@@ -122,7 +122,7 @@ def _record(search: Any, stepper: Stepper, progress: Any) -> tuple[Tape, int | N
     stepper.runner, runner.asked, runner.context = runner, [], recorder.given("context", runner.context, shared=True)
     with recorder.recording():
         _in_place(search, stepper, progress)()
-        recorder.put("done", progress.done)
+        recorder.put("done", progress.done.bool())
     if len(runner.asked) != 1:
         raise Unsupported("an `advance` that does not step the model exactly once")
     return recorder.tape(), runner.asked[0]
@@ -141,7 +141,7 @@ def _from_tape(
     stepper.changing = length, hypotheses
     shared = {"length": length, "banned": stepper.rules.banned.contiguous(), "context": runner.context}
     sentences = Sentences(
-        tape, progress.done.clone(), {**dict(enumerate(state.tensors(own))), "number": numbers}, shared
+        tape, progress.done.bool().clone(), {**dict(enumerate(state.tensors(own))), "number": numbers}, shared
     )
     runner.prepare(k, 0)
     for _ in range(steps):

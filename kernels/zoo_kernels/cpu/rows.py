@@ -35,16 +35,17 @@ class RowRecorder(Recorder):
         self.row = self.given("row", torch.empty(ROW_WORDS, dtype=torch.int64))
         self.entry_bytes = 0
         self.ancestors: dict[int, Tensor] = {}
-        self._layers: dict[int, list[Place]] = {}
+        self._layers: set[int] = set()
 
     def past(self, keys: Tensor, values: Tensor, ancestors: Tensor) -> Past:
         """What stands, on the tape, for one layer of the cache that `zoo_kernels.cached_attention` was given."""
         if (table := ancestors.data_ptr()) not in self.ancestors:
             like = torch.empty(ancestors.shape, dtype=torch.int64)
             self.ancestors[table] = self.given(("ancestors", len(self.ancestors)), like, index=self.row[PARENT]).clone()
-        if (layer := keys.data_ptr()) not in self._layers:
-            self._layers[layer] = [self._reserve(each.shape[1], each.shape[4]) for each in (keys, values)]
-        places = self._layers[layer]
+        if keys.data_ptr() in self._layers:  # An entry of the log has room for one position.
+            raise Unsupported("adding to one layer of a Cache twice in a step")
+        self._layers.add(keys.data_ptr())
+        places = [self._reserve(each.shape[1], each.shape[4]) for each in (keys, values)]
         return Past(places[0], places[1], self.ancestors[table], self.row[ENTRY, None], 1)
 
     def _reserve(self, heads: int, size: int) -> Place:
@@ -135,6 +136,8 @@ class Rows:
 
     def make_room(self, rows: int) -> None:
         """See to it that the log can take a step of this many rows."""
+        if rows > self._rows:
+            raise ValueError(f"a step of {rows} hypotheses, in a search that started with {self._rows}")
         if self._words[encoding.NEXT_ENTRY] + (needed := rows * self._entry_bytes) > self._log_end:
             self._log.append(block := torch.empty(max(2 * needed, _LOG_BYTES), dtype=torch.uint8))
             self._words[encoding.NEXT_ENTRY], self._log_end = block.data_ptr(), block.data_ptr() + len(block)

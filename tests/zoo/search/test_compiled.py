@@ -104,6 +104,14 @@ def with_more_state(network, first, following):
     network.step = stepping
 
 
+def with_two_positions_a_step(network):
+    start, step = network.start, network.step
+    network.start = lambda memory, beams, capacity: start(memory, beams, 2 * capacity)
+    network.step = lambda tokens, position, memory, state: step(
+        tokens, 2 * position + 1, memory, step(tokens // 2, 2 * position, memory, state)[1]
+    )
+
+
 @pytest.mark.parametrize(
     ("change", "part", "cause"),
     [
@@ -111,6 +119,7 @@ def with_more_state(network, first, following):
         (lambda network: with_sorting(network, "step"), "step", "aten.sort"),
         (lambda network: with_more_state(network, Counter(), Counter()), "step", "Counter"),
         (lambda network: with_more_state(network, "first", "later"), "step", "more changes"),
+        (with_two_positions_a_step, "step", "twice in a step"),
     ],
 )
 def test_a_part_that_cannot_be_recorded_runs_eagerly_and_its_cause_is_noted(recorded, change, part, cause):
@@ -127,6 +136,15 @@ def test_a_part_that_cannot_be_recorded_runs_eagerly_and_its_cause_is_noted(reco
 def stepper(network, limits):
     tokens = torch.randint(20, 200, (len(limits), 5), generator=torch.Generator().manual_seed(0))
     return Stepper(network, Source(tokens, tokens < 0), Rules.of(tiny.tokenizer(), "cpu"), limits, limits)
+
+
+@torch.inference_mode()
+def test_more_hypotheses_than_were_started_are_refused():
+    steps = stepper(tiny.model().network.eval(), [5, 5])
+    tokens = steps.start(1)
+    steps.reorder(torch.zeros(2, 3, dtype=torch.int64))
+    with pytest.raises(ValueError, match="started with 2"):
+        steps.top_k(tokens.expand(2, 3), 1)
 
 
 @torch.inference_mode()
@@ -168,19 +186,19 @@ class Progress:
 
 
 class NoRepeats(StepwiseSearch):
-    """Bans each token that it has written, so its bans are made on the tape."""
+    """Bans each token that it has written, so its bans are made on the tape. Its `done` holds integers."""
 
     replayable = True
 
     def begin(self, stepper):
         tokens = stepper.start(1)
-        return Progress(tokens, tokens * 0.0, tokens[:, 0] < 0)
+        return Progress(tokens, tokens * 0.0, tokens[:, 0] * 0)
 
     def advance(self, stepper, progress):
         written = torch.cat([stepper.history, progress.tokens[..., None]], -1)
         seen = torch.zeros(*written.shape[:2], stepper.vocabulary, dtype=torch.bool).scatter(2, written, True)
         log_probs, tokens = (each[..., 0] for each in stepper.top_k(progress.tokens, 1, banned=seen))
-        return Progress(tokens, progress.scores + log_probs, tokens[:, 0] == stepper.end)
+        return Progress(tokens, progress.scores + log_probs, (tokens[:, 0] == stepper.end).long())
 
     def finish(self, stepper, progress):
         return stepper.history, progress.scores
