@@ -36,6 +36,7 @@ def val(multi30k):
     return [list(read_lines(multi30k / f"val.{language}.gz"))[:100] for language in ("en", "de")]
 
 
+@pytest.mark.peers
 def test_t5_small_writes_what_transformers_writes_for_99_of_100_sentences(t5_small, val):
     model, tokenizer = theirs(SMALL)
     lines = sorted(val[0], key=len)
