@@ -2,7 +2,7 @@
 
 An architecture with a pretrained model of its own name translates Multi30k with it. Any other, and all of them under
 `--offline`, has random weights at the preset `tiny` and writes a fixed number of tokens, so its figures do not compare
-with a pretrained model's. Memory is that of the tensors of one batch, without the weights.
+with a pretrained model's. Memory is the peak of the tensors for 64 sentences on one worker, without the weights.
 """
 
 import logging

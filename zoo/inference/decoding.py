@@ -63,7 +63,7 @@ class Decoder:
         _require_range("--batch-size", batch_size, 1)
         plugin = registry.find("search", search)
         frugal = large and batch_size is None and runtime.device.type == "cpu"
-        batch_size = batch_size or (64 if runtime.device.type == "cpu" else 256)
+        batch_size = batch_size or (48 if runtime.device.type == "cpu" else 256)
         return cls(runtime, plugin.load()(search_options(plugin, options, runtime)), n_best, batch_size, frugal)
 
     def run(
