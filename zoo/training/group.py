@@ -1,6 +1,7 @@
 """The processes that `torchrun` starts. A run without it is a group of one, for which all of this costs nothing."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -70,4 +71,6 @@ def joined(device: str) -> Iterator[Group]:
         yield Group(dist.get_rank(), dist.get_world_size())
     finally:
         if started_here:
+            # Gloo's threads need the GIL to drop the last call's tensors, and the group's destructor holds it to wait.
+            time.sleep(0.1)
             dist.destroy_process_group()

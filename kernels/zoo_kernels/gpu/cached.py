@@ -48,7 +48,20 @@ def _entries(view, batch, head, position, beam, features):
 
 @triton.jit(do_not_specialize=["beams", "capacity", "known"])
 def cached_step(
-    inputs, keys, values, output, ancestors, position, bias, prefix, beams, capacity, known, scale, PLAN: tl.constexpr
+    inputs,
+    keys,
+    values,
+    output,
+    ancestors,
+    position,
+    bias,
+    prefix,
+    padding,
+    beams,
+    capacity,
+    known,
+    scale,
+    PLAN: tl.constexpr,
 ):
     pair, beam = (tl.program_id(0) // beams).to(tl.int64), (tl.program_id(0) % beams).to(tl.int64)
     batch, head = pair // PLAN.heads, pair % PLAN.heads
@@ -86,10 +99,10 @@ def cached_step(
         weights, shrink, peak, total = absorb(tl.where(written, scores, -float("inf")), peak, total)
         context = context * shrink + tl.sum(weights[:, None] * old_values.to(tl.float32), 0)
 
-    if prefix is not None:
+    if padding is not None:  # Triton 3.6 cannot compare a nested tuple, such as the prefix, with None.
         for start in range(0, known, PLAN.block):
             places = (start + tl.arange(0, PLAN.block)).to(tl.int64)
-            seen = tl.load(prefix[2] + batch * known + places, places < known, other=1) == 0
+            seen = tl.load(padding + batch * known + places, places < known, other=1) == 0
             needed = seen[:, None] & inside[None, :]
             first_keys = tl.load(
                 _present(prefix[0], batch, shared, places[:, None], features[None, :]), needed, other=0.0
@@ -122,7 +135,7 @@ def cached_attention(
 ) -> Tensor:
     """`zoo_kernels.cached_attention` in Triton: add a step to the cache, and return its attention to all so far."""
     batch, key_heads, capacity, beams, size = shape = keys.shape
-    heads, known, views = query.shape[1], 0, None
+    heads, known, views, padding = query.shape[1], 0, None, None
     if not (
         key.shape == value.shape == (batch, key_heads, beams, size)
         and query.shape == (batch, heads // key_heads * key_heads, beams, size)
@@ -133,8 +146,8 @@ def cached_attention(
         raise ValueError(f"The shapes of the step, the cache and the ancestors do not agree: {shapes}.")
     if prefix is not None:
         known = prefix[0].shape[2]
-        sides = (view(shaped(side, batch, key_heads, known, size)) for side in prefix[:2])
-        views = (*sides, shaped(prefix[2], batch, known).contiguous())
+        views = tuple(view(shaped(side, batch, key_heads, known, size)) for side in prefix[:2])
+        padding = shaped(prefix[2], batch, known).contiguous()
     output = empty_heads(values, batch, heads, beams, size)
     launch(
         cached_step,
@@ -149,6 +162,7 @@ def cached_attention(
         position,
         None if bias is None else loose_view(shaped(bias, heads, capacity)),
         views,
+        padding,
         beams,
         capacity,
         known,

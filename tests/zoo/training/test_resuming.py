@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import safetensors.torch
+import torch
 
 import tiny
 from commands import started
@@ -161,6 +162,6 @@ def test_a_damaged_or_newer_state_gets_a_message(run):
     run.state.write_bytes(content[:-100])
     with pytest.raises(ZooError, match=r"state.safetensors is damaged.*delete it to resume from step 0"):
         run(resume=True)
-    run.state.write_bytes(safetensors.torch.save({}, {"format": "2"}))
+    run.state.write_bytes(safetensors.torch.save({"step": torch.zeros(1)}, {"format": "2"}))
     with pytest.raises(ZooError, match=r"has format 2.*Upgrade"):
         run(resume=True)
