@@ -31,7 +31,8 @@ class Plan(NamedTuple):
 def _plan(heads: int, group: int, size: int) -> Plan:
     features = power_of_two(size)
     warps = max(1, min(features // 64, 8))
-    return Plan(heads, group, size, features, max(1, min(32, 1024 * warps // features)), warps)
+    numbers = 1024 if features < 512 else 512  # In a warp's tile. More would spill the widest heads' registers.
+    return Plan(heads, group, size, features, max(1, min(32, numbers * warps // features)), warps)
 
 
 @triton.jit
