@@ -28,6 +28,8 @@ class Optimizer:
         stacks: dict[torch.Size, list[Tensor]] = defaultdict(list)
         matrices, vectors = [], []
         for parameter in network.parameters():
+            if not parameter.requires_grad:
+                continue
             if parameter.ndim < 2:
                 vectors.append(parameter)
             elif settings.optimizer == "muon" and id(parameter) not in not_layers:

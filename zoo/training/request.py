@@ -53,6 +53,8 @@ class Request:
         fixed += [f"model.{name}" for name in self.model_options if "dropout" not in name]
         if self.init is None and "prompt" in self.settings:
             raise ZooError("A model that is trained from the start needs no prompt, so leave out --prompt.")
+        if self.init is None and "lora" in self.settings:
+            raise ZooError("--lora adapts a model that is trained already. Name it with --init, in place of --model.")
         if self.init is not None and fixed:
             raise ZooError(f"--init keeps the model's sizes and vocabulary, so leave out --{fixed[0]}.")
 
