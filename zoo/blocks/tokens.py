@@ -37,6 +37,10 @@ class Generator(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return self.projection(features)
 
+    def lazy(self, features: Tensor) -> kernels.LazyLogits:
+        """The logits of these features, left for a loss of `zoo_kernels` to compute a chunk at a time."""
+        return kernels.LazyLogits(features, self.projection.weight, self.projection.bias)
+
     def loss(self, features: Tensor, target: Tensor, smoothing: float = 0.0) -> tuple[Tensor, Tensor]:
         """The summed loss and negative log-likelihood of the targets that are not negative, without storing logits."""
         weight, bias = self.projection.weight, self.projection.bias
