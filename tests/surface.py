@@ -39,7 +39,8 @@ def members(name, thing, constructed=True):
 
 def surface():
     """The public names, the methods that a plugin must write, each command's flags and each built-in's options."""
-    guide = (Path(zoo.__file__).parents[1] / "docs" / "plugins.md").read_text(encoding="utf-8")
+    docs = Path(zoo.__file__).parents[1] / "docs"
+    guide = "".join(page.read_text(encoding="utf-8") for page in (docs / "contracts.md", docs / "plugins.md"))
     rows = re.findall(r"^\| `([\w.]+)` \| (.*) \|$", guide.partition("## What is public")[2], re.M)
     public = {module: re.findall(r"`(\w+)`", names) for module, names in rows}
     names, abstract = {}, {}

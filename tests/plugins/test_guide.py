@@ -1,4 +1,4 @@
-"""docs/plugins.md is true: its code runs, and its list of public names is the whole list."""
+"""docs/plugins.md and docs/contracts.md are true: the code runs, and the list of public names is the whole list."""
 
 import ast
 import importlib
@@ -13,7 +13,8 @@ from commands import succeed
 from distributions import install, run_tests, visible
 from zoo.search import Stepper
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE, CONTRACTS = ((DOCS / name).read_text(encoding="utf-8") for name in ("plugins.md", "contracts.md"))
 PUBLIC = {
     module: re.findall(r"`(\w+)`", names)
     for module, names in re.findall(r"^\| `([\w.]+)` \| (.*) \|$", GUIDE.partition("## What is public")[2], re.M)
@@ -45,7 +46,7 @@ def test_the_public_names_are_those_that_the_modules_export():
 
 
 def test_the_stepper_has_every_member_that_the_guide_lists():
-    table = GUIDE.partition("| Of the stepper")[2].partition("\n\n")[0]
+    table = CONTRACTS.partition("| Of the stepper")[2].partition("\n\n")[0]
     members = {name for cell in re.findall(r"^\| (`.*?) \|", table, re.M) for name in re.findall(r"`(\w+)", cell)}
     assert members
     assert members <= {*dir(Stepper), *Stepper.__init__.__code__.co_names}
@@ -55,7 +56,7 @@ def test_the_guide_gives_the_signature_of_every_block():
     for name in zoo.blocks.__all__:
         parameters = inspect.signature(getattr(zoo.blocks, name)).parameters.values()
         bare = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
-        assert f"`{name}{bare}`" in GUIDE
+        assert f"`{name}{bare}`" in CONTRACTS
 
 
 def test_the_built_ins_import_only_what_a_third_party_may():

@@ -153,8 +153,8 @@ def test_a_metric_of_whole_texts_gets_a_score_without_an_interval():
 
 
 def test_the_manuals_metric_gets_an_interval():
-    manual, names = (Path(__file__).parents[3] / "docs" / "comparing.md").read_text("utf-8"), {}
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    manual, names = (Path(__file__).parents[3] / "docs" / "contracts.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", manual.partition("## Metrics")[2], re.DOTALL)[1], names)
     texts = Texts.of(Pair("en", "de"), Text("", SOURCES), [Text("", REFERENCES)])
     half = [*REFERENCES[:20], *[""] * 20]
     [found] = judging.judge(names["Exact"](None, None), [half], texts, judging.Lengths.of(texts)).estimates

@@ -127,7 +127,7 @@ def test_with_no_keys_it_answers_to_no_name_that_a_stranger_could_own(restarted,
 @pytest.mark.peers
 @pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
 def test_two_servers_behind_the_manuals_nginx_act_as_one_and_one_can_stop(tmp_path, run):
-    manual = (Path(__file__).parents[3] / "docs/serving.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/deploying.md").read_text(encoding="utf-8")
     flags, keys = [*FLAGS, "--state", tmp_path / "state"], {"ZOO_API_KEYS": "team-key"}
     with serving(*flags, **keys) as first, serving(*flags, **keys) as second, socket.socket() as free:
         free.bind(("127.0.0.1", 0))

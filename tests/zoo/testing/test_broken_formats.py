@@ -12,7 +12,7 @@ from zoo import registry
 from zoo.documents import Edit, Passage, TextFormat
 from zoo.testing import FormatConformance, formats
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "documents.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs" / "contracts.md").read_text(encoding="utf-8")
 
 
 class Quoted(TextFormat):
@@ -80,7 +80,8 @@ def test_a_check_names_the_fault(monkeypatch, broken, check, message):
 def test_the_format_in_the_manual_passes_the_kit(monkeypatch):
     plugin = ModuleType("my_format")
     monkeypatch.setitem(sys.modules, plugin.__name__, plugin)
-    exec("".join(re.findall(r"(?ms)^```python\n(.*?)^```", MANUAL.partition("## A format of")[2])), vars(plugin))
+    section = MANUAL.partition("## Document formats")[2].partition("\n## ")[0]
+    exec("".join(re.findall(r"(?ms)^```python\n(.*?)^```", section)), vars(plugin))
     [spec] = plugin.zoo_formats()
     monkeypatch.setattr(registry, "plugins", lambda: (registry.Plugin("format", "mine", spec),))
     kit, skipped = plugin.TestSettings(), []
