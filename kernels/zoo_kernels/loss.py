@@ -89,6 +89,8 @@ def cross_entropy_and_kl(
 
     def rule(both: list[Tensor], target: Tensor, wanted: list[bool]) -> tuple[Tensor, Tensor, Gradients]:
         own, others = both if temperature == 1 else (each / temperature for each in both)
+        d_own: Tensor | None
+        d_other: Tensor | None
         if reverse:
             kl, d_own, d_other = _kl_rows(own, others, weights[1] * temperature, wanted[0])
         else:
@@ -185,6 +187,7 @@ def _totals_and_gradients(rule: Rule, target: Tensor, tensors: Any, wanted: list
     rows = max(64, (_CPU_CHUNK if target.is_cpu else _GPU_CHUNK) // len(tensors[1]) // 64 * 64)
     for start in range(0, len(target), rows):
         chunk = slice(start, start + rows)
+        parts: list[Any]
         parts, into = (
             [each if each is None or n % 3 else each[chunk] for n, each in enumerate(whole)]
             for whole in (tensors, gradients)
