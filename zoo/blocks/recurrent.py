@@ -29,7 +29,7 @@ class Recurrent(nn.Module):
 
     def forward(self, x: Tensor, state: Tensor | None = None) -> Tensor:
         """Every h [batch, length, hidden] of inputs [batch, length, width], in one call."""
-        dtype = self.fused.get_parameter("weight_ih_l0").dtype
+        dtype = self.from_input.bias.dtype
         first: Any = None if state is None else state[None].to(dtype).contiguous()
         if self.is_lstm and state is not None:
             first = tuple(part.contiguous() for part in first.chunk(2, -1))

@@ -111,8 +111,17 @@ class Model(Generic[Network]):
             self.unread = None
         return self
 
-    def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
-        """Write each file atomically, and the configuration last."""
+    def save(
+        self,
+        folder: Path,
+        dtype: torch.dtype = torch.float32,
+        stored: Mapping[str, Tensor] | None = None,
+        edit: Callable[[Tensor], Tensor] = Tensor.detach,
+    ) -> None:
+        """Write the model's folder: each file atomically, and the configuration last.
+
+        `stored` takes the place of the network's weights, and each goes through `edit` as it is written.
+        """
         plugin = self.architecture
         made = {"name": plugin.name, "distribution": plugin.distribution, "options": asdict(self.options)}
         unit = "words" if isinstance(self.tokenizer, Words) else "pieces"
@@ -134,7 +143,8 @@ class Model(Generic[Network]):
         if isinstance(self.network, CountingModel):
             tensors.write(folder / WEIGHTS, self.network.state_dict())
         else:
-            tensors.write(folder / WEIGHTS, weights(self.read().network), dtype=dtype)
+            stored = weights(self.read().network) if stored is None else stored
+            tensors.write(folder / WEIGHTS, stored, dtype=dtype, edit=edit)
         with replacing(folder / CONFIG) as file:
             file.write(json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
 

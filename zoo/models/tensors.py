@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +16,16 @@ _CHECKSUM = "xxh3_64"  # Of every byte after the header.
 
 
 def write(
-    path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, str] | None = None, dtype: torch.dtype | None = None
+    path: Path,
+    tensors: Mapping[str, Tensor],
+    notes: Mapping[str, str] | None = None,
+    dtype: torch.dtype | None = None,
+    edit: Callable[[Tensor], Tensor] = Tensor.detach,
 ) -> None:
-    """Write atomically, with floating-point tensors as `dtype`. The library would hold two more copies of them all."""
+    """Write tensors atomically and one at a time, where the library would hold two more copies of them all.
+
+    Each goes through `edit`, which keeps its shape, and the floating-point ones are stored as `dtype`.
+    """
     types = {name: dtype if dtype and each.is_floating_point() else each.dtype for name, each in tensors.items()}
     names = sorted(tensors, key=lambda name: (-types[name].itemsize, name))  # Keeps each one aligned.
     entries, end, digest = {}, 0, xxh3_64()
@@ -36,11 +43,24 @@ def write(
         file.write(header())
         for name in names:
             if tensors[name].numel():
-                data = tensors[name].detach().to("cpu", types[name]).flatten().contiguous().view(torch.uint8).numpy()
-                digest.update(data.data)
-                file.write(data.data)
+                data = _bytes(edit(tensors[name]).to("cpu", types[name]))
+                digest.update(data)
+                file.write(data)
         file.seek(0)
         file.write(header())
+
+
+def fingerprint(tensors: Mapping[str, Tensor]) -> str:
+    """A checksum of the values of these tensors, which are on the CPU."""
+    digest = xxh3_64()
+    for name in sorted(tensors):
+        if tensors[name].numel():
+            digest.update(_bytes(tensors[name]))
+    return digest.hexdigest()
+
+
+def _bytes(tensor: Tensor) -> memoryview:
+    return tensor.detach().flatten().contiguous().view(torch.uint8).numpy().data
 
 
 def verify(path: Path) -> None:

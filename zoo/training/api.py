@@ -18,6 +18,7 @@ from zoo.files import expand
 from zoo.models.folder import Model, require_known
 from zoo.models.output import Output
 from zoo.runtime import Runtime
+from zoo.training.adapters import Adapters
 from zoo.training.counting import count
 from zoo.training.data import Prepared
 from zoo.training.data.store import unmap
@@ -28,7 +29,7 @@ from zoo.training.objective import Objective
 from zoo.training.progress import Progress
 from zoo.training.request import Request, by_flag
 from zoo.training.settings import Settings
-from zoo.training.start import begin
+from zoo.training.start import begin, filled
 
 log = logging.getLogger(__name__)
 
@@ -96,8 +97,9 @@ def train(
                 return output.folder
             chosen = _settings(created, request)
             created.training |= {"hardware": str(runtime), "processes": group.size}
+            adapters = Adapters(created.network, chosen.lora, chosen.seed)
             learner = Learner(Objective(created, chosen, runtime), created.network, chosen, runtime, group)
-            trainer = Trainer(created, learner, prepared, chosen, output, group)
+            trainer = Trainer(created, adapters, learner, prepared, chosen, output, group)
             if group.leads:
                 _announce(created, prepared, chosen, runtime, group)
                 if resume:
@@ -132,7 +134,6 @@ def _shared(request: Request, output: Output, runtime: Runtime, group: Group) ->
             made.append(_reopened(request, output))
         else:
             made.append(begin(request, runtime.device, group.size, output.work))
-            made[0][0].save(output.work)
 
     group.lead(make)
     if group.total(output.start is None)[0]:
@@ -144,14 +145,14 @@ def _shared(request: Request, output: Output, runtime: Runtime, group: Group) ->
 
 def _reopened(request: Request, output: Output) -> tuple[Model, Prepared]:
     assert output.start
-    model = Model.load(output.start)
+    model = Model.open(output.start)
     if not {"arguments", "settings", "text"} <= model.training.keys():
         raise ZooError(f"The record of the run in {output.start} is damaged. Train in a new --out.")
     require_known(output.start, model.training["settings"], Settings, "training setting")
     request.require_same_options(model, output.folder)
     prepared = request.prepare(_settings(model, request), model.tokenizer, model.max_length, output.work)
     request.require_same_text(model, prepared.fingerprint, output.folder)
-    return model, prepared
+    return filled(model, request, output.folder), prepared
 
 
 def _settings(model: Model, request: Request) -> Settings:
@@ -164,11 +165,12 @@ def _announce(model: Model, prepared: Prepared, settings: Settings, runtime: Run
         log.info(line)
     for line in prepared.warnings:
         log.warning(line)
-    size = sum(parameter.numel() for parameter in model.network.parameters())
+    size = sum(parameter.numel() for parameter in model.network.parameters() if parameter.requires_grad)
+    low_rank = f" in updates of rank {settings.lora}" if settings.lora else ""
     init = model.training["arguments"].get("init")
     what = f"Fine-tuning {init}" if init else f"Training {model.architecture.name}, preset {settings.preset}"
     where = f"{runtime}, in {group.size} processes" if group.size > 1 else runtime
-    log.info(f"{what}: {size:,} weights, {model.tokenizer.config.size:,} pieces, on {where}")
+    log.info(f"{what}: {size:,} weights{low_rank}, {model.tokenizer.config.size:,} pieces, on {where}")
     log.info(
         f"Batches of {settings.batch_tokens:,} tokens, {settings.optimizer}, "
         f"learning rate {settings.learning_rate:g} after up to {settings.warmup:,} steps of warm-up"

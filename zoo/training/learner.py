@@ -38,7 +38,7 @@ class Learner:
         self.exchange = DistributedDataParallel(_Exchange(self.parameters)) if group.size > 1 else None
         halves = runtime.dtype == torch.bfloat16
         self.optimizer = Optimizer(network, settings, torch.bfloat16 if halves else torch.float32)
-        self.average = Average(dict(network.named_parameters()), settings.average)
+        self.average = Average({n: p for n, p in network.named_parameters() if p.requires_grad}, settings.average)
         self.scales_loss = runtime.dtype == torch.float16  # Small gradients would round to zero.
         self.pieces = 1
 

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from zoo.errors import ZooError
-from zoo.models.folder import Model, set_weights, weights
+from zoo.models.folder import Model
 from zoo.models.output import Output
 from zoo.training import heap, state
+from zoo.training.adapters import Adapters
 from zoo.training.data import Batch, Prepared
 from zoo.training.group import Group
 from zoo.training.learner import Learner, diverged
@@ -28,7 +29,14 @@ class Trainer:
     """Runs the training loop, from the state that was last saved in the output folder if there is one."""
 
     def __init__(
-        self, model: Model, learner: Learner, data: Prepared, settings: Settings, output: Output, group: Group
+        self,
+        model: Model,
+        adapters: Adapters,
+        learner: Learner,
+        data: Prepared,
+        settings: Settings,
+        output: Output,
+        group: Group,
     ) -> None:
         assert settings.batch_tokens
         self.model, self.learner, self.settings, self.output, self.group = model, learner, settings, output, group
@@ -36,15 +44,18 @@ class Trainer:
         self.epoch = lru_cache(maxsize=1)(data.epoch)
         epoch_steps = data.tokens // (settings.batch_tokens * settings.accumulate)
         self.valid_every = settings.valid_every or min(max(epoch_steps, 50), 2000)
-        self.best = {name: tensor.detach().to("cpu", copy=True) for name, tensor in weights(model.network).items()}
+        self.adapters = adapters
+        if learner.device.type == "cpu":  # There, memory that runs out raises no error: the system swaps, or kills.
+            learner.pieces = max(learner.pieces, adapters.pieces(settings.batch_tokens // group.size))
+        self.best = {name: tensor.detach().to("cpu", copy=True) for name, tensor in adapters.changing().items()}
         self.at = state.restore(output.state, self.tensors()) if output.state.exists() else Position()
         self.saved_step, self.valid_tokens = self.at.step, sum(batch.tokens for batch in self.valid)
         self.pace = math.inf  # Seconds for a token, in the fastest step.
 
     def tensors(self) -> dict[str, Tensor]:
-        """Every tensor of the saved state, by name: the weights, the best ones, their average and the optimizer's."""
+        """The saved state's tensors by name: the weights that train, the best ones, their average, the optimizer's."""
         kinds = {
-            "weights": weights(self.model.network),
+            "weights": self.adapters.changing(),
             "best": self.best,
             "average": self.learner.average.means,
             "optimizer": self.learner.optimizer.state,
@@ -111,7 +122,7 @@ class Trainer:
             at.stale = 0 if perplexity < bar * 0.999 else at.stale + 1
             if perplexity < bar:
                 at.best, at.best_step = perplexity, at.step
-                for name, tensor in weights(self.model.network).items():
+                for name, tensor in self.adapters.changing().items():
                     self.best[name].copy_(tensor.detach())
                 self.write(self.export)
         if at.stale >= self.settings.patience and share_done(self.settings, at) is None:
@@ -141,13 +152,16 @@ class Trainer:
         at = self.at
         if at.best is None:
             raise diverged("The validation loss was never finite")
-        set_weights(self.model.network, self.best)
+        for name, tensor in self.adapters.changing().items():
+            tensor.detach().copy_(self.best[name])
         self.model.training["finished"] = {"steps": at.step, "seconds": round(at.seconds), "tokens": at.tokens}
         self.write(self.export)
 
     def export(self) -> None:
+        """Write the model folder, with the weights that the network has now and any low-rank updates merged in."""
         self.model.training |= {"step": self.at.best_step, "valid_perplexity": self.at.best}
-        self.model.save(self.output.folder, getattr(torch, self.settings.store))
+        dtype = getattr(torch, self.settings.store)
+        self.model.save(self.output.folder, dtype, self.adapters.unmerged(), self.adapters.merge)
 
     def write(self, action: Callable[[], None]) -> None:
         try:

@@ -93,7 +93,7 @@ class Settings:
 
     def for_fine_tuning(self, weights: int) -> "Settings":
         """These settings, with gentle values for those that are unset: a lower rate for a model of more `weights`."""
-        rate = 0.002 if self.lora else 0.0005 if weights < 10_000_000 else 0.0001
+        rate = 0.001 if self.lora else 0.0005 if weights < 10_000_000 else 0.0001
         return self._filled({"optimizer": "adamw", "learning_rate": rate, "warmup": 100, "batch_tokens": 2048})
 
     def fitted(self, given: "Settings", epoch_tokens: int) -> "Settings":

@@ -8,18 +8,20 @@ import torch
 
 from zoo.corpora import Pair
 from zoo.errors import ZooError
-from zoo.models import original
-from zoo.models.folder import Model, counts
+from zoo.models import original, tensors
+from zoo.models.folder import Model, counts, weights
 from zoo.models.opening import borrow, open_unread, prompted
 from zoo.models.own_pieces import merged
 from zoo.text import languages
 from zoo.text.tokenizer import Tokenizer, TokenizerConfig
+from zoo.training.adapters import require_rank
 from zoo.training.data import Prepared
 from zoo.training.request import Request
 from zoo.training.settings import Settings, default_preset
 
 
 def begin(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared]:
+    """The model of step 0 and the prepared data, both of which are saved in `cache`."""
     if request.init is None:
         model, prepared, settings = _new(request, device, processes, cache)
     else:
@@ -34,7 +36,31 @@ def begin(request: Request, device: torch.device, processes: int, cache: Path) -
         "text": prepared.fingerprint,
         "version": version("nmt-zoo"),
     }
+    if settings.lora:  # Frozen weights stay where they are, and `filled` reads them from there.
+        model.training["frozen"] = tensors.fingerprint(weights(model.network))
+    model.save(cache, stored={} if settings.lora else None)
     return model, prepared
+
+
+def filled(model: Model, request: Request, folder: Path) -> Model:
+    """The model that `begin` saved for the run in `folder`, with its weights read. Frozen ones come from `--init`."""
+    if "frozen" not in model.training or "finished" in model.training:
+        return model.read()
+    assert request.init
+    old = open_unread(request.init)
+    assert old.unread
+    if _shapes(old) == _shapes(model):
+        model.awaiting(old.unread).read()
+        if tensors.fingerprint(weights(model.network)) == model.training["frozen"]:
+            return model
+    raise ZooError(
+        f"Cannot resume the run in {folder}: the weights of --init {request.init} have changed. "
+        "Put them back, or train in a new --out."
+    )
+
+
+def _shapes(model: Model) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in weights(model.network).items()}
 
 
 def _new(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared, Settings]:
@@ -67,6 +93,8 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     if bool(old.language) != bool(request.language):
         raise request.other_kind(request.init)
     settings = request.build_settings().for_fine_tuning(sum(tensor.numel() for tensor in old.network.parameters()))
+    if settings.lora:
+        require_rank(old.network, settings.lora, request.init)
     if settings.prompt is not None:
         old = prompted(old, settings.prompt, request.init)
     tokenizer, config = old.tokenizer, old.tokenizer.config
