@@ -65,6 +65,11 @@ class Runtime:
         return torch.float32 if self.precision == "int8" else getattr(torch, self.precision)
 
     @property
+    def cpu_kernels(self) -> bool:
+        """Whether the compiled CPU kernels are asked for, as they are on a CPU under `--kernels auto`."""
+        return self.device.type == "cpu" and self.kernels == "auto"
+
+    @property
     def threads(self) -> int:
         """How many threads work on a CPU: by default `OMP_NUM_THREADS`, or else the cores that the process may use."""
         if self.given_threads or "OMP_NUM_THREADS" in os.environ or not hasattr(os, "sched_getaffinity"):

@@ -122,7 +122,7 @@ def _replace(network: nn.Module, wanted: Callable[[nn.Module], bool], make: Call
 def _packed_precision(runtime: Runtime) -> str | None:
     """The precision of the packed layers, or None where PyTorch's own layers run."""
     precision = runtime.precision
-    if runtime.device.type != "cpu" or precision == "float16" or (runtime.kernels != "auto" and precision != "int8"):
+    if precision == "float16" or not (runtime.cpu_kernels or precision == "int8"):  # int8 runs only on a CPU.
         return None
     if precision == "float32":
         return precision

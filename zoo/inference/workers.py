@@ -20,15 +20,13 @@ def count(runtime: Runtime) -> int:
     """How many batches run at once. On a CPU, workers of one thread each do more than one worker of several."""
     if runtime.device.type != "cpu" or runtime.kernels == "triton":
         return 1
-    return (
-        runtime.threads if runtime.kernels == "auto" and library.at_hand() else min(runtime.threads, _MOST_UNCOMPILED)
-    )
+    return runtime.threads if runtime.cpu_kernels and library.at_hand() else min(runtime.threads, _MOST_UNCOMPILED)
 
 
 def run(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
     """Each batch's result, in order. The kernels are compiled on the way if the work turns out to be worth it."""
     workers, on_cpu = max(1, min(count(runtime), len(batches))), runtime.device.type == "cpu"
-    if on_cpu and runtime.kernels == "auto" and runtime.precision != "float16" and not library.at_hand():
+    if runtime.cpu_kernels and runtime.precision != "float16" and not library.at_hand():
         work = _timed(work, len(batches), workers)
     if workers == 1 and (not on_cpu or runtime.threads == torch.get_num_threads()):
         yield from map(work, batches)

@@ -120,7 +120,7 @@ def _unusable(host: str, port: int, error: Exception) -> ZooError:
 def _warm_up(catalog: Catalog) -> int:
     """Do what a first request would wait for, and return how many workers the models' hardware has room for."""
     runtime = next(iter(catalog.models.values())).runtime
-    if runtime.device.type == "cpu" and runtime.kernels == "auto":
+    if runtime.cpu_kernels:
         library.obtain()
     for model in catalog.models.values():
         settings = catalog.choose(model.name, *model.example).settings
