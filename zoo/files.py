@@ -2,6 +2,7 @@
 
 import bz2
 import errno
+import glob
 import gzip
 import lzma
 import os
@@ -91,6 +92,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 partial.chmod(path.stat().st_mode)
             partial.replace(path)
         finally:
+            with suppress(OSError):
+                partial.unlink()
+
+
+def remove_partials(path: Path) -> None:
+    """Remove what `replacing` left beside `path` in a process that was killed. No other may be writing it."""
+    path = Path(os.path.realpath(path))
+    if len(path.name) < 50:  # The partial file of a longer name may be another file's.
+        for partial in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
             with suppress(OSError):
                 partial.unlink()
 

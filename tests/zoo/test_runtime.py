@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from zoo import ZooError
+from zoo.group import Group
 from zoo.runtime import Runtime
-from zoo.training.group import Group
 from zoo_kernels import backend
 
 

@@ -1,19 +1,19 @@
 """`zoo augment`."""
 
 import shlex
-import signal
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from zoo.cli import flags, streams
-from zoo.cli.display import line_progress
+from zoo.cli.display import line_progress, resumable
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import Alone, open_verbatim
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
+from zoo.group import joined
 from zoo.text.lines import read_lines
 
 
@@ -52,7 +52,7 @@ def augment(
     **request: Any,
 ) -> None:
     """Make training pairs from text in the target language, by back-translation or copying."""
-    from zoo.training.augmentation import Augmentation, Reverse
+    from zoo.training.augmentation import Augmentation
 
     languages, runtime = (parse_pair(pair), flags.take_hardware(request) | {"prompt": request.pop("prompt")})
     if method != "copy" and not model:
@@ -63,19 +63,17 @@ def augment(
     searching = click.get_current_context().get_parameter_source("search") is not ParameterSource.DEFAULT
     if method == "copy" and (model or searching or request["search_options"]):
         raise ZooError("--method copy translates nothing. Leave out --model and --search, or give --method both.")
-    lines, total = _input(source, Alone(languages.target, languages.target), encoding, columns)
-    reverse = Reverse(model, languages, runtime, request) if model else None
-    job = Augmentation(pair=languages, method=method, tag=tag, reverse=reverse, output=expand(output))
-    try:
-        with line_progress(total) as progress:
-            job.run(lines, resume=resume, progress=progress)
-    except KeyboardInterrupt:
-        click.echo("Stopped. The same command with --resume goes on.", err=True)
-        raise SystemExit(128 + signal.SIGINT) from None
-    click.echo(f"Train on it with: zoo train … --pair {languages} --data {shlex.quote(output)}", err=True)
+    with joined(runtime["device"]) as group:
+        runtime["device"], language = group.device(runtime["device"]), Alone(languages.target, languages.target)
+        lines, total = _input(source, language, encoding, columns) if group.leads else ((), None)
+        work = Augmentation(languages, method, tag, model, runtime, request)
+        with resumable(), line_progress(total) as progress:
+            work.write(lines, expand(output), group, progress, resume=resume)
+    if group.leads:
+        click.echo(f"Train on it with: zoo train … --pair {languages} --data {shlex.quote(output)}", err=True)
 
 
-def _input(source: str, language: Alone, encoding: str, columns: str | None) -> tuple[Iterator[str], int | None]:
+def _input(source: str, language: Alone, encoding: str, columns: str | None) -> tuple[Iterable[str], int | None]:
     """The lines, and how many there are if they can be read twice."""
     path = streams.named_file(source)
     if path is None or is_stream(path):

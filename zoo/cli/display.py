@@ -1,6 +1,7 @@
 """What commands show besides their text: scores, and progress."""
 
 import json
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -22,6 +23,16 @@ def print_scores(scores: Mapping[str, Score], as_json: bool) -> None:
     width = max(map(len, scores))
     for name, score in scores.items():
         click.echo(f"{name:<{width}}  {score.score:>7.2f}  {score.signature}")
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """A block of a long job, after which Ctrl-C says how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("Stopped. The same command with --resume goes on.", err=True)
+        raise SystemExit(128 + signal.SIGINT) from None
 
 
 @contextmanager

@@ -8,9 +8,12 @@ from typing import Any
 
 import click
 
-from zoo.cli import documents, flags, keeping, streams
+from zoo.cli import documents, flags, keeping, long, streams
 from zoo.cli.display import line_progress
 from zoo.errors import ZooError
+from zoo.files import is_stream
+from zoo.group import joined, launched
+from zoo.inference.review import Review
 from zoo.text.lines import normalize
 
 SAMPLES = (
@@ -27,6 +30,7 @@ _TRANSLATING = ("from_", "to", "via", "split")
 @flags.combining
 @click.option("-i", "--input", "source", metavar="FILE", help="Read a file or a folder, or standard input with -.")
 @click.option("-o", "--output", metavar="FILE", help="Write to a file, which appears when it is complete.")
+@click.option("--resume", is_flag=True, help="Go on from where a run with this -o stopped, or start if none did.")
 @documents.option
 @click.option("--from", "from_", metavar="LANG", help="The source language, for a model that knows several.")
 @click.option("--to", metavar="LANG", help="The target language, as de, de-DE, deu or German.")
@@ -41,6 +45,7 @@ def run(
     text: tuple[str, ...],
     source: str | None,
     output: str | None,
+    resume: bool,
     input_format: str | None,
     form: str,
     encoding: str,
@@ -64,10 +69,15 @@ def run(
     given = {name: request.pop(name) for name in keeping.NAMES}
     kept = keeping.arguments(given, form, encoding, path, target)
     plan = documents.planned(text, path, target, input_format, form, encoding)
-    lines, total = ((), None) if plan else _input(text, source, target, encoding)
+    if cause := "--resume" if resume else "torchrun" if launched() else None:
+        long.require_possible(cause, target, bool(plan), bool(text or source or (resume and streams.piped())))
+    group = click.get_current_context().with_resource(joined(request["device"]))
+    lines, total = ((), None) if plan or not group.leads else _input(text, source, target, encoding)
     from zoo.inference.loading import Predictor, load_any
 
-    loaded = load_any(model, lm=lm, lm_weight=lm_weight, prompt=prompt, **flags.take_hardware(request))
+    loading = {"lm": lm, "lm_weight": lm_weight, "prompt": prompt, **flags.take_hardware(request)}
+    loading["device"] = group.device(loading["device"])
+    loaded = load_any(model, **loading)
     if isinstance(loaded, Predictor):
         flags.refuse_given([*_TRANSLATING, *given], "A language model does not translate")
         request = {name: value for name, value in request.items() if name not in _TRANSLATING}
@@ -83,24 +93,31 @@ def run(
     elif plan:
         with keeping.reviewing(given["review"]) as review:
             return documents.translate(plan, loaded, review, request | kept)
-    elif not (text or lines is SAMPLES or input_format or kept["markup"]):
+    elif group.leads and not (text or lines is SAMPLES or input_format or kept["markup"]):
         lines = documents.hinting(lines, path)
     if lines is SAMPLES:
         lines = _samples(isinstance(loaded, Predictor), score)
         total = len(lines)
+
+    def results(some: Iterable[str | None], first: int, progress: Any, review: Review) -> Iterable[str]:
+        if score and isinstance(loaded, Predictor):
+            return (_scored(*row, form) for row in loaded.stream_scores(some, first_line=first))
+        own = {} if isinstance(loaded, Predictor) else {**kept, "review": review}
+        found = loaded.stream(some, first_line=first, progress=progress, **request, **own)
+        return (streams.json_line(each.as_json()) if form == "jsonl" else each.translation for each in found)
+
+    if target and not is_stream(target) and not target.is_dir():
+        as_job, lines = (bool(cause), lines) if cause or total is None else long.is_long(lines)
+        if as_job:
+            results([], 1, None, Review())  # Refuses a bad request before anything is written.
+            return long.carry_out(results, lines, total, target, model, loading, request, group)
     watching = not target and (total is None or (sys.stdout and sys.stdout.isatty()))  # The results are the progress.
     with (
         keeping.reviewing(given["review"]) as review,
         streams.line_writer(target) as write,
         nullcontext() if watching else line_progress(total) as progress,
     ):
-        if score and isinstance(loaded, Predictor):
-            results = (_scored(*row, form) for row in loaded.stream_scores(lines))
-        else:
-            request |= {} if isinstance(loaded, Predictor) else {**kept, "review": review}
-            found = loaded.stream(lines, progress=progress, **request)
-            results = (streams.json_line(each.as_json()) if form == "jsonl" else each.translation for each in found)
-        for result in results:
+        for result in results(lines, 1, progress, review):
             write(result)
 
 

@@ -12,12 +12,12 @@ from zoo.text.windows import windows
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def numbered_windows(lines: Iterable[str | None]) -> Iterator[tuple[int, list[str]]]:
+def numbered_windows(lines: Iterable[str | None], start: int = 1) -> Iterator[tuple[int, list[str]]]:
     """Each window of lines, after the number of its first. A None is no line, but a pause that ends a window."""
     texts = paused(lines)
 
     def numbered() -> Iterator[tuple[int, list[str]]]:
-        first = 1
+        first = start
         for window in windows(texts):
             yield first, window
             first += len(window)

@@ -57,9 +57,9 @@ class Predictor:
         """The natural log-probability of each line as one whole sentence, its end included."""
         return [score for _, _, score in self.stream_scores(whole(lines))]
 
-    def stream_scores(self, lines: Iterable[str | None]) -> Iterator[tuple[int, str, float]]:
+    def stream_scores(self, lines: Iterable[str | None], *, first_line: int = 1) -> Iterator[tuple[int, str, float]]:
         """Each line's number, the line and its score, reading ahead as `stream` does."""
-        for first, window in numbered_windows(lines):
+        for first, window in numbered_windows(lines, first_line):
             yield from zip(range(first, first + len(window)), window, self._scores(window, first)[1], strict=True)
 
     def perplexity(self, lines: Iterable[str]) -> Perplexity:
@@ -92,6 +92,7 @@ class Predictor:
         batch_size: int | None = None,
         seed: int = 0,
         max_length: int | None = None,
+        first_line: int = 1,
         progress: Callable[[float], None] | None = None,
     ) -> Iterator[Translation]:
         """As `Translator.stream`. A hypothesis's text opens with its prompt, but its score is the continuation's.
@@ -102,7 +103,7 @@ class Predictor:
         wanted = require_max_length(max_length) or _LIMIT
         return (
             result
-            for first, window in numbered_windows(prompts)
+            for first, window in numbered_windows(prompts, first_line)
             for result in self._continue(window, first, decoder, seed, wanted, progress or (lambda _: None))
         )
 

@@ -6,9 +6,9 @@ import io
 import math
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from zoo.results import Notice, Translation
+from zoo.results import Notice, Segment, Translation
 
 CERTAIN = ("unreadable", "markup", "language-tag", "limit", "forced")
 """The kinds of warning that state a fact. The others are signs, which a right translation may show too."""
@@ -79,6 +79,25 @@ class Review:
             sure = f"{confidence:.3f}" if math.isfinite(confidence) else ""
             writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure])
         return text.getvalue().encode("utf-8-sig", "replace")  # Without the mark, Excel assumes another encoding.
+
+
+@dataclass
+class Notes(Review):
+    """A review of a part of a text, which only notes in lists what `replay` will tell the review of the whole."""
+
+    rows: list[Any] = field(default_factory=list)
+
+    def add(self, result: Translation, confidence: float | None = None) -> None:
+        notices = [[notice.kind, notice.message] for notice in result.warnings]
+        texts = [result.source, result.translation] if self.keeps_rows else ["", ""]
+        self.rows.append([result.line, *texts, bool(result.segments), notices, confidence])
+
+
+def replay(rows: list[Any], review: Review) -> None:
+    """Add to a review the results that the `rows` of some `Notes` stand for."""
+    for line, source, translation, filled, notices, confidence in rows:
+        warnings = [Notice(*notice) for notice in notices]
+        review.add(Translation(line, source, translation, [Segment(source, [])] * filled, warnings), confidence)
 
 
 def spoken(line: int | str, notice: Notice) -> str:

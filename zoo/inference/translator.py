@@ -78,6 +78,7 @@ class Translator:
         seed: int = 0,
         split: bool = True,
         max_length: int | None = None,
+        first_line: int = 1,
         progress: Callable[[float], None] | None = None,
         review: Review | None = None,
         **choices: Any,
@@ -96,6 +97,7 @@ class Translator:
             seed: decides the draws of a sampling search, together with the line's number.
             split: translate a line sentence by sentence.
             max_length: the most tokens of a sentence's translation. By default it grows with the source.
+            first_line: the number of the first of these lines, where they are a part of a longer text.
             progress: called after each batch with the number of lines that it amounts to.
             review: takes the results' warnings, which are otherwise logged. `zoo run` makes its summary with one.
             protect: keep placeholders, addresses, code and emoji as they are: True, False, or patterns to add.
@@ -104,7 +106,7 @@ class Translator:
             align: give each segment its word alignment.
         """
         choices |= {"from_": from_, "to": to, "via": via, "seed": seed, "split": split, "max_length": max_length}
-        numbers, texts = count(1), paused(lines)
+        numbers, texts = count(first_line), paused(lines)
         decoder, settings = (
             self._decoder(search, search_options, n_best, batch_size),
             self._settings(**choices),

@@ -15,6 +15,7 @@ from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import parse_language
 from zoo.errors import ZooError, is_out_of_memory
 from zoo.files import expand
+from zoo.group import Group, joined
 from zoo.models.folder import Model, require_known
 from zoo.models.output import Output
 from zoo.runtime import Runtime
@@ -22,7 +23,6 @@ from zoo.training.adapters import Adapters
 from zoo.training.counting import count
 from zoo.training.data import Prepared
 from zoo.training.data.store import unmap
-from zoo.training.group import Group, joined
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
 from zoo.training.objective import Objective

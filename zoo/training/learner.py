@@ -15,10 +15,10 @@ from torch.nn.parallel import DistributedDataParallel
 
 from zoo.architecture import Architecture
 from zoo.errors import ZooError, is_out_of_memory
+from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo.training.average import Average
 from zoo.training.data import Batch
-from zoo.training.group import Group
 from zoo.training.optimizer import Optimizer
 from zoo.training.schedule import Position
 from zoo.training.settings import Settings

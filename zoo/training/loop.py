@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 
 from zoo.errors import ZooError
+from zoo.group import Group
 from zoo.models.folder import Model
 from zoo.models.output import Output
 from zoo.training import heap, state
 from zoo.training.adapters import Adapters
 from zoo.training.data import Batch, Prepared
-from zoo.training.group import Group
 from zoo.training.learner import Learner, diverged
 from zoo.training.progress import Progress
 from zoo.training.schedule import Position, learning_rate, share_done

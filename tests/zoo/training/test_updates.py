@@ -9,10 +9,10 @@ import torch.nn.functional as F
 
 import tiny
 from zoo.architecture import Source
+from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo.training.average import Average
 from zoo.training.data import Batch
-from zoo.training.group import Group
 from zoo.training.learner import Learner
 from zoo.training.objective import Objective
 from zoo.training.optimizer import Optimizer, orthogonalize

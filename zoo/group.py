@@ -1,14 +1,13 @@
-"""The processes that `torchrun` starts. A run without it is a group of one, for which all of this costs nothing."""
+"""The processes that `torchrun` starts. A run without it is a group of one, which costs nothing, not even torch."""
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-
-import torch
-import torch.distributed as dist
+from typing import Any
 
 from zoo.errors import ZooError
 
@@ -27,16 +26,33 @@ class Group:
 
     def device(self, asked: str) -> str:
         """The device for `--device asked`. Several processes can share a CPU, but not a Mac's GPU."""
-        shared = self.size > 1 and str(asked).strip().lower() == "auto" and not torch.cuda.is_available()
-        return "cpu" if shared else asked
+        if self.size == 1 or str(asked).strip().lower() != "auto":
+            return asked
+        import torch
+
+        return asked if torch.cuda.is_available() else "cpu"
 
     def total(self, *values: float) -> list[float]:
         """Each value summed over the processes. All get the same numbers, so all decide alike."""
         if self.size == 1:
             return list(values)
-        sums = torch.tensor(values, dtype=torch.float64)
-        dist.all_reduce(sums)
+        with _talking() as torch:
+            torch.distributed.all_reduce(sums := torch.tensor(values, dtype=torch.float64))
         return sums.tolist()
+
+    def send(self, value: Any, rank: int) -> None:
+        """Hand a value that JSON can hold to the process of this rank, which must `receive` it."""
+        data = bytearray(json.dumps(value).encode())
+        with _talking() as torch:
+            torch.distributed.send(torch.tensor([len(data)]), rank)
+            torch.distributed.send(torch.frombuffer(data, dtype=torch.uint8), rank)
+
+    def receive(self, rank: int) -> Any:
+        """The next value that the process of this rank sends."""
+        with _talking() as torch:
+            torch.distributed.recv(size := torch.tensor([0]), rank)
+            torch.distributed.recv(data := torch.empty(int(size), dtype=torch.uint8), rank)
+        return json.loads(data.numpy().tobytes())
 
     def lead(self, action: Callable[[], object]) -> None:
         """Run `action` in the first process only. The others wait for it, and fail if it does."""
@@ -51,12 +67,31 @@ class Group:
             raise ZooError("The first process has stopped. Its message gives the cause.")
 
 
+def launched() -> bool:
+    """Whether this process is one of several that torchrun has started."""
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1 and "RANK" in os.environ
+
+
+@contextmanager
+def _talking() -> Iterator[Any]:
+    """Give the module `torch`, for a block in which losing another process is a `ZooError`."""
+    import torch
+
+    try:
+        yield torch
+    except RuntimeError as error:
+        raise ZooError("Another process has stopped or does not answer. Its message gives the cause.") from error
+
+
 @contextmanager
 def joined(device: str) -> Iterator[Group]:
     """This process's group, with the GPU of its local rank made the current one."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "RANK" not in os.environ:
+    if not launched():
         yield Group()
         return
+    import torch
+    import torch.distributed as dist
+
     device = str(device).strip().lower()
     if device == "mps" or device.startswith("cuda:"):
         raise ZooError(f"The processes of torchrun cannot share {device}. Give --device cuda or --device cpu.")

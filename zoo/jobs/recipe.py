@@ -1,0 +1,105 @@
+"""What decides a job's output besides its input. The job records it, and `--resume` refuses a change by its flag."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from zoo import registry
+
+Name = str | os.PathLike[str]
+
+_HASHED = {"glossary": "other terms"} | dict.fromkeys(("model", "teacher", "lm"), "other weights")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Models and options. The device and the batch size are none of them, so a job may go on in another place."""
+
+    given: Mapping[str, Any]
+    """The job's own options, by flag."""
+    models: Sequence[Name] = ()
+    loading: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments of `zoo.load` for the models."""
+    request: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments of `Translator.stream`."""
+    flag: str = "model"
+    """The flag that names the models."""
+
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """Each flag's value, as JSON gives it back. A model may have moved, so it stands as a hash of its weights."""
+        options, loading, request = dict(self.given), self.loading, self.request
+        if self.models:
+            options |= {
+                self.flag: "+".join(map(_fingerprint, self.models)),
+                **_search_options(request.get("search", "beam"), request.get("search_options")),
+                "seed": request.get("seed", 0),
+                "max-length": request.get("max_length"),
+                "precision": loading.get("precision", "auto"),
+                **({"fast": True} if loading.get("fast") else {}),
+                "prompt": loading.get("prompt"),
+            }
+            if lm := loading.get("lm"):
+                options |= {"lm": _fingerprint(lm), "lm-weight": loading.get("lm_weight")}
+        return json.loads(json.dumps(options))
+
+    def difference(self, before: Any) -> str | None:
+        """Words for the first difference from the options that were recorded `before`, or None if there is none."""
+        if not isinstance(before, dict):
+            return "its first record has been changed"
+        now = self.options
+        if "search" in now and before.get("search") == now["search"]:  # The search may have gained options since.
+            before = before | {flag: v for flag, v in _search_options(now["search"], {}).items() if flag not in before}
+        for flag in before | now:
+            if (old := before.get(flag)) != (new := now.get(flag)):
+                if flag in _HASHED and old and new:
+                    return f"it had a --{flag} with {_HASHED[flag]}"
+                return f"it had {_spelled(flag, old)}, and now has {_spelled(flag, new)}"
+        return None
+
+    def settle(self) -> None:
+        """Compile the CPU's kernels now if they are to run, since PyTorch's, which run until then, round otherwise."""
+        if self.models and self._compiles:
+            from zoo_kernels.cpu import library
+
+            library.obtain()
+
+    @cached_property
+    def _compiles(self) -> bool:
+        from zoo.runtime import Runtime  # A job without a model needs no torch.
+
+        kernels = str(self.loading.get("kernels", "auto")).lower()
+        return kernels == "auto" and Runtime.choose(self.loading.get("device", "auto"), kernels, "auto").cpu_kernels
+
+
+def _search_options(name: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    search = registry.find("search", name)
+    values = asdict(search.options(given or {}))
+    return {"search": search.name} | {f"search.{option.replace('_', '-')}": value for option, value in values.items()}
+
+
+def _fingerprint(name: Name) -> str:
+    """A short hash of a model's weights."""
+    from zoo.models.folder import weights
+    from zoo.models.opening import open_unread
+
+    digest, model = hashlib.sha256(), open_unread(name)
+    for key, tensor in weights(model.network).items():
+        for block in model.unread.blocks(key, tensor.shape) if model.unread else [tensor.detach()]:
+            digest.update(block.to(tensor.dtype).contiguous().numpy().data)
+    return digest.hexdigest()[:16]
+
+
+def _spelled(flag: str, value: Any) -> str:
+    """A flag as a user gives it. Only a plugin's switches take true or false."""
+    switch = isinstance(value, bool) and "." not in flag
+    if value is None or value == [] or (switch and not value):
+        return f"no --{flag}"
+    if switch or flag in _HASHED:
+        return f"--{flag}"
+    values = value if isinstance(value, list) else [str(value).lower() if isinstance(value, bool) else value]
+    return " ".join(f"--{flag} {each}" for each in values)
