@@ -9,17 +9,30 @@ from typing import TYPE_CHECKING, Any
 from zoo.errors import ZooError
 
 if TYPE_CHECKING:
+    from zoo.distillation.api import distill
     from zoo.inference.loading import load, load_lm
     from zoo.inference.predictor import Predictor
     from zoo.inference.translator import Translator
     from zoo.models.exchange import export, export_lm, import_lm
     from zoo.training.api import train
 
-__all__ = ["Predictor", "Translator", "ZooError", "export", "export_lm", "import_lm", "load", "load_lm", "train"]
+__all__ = [
+    "Predictor",
+    "Translator",
+    "ZooError",
+    "distill",
+    "export",
+    "export_lm",
+    "import_lm",
+    "load",
+    "load_lm",
+    "train",
+]
 
 _HOMES = {
     "Predictor": "zoo.inference.predictor",
     "Translator": "zoo.inference.translator",
+    "distill": "zoo.distillation.api",
     "export": "zoo.models.exchange",
     "export_lm": "zoo.models.exchange",
     "import_lm": "zoo.models.exchange",

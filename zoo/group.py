@@ -54,6 +54,14 @@ class Group:
             torch.distributed.recv(data := torch.empty(int(size), dtype=torch.uint8), rank)
         return json.loads(data.numpy().tobytes())
 
+    def share(self, value: Any) -> Any:
+        """The first process's `value`, in every process."""
+        if not self.leads:
+            return self.receive(0)
+        for rank in range(1, self.size):
+            self.send(value, rank)
+        return value
+
     def lead(self, action: Callable[[], object]) -> None:
         """Run `action` in the first process only. The others wait for it, and fail if it does."""
         failed = self.leads

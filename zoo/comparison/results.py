@@ -71,7 +71,7 @@ class Results:
                 notes += [f"p is sacrebleu's paired bootstrap test against {self.systems[0].name}; * marks p < 0.05."]
             if len(self.texts) < 100:
                 notes += [f"With only {len(self.texts)} lines, take them as rough."]
-        if len({model.translator.vocabulary for model in models}) > 1:
+        if len({model.translator.vocabulary for model in models if model.perplexity}) > 1:
             notes += ["The vocabularies differ, so the perplexities cannot be compared."]
         return notes + [f"Speed is of one run on {model.runtime}." for model in models[:1]]
 

@@ -71,25 +71,36 @@ def warn_of_source(translator: "Translator", pair: Pair, name: str) -> None:
 class Contestant:
     """A loaded model in a comparison, with what no search changes: its size, training curves and perplexity."""
 
-    def __init__(self, spec: str, name: str, runtime: "Runtime", prompt: str | None = None) -> None:
+    def __init__(
+        self,
+        spec: str | Sequence[str],
+        name: str,
+        runtime: "Runtime",
+        prompt: str | None = None,
+        lm: Any = None,
+        lm_weight: float | None = None,
+    ) -> None:
+        """Load a model. Several, or one with an `lm`, must be such as `zoo.load` has accepted together."""
+        from zoo.inference.loading import LM_WEIGHT
         from zoo.inference.translator import Translator
         from zoo.models.folder import WEIGHTS, weights
         from zoo.models.memory import require_room
         from zoo.models.opening import open_unread, prompted
 
-        model = open_unread(spec)
-        self.prompted = model.tokenizer.config.prompted
-        if self.prompted and prompt is not None:
-            model = prompted(model, prompt, spec)
-        require_room([model], runtime)
-        if model.language:
+        specs = [spec] if isinstance(spec, str) else list(spec)
+        models, fused = [open_unread(each) for each in specs], lm and open_unread(lm)
+        self.prompted = models[0].tokenizer.config.prompted
+        if prompt is not None and (self.prompted or not isinstance(spec, str)):
+            models = [prompted(model, prompt, each) for each, model in zip(specs, models, strict=True)]
+        require_room(every := [*models, *filter(None, [fused])], runtime)
+        if models[0].language:
             raise ZooError(f"{spec} is a language model, and cannot translate. `zoo eval` gives its perplexity.")
         self.name, self.runtime = name, str(runtime)
-        self.parameters = sum(each.numel() for each in weights(model.network).values() if each.requires_grad)
-        self.translator, self._tokenizer = Translator(model, runtime), model.tokenizer
-        folder = _folder(spec)
-        self.bytes = (folder / WEIGHTS).stat().st_size if (folder / WEIGHTS).is_file() else None
-        self.curves: Curves = read_curves(folder)
+        self.parameters = sum(t.numel() for model in every for t in weights(model.network).values() if t.requires_grad)
+        self.translator = Translator(models, runtime, fused, LM_WEIGHT if lm_weight is None else lm_weight)
+        self._tokenizer, files = models[0].tokenizer, [_folder(each) / WEIGHTS for each in specs]
+        self.bytes = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
+        self.curves: Curves = read_curves(files[0].parent)
         self.perplexity: Estimate | None = None
         self.direction: dict[str, Any] = {}
 

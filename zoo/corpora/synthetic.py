@@ -1,9 +1,9 @@
-"""The pairs that `zoo augment` writes: JSON Lines in UTF-8, in which each record says what it is.
+"""The pairs that `zoo augment` and `zoo distill` write: JSON Lines in UTF-8, in which each record says what it is.
 
     {"line": 1, "method": "copy", "pair": "en-de", "tagged": false, "source": "Ein Hund.", "target": "Ein Hund."}
 
-The tag is a field beside the text, so no text can pass for it. Only the target is real text, so a record serves its
-own direction and no other.
+The tag is a field beside the text, so no text can pass for it. Only one side is real text, so a record serves its
+own direction and no other. One that says why it was `dropped` is passed over.
 """
 
 import json
@@ -55,7 +55,9 @@ class SyntheticPairs(Corpus):
         if not (wanted := self._made_for(pair)):
             made = ", ".join(sorted(self._pairs))
             raise ZooError(f"{self.name} holds synthetic pairs for {made}, not for {pair}. Check --pair.")
-        return (_row(record) for record in self._records() if record["pair"].lower() in wanted)
+        return (
+            _row(record) for record in self._records() if record["pair"].lower() in wanted and not record.get("dropped")
+        )
 
     def _made_for(self, pair: Pair) -> set[str]:
         """The file's own names for a pair, which may spell its languages in another way."""
@@ -74,6 +76,6 @@ class SyntheticPairs(Corpus):
                     yield record
                 elif line.strip():
                     raise ZooError(
-                        f"Line {number} of {self.name} is not a whole record of `zoo augment`. "
+                        f"Line {number} of {self.name} is not a whole record of synthetic pairs. "
                         "Mend it, or give other pairs a --data of their own."
                     )

@@ -188,8 +188,7 @@ class Job:
 
     def dismiss(self) -> None:
         """Tell the other processes that the job is done."""
-        for rank in range(1, self.group.size):
-            self.group.send(None, rank)
+        self.group.share(None)
 
     def refusal(self, cause: str) -> ZooError:
         return ZooError(f"Cannot resume {self.output}: {cause}. Put that back, or name a new {self.flag}.")

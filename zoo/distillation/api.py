@@ -1,0 +1,176 @@
+"""`zoo.distill`: check everything, have the teacher translate, train the student, and compare the two."""
+
+import logging
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from zoo.comparison.results import Results
+from zoo.comparison.scoring import load_metrics
+from zoo.comparison.systems import Contestant, Search, System
+from zoo.comparison.texts import Texts
+from zoo.corpora import Pair, parse_pair
+from zoo.distillation import student as students
+from zoo.distillation import teaching
+from zoo.distillation.teaching import HELD_OUT, Teaching
+from zoo.distillation.text import UserText
+from zoo.errors import ZooError
+from zoo.files import expand
+from zoo.group import joined
+from zoo.inference.review import Review
+from zoo.jobs.job import Job, Progress, chunked
+from zoo.models.output import Output
+from zoo.runtime import Runtime
+from zoo.training.api import Name, train
+
+log = logging.getLogger(__name__)
+
+Showing = Callable[[int], AbstractContextManager[Progress]]
+"""For a number of lines, a block in which a function is told how many more are done."""
+
+
+@dataclass(frozen=True)
+class Distilled:
+    """What `zoo.distill` has made."""
+
+    folder: Path
+    """The student."""
+    pairs: Path
+    """The teacher's translations, which `zoo.train` takes as `data`."""
+    kept: int
+    dropped: dict[str, int]
+    """How many pairs were dropped for each kind of warning, and as `held out`."""
+    results: Results
+    """Teacher and student on the held-out text. `results.summary()` is as `zoo compare --json`."""
+    references: bool
+    """Whether they were scored against references. If not, it was against the teacher's translations."""
+
+
+def distill(
+    *,
+    teacher: Name | Sequence[Name],
+    data: Name | Sequence[Name],
+    pair: str,
+    out: Name,
+    valid: Name | None = None,
+    resume: bool = False,
+    search: str = "beam",
+    search_options: Mapping[str, Any] | None = None,
+    batch_size: int | None = None,
+    prompt: str | None = None,
+    lm: Name | None = None,
+    lm_weight: float | None = None,
+    via: str | None = None,
+    columns: str | None = None,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    kernels: str = "auto",
+    precision: str = "auto",
+    threads: int | None = None,
+    fast: bool = False,
+    progress: Showing = lambda _: nullcontext(lambda _: None),
+    **student: Any,
+) -> Distilled | None:
+    """Train a student in `out` on a teacher's translations of `data`, which stay beside it as OUT.pairs.jsonl.
+
+    Arguments are named after the flags of `zoo distill`, and the rest are `zoo.train`'s for the student. Under
+    torchrun, all processes but the first return None.
+    """
+    languages, teachers, folder = parse_pair(pair), _listed(teacher), expand(out)
+    seed, beside = students.settings_of(student).seed, folder if folder.name not in ("", "..") else folder.resolve()
+    pairs = beside.with_name(f"{beside.name}.pairs.jsonl")
+    student = students.with_defaults(student) | {"pair": pair, "device": device, "kernels": kernels}
+    student["precision"] = "auto" if precision.lower() == "int8" else precision  # int8 only translates.
+    request = {"search": search, "search_options": search_options, "batch_size": batch_size, "seed": seed, "via": via}
+    combining = {"prompt": prompt, "lm": lm, "lm_weight": lm_weight}
+    with joined(device) as group:
+        hardware: dict[str, Any] = {"kernels": kernels, "precision": precision, "threads": threads, "fast": fast}
+        hardware["device"], text = group.device(device), None
+        if group.leads:
+            _require_free(Output(folder), pairs, resume)
+            text = UserText(_listed(data), valid and os.fspath(valid), languages, encoding, columns, seed)
+            metrics = load_metrics(("bleu", "chrf"), languages.target, {}, optional=True)
+        held_out = set(group.share(text and list(text.held_out)))
+        job = Job(Teaching(teachers, languages, held_out, hardware | combining, request), pairs, group, "--out")
+        _teach(job, text, student, languages, resume, progress)
+        del job  # Training needs the teacher's memory.
+        kept, dropped = _counted(pairs) if group.leads else (0, {})
+        train(**student, data=pairs, out=folder, resume=resume)
+    if not (text and text.test):
+        return None
+
+    runtime, way = Runtime.choose(**hardware), Search(search, search, dict(search_options or {}))
+    quiet = {"review": Review()}  # It takes the warnings, which would be logged for each line.
+    systems = [
+        *Contestant(teachers, "teacher", runtime, **combining).under([way], languages, request | quiet),
+        *Contestant(str(folder.resolve()), "student", runtime).under([Search("beam", "beam", {})], languages, quiet),
+    ]
+    test = _translated(systems, text.test, progress)
+    return Distilled(folder, pairs, kept, dropped, Results(test, systems, metrics, True), bool(text.test.references))
+
+
+def _require_free(output: Output, pairs: Path, resume: bool) -> None:
+    """Refuse now what `zoo.train` would refuse of the student's folder after the teacher's work."""
+    with output.claimed(resume):
+        taken = output.finished or output.holds_progress
+    if taken and not pairs.exists():
+        raise ZooError(f"{output.folder} holds a run, but there is no {pairs} that it learned from. Name a new --out.")
+    if pairs.exists() and not resume:
+        raise ZooError(f"{pairs} holds a teacher's pairs. Add --resume to train on them, or name a new --out.")
+
+
+def _teach(
+    job: Job, text: UserText | None, student: dict[str, Any], pair: Pair, resume: bool, showing: Showing
+) -> None:
+    """Have the teacher write the pairs, after a rehearsal of the student. Only the first process has the `text`."""
+    group = job.group
+    with ExitStack() as stack:
+        if group.leads:
+            for made in reversed([folder for folder in job.output.parents if not folder.exists()]):
+                made.mkdir()
+                stack.callback(_remove_if_empty, made)
+            stack.enter_context(job.locked())
+            if not resume:
+                job.require_new()
+        if not group.share(job.output.exists()):
+            scratch = job.unfinished.with_suffix(".rehearsal")
+            students.rehearse(student, pair, text.sample if text else [], scratch, group)
+            if text:
+                log.info(f"The teacher translates {text.total:,} lines into {job.output}.")
+        progress = stack.enter_context(showing(text.total if text else 0))
+        job.write(chunked(text.lines() if text else [], teaching.CHUNK), progress, resume=resume)
+
+
+def _counted(pairs: Path) -> tuple[int, dict[str, int]]:
+    """Log and return the `tally` of the pairs. Too few to train on are a `ZooError`."""
+    kept, dropped = teaching.tally(pairs)
+    warned = {cause: count for cause, count in dropped.items() if cause != HELD_OUT}
+    causes = ", ".join(f"{count:,} {cause}" for cause, count in warned.items())
+    log.info(
+        f"Kept {kept:,} pairs, held out {dropped.get(HELD_OUT, 0):,} sentences, "
+        f"and dropped {sum(warned.values()):,} pairs with warnings{f': {causes}' if causes else ''}."
+    )
+    if kept < 2:
+        raise ZooError(f"The teacher's translations raise warnings: see {pairs}. Check --teacher, --data and --pair.")
+    return kept, dropped
+
+
+def _translated(systems: list[System], test: Texts, showing: Showing) -> Texts:
+    """Have the systems translate the test set, and return it with references: the first system's, if it had none."""
+    for system in systems:
+        log.info(f"Translating {len(test):,} held-out lines with the {system.name}.")
+        with showing(len(test.spaced_sources)) as progress:
+            system.translate(test, progress)
+    return test if test.references else replace(test, references=[systems[0].lines])
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _listed(names: Name | Sequence[Name]) -> list[str]:
+    return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names)]

@@ -1,0 +1,70 @@
+"""The student: its default shape, and a rehearsal of its training that finds mistakes before the teacher starts."""
+
+import logging
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from zoo import options
+from zoo.corpora import Pair
+from zoo.distillation.teaching import pair_record
+from zoo.group import Group
+from zoo.jobs.job import encoded
+from zoo.training.api import train
+from zoo.training.request import by_flag
+from zoo.training.settings import Settings
+
+ARCHITECTURE = "transformer"
+# The encoder runs once for a sentence, and the decoder once for each token of each beam (Kasai et al. 2021).
+SHAPES: dict[str, dict[str, Any]] = {
+    "tiny": {"layers": 6, "decoder-layers": 2, "positions": "rotary", "activation": "gelu", "dropout": 0.1},
+    "base": {"layers": 9, "decoder-layers": 3, "positions": "rotary", "activation": "gelu", "dropout": 0.1},
+    "big": {"layers": 9, "decoder-layers": 3, "positions": "rotary", "activation": "gelu", "dropout": 0.1},
+}
+"""For each preset, the default student's options that go over the preset's own."""
+
+
+def settings_of(given: Mapping[str, Any]) -> Settings:
+    """The training settings among some arguments of `zoo.train`, checked."""
+    own = {each.name: given.get(each.name) for each in fields(Settings)}
+    return options.build(Settings, by_flag(own), owner="Training")
+
+
+def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    """These arguments of `zoo.train`, with the default student's where they name no other model."""
+    if given.get("init") is not None:
+        return dict(given)
+    model, preset = given.get("model") or ARCHITECTURE, settings_of(given).preset or "tiny"
+    shape = SHAPES[preset] if model.lower() == ARCHITECTURE else {}
+    return {**given, "model": model, "preset": preset, "model_options": shape | by_flag(given.get("model_options"))}
+
+
+def rehearse(student: Mapping[str, Any], pair: Pair, sample: Sequence[str], folder: Path, group: Group) -> None:
+    """Train the student for one step on copies of some sentences, in a `folder` that is removed again."""
+    pairs = folder / "sample.jsonl"
+
+    def lay_out() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        pairs.write_bytes(b"".join(encoded(pair_record(pair, sentence, sentence)) for sentence in sample))
+
+    try:
+        group.lead(lay_out)
+        with _quiet():
+            train(**{**student, "steps": 1, "epochs": None, "minutes": None}, data=pairs, out=folder / "student")
+    finally:
+        if group.leads:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    level = (logger := logging.getLogger("zoo.training")).level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,105 @@
+"""The user's text, sentence by sentence, and the part of it that the student never sees."""
+
+import hashlib
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from zoo.comparison.files import Text
+from zoo.comparison.significance import MOST_LINES
+from zoo.comparison.texts import Texts
+from zoo.corpora import Corpus, Pair, open_corpus
+from zoo.corpora.base import closest
+from zoo.corpora.bilingual import BilingualDocument
+from zoo.corpora.monolingual import Alone, open_verbatim
+from zoo.corpora.synthetic import SyntheticPairs
+from zoo.documents.document import format_of
+from zoo.errors import ZooError
+from zoo.files import expand, is_stream
+from zoo.text.lines import read_lines
+from zoo.text.segments import sentence_ranges
+from zoo.training.data.holdout import MOST, SHARE
+
+_FEWEST = 10  # Different sentences, besides those held out.
+_SAMPLE = 200
+
+
+class UserText:
+    """The source side of each `--data`, and the test set: `valid` if it is named, and otherwise some of the sentences.
+
+    The whole text is read once here, so that a fault anywhere shows before the teacher starts.
+    """
+
+    def __init__(
+        self, data: Sequence[str], valid: str | None, pair: Pair, encoding: str, columns: str | None, seed: int
+    ) -> None:
+        self._parts, self._language = [_opened(spec, pair, encoding, columns) for spec in data], pair.source
+        self.total, count, drawn = 0, 0, dict[bytes, str]()
+        for line in self.lines():
+            self.total += 1
+            for sentence in sentences(line, pair.source):
+                count += 1
+                drawn[hashlib.blake2b(f"{seed} {sentence}".encode(), digest_size=8).digest()] = sentence
+            if len(drawn) > 4 * MOST:
+                drawn = dict(heapq.nsmallest(2 * MOST, drawn.items()))
+        shuffled = [sentence for _, sentence in sorted(drawn.items())]
+        if valid is None:
+            held = shuffled[: min(max(round(SHARE * (count if len(drawn) >= 2 * MOST else len(drawn))), 1), MOST)]
+            self.test = Texts.of(pair, Text(", ".join(data), held), []) if held else None
+        else:
+            self.test = _test_set(*_opened(valid, pair, encoding, columns), pair)
+        sources = self.test.sources if self.test else []
+        self.held_out = {sentence for line in sources for sentence in sentences(line, pair.source)}
+        self.sample = [sentence for sentence in shuffled if sentence not in self.held_out][:_SAMPLE]
+        """Some of the sentences to learn from."""
+        if len(self.sample) < _FEWEST:
+            raise ZooError(
+                f"Besides what is held out, {', '.join(data)} has {len(self.sample)} different sentences. "
+                "A student needs thousands. Check --data and --valid."
+            )
+
+    def lines(self) -> Iterator[str]:
+        """Every line, normalized, blank ones too."""
+        return (source for corpus, sides in self._parts for source, _ in corpus.read(sides))
+
+
+def sentences(line: str, language: str) -> list[str]:
+    """A normalized line's sentences, as `zoo run` will give them to the student."""
+    return [line[start:end] for start, end in sentence_ranges(line, language)] if line else []
+
+
+def _test_set(corpus: Corpus, sides: Pair, pair: Pair) -> Texts:
+    if not isinstance(sides, Alone):
+        return Texts.of_corpus(corpus, pair, [], MOST_LINES)
+    lines = [line for line, _ in islice(corpus.read(sides), MOST_LINES + 1)]
+    return Texts.of(pair, Text(corpus.name, lines), [], MOST_LINES)
+
+
+def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[Corpus, Pair]:
+    """A corpus and what to read of it: the pair if it has both sides, and otherwise the source language alone."""
+    path, alone, both_named = expand(spec), Alone(pair.source, pair.source), "," in (columns or "")
+    if is_stream(path):
+        raise ZooError(f"{spec} is a pipe, and distilling reads its text more than once. Save it as a file.")
+    endings = [suffix[1:] for suffix in path.suffixes[-2:] if path.is_file()]
+    if closest(pair.target, endings) and not closest(pair.source, endings):
+        raise ZooError(f"By its name, {spec} is in '{pair.target}'. For --pair {pair}, give text in '{pair.source}'.")
+    try:
+        corpus = open_corpus(spec, encoding=encoding, columns=columns)
+        paired = corpus.serves(pair)
+    except ZooError:
+        if format_of(path):
+            raise ZooError(f"{spec} is a document. Save its text with a sentence or paragraph on each line.") from None
+        return open_verbatim(spec, encoding=encoding, columns=None if both_named else columns), alone
+    if isinstance(corpus, BilingualDocument | SyntheticPairs) or (paired and corpus.names_languages(pair)):
+        return corpus, pair
+    text = open_verbatim(spec, encoding=encoding, columns=None if both_named else columns)
+    if paired and (both_named or not text.serves(alone) or _is_tabbed(spec, encoding)):
+        return corpus, pair
+    return text, alone
+
+
+def _is_tabbed(spec: str, encoding: str) -> bool:
+    """Whether a .txt file's first lines all have a tab, which makes it a table."""
+    path = expand(spec)
+    plain = ".txt" in map(str.lower, path.suffixes[-2:])
+    return plain and all("\t" in line for line in islice(filter(str.strip, read_lines(path, encoding)), 20))
