@@ -76,9 +76,17 @@ def engines(tmp_path_factory, offline):
 
 @pytest.fixture
 def row(benchmark):
-    """A function that names this test's row of the report. benchmarks/README.md lists its keywords.
+    """A function that names this test's row of the report. Call it before anything can skip the test.
 
-    Call it before anything can skip the test.
+    Its keywords fill the columns, and may also be set later in `benchmark.extra_info`:
+
+    baseline                  the case's other rows are compared with this one or, of several, with the fastest
+    work, unit                how much one call does, such as 500 "sentences", for a rate
+    seconds                   the part of the call that the work took, if that is not all of it
+    ratio="time"              compare by time, not by speed
+    operations, matrix_rate   the operations in a unit of work, and the processor's in a second, for a share
+    chart, against            the row's group and label in the suite's chart, SUITE.png, and its baseline's name
+    bleu, peak_mb, note       shown as they are. Over turns, the report takes the mean BLEU and the highest peak.
     """
 
     def name(case, contender, **info):
