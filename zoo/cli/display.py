@@ -36,18 +36,20 @@ def resumable() -> Iterator[None]:
 
 
 @contextmanager
-def line_progress(total: int | None) -> Iterator[Callable[[float], None]]:
-    """A function to call with each number of lines done."""
+def line_progress(total: int | None) -> Iterator[Callable[..., None]]:
+    """A function to call with each number of lines done, and `earlier=True` for those that an earlier run did."""
     started = time.monotonic()
-    done, due, shown = 0.0, started + _QUIET_SECONDS, False
+    done, skipped, due, shown = 0.0, 0.0, started + _QUIET_SECONDS, False
     terminal = sys.stderr.isatty()
 
-    def advance(lines: float) -> None:
-        nonlocal done, due, shown
+    def advance(lines: float, earlier: bool = False) -> None:
+        nonlocal started, done, skipped, due, shown
         done, now = done + lines, time.monotonic()
-        if now < due:
+        if earlier:
+            started, skipped = now, done
+        if now < due or done <= skipped or now <= started:
             return
-        speed = done / (now - started)
+        speed = (done - skipped) / (now - started)
         text = f"{done:,.0f}{f' of {total:,}' if total else ''} lines, {speed:,.0f} a second"
         text += f", {max(total - done, 0) / speed:,.0f} s left" if total else ""
         # In a terminal the cursor goes back, so that whatever comes next writes over the line.

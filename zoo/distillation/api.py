@@ -71,7 +71,7 @@ def distill(
     precision: str = "auto",
     threads: int | None = None,
     fast: bool = False,
-    progress: Showing = lambda _: nullcontext(lambda _: None),
+    progress: Showing = lambda _: nullcontext(lambda *_, **__: None),
     **student: Any,
 ) -> Distilled | None:
     """Train a student in `out` on a teacher's translations of `data`, which stay beside it as OUT.pairs.jsonl.

@@ -28,8 +28,8 @@ from zoo.jobs.recipe import Recipe
 log = logging.getLogger(__name__)
 
 Record = dict[str, Any]
-Progress = Callable[[float], None]
-"""Told how many more lines are done."""
+Progress = Callable[..., None]
+"""Told how many more lines are done, with `earlier=True` if an earlier run did them."""
 
 _FOREIGN = "it is complete, and holds other pairs"
 _LONGEST_NAME = 230  # In bytes. A name may have 255, and the lock's is longer than the output's.
@@ -156,7 +156,7 @@ class Job:
         file.truncate(file.tell())
         if resume:
             log.info(f"resuming after line {done}")
-        progress(done)
+        progress(done, earlier=True)
         for records in self._shared(chunks, progress):
             if records and not file.tell():
                 records[0]["options"] = self.work.recipe.options

@@ -1,0 +1,58 @@
+"""Long jobs made short: chunks of four lines, and real processes that are killed or that work together."""
+
+import os
+import signal
+import socket
+import sys
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from forks import Fork
+
+
+def shorten(set_attribute=setattr):
+    """Make every job's chunks four lines long, and keep receipts in the folder above the current one."""
+    from zoo.distillation import teaching
+    from zoo.jobs import lines
+    from zoo.text import windows
+    from zoo.training import augmentation
+
+    for module, name in ((windows, "LINES"), (augmentation, "CHUNK"), (teaching, "CHUNK")):
+        set_attribute(module, name, 4)
+    set_attribute(lines, "user_cache_path", lambda _: Path.cwd().with_name(f"{Path.cwd().name}-cache"))
+
+
+def forked(*commands, fatal=None, **environment):
+    """A process that runs these commands, and gets SIGKILL when it begins its chunk of the number `fatal`."""
+    return Fork(_main, Path.cwd(), [[str(word) for word in words] for words in commands], fatal, **environment)
+
+
+@contextmanager
+def two(*commands, fatal=None):
+    """Two processes with the variables that torchrun sets. `fatal` is for the second."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        group = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(spare.getsockname()[1])}
+    with forked(*commands, RANK="0", **group) as first, forked(*commands, fatal=fatal, RANK="1", **group) as second:
+        yield first, second
+
+
+def _main(folder, commands, fatal):
+    from zoo.cli import zoo
+    from zoo.group import joined
+    from zoo.jobs.job import Job
+
+    os.chdir(folder)
+    shorten()
+    worked, numbers = Job._worked, count(1)
+
+    def noted(job, chunk, progress):
+        if next(numbers) == fatal:
+            os.kill(os.getpid(), signal.SIGKILL)
+        print(f"chunk at {chunk.first}.", file=sys.stderr, flush=True)
+        return worked(job, chunk, progress)
+
+    Job._worked = noted
+    with joined("cpu"):
+        for words in commands:
+            zoo(words, standalone_mode=False)
