@@ -59,7 +59,7 @@ def cross_entropy(
         from zoo_kernels.gpu.loss import totals_and_gradients
 
         def compute(tensors: Any, wanted: list[bool]) -> Gradients:
-            return totals_and_gradients(tensors[0], tensors[1], tensors[2], target, smoothing, any(wanted))
+            return totals_and_gradients(tensors[0], tensors[1], tensors[2], target, smoothing, wanted)
 
         return _summed(compute, [features, weight, bias])
 

@@ -50,6 +50,15 @@ def test_the_bias_is_optional(kernels, problem):
     check(inputs, target=target, smoothing=0.1)
 
 
+def test_no_gradient_is_made_for_a_frozen_generator(kernels, problem):
+    inputs, target = problem()
+    features = inputs["features"].requires_grad_()
+    total = smoothed(**inputs, target=target.clamp_(min=0))
+    assert [each.shape for each in total.grad_fn.saved_tensors if each is not None] == [features.shape]
+    exact = formula(*(tensor.double() for tensor in inputs.values()), target=target)
+    assert_close(torch.autograd.grad(total, features)[0], torch.autograd.grad(exact, features)[0].double())
+
+
 @pytest.mark.parametrize("training", [True, False])
 def test_the_likelihood_is_not_smoothed(kernels, problem, training):
     inputs, target = problem()

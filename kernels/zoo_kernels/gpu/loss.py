@@ -92,19 +92,19 @@ def logits_to_gradient(
 
 
 def totals_and_gradients(
-    features: Tensor, weight: Tensor, bias: Tensor | None, target: Tensor, smoothing: float, training: bool
+    features: Tensor, weight: Tensor, bias: Tensor | None, target: Tensor, smoothing: float, wanted: list[bool]
 ) -> tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]:
-    """The summed loss and negative log-likelihood, and in training float32 gradients for the first three arguments."""
-    count, vocabulary = features.shape[0], weight.shape[0]
+    """The summed loss and negative log-likelihood, and the first three arguments' float32 gradients, if `wanted`."""
+    count, vocabulary, training = features.shape[0], weight.shape[0], any(wanted)
     target = shaped(target, count).contiguous()
     if padding := -vocabulary % _ALIGNMENT:
         weight = F.pad(weight, (0, 0, 0, padding))
         bias = None if bias is None else F.pad(bias, (0, padding))
     lift = _FLOAT16_LIFT if features.dtype == torch.float16 else 1.0
     losses = features.new_empty((count, 2), dtype=torch.float32)
-    d_features = losses.new_empty(features.shape) if training else None
-    d_weight = (losses.new_empty if count else losses.new_zeros)(weight.shape) if training else None
-    d_bias = losses.new_zeros(bias.shape) if training and bias is not None else None
+    d_features = losses.new_empty(features.shape) if wanted[0] else None
+    d_weight = (losses.new_empty if count else losses.new_zeros)(weight.shape) if wanted[1] else None
+    d_bias = losses.new_zeros(bias.shape) if wanted[2] and bias is not None else None
 
     chunks = max(1, blocks(count * vocabulary, _CHUNK))
     rows = max(1, blocks(count, 64 * chunks)) * 64  # Chunks of equal size: a small last one would leave the card idle.
@@ -113,8 +113,9 @@ def totals_and_gradients(
         inputs = features[chunk]
         logits = F.linear(inputs, weight, bias)
         logits_to_gradient(logits, target[chunk], losses[chunk], vocabulary, smoothing, lift if training else None)
-        if d_features is not None and d_weight is not None:
+        if d_features is not None:
             _multiply(logits, weight, d_features[chunk], 1 / lift, add=False)
+        if d_weight is not None:
             _multiply(logits.T, inputs, d_weight, 1 / lift, add=start > 0)
         if d_bias is not None:
             d_bias.add_(logits.sum(0, dtype=torch.float32), alpha=1 / lift)
