@@ -19,7 +19,7 @@ from measuring import GPU, alternate
 from zoo.inference.translator import Translator
 from zoo.runtime import Runtime
 from zoo.training.data import Batch
-from zoo.training.objective import Objective
+from zoo.training.objective import BatchLoss
 from zoo.training.settings import Settings
 
 CONTENDERS = {"torch": "zoo, --kernels torch", "auto": "zoo, --kernels auto", "ctranslate2": "CTranslate2"}
@@ -72,7 +72,7 @@ def learners(model, device):
     @cache
     def learner(kernels):
         runtime = Runtime.choose(device, kernels, "auto", training=True)
-        objective = Objective(deepcopy(model), Settings(), runtime).to(device).train()
+        objective = BatchLoss(deepcopy(model), Settings(), runtime).to(device).train()
         return objective, torch.optim.AdamW(objective.parameters(), 1e-4, fused=True)
 
     return learner

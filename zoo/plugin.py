@@ -56,6 +56,11 @@ class Hooks:
         return ()
 
     @_hookspec
+    def zoo_objectives(self) -> Iterable[Spec]:
+        """The specs of a package's training objectives. Each implementation subclasses `zoo.objective.Objective`."""
+        return ()
+
+    @_hookspec
     def zoo_searches(self) -> Iterable[Spec]:
         """The specs of a package's searches. Each implementation subclasses `zoo.search.Search`."""
         return ()
@@ -82,5 +87,5 @@ class Hooks:
 
     @_hookspec
     def zoo_formats(self) -> Iterable[Spec]:
-        """Each has `endings`, and its implementation is a subclass of `zoo.documents.Format`."""
+        """The specs of a package's formats of documents, each with `endings` and a `zoo.documents.Format`."""
         return ()

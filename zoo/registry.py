@@ -20,6 +20,7 @@ OWN_DISTRIBUTION = "nmt-zoo"
 KINDS = {
     "zoo_architectures": "architecture",
     "zoo_language_models": "language-model",
+    "zoo_objectives": "objective",
     "zoo_searches": "search",
     "zoo_metrics": "metric",
     "zoo_pretrained": "pretrained",

@@ -6,6 +6,7 @@ from zoo_plugins.formats import zoo_formats
 from zoo_plugins.importers import zoo_importers
 from zoo_plugins.language_models import zoo_language_models
 from zoo_plugins.metrics import zoo_metrics
+from zoo_plugins.objectives import zoo_objectives
 from zoo_plugins.pretrained import zoo_pretrained
 from zoo_plugins.searches import zoo_searches
 
@@ -16,6 +17,7 @@ __all__ = [
     "zoo_importers",
     "zoo_language_models",
     "zoo_metrics",
+    "zoo_objectives",
     "zoo_pretrained",
     "zoo_searches",
 ]

@@ -15,6 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 PREFIXES = {
     "architecture": "model",
     "language-model": "model",
+    "objective": "objective",
     "search": "search",
     "metric": "metric",
     "exporter": "format",

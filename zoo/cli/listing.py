@@ -15,6 +15,7 @@ _HEADINGS = {
     "search": "Searches (zoo run --search)",
     "architecture": "Architectures (zoo train --model)",
     "language-model": "Language models (zoo train --model, with --lang)",
+    "objective": "Objectives (zoo train --objective)",
     "metric": "Metrics (zoo eval --metric)",
     "importer": "Importers of Hugging Face models (zoo run --model ID)",
     "exporter": "Exporters (zoo export --format)",

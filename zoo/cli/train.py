@@ -13,7 +13,7 @@ from zoo.cli import flags
 from zoo.training.settings import Settings
 
 
-@click.command(cls=flags.PluginCommand, kinds=("architecture", "language-model"))
+@click.command(cls=flags.PluginCommand, kinds=("architecture", "language-model", "objective"))
 @click.option("--model", metavar="NAME", help="Train one of the architectures or language models below from the start.")
 @click.option("--init", metavar="MODEL", help="Fine-tune this model: a name, a folder or a Hugging Face id.")
 @click.option(

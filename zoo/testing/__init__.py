@@ -11,6 +11,7 @@ from zoo.testing.architectures import ArchitectureConformance
 from zoo.testing.exporters import ExporterConformance
 from zoo.testing.formats import FormatConformance
 from zoo.testing.language_models import LanguageModelConformance
+from zoo.testing.objectives import ObjectiveConformance
 from zoo.testing.searches import SearchConformance
 
 __all__ = [
@@ -18,5 +19,6 @@ __all__ = [
     "ExporterConformance",
     "FormatConformance",
     "LanguageModelConformance",
+    "ObjectiveConformance",
     "SearchConformance",
 ]

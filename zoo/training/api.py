@@ -25,11 +25,12 @@ from zoo.training.data import Prepared
 from zoo.training.data.store import unmap
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
-from zoo.training.objective import Objective
+from zoo.training.objective import USUAL, BatchLoss
 from zoo.training.progress import Progress
 from zoo.training.request import Request, by_flag
 from zoo.training.settings import Settings
 from zoo.training.start import begin, filled
+from zoo.training.teacher import require_same_teachers
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ def train(
     valid: Name | Sequence[Name] = (),
     vocab: Name | None = None,
     model_options: Mapping[str, Any] | None = None,
+    objective_options: Mapping[str, Any] | None = None,
     weight: Sequence[float] = (),
     columns: str | None = None,
     encoding: str = "utf-8",
@@ -75,6 +77,7 @@ def train(
         columns=columns,
         encoding=encoding,
         model_options=by_flag(model_options),
+        objective_options=by_flag(objective_options),
         settings=by_flag(settings),
         hardware={"device": str(device), "kernels": kernels, "precision": precision},
     )
@@ -98,7 +101,8 @@ def train(
             chosen = _settings(created, request)
             created.training |= {"hardware": str(runtime), "processes": group.size}
             adapters = Adapters(created.network, chosen.lora, chosen.seed)
-            learner = Learner(Objective(created, chosen, runtime), created.network, chosen, runtime, group)
+            loss = _loss(created, chosen, request, runtime, output, group)
+            learner = Learner(loss, created.network, chosen, runtime, group)
             trainer = Trainer(created, adapters, learner, prepared, chosen, output, group)
             if group.leads:
                 _announce(created, prepared, chosen, runtime, group)
@@ -160,6 +164,17 @@ def _settings(model: Model, request: Request) -> Settings:
     return replace(recorded, save_every=request.build_settings().save_every)
 
 
+def _loss(
+    model: Model, settings: Settings, request: Request, runtime: Runtime, output: Output, group: Group
+) -> BatchLoss:
+    """The run's objective on its model. Every process must have the teachers that the run began with."""
+    loss = BatchLoss(model, settings, runtime, [] if request.language else request.pair)
+    if loss.teachers:
+        group.lead(lambda: require_same_teachers(loss.teachers, output.work))
+        require_same_teachers(loss.teachers, output.work)
+    return loss
+
+
 def _announce(model: Model, prepared: Prepared, settings: Settings, runtime: Runtime, group: Group) -> None:
     for line in prepared.summary:
         log.info(line)
@@ -175,6 +190,9 @@ def _announce(model: Model, prepared: Prepared, settings: Settings, runtime: Run
         f"Batches of {settings.batch_tokens:,} tokens, {settings.optimizer}, "
         f"learning rate {settings.learning_rate:g} after up to {settings.warmup:,} steps of warm-up"
     )
+    if (objective := model.training.get("objective")) and objective["name"] != USUAL:
+        given = [f"{name} {value}" for name, value in objective["options"].items() if value is not None]
+        log.info(", ".join([f"Objective: {objective['name']}", *given]))
 
 
 def _listed(names: Name | Sequence[Name]) -> list[str]:

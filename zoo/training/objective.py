@@ -1,64 +1,115 @@
-"""The loss of a batch, under teacher forcing and mixed precision."""
+"""The loss of a batch: the run's objective in training, and the plain likelihood in validation."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 import zoo_kernels
+from zoo import registry
 from zoo.architecture import Source
+from zoo.errors import ZooError
 from zoo.language_model import NeuralModel
 from zoo.models.folder import Model
+from zoo.objective import Batch, Objective, Setup
 from zoo.runtime import Runtime
-from zoo.training.data import Batch
+from zoo.text.tokenizer import TokenizerConfig
+from zoo.training import data
 from zoo.training.settings import Settings
+from zoo.training.teacher import Teacher
+
+USUAL = "cross-entropy"
 
 
-class Objective(nn.Module):
-    def __init__(self, model: Model, settings: Settings, runtime: Runtime) -> None:
+class BatchLoss(nn.Module):
+    """A model with the objective that its record names or, if it has none, that the settings ask for.
+
+    `pairs` are those of the training data, where the model has more.
+    """
+
+    def __init__(
+        self, model: Model, settings: Settings, runtime: Runtime, pairs: Sequence[tuple[str, str]] = ()
+    ) -> None:
         super().__init__()
-        self.network, self.tokens, self.settings, self.runtime = (
-            model.network,
-            model.tokenizer.config,
-            settings,
-            runtime,
+        self.network, self.tokens, self.runtime = model.network, model.tokenizer.config, runtime
+        self.teachers: dict[str, str] = {}
+        """The checksum of each teacher's weights, by its name."""
+
+        def teacher(name: str) -> Teacher:
+            opened = Teacher(name, model, pairs or model.pairs, settings, runtime.device)
+            self.teachers[name] = opened.fingerprint
+            return opened
+
+        chosen = model.training.get("objective") or choose(settings, {})
+        setup = Setup(
+            label_smoothing=settings.label_smoothing,
+            vocabulary=self.tokens.size,
+            special=special_ids(self.tokens),
+            teacher=teacher,
         )
+        self.objective = create(plugin_of(chosen), chosen["options"], setup)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, arrays: data.Batch) -> tuple[Tensor, Tensor]:
         """The loss and the negative log-likelihood, summed over the target tokens."""
-        settings, runtime = self.settings, self.runtime
-        passes = 2 if self.training and settings.consistency else 1
-
-        def tensor(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(np.concatenate([array] * passes)).to(runtime.device, non_blocking=True)
-
-        def source() -> Source:
-            language = tensor(batch.language) if batch.language is not None and self.tokens.tags_reach_decoder else None
-            forced = None if batch.forced is None else tensor(batch.forced)
-            return Source(tensor(batch.source), tensor(_padding(batch.source, batch.source_lengths)), language, forced)
-
-        inputs = tensor(np.insert(batch.target[:, :-1], 0, self.tokens.start, axis=1))
-        target = tensor(np.where(_padding(batch.target, batch.target_lengths), -1, batch.target))
-
+        runtime, batch = self.runtime, self._tensors(arrays)
         mixed = torch.autocast(runtime.device.type, runtime.dtype, enabled=runtime.dtype != torch.float32)
         with zoo_kernels.use(runtime.kernels), mixed:
-            features = self.network(inputs) if isinstance(self.network, NeuralModel) else self.network(source(), inputs)
-            if passes == 2:
-                features = _pull_together(features, settings.consistency)
-            loss, nll = self.network.generator.loss(features, target, settings.label_smoothing)
-        return loss / passes, nll / passes
+            if self.training:
+                return self.objective(self.network, batch)
+            return self.network.generator.loss(batch.features(self.network), batch.target)
+
+    def _tensors(self, arrays: data.Batch) -> Batch:
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.from_numpy(array.copy()).to(self.runtime.device, non_blocking=True)  # Validation's are kept.
+
+        inputs = tensor(np.insert(arrays.target[:, :-1], 0, self.tokens.start, axis=1))
+        target = tensor(np.where(_padding(arrays.target, arrays.target_lengths), -1, arrays.target))
+        if isinstance(self.network, NeuralModel):
+            return Batch(None, inputs, target)
+        language = tensor(arrays.language) if arrays.language is not None and self.tokens.tags_reach_decoder else None
+        forced = None if arrays.forced is None else tensor(arrays.forced)
+        padding = tensor(_padding(arrays.source, arrays.source_lengths))
+        return Batch(Source(tensor(arrays.source), padding, language, forced), inputs, target)
+
+
+def choose(settings: Settings, given: dict[str, Any]) -> dict[str, Any]:
+    """The objective that the settings and the `--objective.*` flags ask for: its name, distribution and options."""
+    plugin = registry.find("objective", settings.objective or ("consistency" if settings.consistency else USUAL))
+    if settings.consistency:
+        if plugin != registry.find("objective", "consistency") or "weight" in given:
+            raise ZooError("--consistency X is short for --objective consistency --objective.weight X. Leave it out.")
+        given = given | {"weight": settings.consistency}
+    if given and not settings.objective and not settings.consistency:
+        raise ZooError(f"--objective.{next(iter(given))} needs --objective NAME. `zoo list` shows the names.")
+    return {"name": plugin.name, "distribution": plugin.distribution, "options": asdict(plugin.options(given))}
+
+
+def plugin_of(chosen: dict[str, Any]) -> registry.Plugin:
+    """The plugin of an objective that `choose` gave."""
+    return registry.find("objective", f"{chosen['distribution']}:{chosen['name']}")
+
+
+def create(plugin: registry.Plugin, options: dict[str, Any], setup: Setup) -> Objective:
+    """An instance of an objective. One with weights to train is refused, since nothing would train or save them."""
+    objective = plugin.load()(plugin.options(options), setup)
+    if not isinstance(objective, Objective):
+        raise ZooError(f"The objective '{plugin.full_name}' is broken: it is no subclass of zoo.objective.Objective.")
+    if own := [name for name, weight in objective.named_parameters() if weight.requires_grad]:
+        raise ZooError(
+            f"The objective '{plugin.full_name}' has a weight of its own, {own[0]}, and only a network's are trained "
+            "and saved. Move it into an architecture, or freeze it."
+        )
+    return objective
+
+
+def special_ids(config: TokenizerConfig) -> frozenset[int]:
+    """The ids that stand for no text."""
+    named = config.pad, config.unknown, config.start, config.end, *config.other_ends, *config.opening, *config.forced
+    return frozenset({*named, *config.tags.values(), *config.source_tags.values()})
 
 
 def _padding(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.arange(tokens.shape[1]) >= lengths[:, None]
-
-
-def _pull_together(features: Tensor, weight: float) -> Tensor:
-    """The same features, with the gradient of a consistency loss (Liang et al. 2021) added to that of the usual one.
-
-    Each pass learns from the other's prediction, held fixed, which adds weight × (p₁ - p₂) to the gradient of its
-    logits. Cross-entropy's own gradients are p₁ - y and p₂ - y, so that is their difference, and no logits are needed.
-    The generator's own matrix is not pulled.
-    """
-    first, second = features.chunk(2)
-    pull = weight * torch.cat([first - second, second - first])
-    return features + (pull - pull.detach())

@@ -16,6 +16,7 @@ from zoo.files import expand
 from zoo.models.folder import Model, counts
 from zoo.text.tokenizer import Tokenizer
 from zoo.training.data import Prepared, prepare
+from zoo.training.objective import choose, plugin_of
 from zoo.training.settings import Settings
 
 _TEXT = ("data", "valid", "columns", "encoding")  # Judged by the text that they give, so a corpus may move.
@@ -26,7 +27,7 @@ _FOR_COUNTING = ("unit", "vocab-size", "seed")
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The arguments of `zoo.train`. `model_options` and `settings` hold only what was given, by the flag's name."""
+    """The arguments of `zoo.train`. The options and `settings` hold only what was given, by the flag's name."""
 
     model: str | None
     init: str | os.PathLike[str] | None
@@ -39,6 +40,7 @@ class Request:
     columns: str | None
     encoding: str
     model_options: dict[str, Any]
+    objective_options: dict[str, Any]
     settings: dict[str, Any]
     hardware: dict[str, str]
 
@@ -47,6 +49,7 @@ class Request:
             raise ZooError("Give either --model, for an architecture to train, or --init, for a model to fine-tune.")
         self.build_settings()
         self._check_kind()
+        choose(self.build_settings(), self.objective_options)
         if self.vocab is not None and (learned := [flag for flag in ("vocab-size", "unit") if flag in self.settings]):
             raise ZooError(f"--vocab borrows a vocabulary as it is, so leave out --{learned[0]}.")
         fixed: list[str] = [flag for flag in ("vocab", "vocab-size", "preset") if flag in self.arguments]
@@ -61,7 +64,8 @@ class Request:
     def _check_kind(self) -> None:
         """Refuse the flags that this kind of model (translating, neural or counting) has no use for."""
         if self.counts:
-            if unused := [flag for flag in self.settings if flag not in _FOR_COUNTING] + ["weight"] * bool(self.weight):
+            unused = [flag for flag in self.settings if flag not in _FOR_COUNTING] + ["weight"] * bool(self.weight)
+            if unused := unused + [f"objective.{name}" for name in self.objective_options]:
                 raise ZooError(f"{self.model} is built by counting the text once, so leave out --{unused[0]}.")
         elif self.build_settings().unit == "words":
             raise ZooError("Only a language model that counts can use whole words, so leave out --unit.")
@@ -88,6 +92,11 @@ class Request:
     def counts(self) -> bool:
         return self.model is not None and counts(self.plugin)
 
+    @property
+    def objective(self) -> dict[str, Any]:
+        """The objective's name, its distribution and all of its options."""
+        return choose(self.build_settings(), self.objective_options)
+
     def other_kind(self, name: object) -> ZooError:
         if self.language:
             return ZooError(f"{name} translates, so give it --pair in place of --lang.")
@@ -101,6 +110,8 @@ class Request:
         """Each flag that was given, with its value or its list of values."""
         model = self.model and registry.shortest_name(self.plugin)
         settings = {name.replace("_", "-"): value for name, value in asdict(self.build_settings()).items()}
+        objective = self.objective
+        settings["objective"] = registry.shortest_name(plugin_of(objective))
         arguments = {
             "model": model,
             "init": self.init and os.fspath(self.init),
@@ -113,15 +124,17 @@ class Request:
             "columns": self.columns,
             "encoding": None if self.encoding == "utf-8" else self.encoding,
             **{name: settings[name] for name in self.settings},
+            **{f"objective.{name}": objective["options"][name.replace("-", "_")] for name in self.objective_options},
             **{name: value for name, value in self.hardware.items() if value != "auto"},
         }
         return {flag: value for flag, value in arguments.items() if value not in (None, [])}
 
     def record(self, model: Model) -> dict[str, Any]:
-        """What `config.json` records of this request: its arguments, and the `zoo train` command that gives them."""
+        """What `config.json` records of this request: its arguments, the command that gives them, its objective."""
         arguments = self._typed(model)
         words = [word for flag, value in arguments.items() for word in _words(flag, value)]
-        return {"command": shlex.join(["zoo", "train", *words]), "arguments": arguments}
+        record = {"command": shlex.join(["zoo", "train", *words]), "arguments": arguments}
+        return record if self.counts else record | {"objective": self.objective}
 
     def require_same_options(self, model: Model, folder: Path) -> None:
         """Refuse options that differ from those of the run that began with `model`. Changed defaults are ignored."""
@@ -129,8 +142,12 @@ class Request:
         if all(before.get(flag) == now.get(flag) for flag in ("model", "init")):
             now = self._typed(model)
         used = {f"model.{name}": value for name, value in asdict(model.options).items()} | model.training["settings"]
+        if objective := model.training.get("objective"):
+            used |= {f"objective.{name}": value for name, value in objective["options"].items()}
+            used["objective"] = objective["name"]
         used = {flag.replace("_", "-"): value for flag, value in used.items()} | before
         defaults = {each.name: each.default for each in options.describe(Settings)}
+        defaults["objective"] = self.objective["name"]
         differences = [
             _difference(flag, used.get(flag), now.get(flag))
             for flag in before | now

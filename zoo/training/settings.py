@@ -62,12 +62,11 @@ class Settings:
     warmup: int | None = option(None, "Updates in which the learning rate rises. The preset sets it.", least=0)
     weight_decay: float = option(0.1, "Decoupled weight decay on matrices.", least=0)
     clip: float = option(1.0, "The largest norm of a gradient.", least=1e-6)
+    objective: str | None = option(None, "What training minimizes: one of those below. By default, cross-entropy.")
     label_smoothing: float = option(
         0.1, "The share of probability spread over all tokens. A language model's default is 0.", least=0, most=0.9
     )
-    consistency: float = option(
-        0.0, "Run each batch under two dropout masks, and pull the predictions together this hard.", least=0
-    )
+    consistency: float = option(0.0, "Short for --objective consistency --objective.weight X.", least=0)
     average: float = option(
         0.0, "Validate and save a moving average of the weights, with this decay, such as 0.999.", least=0, most=0.99999
     )

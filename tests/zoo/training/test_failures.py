@@ -13,20 +13,20 @@ import tiny
 from commands import refusal
 from zoo import ZooError
 from zoo.training.learner import Learner
-from zoo.training.objective import Objective
+from zoo.training.objective import BatchLoss
 
 CALM = {"model_options": tiny.SIZES["transformer"] | {"dropout": 0}}
 
 
 def spoil(monkeypatch, change):
     """Pass each loss through `change(objective, batch, loss)`."""
-    forward = Objective.forward
+    forward = BatchLoss.forward
 
     def spoiled(objective, batch):
         loss, nll = forward(objective, batch)
         return change(objective, batch, loss), nll
 
-    monkeypatch.setattr(Objective, "forward", spoiled)
+    monkeypatch.setattr(BatchLoss, "forward", spoiled)
 
 
 @pytest.mark.parametrize("resume", [False, True])
@@ -182,7 +182,7 @@ def test_a_sentence_that_does_not_fit_in_memory_gets_advice(run, monkeypatch, de
             torch.empty(1 << 60, dtype=torch.uint8)
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
-    monkeypatch.setattr(Objective, "forward", no_memory)
+    monkeypatch.setattr(BatchLoss, "forward", no_memory)
     with pytest.raises(ZooError, match=r"Even one sentence.*--max-length"):
         run()
 

@@ -14,7 +14,7 @@ from zoo.runtime import Runtime
 from zoo.training.average import Average
 from zoo.training.data import Batch
 from zoo.training.learner import Learner
-from zoo.training.objective import Objective
+from zoo.training.objective import BatchLoss
 from zoo.training.optimizer import Optimizer, orthogonalize
 from zoo.training.schedule import Position
 from zoo.training.settings import Settings
@@ -50,14 +50,14 @@ def entropy(logits, smoothing=0.0):
 
 def test_the_objective_is_smoothed_cross_entropy_under_teacher_forcing():
     model = tiny.model(dropout=0)
-    loss, nll = Objective(model, Settings(label_smoothing=0.2), CPU)(BATCH)
+    loss, nll = BatchLoss(model, Settings(label_smoothing=0.2), CPU)(BATCH)
     torch.testing.assert_close([loss, nll], [entropy(logits(model.network), 0.2), entropy(logits(model.network))])
 
 
 def test_consistency_has_the_gradient_of_each_pass_learning_the_others_prediction():
     model, weight = tiny.model(dropout=0.3), 1.5
     torch.manual_seed(1)
-    loss, _ = Objective(model, Settings(consistency=weight, label_smoothing=0.1), CPU)(BATCH)
+    loss, _ = BatchLoss(model, Settings(consistency=weight, label_smoothing=0.1), CPU)(BATCH)
     torch.manual_seed(1)
     both, matrix = features(model.network, passes=2), model.network.generator.projection.weight
     first, second = (both @ matrix.detach().T).log_softmax(-1).chunk(2)
@@ -107,7 +107,7 @@ def test_the_optimizer_steps_as_pytorchs_do(name):
 def test_an_update_takes_the_mean_gradient_of_all_its_tokens_and_clips_it(batches, clip):
     model, settings = tiny.model(dropout=0), Settings(clip=clip, label_smoothing=0)
     expected = torch.cat([each.flatten() for each in gradients(model.network, entropy(logits(model.network)) / 6)])
-    Learner(Objective(model, settings, CPU), model.network, settings, CPU, Group()).update(batches, Position(), 0.0)
+    Learner(BatchLoss(model, settings, CPU), model.network, settings, CPU, Group()).update(batches, Position(), 0.0)
     found = torch.cat([parameter.grad.flatten() for parameter in model.network.parameters()])
     torch.testing.assert_close(found, expected * min(1, clip / expected.norm()))
 
@@ -116,7 +116,7 @@ def test_float16_halves_its_loss_scale_until_the_gradient_fits():
     model, half = tiny.model(dropout=0), Runtime(torch.device("cpu"), "auto", "float16")
     settings, at = Settings(clip=1000, label_smoothing=0), Position(loss_scale=2.0**24)
     expected = torch.cat([each.flatten() for each in gradients(model.network, entropy(logits(model.network)) / 6)])
-    learner = Learner(Objective(model, settings, half), model.network, settings, half, Group())
+    learner = Learner(BatchLoss(model, settings, half), model.network, settings, half, Group())
     while learner.update([BATCH], at, 0.0) is None:
         assert at.loss_scale == 2.0 ** (24 - at.skips)
     found = torch.cat([parameter.grad.flatten() for parameter in model.network.parameters()])
