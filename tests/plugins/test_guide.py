@@ -3,6 +3,7 @@
 import ast
 import importlib
 import inspect
+import json
 import re
 import shlex
 from pathlib import Path
@@ -35,7 +36,9 @@ def test_the_guide_leads_from_an_empty_folder_to_a_translation(tmp_path, word_co
     with visible(install(tmp_path / "site", project)):
         assert "skipped" not in run_tests(project)
         listing, _, beam, no_stutter = (succeed(*command).stdout for command in commands)
-    assert "my-gru (from my-plugins)" in listing
+    assert "my-gru (from my-plugins)" in listing and "focal (from my-plugins)" in listing
+    objective = json.loads((project / "my-model" / "config.json").read_bytes())["training"]["objective"]
+    assert objective == {"name": "focal", "distribution": "my-plugins", "options": {"gamma": 2}}
     assert len(beam.strip().splitlines()) == len(no_stutter.strip().splitlines()) == 1
 
 
