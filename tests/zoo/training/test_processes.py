@@ -12,7 +12,7 @@ import pytest
 import torch
 
 import tiny
-from commands import started
+from commands import started, succeed
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 
@@ -62,3 +62,13 @@ def test_two_processes_end_together_by_the_clock(run):
     with two(run.words("--minutes", 0.03, "--valid-every", 5)) as (first, second):
         assert (first.wait(), second.wait()) == (0, 0), first.said + second.said
     assert run.record["finished"]["steps"] == run.log[-1]["step"]
+
+
+def test_two_processes_learn_from_a_teacher_as_one_does(run, other, untrained):
+    flags = "--steps", 4, "--model.dropout", 0, "--optimizer", "adamw", "--vocab", untrained
+    flags += "--objective", "distillation", "--objective.teacher", untrained
+    with two(run.words(*flags)) as (first, second):
+        assert (first.wait(), second.wait()) == (0, 0), first.said + second.said
+    succeed(*other.words(*flags))
+    assert run.log[-1]["loss"] == pytest.approx(other.log[-1]["loss"], rel=1e-4)
+    torch.testing.assert_close(run.matrices, other.matrices, atol=1e-5, rtol=0)
