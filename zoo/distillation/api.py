@@ -150,8 +150,8 @@ def _counted(pairs: Path) -> tuple[int, dict[str, int]]:
     warned = {cause: count for cause, count in dropped.items() if cause != HELD_OUT}
     causes = ", ".join(f"{count:,} {cause}" for cause, count in warned.items())
     log.info(
-        f"Kept {kept:,} pairs, held out {dropped.get(HELD_OUT, 0):,} sentences, "
-        f"and dropped {sum(warned.values()):,} pairs with warnings{f': {causes}' if causes else ''}."
+        f"Kept {kept:,} pairs, held out {dropped.get(HELD_OUT, 0):,}, "
+        f"and dropped {sum(warned.values()):,} with warnings{f': {causes}' if causes else ''}."
     )
     if kept < 2:
         raise ZooError(f"The teacher's translations raise warnings: see {pairs}. Check --teacher, --data and --pair.")

@@ -3,6 +3,7 @@
 import hashlib
 import heapq
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from zoo.comparison.files import Text
@@ -11,8 +12,10 @@ from zoo.comparison.texts import Texts
 from zoo.corpora import Corpus, Pair, open_corpus
 from zoo.corpora.base import closest
 from zoo.corpora.bilingual import BilingualDocument
+from zoo.corpora.columns import ranked
 from zoo.corpora.monolingual import Alone, open_verbatim
 from zoo.corpora.synthetic import SyntheticPairs
+from zoo.corpora.table import Table
 from zoo.documents.document import format_of
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
@@ -21,7 +24,7 @@ from zoo.text.segments import sentence_ranges
 from zoo.training.data.holdout import MOST, SHARE
 
 _FEWEST = 10  # Different sentences, besides those held out.
-_SAMPLE = 200
+_SAMPLE, _FIRST_ROWS = 200, 20
 
 
 class UserText:
@@ -83,23 +86,22 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
     endings = [suffix[1:] for suffix in path.suffixes[-2:] if path.is_file()]
     if closest(pair.target, endings) and not closest(pair.source, endings):
         raise ZooError(f"By its name, {spec} is in '{pair.target}'. For --pair {pair}, give text in '{pair.source}'.")
+    if bilingual := BilingualDocument.find(spec, path, path, encoding):
+        return bilingual, pair
+    if path.is_file() and format_of(path):
+        raise ZooError(f"{spec} is a document. Save its text with a sentence or paragraph on each line.")
+    text = partial(open_verbatim, spec, encoding=encoding, columns=None if both_named else columns)
     try:
         corpus = open_corpus(spec, encoding=encoding, columns=columns)
         paired = corpus.serves(pair)
     except ZooError:
-        if format_of(path):
-            raise ZooError(f"{spec} is a document. Save its text with a sentence or paragraph on each line.") from None
-        return open_verbatim(spec, encoding=encoding, columns=None if both_named else columns), alone
-    if isinstance(corpus, BilingualDocument | SyntheticPairs) or (paired and corpus.names_languages(pair)):
+        return text(), alone
+    if isinstance(corpus, BilingualDocument | SyntheticPairs):
         return corpus, pair
-    text = open_verbatim(spec, encoding=encoding, columns=None if both_named else columns)
-    if paired and (both_named or not text.serves(alone) or _is_tabbed(spec, encoding)):
-        return corpus, pair
-    return text, alone
-
-
-def _is_tabbed(spec: str, encoding: str) -> bool:
-    """Whether a .txt file's first lines all have a tab, which makes it a table."""
-    path = expand(spec)
-    plain = ".txt" in map(str.lower, path.suffixes[-2:])
-    return plain and all("\t" in line for line in islice(filter(str.strip, read_lines(path, encoding)), 20))
+    if isinstance(corpus, Table) and ".txt" in map(str.lower, path.suffixes[-2:]):
+        rows = [line.split("\t") for line in islice(filter(str.strip, read_lines(path, encoding)), _FIRST_ROWS)]
+        if not rows or min(map(len, rows)) == 1:  # Plain lines.
+            return (corpus, pair) if paired and corpus.names_languages(pair) else (text(), alone)
+        if not (paired or columns or ranked(rows[0], pair.source, alone)):
+            raise ZooError(f"{spec} is a table with no column '{pair.source}'. Name it, as in --columns 1.")
+    return (corpus, pair) if paired or (both_named and isinstance(corpus, Table)) else (text(), alone)

@@ -1,6 +1,7 @@
 """`zoo run -o` as a job. A chunk's one record holds its lines of output, and what the review must know of them."""
 
 import hashlib
+import json
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -75,8 +76,10 @@ def write_lines(
         ):
             for record in job.records(file, chunks, progress, resume=resume and not checking):
                 write(record["output"].encode())
-                replay(record["review"], review)
                 heads.append({name: value for name, value in record.items() if name not in ("output", "review")})
+            file.seek(0)
+            for line in file:  # Only now, so that a refusal comes with no summary of a part.
+                replay(json.loads(line)["review"], review)
         if heads:
             _keep_receipt(job.output, heads)
         job.unfinished.unlink(missing_ok=True)

@@ -53,7 +53,7 @@ def test_the_student_learns_the_pairs_without_warnings_and_never_sees_the_refere
     assert made.kept == len(clean) > 12
     assert made.dropped == Counter(each.warnings[0].kind for each in results if each.warnings) | {"held out": 1}
     assert {"language-tag", "unreadable"} <= made.dropped.keys()
-    options = json.loads((made.folder / "config.json").read_bytes())["options"]
+    options = json.loads((made.folder / "config.json").read_bytes())["architecture"]["options"]
     assert (options["layers"], options["decoder_layers"]) == (
         SHAPES["tiny"]["layers"],
         SHAPES["tiny"]["decoder-layers"],
@@ -100,23 +100,25 @@ def test_a_killed_run_goes_on_in_two_processes_to_the_same_pairs():
         (["--valid", "none.tsv"], "no file none.tsv"),
         (["--valid", "text.en"], "0 different sentences"),
         (["--data", "page.md"], "is a document"),
+        (["--data", "bare.txt"], "--columns 1"),
     ],
 )
 def test_a_mistake_is_refused_before_the_teacher_translates(change, words, monkeypatch):
     monkeypatch.setattr(Teaching, "records", lambda *_: pytest.fail("The teacher has started."))
     Path("page.md").write_text("# A dog\n")
+    Path("bare.txt").write_text("A dog.\tEin Hund.\n")
     assert words in refusal(*DISTILL, "--out", "new/student", *change)
-    assert sorted(path.name for path in Path().iterdir()) == ["page.md", "text.en"]
+    assert sorted(path.name for path in Path().iterdir()) == ["bare.txt", "page.md", "text.en"]
 
 
 @pytest.mark.parametrize(
     ("name", "header", "row", "paired"),
     [
         ("plain.txt", "", "{0}\n", False),
-        ("tabbed.txt", "", "{0}\t{1}\n", True),
+        ("tabbed.txt", "source\ttarget\n", "{0}\t{1}\n", True),
         ("both.csv", "German,English\n", '"{1}","{0}"\n', True),
         ("one.csv", "id;English\n", "7;{0}\n", False),
-        ("bare.tsv", "", "{0}\t{1}\n", True),
+        ("one.txt", "id\ten\n", "7\t{0}\n", False),
     ],
 )
 def test_text_is_read_alone_or_as_the_source_side_of_pairs(name, header, row, paired):
