@@ -1,5 +1,6 @@
 """Running `zoo` in tests: in this process, which is quick, or in its own, where pipes and signals are real."""
 
+import re
 import subprocess
 import sys
 
@@ -25,6 +26,15 @@ def refusal(*arguments):
     assert not result.stdout
     assert len(result.stderr.strip().splitlines()) <= 2, result.stderr
     return result.stderr
+
+
+def session(page):
+    """The commands in a page's `console` blocks, each with the lines that stand under it."""
+    text = page.read_text(encoding="utf-8").replace("\\\n", "")
+    for block in re.findall(r"```console\n(.*?)```", text, re.DOTALL):
+        for entry in re.split(r"(?m)^\$ ", block)[1:]:
+            command, *shown = entry.splitlines()
+            yield command, shown
 
 
 def process(*arguments, **keywords):

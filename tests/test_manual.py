@@ -1,9 +1,14 @@
-"""What the manual, the model cards and the other READMEs point to exists."""
+"""What the manual, the model cards and the other READMEs point to exists, and their commands do what they show."""
 
 import re
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
+
+from commands import session, succeed
+from zoo.cli import zoo
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ["benchmarks", "docs", "examples", "kernels", "plugins", "tests", "zoo"]
@@ -50,3 +55,27 @@ def test_a_source_path_that_a_page_names_exists(page):
 def test_the_readme_links_to_every_page_of_the_manual():
     manual = {page.resolve() for page in (ROOT / "docs").glob("*.md")}
     assert manual and manual <= {path for path, _ in links(ROOT / "README.md")}
+
+
+@every_page
+def test_a_command_that_a_page_shows_has_those_flags(page):
+    text = page.read_text(encoding="utf-8").replace("\\\n", "")
+    for name, rest in re.findall(r"(?m)(?:^|\$ |\| |`)zoo ([a-z]+)([^`|#\n]*)", text):
+        known = {flag for each in zoo.commands[name].params for flag in (*each.opts, *each.secondary_opts)}
+        # A flag with a dot is a plugin's option.
+        assert set(re.findall(r" (--?[a-z-]+)(?= |$)", rest)) <= {*known, "--help"}, f"zoo {name}{rest}"
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("name", ["README.md", "docs/real-text.md"])
+def test_the_examples_with_a_downloaded_model_print_what_they_show(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commands = list(session(ROOT / name))
+    assert commands
+    for command, shown in commands:
+        program, *words = shlex.split(command, comments=True)
+        if program == "zoo":
+            printed = succeed(*words).stdout
+        else:
+            printed = subprocess.check_output(command, shell=True, encoding="utf-8")
+        assert printed.splitlines() == shown, command

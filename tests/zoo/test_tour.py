@@ -9,20 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from commands import succeed
+from commands import session, succeed
 from zoo.corpora import Pair, open_corpus
 
 ROOT = Path(__file__).parents[2]
 DURATIONS = {"--epochs", "--steps"}
-
-
-def session():
-    """The page's commands, each with the lines that stand under it."""
-    page = (ROOT / "docs" / "tour.md").read_text(encoding="utf-8").replace("\\\n", "")
-    for block in re.findall(r"```console\n(.*?)```", page, re.DOTALL):
-        for entry in re.split(r"(?m)^\$ ", block)[1:]:
-            command, *shown = entry.splitlines()
-            yield command, shown
 
 
 def value(words, flag):
@@ -44,7 +35,7 @@ def test_the_tour_runs_and_prints_what_it_shows(multi30k, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     cut_short, compared = set(), 0
-    for command, shown in session():
+    for command, shown in session(ROOT / "docs" / "tour.md"):
         program, *words = shlex.split(command)
         if program != "zoo":
             subprocess.run(command, shell=True, check=True)
