@@ -109,7 +109,7 @@ def require_rank(network: nn.Module, rank: int, name: object) -> None:
     if not most:
         raise ZooError(f"{name} has no layers with matrices to adapt, so leave out --lora.")
     if rank > most:
-        usual = min(16, max(1, most // 4))
+        usual = min(8, max(1, most // 4))
         raise ZooError(f"No matrix of {name} has a rank above {most}. Lower --lora {rank}, to {usual} for example.")
 
 

@@ -47,7 +47,7 @@ class Settings:
     tag: Literal["everywhere", "source"] = option(
         "everywhere", "Whether the decoder gets the target language's tag too."
     )
-    lora: int | None = option(None, "With --init: train only low-rank updates of this rank, such as 16.", least=1)
+    lora: int | None = option(None, "With --init: train only low-rank updates of this rank, such as 8.", least=1)
     prompt: str | None = option(
         None, "With --init: the words that ask a language model for a translation, as in zoo run."
     )
@@ -64,7 +64,7 @@ class Settings:
     clip: float = option(1.0, "The largest norm of a gradient.", least=1e-6)
     objective: str | None = option(None, "What training minimizes: one of those below. By default, cross-entropy.")
     label_smoothing: float = option(
-        0.1, "The share of probability spread over all tokens. A language model's default is 0.", least=0, most=0.9
+        0.1, "The share of probability spread over all tokens. With --lang or --lora, by default 0.", least=0, most=0.9
     )
     consistency: float = option(0.0, "Short for --objective consistency --objective.weight X.", least=0)
     average: float = option(
@@ -92,7 +92,7 @@ class Settings:
 
     def for_fine_tuning(self, weights: int) -> "Settings":
         """These settings, with gentle values for those that are unset: a lower rate for a model of more `weights`."""
-        rate = 0.001 if self.lora else 0.0005 if weights < 10_000_000 else 0.0001
+        rate = 0.002 if self.lora else 0.0005 if weights < 10_000_000 else 0.0001
         return self._filled({"optimizer": "adamw", "learning_rate": rate, "warmup": 100, "batch_tokens": 2048})
 
     def fitted(self, given: "Settings", epoch_tokens: int) -> "Settings":

@@ -28,7 +28,8 @@ def begin(request: Request, device: torch.device, processes: int, cache: Path) -
         model, prepared, settings = _pretrained(request, open_unread(request.init), cache)
     if not request.language:
         model.length_ratio = max(model.length_ratio, _length_ratio(prepared))
-    elif "label-smoothing" not in request.settings:  # It helps a search, and only harms probabilities.
+    # Smoothing only harms a language model's probabilities, and updates of low rank would be spent on learning it.
+    if (request.language or settings.lora) and "label-smoothing" not in request.settings:
         settings = replace(settings, label_smoothing=0.0)
     model.training = {
         **request.record(model),

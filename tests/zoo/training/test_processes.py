@@ -72,3 +72,14 @@ def test_two_processes_learn_from_a_teacher_as_one_does(run, other, untrained):
     succeed(*other.words(*flags))
     assert run.log[-1]["loss"] == pytest.approx(other.log[-1]["loss"], rel=1e-4)
     torch.testing.assert_close(run.matrices, other.matrices, atol=1e-5, rtol=0)
+
+
+def test_two_processes_adapt_a_model_as_one_does(run, other, corpus, tmp_path):
+    tiny.model(dropout=0).save(base := tmp_path / "base")
+    words = ["train", "--init", base, "--lora", 2, "--steps", 4, "--data", corpus, "--pair", "en-de"]
+    with two([*map(str, words), "--out", str(run.folder), "--device", "cpu", "--precision", "float32"]) as both:
+        assert [each.wait() for each in both] == [0, 0], both[0].said
+    other(model=None, model_options=None, init=base, lora=2, steps=4)
+    torch.testing.assert_close(run.weights, other.weights, atol=1e-5, rtol=0)
+    assert run.record["valid_perplexity"] < run.log[0]["valid_perplexity"]
+    assert run.record["settings"]["label_smoothing"] == 0
