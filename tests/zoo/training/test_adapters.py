@@ -11,6 +11,7 @@ from torch import nn
 
 import tiny
 import zoo
+from checkpoints import save_t5
 from commands import refusal
 from zoo import ZooError
 from zoo.blocks import Embedding, Generator
@@ -128,6 +129,12 @@ def test_a_stopped_run_holds_a_merged_model_and_no_frozen_weight_and_resumes_to_
     assert shapes and all(2 in shape or not shape for shape in shapes)
     assert run(resume=True, valid_every=3, **more).bytes == other(valid_every=3, **more).bytes
     assert run.files == other.files
+
+
+def test_an_imported_model_resumes_from_its_checkpoint(base, run, other, tmp_path):
+    save_t5(tmp_path / "t5")
+    run.stopped_at(2, init=tmp_path / "t5")(resume=True, init=tmp_path / "t5")
+    assert run.bytes == other(init=tmp_path / "t5").bytes and "original.zip" in run.files
 
 
 def test_the_updates_that_validated_best_are_the_ones_merged(base, run, other, monkeypatch):
