@@ -85,13 +85,13 @@ def distill(
     student = students.with_defaults(student) | {"pair": pair, "device": device, "kernels": kernels}
     student["precision"] = "auto" if precision.lower() == "int8" else precision  # int8 only translates.
     request = {"search": search, "search_options": search_options, "batch_size": batch_size, "seed": seed, "via": via}
-    combining = {"prompt": prompt, "lm": lm, "lm_weight": lm_weight}
+    combining: dict[str, Any] = {"prompt": prompt, "lm": lm, "lm_weight": lm_weight}
     with joined(device) as group:
         hardware: dict[str, Any] = {"kernels": kernels, "precision": precision, "threads": threads, "fast": fast}
         hardware["device"], text = group.device(device), None
         if group.leads:
             _require_free(Output(folder), pairs, resume)
-            text = UserText(_listed(data), valid and os.fspath(valid), languages, encoding, columns, seed)
+            text = UserText(_listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)
             metrics = load_metrics(("bleu", "chrf"), languages.target, {}, optional=True)
         held_out = set(group.share(text and list(text.held_out)))
         job = Job(Teaching(teachers, languages, held_out, hardware | combining, request), pairs, group, "--out")

@@ -45,6 +45,7 @@ def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
 def rehearse(student: Mapping[str, Any], pair: Pair, sample: Sequence[str], folder: Path, group: Group) -> None:
     """Train the student for one step on copies of some sentences, in a `folder` that is removed again."""
     pairs = folder / "sample.jsonl"
+    brief: dict[str, Any] = {**student, "steps": 1, "epochs": None, "minutes": None}
 
     def lay_out() -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -54,7 +55,7 @@ def rehearse(student: Mapping[str, Any], pair: Pair, sample: Sequence[str], fold
     try:
         group.lead(lay_out)
         with _quiet():
-            train(**{**student, "steps": 1, "epochs": None, "minutes": None}, data=pairs, out=folder / "student")
+            train(**brief, data=pairs, out=folder / "student")
     finally:
         if group.leads:
             shutil.rmtree(folder, ignore_errors=True)

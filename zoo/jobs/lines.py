@@ -55,7 +55,7 @@ def write_lines(
     is there and has no unfinished job is only checked: by its receipt, or else by translating again.
     """
     with job.locked():
-        checking = resume and job.output.exists() and not job.begun
+        checking = resume and job.output.exists() and not job.unfinished.exists()
         if checking and (receipt := _receipt(job.output)).exists() and (not table or table.exists()):
             return job.require_complete(receipt, chunks)
         if checking:

@@ -58,7 +58,7 @@ def test_a_job_that_was_cut_off_anywhere_writes_what_standard_output_gets(words,
     first = saved.index(b"\n") + 1
     for size, done in ((0, 0), (first - 1, 0), (first, 4), (first + 9, 4), (len(saved), 12)):
         for name in ("out", "review.csv"):
-            Path(name).unlink(missing_ok=True)
+            Path(name).write_bytes(b"older")
         UNFINISHED.write_bytes(saved[:size])
         said = succeed(*words, "-o", "out", "--resume").stderr
         assert files() == expected
