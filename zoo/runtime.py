@@ -2,8 +2,10 @@
 
 import logging
 import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import cast
+from functools import cache
+from typing import Any, cast
 
 import torch
 
@@ -81,6 +83,23 @@ class Runtime:
         if self.device.type == "cpu":
             name = f"cpu ({self.threads} threads)"
         return f"{name}, {self.precision}"
+
+
+def limit_own_threads(threads: int) -> AbstractContextManager[Any]:
+    """Limit PyTorch's operators in this thread alone, for good or for a `with` block.
+
+    `torch.set_num_threads` would change the process's setting.
+    """
+    if torch.get_num_threads() == threads:  # A thread takes that setting on first use, so this must come first.
+        return nullcontext()
+    return _openmp().limit(limits=threads)
+
+
+@cache
+def _openmp() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
 
 
 def _device(name: str) -> torch.device:

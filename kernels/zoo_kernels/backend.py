@@ -20,6 +20,7 @@ from zoo_kernels.cpu import library
 Kernels = Literal["auto", "triton", "torch"]
 
 _chosen: ContextVar[Kernels] = ContextVar("kernels", default="auto")
+_own_draws: ContextVar[torch.Generator | None] = ContextVar("own_draws", default=None)
 
 
 @contextmanager
@@ -30,6 +31,21 @@ def use(kernels: Kernels) -> Iterator[None]:
         yield
     finally:
         _chosen.reset(token)
+
+
+@contextmanager
+def training_thread(generator: torch.Generator) -> Iterator[None]:
+    """Mark this thread as one of those that train on a CPU side by side. Dropout then draws from `generator`."""
+    token = _own_draws.set(generator)
+    try:
+        yield
+    finally:
+        _own_draws.reset(token)
+
+
+def own_draws() -> torch.Generator | None:
+    """The generator of a training thread, or None where PyTorch's serves."""
+    return _own_draws.get()
 
 
 @cache
@@ -68,7 +84,16 @@ def takes_triton(tensor: Tensor) -> bool:
 
 def takes_compiled(tensor: Tensor) -> bool:
     """Whether an operation on this tensor runs its compiled CPU kernel: in inference mode, once those are compiled."""
-    wanted = _chosen.get() == "auto" and torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
+    return torch.is_inference_mode_enabled() and _may_compile(tensor)
+
+
+def trains_compiled(tensor: Tensor) -> bool:
+    """Whether an operation on this tensor runs its compiled kernel for training: in a training thread with one core."""
+    return own_draws() is not None and torch.get_num_threads() == 1 and _may_compile(tensor)
+
+
+def _may_compile(tensor: Tensor) -> bool:
+    wanted = _chosen.get() == "auto" and not torch.is_autocast_enabled("cpu")
     return wanted and tensor.is_cpu and tensor.dtype == torch.float32 and library.at_hand() is not None
 
 

@@ -5,7 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from zoo_kernels import masks
-from zoo_kernels.backend import takes_compiled, takes_triton
+from zoo_kernels.backend import takes_compiled, takes_triton, trains_compiled
+from zoo_kernels.cpu import training
 from zoo_kernels.cpu.attention import attend
 
 
@@ -48,13 +49,15 @@ def attention(
         return fused(query, key, value, padding, causal, bias, scale, dropout)
     key, value = for_each_head(key, query), for_each_head(value, query)
     mask = _additive_mask(query, key, padding, causal, bias)
-    if query.is_cpu and torch.is_autocast_enabled("cpu"):
+    if not dropout and trains_compiled(query) and training.fits_attention(query, key, value):
+        return training.Attention.apply(query, key, value, mask, scale)
+    if query.is_cpu and (dropout or torch.is_autocast_enabled("cpu")):
         return _unfused(query, key, value, mask, scale, dropout)
     return F.scaled_dot_product_attention(query, key, value, mask, dropout, scale=scale)
 
 
 def _unfused(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float, dropout: float) -> Tensor:
-    """For training in 16 bits on a CPU, where PyTorch's fused attention takes longer than all the rest of a model."""
+    """For training on a CPU in 16 bits or with dropout, where PyTorch's attention takes longer than all the rest."""
     query, key, value = query.contiguous(), key.contiguous(), value.contiguous()
     scores = query @ key.mT
     if mask is None:

@@ -20,7 +20,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo_kernels.backend import takes_triton
+from zoo_kernels.backend import takes_triton, trains_compiled
+from zoo_kernels.cpu import training
+from zoo_kernels.products import is_compiled, product
 
 IGNORE = -100
 _CPU_CHUNK = 1 << 20  # Logits in a chunk: they stay in the processor's cache.
@@ -125,6 +127,8 @@ def chunked_loss(function: Callable[..., Tensor], *logits: LazyLogits, target: T
 
 def _cross_entropy_rows(z: Tensor, target: Tensor, smoothing: float) -> tuple[Tensor, Tensor, Tensor]:
     """Each row's smoothed cross-entropy and negative log-likelihood, and the gradient of the logits `z`."""
+    if trains_compiled(z):
+        return training.cross_entropy_rows(z, target, smoothing)
     probs, target = z.softmax(-1), target[:, None]
     log_sum = z.amax(-1) - probs.amax(-1).log()  # Exponentials are the dearest part, so they are taken only once.
     nll = log_sum - z.gather(1, target)[:, 0]
@@ -135,6 +139,9 @@ def _cross_entropy_rows(z: Tensor, target: Tensor, smoothing: float) -> tuple[Te
 
 def _kl_rows(y: Tensor, z: Tensor, factor: float, both: bool) -> tuple[Tensor, Tensor | None, Tensor]:
     """Each row's factor × KL(softmax(y) ‖ softmax(z)), its gradient by `y` if `both` are wanted, and that by `z`."""
+    if trains_compiled(y):
+        kl, by_y, by_z = training.kl_rows(y, z, factor)
+        return kl, by_y if both else None, by_z
     log_p, log_q = y.log_softmax(-1), z.log_softmax(-1)
     p = log_p.exp().mul_(factor)
     terms = log_p.sub_(log_q).mul_(p)
@@ -145,16 +152,18 @@ def _kl_rows(y: Tensor, z: Tensor, factor: float, both: bool) -> tuple[Tensor, T
 
 def _project(features: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """A chunk's logits, in float32."""
-    return F.linear(features, weight, bias).float()
+    return (
+        product(features, weight.T, bias) if is_compiled(features, weight) else F.linear(features, weight, bias)
+    ).float()
 
 
 def _multiply_back(gradient: Tensor, features: Tensor, weight: Tensor, into: Gradients) -> None:
     """From a chunk's logits' gradient, write its features' and add to the weight's and the bias's, where not None."""
     gradient, (d_features, d_weight, d_bias) = gradient.to(weight.dtype), into
     if d_features is not None:
-        torch.mm(gradient, weight, out=d_features)
+        product(gradient, weight, out=d_features)
     if d_weight is not None and d_weight.dtype == gradient.dtype:
-        d_weight.addmm_(gradient.T, features)
+        product(gradient.T, features, d_weight, out=d_weight)
     elif d_weight is not None:
         d_weight += gradient.T @ features
     if d_bias is not None:

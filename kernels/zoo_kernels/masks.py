@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from zoo_kernels.backend import own_draws
+
 _SMALLEST_POOL = 1 << 21
 
 
@@ -13,7 +15,8 @@ def dropout(x: Tensor, p: float) -> Tensor:
     """Zero a share p of x and scale the rest by 1 / (1 - p).
 
     On a CPU, drawing a mask takes longer than the matrix products around it. There the mask is a slice, at a random
-    offset, of a pool that is drawn once. The pool's seed is fixed, so PyTorch's own random state decides every mask.
+    offset, of a pool that is drawn once. The pool's seed is fixed, so PyTorch's random state, or a
+    training thread's own, decides every mask.
     """
     if p == 0:
         return x
@@ -21,7 +24,7 @@ def dropout(x: Tensor, p: float) -> Tensor:
         return F.dropout(x, p)
     count = x.numel()
     pool = _pool(p, x.dtype, max(_SMALLEST_POOL, 1 << (2 * count).bit_length()))
-    offset = int(torch.randint(len(pool) - count, ()))
+    offset = int(torch.randint(len(pool) - count, (), generator=own_draws()))
     return x * pool[offset : offset + count].view(x.shape)
 
 

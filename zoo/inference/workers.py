@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from time import monotonic
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
-from zoo.runtime import Runtime
+from zoo.runtime import Runtime, limit_own_threads
 from zoo_kernels.cpu import library
 
 T = TypeVar("T")
@@ -31,7 +30,7 @@ def run(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runti
     if workers == 1 and (not on_cpu or runtime.threads == torch.get_num_threads()):
         yield from map(work, batches)
         return
-    pool = ThreadPoolExecutor(workers, initializer=_limit_own_threads, initargs=(runtime.threads // workers,))
+    pool = ThreadPoolExecutor(workers, initializer=limit_own_threads, initargs=(runtime.threads // workers,))
     try:
         yield from pool.map(work, batches)
     finally:
@@ -51,16 +50,3 @@ def _timed(work: Callable[[list[int]], T], batches: int, workers: int) -> Callab
         return result
 
     return timed
-
-
-def _limit_own_threads(threads: int) -> None:
-    """Limit PyTorch's operators in this thread alone. `torch.set_num_threads` would change the process's setting."""
-    if torch.get_num_threads() != threads:  # A thread takes that setting on first use, so this must come first.
-        _openmp().limit(limits=threads)
-
-
-@cache
-def _openmp() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="openmp")

@@ -1,12 +1,14 @@
 """One update of the weights: gradients over batches, processes and pieces that fit in memory, and a step.
 
 An objective is any module that gives a batch's loss and negative log-likelihood, summed over its tokens. Every process
-builds the same batch and takes its share of the rows, so the update does not depend on how many there are.
+and thread takes its share of the same batch's rows, so but for dropout the update does not depend on their number.
 """
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,11 +19,13 @@ from zoo.architecture import Architecture
 from zoo.errors import ZooError, is_out_of_memory
 from zoo.group import Group
 from zoo.runtime import Runtime
+from zoo.training import crew
 from zoo.training.average import Average
 from zoo.training.data import Batch
 from zoo.training.optimizer import Optimizer
 from zoo.training.schedule import Position
 from zoo.training.settings import Settings
+from zoo_kernels.cpu import library
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +44,11 @@ class Learner:
         self.optimizer = Optimizer(network, settings, torch.bfloat16 if halves else torch.float32)
         self.average = Average({n: p for n, p in network.named_parameters() if p.requires_grad}, settings.average)
         self.scales_loss = runtime.dtype == torch.float16  # Small gradients would round to zero.
-        self.pieces = 1
+        self.pieces, self.crew = 1, crew.Crew(self.objective)
+        if runtime.cpu_kernels:
+            self.crew = crew.for_cpu(self.objective, runtime.threads, (settings.batch_tokens or 0) // group.size)
+        if isinstance(self.crew, crew.Threads) and self.crew.cores == 1 and runtime.dtype == torch.float32:
+            _compile(wait=not settings.minutes)
 
     def update(self, batches: Sequence[Batch], at: Position, rate: float) -> tuple[float, float] | None:
         """Update the weights from these batches, and return the summed loss and negative log-likelihood.
@@ -49,8 +57,12 @@ class Learner:
         """
         scale = at.loss_scale if self.scales_loss else 1.0
         weight = scale * self.group.size / sum(batch.tokens for batch in batches)  # DDP takes the mean.
-        self._seed(at.step)
-        sums = self._summed(batches, lambda loss: (loss * weight).backward())
+        sums = self._summed(batches, at.step, weight)
+        with self.crew.at_work():
+            return self._step(sums, at, rate, scale)
+
+    def _step(self, sums: Tensor, at: Position, rate: float, scale: float) -> tuple[float, float] | None:
+        """Average the processes' gradients, clip them, and step if they are finite."""
         if self.exchange:
             self.exchange().backward()
         gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
@@ -67,7 +79,7 @@ class Learner:
             return None
         if (factor := min(1.0, self.settings.clip / max(size, 1e-12)) / scale) != 1:
             torch._foreach_mul_(gradients, factor)
-        self.optimizer.step(rate)
+        self.optimizer.step(rate, self.crew)
         self.average.update(at.step)
         return loss, nll
 
@@ -75,28 +87,28 @@ class Learner:
     def surprise(self, batches: Sequence[Batch]) -> float:
         """The mean negative log-likelihood of a token, with dropout off."""
         self.objective.eval()
-        [nll] = self.group.total(float(self._summed(batches, lambda loss: None)[1]))
+        [nll] = self.group.total(float(self._summed(batches, 0, None)[1]))
         self.objective.train()
         return nll / sum(batch.tokens for batch in batches)
 
-    def _summed(self, batches: Sequence[Batch], use: Callable[[Tensor], None]) -> Tensor:
-        """The summed loss and negative log-likelihood of this process's rows. `use` gets each piece's loss.
+    def _summed(self, batches: Sequence[Batch], step: int, weight: float | None) -> Tensor:
+        """The summed loss and negative log-likelihood of this process's rows, and the gradient of `weight` × the loss.
 
         When memory runs out, it starts again with each batch in twice as many pieces.
         """
+        shares = [share for batch in batches for share in batch.split(self.group.size)[self.group.rank :][:1]]
         while True:
-            self.objective.zero_grad()
-            sums = torch.zeros(2, device=self.device)
             try:
-                for batch in batches:
-                    for share in batch.split(self.group.size)[self.group.rank :][:1]:
-                        for piece in share.split(self.pieces):
-                            sums += self._measure(piece, use)
-                return sums
+                with self.crew.at_work():
+                    return self.crew.total(partial(self._measure, shares, weight), self._seed(step))
+            except crew.SharedRandomness:
+                log.debug("One thread trains, since the model draws random numbers from PyTorch's generator.")
+                self.crew = crew.Crew(self.objective)
+                continue
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
-            if len(piece) == 1:
+            if self.pieces * self.crew.count >= max(map(len, shares), default=0):
                 raise ZooError(
                     f"Even one sentence does not fit in the memory of {self.device}. "
                     "Close other programs that use it, or train with a lower --max-length or a smaller --preset."
@@ -104,17 +116,34 @@ class Learner:
             self.pieces *= 2
             log.warning(f"Out of memory, so each batch now goes in {self.pieces} pieces. The updates stay the same.")
 
-    def _measure(self, piece: Batch, use: Callable[[Tensor], None]) -> Tensor:
-        loss, nll = self.objective(piece)
-        use(loss)
-        return torch.stack([loss.detach(), nll.detach()])
+    def _measure(self, batches: Sequence[Batch], weight: float | None, member: crew.Member) -> Tensor:
+        """`_summed` for one thread's rows."""
+        sums = torch.zeros(2, device=self.device)
+        for batch in batches:
+            for piece in batch.split(member.count * self.pieces)[member.number :: member.count]:
+                loss, nll = member.objective(piece)
+                if weight is not None:
+                    member.backward(loss * weight)
+                sums += torch.stack([loss.detach(), nll.detach()])
+        return sums
 
-    def _seed(self, step: int) -> None:
-        """Seed dropout from the run's seed, the step and the rank, so a resumed run draws what an unbroken one does."""
-        seed = int(np.random.SeedSequence([self.settings.seed, step, self.group.rank]).generate_state(1)[0])
-        torch.default_generator.manual_seed(seed)
+    def _seed(self, step: int) -> list[int]:
+        """Seed dropout from the run's seed, the step and the rank, so a resumed run draws what an unbroken one does.
+
+        Returns a seed for each thread.
+        """
+        seeds = np.random.SeedSequence([self.settings.seed, step, self.group.rank]).generate_state(self.crew.count)
+        torch.default_generator.manual_seed(int(seeds[0]))
         if self.device.type != "cpu":
-            torch.get_device_module(self.device).manual_seed(seed)
+            torch.get_device_module(self.device).manual_seed(int(seeds[0]))
+        return seeds.tolist()
+
+
+def _compile(*, wait: bool) -> None:
+    """Have the CPU kernels compiled. A run that must be repeatable waits, and one against the clock starts without."""
+    if library.at_hand() is None:
+        (compiling := threading.Thread(target=library.obtain)).start()
+        compiling.join(None if wait else 0)
 
 
 def diverged(cause: str) -> ZooError:

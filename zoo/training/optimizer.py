@@ -12,9 +12,12 @@ from torch import Tensor, nn
 
 from zoo.architecture import Architecture
 from zoo.blocks import Embedding
+from zoo.training.crew import Crew
 from zoo.training.settings import Settings
+from zoo_kernels.products import is_compiled, product
 
 _MOMENTUM = 0.95
+_STEPS, _A, _B, _C = 5, 3.4445, -4.7750, 2.0315
 # The momentum of a unit that has stopped firing fades into subnormal numbers, which take an Intel processor a hundred
 # times as long to multiply. Below this share of its matrix's norm, an entry is zero, and no product gets that small.
 _NEGLIGIBLE = 1e-8
@@ -52,17 +55,22 @@ class Optimizer:
             self.state |= {f"momentum/{names[p]}": momentum for p, momentum in zip(stack, momenta, strict=True)}
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
+    def step(self, rate: float, crew: Crew) -> None:
+        """Update every weight from its gradient. The crew's threads share each stack."""
         for group in self.adamw.param_groups:
             group["lr"] = rate
         self.adamw.step()
-        for stack, momentum in zip(self.stacks, self.momenta, strict=True):
-            gradient = torch.stack([torch.zeros_like(p) if p.grad is None else p.grad for p in stack])
-            momentum.lerp_(gradient, 1 - _MOMENTUM)
-            update = orthogonalize(gradient.lerp_(momentum, _MOMENTUM).flatten(2), self.dtype)  # Nesterov's.
-            size = 0.2 * max(update.shape[1:]) ** 0.5
-            torch._foreach_mul_(stack, 1 - rate * self.decay)
-            torch._foreach_add_(stack, gradient.copy_(update.reshape(gradient.shape)).unbind(), alpha=-rate * size)
+        crew.each(lambda member: self._muon(rate, member.number, member.count))
+
+    def _muon(self, rate: float, number: int, count: int) -> None:
+        for whole, momenta in zip(self.stacks, self.momenta, strict=True):
+            if stack := whole[number::count]:
+                gradient = torch.stack([torch.zeros_like(p) if p.grad is None else p.grad for p in stack])
+                momentum = momenta[number::count].lerp_(gradient, 1 - _MOMENTUM)
+                update = orthogonalize(gradient.lerp_(momentum, _MOMENTUM).flatten(2), self.dtype)  # Nesterov's.
+                size = 0.2 * max(update.shape[1:]) ** 0.5
+                torch._foreach_mul_(stack, 1 - rate * self.decay)
+                torch._foreach_add_(stack, gradient.copy_(update.reshape(gradient.shape)).unbind(), alpha=-rate * size)
 
 
 def orthogonalize(x: Tensor, dtype: torch.dtype) -> Tensor:
@@ -70,7 +78,26 @@ def orthogonalize(x: Tensor, dtype: torch.dtype) -> Tensor:
     if x.shape[1] > x.shape[2]:
         return orthogonalize(x.mT, dtype).mT
     x = (x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)).hardshrink(_NEGLIGIBLE).to(dtype).contiguous()
-    for _ in range(5):
+    if is_compiled(x, x):
+        return product(_polynomial(product(x, x.mT, symmetric=True)), x)
+    for _ in range(_STEPS):
         gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=_B, alpha=_C), x, beta=_A)
     return x
+
+
+def _polynomial(gram: Tensor) -> Tensor:
+    """The matrix by which all the steps together multiply x, from x xᵀ alone.
+
+    A step multiplies x by q = a + b (x xᵀ) + c (x xᵀ)², and so x xᵀ by q². These are small and symmetric, which halves
+    the work, but they need float32.
+    """
+    total = None
+    for step in range(1, _STEPS + 1):
+        q = product(gram, gram, gram, alpha=_C, beta=_B, symmetric=True)
+        q.diagonal(dim1=1, dim2=2).add_(_A)
+        total = q if total is None else product(q, total, symmetric=True)
+        if step < _STEPS:
+            gram = product(q, product(gram, q, symmetric=True), symmetric=True)
+    assert total is not None
+    return total

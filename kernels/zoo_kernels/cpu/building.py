@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 
 from zoo_kernels.cpu import tiles
+from zoo_kernels.cpu.encoding import GENERAL
 from zoo_kernels.cpu.processor import InstructionSet, instruction_set
 
 PRECISIONS = ("float32", "bfloat16", "int8")
@@ -23,9 +24,9 @@ def this_machine() -> Any:
     return target.create_target_machine(llvm.get_host_cpu_name(), features, opt=3, codemodel="jitdefault", jit=True)
 
 
-def tile_module(instructions: InstructionSet) -> Any:
+def tile_module(instructions: InstructionSet, kinds: Sequence[str] = PRECISIONS) -> Any:
     """The matrix products' tiles, as an LLVM module."""
-    return llvm.parse_assembly(str(tiles.module(instructions, PRECISIONS)))
+    return llvm.parse_assembly(str(tiles.module(instructions, kinds)))
 
 
 def kernel_module(machine: Any) -> Any:
@@ -48,7 +49,7 @@ def kernel_module(machine: Any) -> Any:
 def object_code(instructions: InstructionSet) -> bytes:
     """Every kernel and tile, compiled for this processor."""
     machine = this_machine()
-    module, products = kernel_module(machine), tile_module(instructions)
+    module, products = kernel_module(machine), tile_module(instructions, [*PRECISIONS, GENERAL])
     products.triple, products.data_layout = module.triple, module.data_layout
     module.link_in(products)
     return machine.emit_object(module)
@@ -57,17 +58,31 @@ def object_code(instructions: InstructionSet) -> bytes:
 def _compiled() -> Iterator[Any]:
     from numba import types
 
-    from zoo_kernels.cpu.loops import attention, channels, control, elementwise, indexing, products, selection
+    from zoo_kernels.cpu.loops import (
+        attention,
+        channels,
+        control,
+        elementwise,
+        general,
+        gradients,
+        indexing,
+        losses,
+        products,
+        selection,
+    )
     from zoo_kernels.cpu.loops.vectors import function
 
     for source, names in (
         (attention, "attend"),
         (control, "play step set_aside"),
         (elementwise, "map_floats map_integers reduce_floats reduce_integers accumulate"),
+        (general, "product"),
         (indexing, "look_up locate"),
         (channels, "normalize rotate"),
+        (losses, "cross_entropy divergence"),
         (products, "multiply generate"),
         (selection, "likeliest ranked highest"),
+        (gradients, "attend_forward attend_backward"),
     ):
         for name in names.split():
             compiled = function(getattr(source, name))

@@ -36,6 +36,17 @@ TOKEN, PARENT, SENTENCE, BANNED, ENTRY = range(ROW_WORDS := 5)
 TAPE, TAPE_WORDS, GIVEN, POSITION, BEST, IDS, NEXT_ENTRY, ENTRY_BYTES = range(CONTEXT_WORDS := 8)
 """Where a search's tape finds the model's."""
 
+FACTORS, SIZES = range(2)
+TENSORS, TENSOR_WORDS = SIZES + 6, 5
+"""Training's calls are never recorded, and so are shorter: two floats in one word and six sizes, then for each tensor
+its address and the strides of four axes, which count numbers."""
+
+GENERAL = "general"
+"""The tiles for training, whose matrices are not packed beforehand."""
+DEPTH, PANEL = 256, 192 << 10
+"""The most inputs that such a product takes in one pass, and the bytes of its right side that it packs for one."""
+SCRATCH_BYTES = PANEL + 64 * DEPTH
+
 
 class Operation(IntEnum):
     """What `map_floats`, `map_integers` and the two `reduce` kernels compute."""

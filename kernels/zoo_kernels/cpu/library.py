@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from zoo_kernels.cpu.processor import instruction_set
+from zoo_kernels.cpu.processor import InstructionSet, instruction_set
 
 log = logging.getLogger("zoo.kernels")
 
@@ -50,6 +50,12 @@ class Library:
     def run(self, kernel: str, words: np.ndarray) -> int:
         """Call a kernel with these int64 words, and return its result."""
         return self.function(kernel)(words.ctypes.data)
+
+    def tiles(self, instructions: InstructionSet, precision: str) -> np.ndarray:
+        """What a product is told of its tiles: their columns, their most rows, and the address of each height's."""
+        tallest = instructions.rows(precision)
+        addresses = [self.address(f"tile_{precision}_{rows + 1}") for rows in range(tallest)]
+        return np.array([instructions.columns, tallest, *addresses], np.int64)
 
 
 class _Keeper:

@@ -30,7 +30,7 @@ class _Packed(NamedTuple):
     strips: Tensor  # [strips, inputs / n, columns, n], where n weights fill four bytes.
     of_columns: Tensor  # [strips, 3, columns]: each output's bias, its scale, and the sum of its weights.
     balance: Tensor | None  # In int8, what x is multiplied by first.
-    tiles: np.ndarray  # A strip's columns, a tile's most rows, and the address of the tile of each height.
+    tiles: np.ndarray
 
 
 class Rows(Protocol):
@@ -148,11 +148,9 @@ def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: Instr
         strips[first // columns : (first + step) // columns] = part.reshape(-1, columns, *strips.shape[1::2]).transpose(
             1, 2
         )
-    tallest = instructions.rows(precision)
-    tiles = [columns, tallest, *(code.address(f"tile_{precision}_{rows + 1}") for rows in range(tallest))]
     of_columns = of_columns.view(3, count, columns).transpose(0, 1).contiguous()
     balance = None if balance is None else F.pad(balance, (0, 16))
-    return _Packed(outputs, inputs, strips, of_columns, balance, np.array(tiles, np.int64))
+    return _Packed(outputs, inputs, strips, of_columns, balance, code.tiles(instructions, precision))
 
 
 def _balance(weight: Rows) -> Tensor:

@@ -4,11 +4,12 @@ A tile multiplies a few rows of x by one strip of packed weights. Every output i
 inputs in order, so a row's result is the same to the bit in a tile of any height, and hence in any batch.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
 
+from zoo_kernels.cpu.encoding import GENERAL
 from zoo_kernels.cpu.processor import InstructionSet
 
 I8, I16, I32, I64, F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.FloatType()
@@ -20,14 +21,15 @@ def name(precision: str, rows: int) -> str:
     return f"tile_{precision}_{rows}"
 
 
-def module(instructions: InstructionSet, precisions: tuple[str, ...]) -> ir.Module:
-    """A tile of every height for each precision. `loops.products` calls them."""
+def module(instructions: InstructionSet, kinds: Sequence[str]) -> ir.Module:
+    """A tile of every height for each kind: a precision, which `loops.products` calls, or GENERAL."""
     tiles = ir.Module()
-    for precision in precisions:
-        for rows in range(1, instructions.rows(precision) + 1):
-            function = ir.Function(tiles, ir.FunctionType(I64, [I64] * 11), name(precision, rows))
+    for kind in kinds:
+        write, arguments = (_Tile.write_general, 13) if kind == GENERAL else (_Tile.write, 11)
+        for rows in range(1, instructions.rows(kind) + 1):
+            function = ir.Function(tiles, ir.FunctionType(I64, [I64] * arguments), name(kind, rows))
             function.attributes.add("nounwind")
-            _Tile(function, instructions, precision, rows).write()
+            write(_Tile(function, instructions, kind, rows))
     return tiles
 
 
@@ -47,6 +49,22 @@ def first_lanes(builder: ir.IRBuilder, count: Any, lanes: int) -> Any:
     """A mask that is true in the first `count` lanes."""
     numbers = ir.VectorType(I32, lanes)(list(range(lanes)))
     return builder.icmp_signed("<", numbers, splat(builder, builder.trunc(count, I32), lanes))
+
+
+def load(builder: ir.IRBuilder, kind: ir.VectorType, address: Any, count: Any) -> Any:
+    """Read the first `count` lanes of a vector. The others are zero."""
+    pointer = builder.inttoptr(address, kind.as_pointer())
+    with builder.if_else(builder.icmp_signed(">=", count, I64(kind.count)), likely=True) as (whole, part):
+        with whole:
+            full = builder.load(pointer, align=1), builder.block
+        with part:
+            symbol = f"llvm.masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
+            mask = first_lanes(builder, count, kind.count)
+            partial = intrinsic(builder, symbol, kind, pointer, I32(1), mask, kind(None)), builder.block
+    loaded = builder.phi(kind)
+    loaded.add_incoming(*full)
+    loaded.add_incoming(*partial)
+    return loaded
 
 
 def store(builder: ir.IRBuilder, address: Any, vector: Any, count: Any) -> None:
@@ -104,10 +122,44 @@ class _Tile:
             store(build, address, total, build.sub(columns, I64(first)))
         build.ret(I64(0))
 
-    def add_floats(self, sums: list[Any], inputs: list[Any], strip: Any) -> list[Any]:
-        """Two inputs' products. In bfloat16, their two weights share a word, the first in its low half."""
+    def write_general(self) -> None:
+        """out = α x strip + β initial, where x has any strides. The bits of α and β share the word `factors`."""
+        x, x_stride, x_step, strip, depth, out, out_stride, columns, initial, initial_stride = self.arguments[:10]
+        build, width, (factors, ahead, pace) = self.builder, self.instructions.columns, self.arguments[10:]
+        offsets = [build.mul(x_stride, I64(row)) for row in range(self.rows)]
+
+        def turns(inputs: int) -> Callable[[Any, list[Any]], list[Any]]:
+            def turn(number: Any, values: list[Any]) -> list[Any]:
+                left, right, *sums = values
+                prefetch(build, build.add(ahead, build.mul(number, pace)))
+                for _ in range(inputs):
+                    sums = self.add_floats(sums, [build.add(left, offset) for offset in offsets], right, parts=1)
+                    left, right = build.add(left, x_step), build.add(right, I64(4 * width))
+                return [left, right, *sums]
+
+            return turn
+
+        values = [x, strip, *[self.floats(None)] * (self.rows * self.vectors)]
+        values = self.loop(build.lshr(depth, I64(2)), values, turns(4))
+        _, _, *sums = self.loop(build.and_(depth, I64(3)), values, turns(1))
+        halves = [build.trunc(each, I32) for each in (factors, build.lshr(factors, I64(32)))]
+        alpha, beta = (splat(build, build.bitcast(half, F32), self.lanes) for half in halves)
+        with build.if_else(build.icmp_signed(">=", columns, I64(width)), likely=True) as branches:
+            for branch, whole in zip(branches, (True, False), strict=True):
+                with branch:
+                    for place, total in enumerate(sums):
+                        row, first = I64(place // self.vectors), place % self.vectors * self.lanes
+                        to = build.add(build.add(out, build.mul(out_stride, row)), I64(4 * first))
+                        of = build.add(build.add(initial, build.mul(initial_stride, row)), I64(4 * first))
+                        count = I64(self.lanes) if whole else build.sub(columns, I64(first))
+                        before = build.fmul(load(build, self.floats, of, count), beta)
+                        store(build, to, self.fma(total, alpha, before), count)
+        build.ret(I64(0))
+
+    def add_floats(self, sums: list[Any], inputs: list[Any], strip: Any, parts: int = 2) -> list[Any]:
+        """The products of `parts` inputs. In bfloat16, two weights share a word, the first in its low half."""
         build, sums = self.builder, list(sums)
-        for part in range(2):
+        for part in range(parts):
             if self.precision == "bfloat16":
                 words = self.weights(strip, 0)
                 halves = [build.and_(w, w.type(-65536)) if part else build.shl(w, w.type(16)) for w in words]
@@ -157,10 +209,10 @@ class _Tile:
         return [self.read(self.integers, strip, 4 * (first + n * self.lanes)) for n in range(self.vectors)]
 
     def loop(self, turns: Any, first: list[Any], turn: Callable[[Any, list[Any]], list[Any]]) -> list[Any]:
-        """The values after `values = turn(number, values)` for each number below `turns`, which is at least 1."""
+        """The values after `values = turn(number, values)` for each number below `turns`."""
         build, before = self.builder, self.builder.block
         body, after = build.append_basic_block(), build.append_basic_block()
-        build.branch(body)
+        build.cbranch(build.icmp_signed(">", turns, I64(0)), body, after)
         build.position_at_end(body)
         carried = [build.phi(each.type) for each in (I64(0), *first)]
         following = [build.add(carried[0], I64(1)), *turn(carried[0], carried[1:])]
@@ -169,7 +221,11 @@ class _Tile:
             phi.add_incoming(value, body)
         build.cbranch(build.icmp_signed("<", following[0], turns), body, after)
         build.position_at_end(after)
-        return following[1:]
+        results = [build.phi(each.type) for each in first]
+        for phi, start, value in zip(results, first, following[1:], strict=True):
+            phi.add_incoming(start, before)
+            phi.add_incoming(value, body)
+        return results
 
     def read(self, kind: ir.Type, address: Any, offset: int) -> Any:
         return self.builder.load(

@@ -12,6 +12,7 @@ from zoo.architecture import Source
 from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo.training.average import Average
+from zoo.training.crew import Crew
 from zoo.training.data import Batch
 from zoo.training.learner import Learner
 from zoo.training.objective import BatchLoss
@@ -94,7 +95,7 @@ def test_the_optimizer_steps_as_pytorchs_do(name):
         for one, two in zip(ours.parameters(), theirs.parameters(), strict=True):
             one.grad = torch.randn_like(one)
             two.grad = one.grad.clone()
-        optimizer.step(0.01)
+        optimizer.step(0.01, Crew(ours))
         for reference in references:
             reference.step()
     for one, two, start in zip(ours.parameters(), theirs.parameters(), before.parameters(), strict=True):

@@ -7,6 +7,7 @@ from numba import float32, int8, int32, int64, uint8, uint16
 from zoo_kernels.cpu.encoding import (
     ADDRESS,
     BOOL,
+    FACTORS,
     FLOAT32,
     INT8,
     INT32,
@@ -16,6 +17,8 @@ from zoo_kernels.cpu.encoding import (
     OPERANDS,
     SHAPE,
     STRIDES,
+    TENSOR_WORDS,
+    TENSORS,
 )
 from zoo_kernels.cpu.loops.vectors import (
     LANES,
@@ -32,6 +35,8 @@ from zoo_kernels.cpu.loops.vectors import (
 )
 
 Index = tuple[int, int, int, int]
+Matrix = tuple[int, int, int]
+"""An address, the bytes from a row to the next, and the bytes from a column to the next."""
 FIRST = (0, 0, 0, 0)
 ROW = 4
 """The axis along a row."""
@@ -126,3 +131,22 @@ def deposit(own: int, kind: int, address: int, step: int, vector: Any, count: in
     else:
         for lane in range(min(count, LANES)):
             write(kind, address + lane * step, lane_of(vector, lane))
+
+
+@inlined_as("UniTuple(int64, 3)(CPointer(int64), int64, int64, int64)")
+def matrix(call: Any, tensor: int, i: int, j: int) -> Matrix:
+    """`tensor[i, j]`, of one of the tensors in a call of training."""
+    first = TENSORS + tensor * TENSOR_WORDS
+    return call[first] + 4 * (i * call[first + 1] + j * call[first + 2]), 4 * call[first + 3], 4 * call[first + 4]
+
+
+@inlined
+def factor_of(call: Any) -> float:
+    """The first float in a call of training."""
+    return reinterpret(float32, int32(call[FACTORS]))
+
+
+@inlined
+def transposed(of: Matrix) -> Matrix:
+    """The same numbers, with rows for columns."""
+    return of[0], of[2], of[1]

@@ -221,25 +221,35 @@ def store_totals(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @intrinsic
+def transpose(_: Any, to: Any, to_stride: Any, of: Any, stride: Any, count: Any) -> Any:
+    """Write the eight columns of 8 × 8 floats as rows. Past `count` rows, the last one is read again."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        to, to_stride, of, stride, count = values
+        eight, last = ir.VectorType(tiles.F32, 8).as_pointer(), builder.sub(count, I64(1))
+        numbers = [builder.select(builder.icmp_signed("<", I64(n), count), I64(n), last) for n in range(8)]
+        rows = [
+            builder.load(builder.inttoptr(builder.add(of, builder.mul(stride, n)), eight), align=1) for n in numbers
+        ]
+        for apart, low, shift in (  # Pairs of rows trade single numbers, then pairs of numbers, then halves.
+            (1, [0, 8, 1, 9, 4, 12, 5, 13], 2),
+            (2, [0, 1, 8, 9, 4, 5, 12, 13], 2),
+            (4, [0, 1, 2, 3, 8, 9, 10, 11], 4),
+        ):
+            orders = [ir.VectorType(I32, 8)([lane + more for lane in low]) for more in (0, shift)]
+            rows = [builder.shuffle_vector(rows[n & ~apart], rows[n | apart], orders[n & apart > 0]) for n in range(8)]
+        for n, row in zip((0, 2, 1, 3, 4, 6, 5, 7), rows, strict=True):
+            builder.store(row, builder.inttoptr(builder.add(to, builder.mul(to_stride, I64(n))), eight), align=1)
+
+    return types.none(*[types.int64] * 5), generate
+
+
+@intrinsic
 def load(_: Any, dtype: Any, address: Any, count: Any) -> Any:
     """`count` numbers that lie side by side, and zeros in the other lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = context.get_value_type(signature.return_type)
-        pointer = builder.inttoptr(values[1], kind.as_pointer())
-        with builder.if_else(builder.icmp_signed(">=", values[2], I64(LANES)), likely=True) as (whole, part):
-            with whole:
-                full = builder.load(pointer, align=1), builder.block
-            with part:
-                mask, symbol = tiles.first_lanes(builder, values[2], LANES), f"v{LANES}{kind.element.intrinsic_name}.p0"
-                partial = tiles.intrinsic(
-                    builder, f"llvm.masked.load.{symbol}", kind, pointer, I32(1), mask, kind(None)
-                )
-                partial = partial, builder.block
-        loaded = builder.phi(kind)
-        loaded.add_incoming(*full)
-        loaded.add_incoming(*partial)
-        return loaded
+        return tiles.load(builder, context.get_value_type(signature.return_type), *values[1:])
 
     return Vector(dtype.dtype)(dtype, types.int64, types.int64), generate
 

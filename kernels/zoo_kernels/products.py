@@ -1,0 +1,69 @@
+"""Matrix products for training: compiled in a CPU's training threads, and PyTorch's own elsewhere."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from zoo_kernels.backend import trains_compiled
+from zoo_kernels.cpu import training
+from zoo_kernels.cpu.processor import instruction_set
+
+
+def is_compiled(a: Tensor, b: Tensor) -> bool:
+    """Whether `product` takes its compiled kernel. On ARM, PyTorch's libraries have units that the tiles do not use."""
+    return trains_compiled(a) and b.dtype == a.dtype and instruction_set().dot != "portable"
+
+
+def product(
+    a: Tensor,
+    b: Tensor,
+    initial: Tensor | None = None,
+    *,
+    alpha: float = 1,
+    beta: float = 1,
+    out: Tensor | None = None,
+    symmetric: bool = False,
+) -> Tensor:
+    """alpha · a b + beta · initial, of two matrices or two stacks of them, with no gradient.
+
+    `out` is contiguous, and may be `initial`. Of a result that is known to be `symmetric`, a CPU computes only half.
+    """
+    shape = *a.shape[:-1], b.shape[-1]
+    if is_compiled(a, b) and b.shape[:-1] == (*a.shape[:-2], a.shape[-1]) and a.numel() and b.numel():
+        return training.product(a, b, initial, alpha, beta, a.new_empty(shape) if out is None else out, symmetric)
+    if initial is None:
+        initial, beta = a.new_zeros(()), 0
+    return (torch.addmm if a.ndim == 2 else torch.baddbmm)(initial, a, b, alpha=alpha, beta=beta, out=out)
+
+
+class TrainedLinear(nn.Linear):
+    """What an `nn.Linear` becomes while a CPU's threads train it."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.layout == torch.strided and input.numel() and is_compiled(input, self.weight):
+            return _Linear.apply(input, self.weight, self.bias)
+        return super().forward(input)
+
+
+class _Linear(torch.autograd.Function):
+    """x weightᵀ + bias"""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        out = x.new_empty(*x.shape[:-1], len(weight))
+        ctx.shape = x.shape
+        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight)
+        product(x.reshape(-1, x.shape[-1]), weight.T, bias, out=out.view(-1, len(weight)))
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), (for_x, for_weight, for_bias) = ctx.saved_tensors, ctx.needs_input_grad
+        upstream = upstream.reshape(-1, len(weight))
+        multiply = torch.mm if torch.is_grad_enabled() else product  # An objective may differentiate a gradient.
+        return (
+            multiply(upstream, weight).view(ctx.shape) if for_x else None,
+            multiply(upstream.T, x.reshape(-1, ctx.shape[-1])) if for_weight else None,
+            upstream.sum(0) if for_bias else None,
+        )
