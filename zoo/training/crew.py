@@ -124,7 +124,7 @@ class Threads(Crew):
             self._follow(member.objective)
         before = torch.get_rng_state()
         results = self.each(work)
-        if not torch.equal(before, torch.get_rng_state()):
+        if self.count > 1 and not torch.equal(before, torch.get_rng_state()):
             raise SharedRandomness
         for weights in self.trained[1:]:
             for own, other in zip(self.trained[0], weights, strict=True):

@@ -19,6 +19,7 @@ from zoo.models.folder import set_weights
 from zoo.training import adapters
 from zoo.training.adapters import Adapters
 from zoo.training.learner import Learner
+from zoo.training.objective import BatchLoss
 
 TABLES = ("embedding", "table", "words", "positions", "generator")
 
@@ -160,9 +161,9 @@ def test_resuming_needs_the_same_frozen_weights_until_the_run_has_finished(base,
 
 def test_a_batch_with_large_activations_goes_in_pieces_to_the_same_result(base, run, other, monkeypatch):
     arguments = {"model_options": {"dropout": 0}, "steps": 2, "batch_tokens": 40}
-    whole, rows, measure = other(**arguments), [], Learner._measure
+    whole, rows, measure = other(**arguments), [], BatchLoss.forward
     monkeypatch.setattr(adapters, "_PIECE_BYTES", 1)
-    monkeypatch.setattr(Learner, "_measure", lambda *given: rows.append(len(given[1])) or measure(*given))
+    monkeypatch.setattr(BatchLoss, "forward", lambda *given: rows.append(len(given[1])) or measure(*given))
     torch.testing.assert_close(run(**arguments).weights, whole.weights, atol=1e-4, rtol=0)
     assert set(rows) == {1}
 

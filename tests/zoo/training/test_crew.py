@@ -1,0 +1,122 @@
+"""Threads that share a batch's rows make the update of one, and repeat it."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+import tiny
+from zoo import ZooError
+from zoo.blocks import Dropout
+from zoo.group import Group
+from zoo.runtime import Runtime
+from zoo.training import crew
+from zoo.training.data import Batch
+from zoo.training.learner import Learner
+from zoo.training.objective import BatchLoss
+from zoo.training.schedule import Position
+from zoo.training.settings import Settings
+
+RNG = np.random.default_rng(0)
+BATCH = Batch(*RNG.integers(260, 490, (2, 7, 6)), *RNG.integers(1, 7, (2, 7)), language=None)
+
+
+def learner_of(model, threads=3, kernels="auto", **settings):
+    runtime = Runtime(torch.device("cpu"), kernels, "float32", threads)
+    settings = Settings(**{"batch_tokens": 2048, "optimizer": "muon", "clip": 1e9, **settings})
+    return Learner(BatchLoss(model, settings, runtime), model.network, settings, runtime, Group())
+
+
+def trained(model, steps=2, **arguments):
+    learner = learner_of(model, **arguments)
+    for step in range(steps):
+        learner.update([BATCH, BATCH.split(7)[0]], Position(step=step), 0.01)  # The second has too few rows for all.
+    return learner
+
+
+def state(learner):
+    return [(each.detach(), each.grad) for each in learner.parameters]
+
+
+@pytest.mark.parametrize("architecture", tiny.SIZES)
+def test_three_threads_find_the_gradient_and_the_likelihood_of_pytorch_alone(architecture):
+    ours, plain = (trained(tiny.model(architecture, dropout=0), 1, kernels=kernels) for kernels in ("auto", "torch"))
+    assert (ours.crew.count, plain.crew.count) == (3, 1)
+    torch.testing.assert_close(*([p.grad for p in each.parameters] for each in (ours, plain)), atol=1e-5, rtol=1e-4)
+    assert ours.surprise([BATCH]) == pytest.approx(plain.surprise([BATCH]), rel=1e-3)
+
+
+def test_threads_step_as_pytorch_alone_does():
+    found = []
+    for kernels in ("auto", "torch"):
+        learner, generator = learner_of(tiny.model(layers=2), kernels=kernels), torch.Generator().manual_seed(0)
+        for _ in range(2):
+            for weight in learner.parameters:
+                weight.grad = torch.randn(weight.shape, generator=generator) * torch.logspace(-3, 0, weight.shape[-1])
+            learner.optimizer.step(0.1, learner.crew)
+        found.append(learner.parameters)
+    torch.testing.assert_close(*found, atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize("settings", [{}, {"consistency": 1}])
+def test_threads_repeat_their_dropout_to_the_bit_and_validate_without_it(settings):
+    first, second, other = (trained(tiny.model(attention_dropout=0.2), seed=seed, **settings) for seed in (1, 1, 2))
+    torch.testing.assert_close(state(first), state(second), atol=0, rtol=0)
+    assert first.crew.count == 3 and not torch.equal(first.parameters[0], other.parameters[0])
+    alone = learner_of(tiny.model(), kernels="torch")
+    alone.objective.load_state_dict(first.objective.state_dict())
+    assert first.surprise([BATCH]) == pytest.approx(alone.surprise([BATCH]), rel=1e-5)
+
+
+class Checkpointed(Dropout):
+    def forward(self, x):
+        return checkpoint(super().forward, x.clone(), use_reentrant=True) if x.requires_grad else x
+
+
+class Uncopyable(Dropout):
+    def __deepcopy__(self, memo):
+        raise TypeError("cannot pickle")
+
+
+@pytest.mark.parametrize("kind", [nn.Dropout, Checkpointed, Uncopyable])
+def test_a_model_that_threads_cannot_share_trains_as_under_pytorch_alone(kind):
+    found = []
+    for kernels in ("auto", "torch"):
+        model = tiny.model()
+        model.network.dropout = kind(0.3)
+        found.append(trained(model, kernels=kernels))
+    assert found[0].crew.count == 1
+    torch.testing.assert_close(*map(state, found), atol=0, rtol=0)
+
+
+def test_memory_that_runs_out_in_any_thread_makes_more_pieces(monkeypatch):
+    whole, forward, most = trained(tiny.model(dropout=0), 1), BatchLoss.forward, [1]
+
+    def cramped(objective, batch):
+        if most[0] < len(batch) <= 2:  # The first thread's three rows fit.
+            raise MemoryError
+        return forward(objective, batch)
+
+    monkeypatch.setattr(BatchLoss, "forward", cramped)
+    pieces = trained(tiny.model(dropout=0), 1)
+    assert pieces.pieces > 1
+    torch.testing.assert_close(*([p.grad for p in each.parameters] for each in (whole, pieces)), atol=1e-5, rtol=1e-4)
+    most[0] = 0
+    with pytest.raises(ZooError, match="Even one sentence"):
+        trained(tiny.model())
+
+
+@pytest.mark.parametrize(
+    ("cores", "tokens", "weights", "trained", "expected"),
+    [
+        (2, 2048, 2e6, 2e6, (2, 1)),
+        (16, 2048, 2e6, 2e6, (4, 1)),
+        (2, 256, 2e6, 2e6, (1, 1)),
+        (6, 2048, 6e7, 6e7, (3, 2)),
+        (8, 2048, 6e8, 6e8, (1, 8)),  # A second gradient would not fit.
+        (4, 2048, 6e8, 4e6, (4, 1)),
+    ],
+)
+def test_cores_are_divided_by_the_batch_and_the_model(cores, tokens, weights, trained, expected):
+    assert crew.divide(cores, tokens, int(weights), int(trained)) == expected
