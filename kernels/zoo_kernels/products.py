@@ -1,7 +1,5 @@
 """Matrix products for training: compiled in a CPU's training threads, and PyTorch's own elsewhere."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -41,29 +39,10 @@ class TrainedLinear(nn.Linear):
     """What an `nn.Linear` becomes while a CPU's threads train it."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.layout == torch.strided and input.numel() and is_compiled(input, self.weight):
-            return _Linear.apply(input, self.weight, self.bias)
+        weight, bias = self.weight, self.bias
+        fits = input.layout == torch.strided and input.numel() and input.shape[-1:] == weight.shape[1:] and len(weight)
+        if fits and is_compiled(input, weight):
+            return training.Linear.apply(
+                input.contiguous(), weight.contiguous(), None if bias is None else bias.contiguous()
+            )
         return super().forward(input)
-
-
-class _Linear(torch.autograd.Function):
-    """x weightᵀ + bias"""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        out = x.new_empty(*x.shape[:-1], len(weight))
-        ctx.shape = x.shape
-        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight)
-        product(x.reshape(-1, x.shape[-1]), weight.T, bias, out=out.view(-1, len(weight)))
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        (x, weight), (for_x, for_weight, for_bias) = ctx.saved_tensors, ctx.needs_input_grad
-        upstream = upstream.reshape(-1, len(weight))
-        multiply = torch.mm if torch.is_grad_enabled() else product  # An objective may differentiate a gradient.
-        return (
-            multiply(upstream, weight).view(ctx.shape) if for_x else None,
-            multiply(upstream.T, x.reshape(-1, ctx.shape[-1])) if for_weight else None,
-            upstream.sum(0) if for_bias else None,
-        )

@@ -76,7 +76,7 @@ def _compiled() -> Iterator[Any]:
         (attention, "attend"),
         (control, "play step set_aside"),
         (elementwise, "map_floats map_integers reduce_floats reduce_integers accumulate"),
-        (general, "product"),
+        (general, "product linear_backward"),
         (indexing, "look_up locate"),
         (channels, "normalize rotate"),
         (losses, "cross_entropy divergence"),

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
@@ -15,6 +14,8 @@ from zoo_kernels.cpu import library
 from zoo_kernels.cpu.encoding import GENERAL, SCRATCH_BYTES, SIZES, TENSOR_WORDS, TENSORS
 from zoo_kernels.cpu.processor import instruction_set
 from zoo_kernels.cpu.tape import check
+
+Words = tuple[int, int, int, int, int]
 
 _LANES = 16
 _MOST_KEYS = 128  # The weights are kept for the backward pass. Over more keys PyTorch, which keeps none, does better.
@@ -35,12 +36,20 @@ class _Own(threading.local):
 _own = _Own()
 
 
-def _run(kernel: str, factor: float, sizes: Sequence[int], *tensors: Tensor | None, second: float = 0) -> None:
+def _run(kernel: str, factor: float, sizes: Sequence[int], *tensors: Tensor | Words | None, second: float = 0) -> None:
     """Call a kernel as `encoding` describes. Tensors of fewer than four axes lack the first ones."""
     words = [*sizes, *(0,) * (TENSORS - SIZES - len(sizes))]
     for each in tensors:
-        words += (0,) * TENSOR_WORDS if each is None else (each.data_ptr(), *(0, 0, 0, 0, *each.stride())[-4:])
+        if isinstance(each, Tensor):
+            words += each.data_ptr(), *(0, 0, 0, 0, *each.stride())[-4:]
+        else:
+            words += each or (0,) * TENSOR_WORDS
     check(library.required().function(kernel)(struct.pack(f"ff{len(words)}q", factor, second, *words)))
+
+
+def _rows(x: Tensor | None) -> Words | None:
+    """A contiguous tensor as a matrix of all its rows, without the time that making a view takes."""
+    return None if x is None else (x.data_ptr(), 0, 0, x.shape[-1], 1)
 
 
 def _dense_rows(x: Tensor) -> Tensor:
@@ -53,8 +62,33 @@ def product(
     """`zoo_kernels.products.product`, for matrices that are not empty and whose shapes fit."""
     initial = None if initial is None else _dense_rows(initial.expand_as(out))
     sizes = len(a) if a.ndim == 3 else 1, *a.shape[-2:], b.shape[-1], symmetric
-    _run("product", alpha, sizes, out, a, b, initial, _own.scratch, _own.tiles, second=beta)
+    _run("product", alpha, sizes, _own.scratch, _own.tiles, out, a, b, initial, second=beta)
     return out
+
+
+class Linear(torch.autograd.Function):
+    """x weightᵀ + bias, for contiguous tensors that are not empty and whose shapes fit."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        (outputs, inputs), ctx.shape = weight.shape, x.shape
+        out, ctx.sizes = x.new_empty(*ctx.shape[:-1], outputs), (x.numel() // inputs, inputs, outputs)
+        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight)
+        turned = weight.data_ptr(), 0, 0, 1, inputs
+        _run("product", 1, (1, *ctx.sizes), _own.scratch, _own.tiles, _rows(out), _rows(x), turned, bias, second=1)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), upstream = ctx.saved_tensors, upstream.contiguous()
+        if torch.is_grad_enabled():  # An objective may differentiate a gradient.
+            rows = upstream.view(-1, len(weight))
+            d_weight = None if x is None else rows.T @ x.view(len(rows), -1)
+            return upstream @ weight, d_weight, rows.sum(0) if ctx.needs_input_grad[2] else None
+        shapes = zip((ctx.shape, weight.shape, weight.shape[:1]), ctx.needs_input_grad, strict=True)
+        gradients = tuple(weight.new_empty(shape) if wanted else None for shape, wanted in shapes)
+        _run("linear_backward", 0, ctx.sizes, _own.scratch, _own.tiles, *map(_rows, (*gradients, upstream, x, weight)))
+        return gradients
 
 
 def fits_attention(query: Tensor, key: Tensor, value: Tensor) -> bool:
@@ -71,13 +105,13 @@ class Attention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, scale: float) -> Tensor:
         (batch, heads, queries, size), (keys, value_size) = query.shape, value.shape[2:]
-        ctx.sizes, ctx.scale, padded = (batch, heads, queries, keys, size, value_size), scale, keys + -keys % _LANES
-        weights, out = query.new_empty(batch, heads, queries, padded), _by_token(query, queries, value_size)
+        ctx.sizes, ctx.scale = (batch, heads, queries, keys, size, value_size), scale
+        padded, mask = queries + -queries % _LANES, query.new_zeros(1, 1) if mask is None else mask
+        weights, out = query.new_empty(batch, heads, keys, padded), _by_token(query, queries, value_size)
         inputs = query.new_empty(max(size, value_size), padded), *map(_dense_rows, (query, key, value))
-        if mask is not None:
-            ctx.mask_shape = mask.shape
-            mask = _dense_rows(F.pad(mask.expand(*mask.shape[:-1], keys), (0, padded - keys))).expand_as(weights)
-        _run("attend_forward", scale, ctx.sizes, out, weights, *inputs, mask)
+        ctx.mask_shape, turned = mask.shape, query.new_zeros(*mask.shape[:-2], keys, padded)
+        turned[..., :queries] = torch.atleast_2d(mask).mT
+        _run("attend_forward", scale, ctx.sizes, out, weights, *inputs, turned.expand_as(weights))
         ctx.save_for_backward(weights, *inputs)
         return out
 
@@ -85,9 +119,10 @@ class Attention(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         saved = ctx.saved_tensors
-        gradients, d_scores = [_by_token(each, *each.shape[2:]) for each in saved[2:]], torch.empty_like(saved[0])
+        gradients, weights = [_by_token(each, *each.shape[2:]) for each in saved[2:]], saved[0]
+        d_scores = torch.empty_like(weights if ctx.needs_input_grad[3] else weights[0, 0])
         _run("attend_backward", ctx.scale, ctx.sizes, *gradients, d_scores, _dense_rows(upstream), *saved)
-        d_mask = d_scores[..., : ctx.sizes[3]].sum_to_size(ctx.mask_shape) if ctx.needs_input_grad[3] else None
+        d_mask = d_scores[..., : ctx.sizes[2]].mT.sum_to_size(ctx.mask_shape) if ctx.needs_input_grad[3] else None
         return *gradients, d_mask, None
 
 

@@ -79,13 +79,13 @@ def test_matrices_that_do_not_fit_are_refused():
         products.TrainedLinear(5, 3)(torch.randn(2, 4))
 
 
-@pytest.mark.parametrize("rows", [(), (5,), (3, 7)])
+@pytest.mark.parametrize("rows", [(), (5,), (3, 173)])
 def test_a_trained_linear_layer_has_pytorchs_gradients(translating, rows):
     def layer(x, weight, bias):
         return torch.func.functional_call(products.TrainedLinear(20, 9), {"weight": weight, "bias": bias}, x).relu_()
 
     same_with_gradients(layer, torch.randn(*rows, 20), torch.randn(9, 20), torch.randn(9))
-    assert translating == ["product"] * 3
+    assert translating == ["product", "linear_backward"]
 
 
 def test_a_linear_layers_gradient_can_be_differentiated():

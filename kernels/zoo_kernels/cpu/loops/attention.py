@@ -127,7 +127,7 @@ def _additive_scores(query: int, listed: Any, scores: Any, count: int, size: int
 
 
 @inlined
-def softmax(scores: int, count: int, scale: float) -> None:
+def _softmax(scores: int, count: int, scale: float) -> None:
     """Turn scores into weights, with zeros up to a whole vector. Where all are -inf, the weights are 0."""
     peaks, sums = splat(float32, -3e38), splat(float32, 0)
     for first in range(0, count, LANES):
@@ -197,7 +197,7 @@ def attend(call: Any) -> int:
                     )
                     own[n] = scale * own[n] + bias
         for head in range(heads):
-            softmax(all_scores + 4 * head * most, count, float32(1) if call[_SCORES] == BIASED else scale)
+            _softmax(all_scores + 4 * head * most, count, float32(1) if call[_SCORES] == BIASED else scale)
         for head in range(heads):
             out, weights = outs + head * stride(call, _OUT, _HEAD), pointer(float32, all_scores + 4 * head * most)
             shared = head if group == 1 else head // group

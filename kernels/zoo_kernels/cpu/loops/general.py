@@ -75,30 +75,64 @@ def _mirror(out: Matrix, size: int) -> None:
                 pointer(float32, out[0] + i * out[1])[j] = pointer(float32, out[0] + j * out[1])[i]
 
 
+@function
+def _multiply(call: Any, out: Matrix, a: Matrix, b: Matrix, initial: Matrix, sizes: Any, factors: int) -> None:
+    """out = α a b + β initial. `sizes` are the rows, depth and columns, and 1 if only the upper triangle is wanted."""
+    (rows, depth, columns, upper), scratch = sizes, matrix(call, 0, 0, 0)[0]
+    tiles, passes = pointer(int64, matrix(call, 1, 0, 0)[0]), (depth + DEPTH - 1) // DEPTH
+    width, tallest, most = tiles[0], tiles[1], (depth + passes - 1) // passes
+    panels = (columns - 1) // (PANEL // (4 * most * width) * width) + 1
+    wide = (columns + panels * width - 1) // (panels * width) * width
+    for start in range(0, columns, wide):
+        for k in range(0, depth, most):
+            deep, count = min(most, depth - k), min(wide, columns - start)
+            before, both = (out, factors & 0xFFFFFFFF | _ONE << 32) if k else (initial, factors)
+            _pack(scratch, _from(b, k, start), deep, count, width)
+            for row in range(0, rows, tallest):
+                tall, first = min(tallest, rows - row), max(0, (row & -width) - start) * upper
+                here, there = _from(out, row, start), _from(before, row, start)
+                part = tall, rows - row, deep, first, count
+                _along(tiles[1 + tall], width, scratch, _from(a, row, k), here, there, part, both)
+
+
 def product(call: Any) -> int:
-    """out = α a b + β initial, of the tensors out, a, b, initial, scratch and tiles. α and β are the two floats.
+    """out = α a b + β initial, of the tensors scratch, tiles, out, a, b and initial. α and β are the two floats.
 
     The sizes are the number of matrices, their rows, depth and columns, and whether the result is known to be
     symmetric. The columns of `out` and `initial` lie side by side, and an `initial` that is left out is zero.
     """
-    rows, depth, columns, symmetric = call[SIZES + 1], call[SIZES + 2], call[SIZES + 3], call[SIZES + 4]
-    scratch, tiles = matrix(call, 4, 0, 0)[0], pointer(int64, matrix(call, 5, 0, 0)[0])
-    width, tallest, passes = tiles[0], tiles[1], (depth + DEPTH - 1) // DEPTH
-    most = (depth + passes - 1) // passes
-    panels = (columns - 1) // (PANEL // (4 * most * width) * width) + 1
-    wide = (columns + panels * width - 1) // (panels * width) * width
+    sizes = call[SIZES + 1], call[SIZES + 2], call[SIZES + 3], call[SIZES + 4]
     for n in range(call[SIZES]):
-        out, a, b = matrix(call, 0, 0, n), matrix(call, 1, 0, n), matrix(call, 2, 0, n)
-        for start in range(0, columns, wide):
-            for k in range(0, depth, most):
-                deep, count, initial = min(most, depth - k), min(wide, columns - start), matrix(call, 3, 0, n)
-                initial, factors = (out, call[FACTORS] & 0xFFFFFFFF | _ONE << 32) if k else (initial, call[FACTORS])
-                _pack(scratch, _from(b, k, start), deep, count, width)
-                for row in range(0, rows, tallest):
-                    tall, first = min(tallest, rows - row), max(0, (row & -width) - start) * symmetric
-                    here, before = _from(out, row, start), _from(initial, row, start)
-                    sizes = tall, rows - row, deep, first, count
-                    _along(tiles[1 + tall], width, scratch, _from(a, row, k), here, before, sizes, factors)
-        if symmetric:
-            _mirror(out, rows)
+        out, a, b = matrix(call, 2, 0, n), matrix(call, 3, 0, n), matrix(call, 4, 0, n)
+        _multiply(call, out, a, b, matrix(call, 5, 0, n), sizes, call[FACTORS])
+        if sizes[3]:
+            _mirror(out, sizes[0])
+    return 0
+
+
+def linear_backward(call: Any) -> int:
+    """A linear layer's gradients, a block of rows at a time, so that the result's is read from memory only once.
+
+    The tensors are scratch and tiles, the gradients of x, the weight, the bias and the result, then x and the weight.
+    A gradient that is left out is not made. The sizes are the rows, the inputs and the outputs.
+    """
+    rows, inputs, outputs, ones = call[SIZES], call[SIZES + 1], call[SIZES + 2], int64(_ONE << 32 | _ONE)
+    d_x, d_weight, d_bias = matrix(call, 2, 0, 0), matrix(call, 3, 0, 0), matrix(call, 4, 0, 0)[0]
+    zero, block = (int64(0), int64(0), int64(0)), (rows - 1) // ((rows - 1) // DEPTH + 1) + 1
+    for first in range(0, rows, block):
+        upstream, count = _from(matrix(call, 5, 0, 0), first, 0), min(block, rows - first)
+        if d_x[0]:
+            sizes = count, outputs, inputs, int64(0)
+            _multiply(call, _from(d_x, first, 0), upstream, matrix(call, 7, 0, 0), zero, sizes, ones)
+        if d_weight[0]:
+            x, sizes = _from(matrix(call, 6, 0, 0), first, 0), (outputs, count, inputs, int64(0))
+            _multiply(call, d_weight, transposed(upstream), x, d_weight if first else zero, sizes, ones)
+        for row in range(count if d_bias else 0):
+            for n in range(0, outputs, LANES):
+                sums = load(float32, upstream[0] + row * upstream[1] + 4 * n, outputs - n)
+                store(
+                    d_bias + 4 * n,
+                    sums + load(float32, d_bias + 4 * n, outputs - n) if first + row else sums,
+                    outputs - n,
+                )
     return 0
