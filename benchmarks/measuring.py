@@ -43,9 +43,9 @@ def peak_mb(call):
     return int(torch.tensor(changes).cumsum(0).max()) / 1e6
 
 
-def time_training(benchmark, **request):
-    """Run `zoo.train` and return its folder. The row gets the log's target tokens and seconds after preparation."""
-    folder = benchmark.pedantic(zoo.train, kwargs={"pair": "en-de", "valid_every": 10**9, **request})
+def time_training(benchmark, train=zoo.train, **request):
+    """Run `train` and return its folder. The row gets the log's target tokens and seconds after preparation."""
+    folder = benchmark.pedantic(train, kwargs={"pair": "en-de", "valid_every": 10**9, **request})
     tokens = seconds = 0
     for entry in map(json.loads, (folder / "log.jsonl").read_text(encoding="utf-8").splitlines()):
         if "tokens_per_second" in entry:

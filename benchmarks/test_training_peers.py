@@ -1,12 +1,17 @@
-"""Training the small Transformer on the CPU, on Multi30k from English to German, beside JoeyNMT.
+"""Training the small Transformer on the CPU, on Multi30k from English to German, beside JoeyNMT and the first release.
 
-Both have the same sizes, pieces, batch size, cores and time, and the rate leaves out preparing the corpus. Each has its
-own optimizer and batching. JoeyNMT has only float32 on a CPU, and its one dropout rate also applies to attention and
-inside feed-forward layers. BLEU is of greedy search on the start of the validation set, after a single turn's training.
+All have the same sizes, pieces, batch size, cores and time, in float32, and the rate leaves out preparing the corpus.
+JoeyNMT has its own optimizer and batching, and its one dropout rate also applies to attention and inside feed-forward
+layers. The release comes from git's history. The last row has an endless loop in another process beside it. BLEU is of
+greedy search on the start of the validation set, after a single turn's training.
 """
 
 import json
+import os
+import shutil
 import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,20 +21,28 @@ import workloads
 import zoo
 from measuring import alternate, time_training
 from zoo.models.folder import Model
-from zoo.runtime import Runtime
 from zoo.text.tokenizer import Tokenizer
 from zoo.training.settings import PRESETS, Settings
+from zoo_kernels.cpu import library
 
-PYTHON = Path(__file__).parents[1] / ".venv-joeynmt" / "bin" / "python"
+ROOT, RELEASE = Path(__file__).parents[1], "4128ec2"
+CONTENDERS = {
+    "joeynmt": "JoeyNMT",
+    "release": f"zoo, release {RELEASE}",
+    "zoo": "zoo",
+    "busy": "zoo, beside a busy process",
+}
+PYTHON = ROOT / ".venv-joeynmt" / "bin" / "python"
 SIZES = {"layers": 4, "width": 128, "feed_forward": 256, "heads": 4, "dropout": 0.1}
-SECONDS = {"tiny": 0.6, "quick": 10, "full": 25}
+SECONDS = {"tiny": 0.6, "quick": 10, "full": 15}
 PAIRS = {"tiny": 100, "quick": 29000, "full": 29000}
 SCORED = {"tiny": 2, "quick": 32, "full": 200}
 MAX_LENGTH = 40
 
 
 def pytest_generate_tests(metafunc):
-    alternate(metafunc, ["joeynmt", "zoo"], full=2)
+    tiny = metafunc.config.getoption("scale") == "tiny"
+    alternate(metafunc, ["joeynmt", "zoo"] if tiny else list(CONTENDERS), full=4)
 
 
 @pytest.fixture(scope="module")
@@ -102,14 +115,38 @@ def train_joeynmt(benchmark, shared, settings, seconds, out):
     command = [PYTHON, Path(__file__).with_name("joeynmt_train.py"), config, str(seconds), str(MAX_LENGTH), result]
     benchmark.pedantic(subprocess.check_call, (command,))
     found = json.loads(result.read_text(encoding="utf-8"))
-    note = f"version {found['version']}, float32, {found['weights']:,} weights"
+    note = f"version {found['version']}, {found['weights']:,} weights"
     benchmark.extra_info.update(work=found["tokens"], unit="target tokens", seconds=found["seconds"], note=note)
     return found["translations"]
 
 
-def train_zoo(benchmark, shared, settings, seconds, out):
+def released(**request):
+    """`zoo.train` as the release has it, in a process of its own."""
+    tree = request["out"].with_name("release")
+    archive = tree.with_suffix(".tar")
+    if not shutil.which("git") or subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT).returncode:
+        pytest.skip("needs git's history")
+    shutil.unpack_archive(archive, tree)
+    paths = os.pathsep.join(str(tree / folder) for folder in ("", "plugins", "kernels"))
+    code = "import json, sys, zoo; zoo.train(**json.loads(sys.argv[1]))"
+    command = [sys.executable, "-c", code, json.dumps(request, default=str)]
+    subprocess.run(command, cwd=tree, env=os.environ | {"PYTHONPATH": paths}, check=True)
+    return request["out"]
+
+
+def beside_a_busy_process(**request):
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            return zoo.train(**request)
+        finally:
+            busy.kill()
+
+
+def train_zoo(train, benchmark, shared, settings, seconds, out):
+    library.obtain()
     folder = time_training(
         benchmark,
+        train,
         model="transformer",
         model_options=SIZES,
         preset="tiny",
@@ -119,17 +156,18 @@ def train_zoo(benchmark, shared, settings, seconds, out):
         vocab=shared / "vocabulary",
         minutes=seconds / 60,
         device="cpu",
+        precision="float32",
         out=out / "model",
     )
     weights = sum(parameter.numel() for parameter in Model.load(folder).network.parameters())
-    precision = Runtime.choose("cpu", "auto", "auto", training=True).precision
-    benchmark.extra_info["note"] = f"{precision}, {weights:,} weights"
+    benchmark.extra_info["note"] = f"{weights:,} weights"
     lines = (shared / "valid.en").read_text(encoding="utf-8").splitlines()
     return zoo.load(folder, device="cpu").translate(lines, "greedy", max_length=MAX_LENGTH, split=False)
 
 
 def test_small_transformer(request, benchmark, row, multi30k, settings, scale, contender, turn, tmp_path):
-    name, train = {"joeynmt": ("JoeyNMT", train_joeynmt), "zoo": ("zoo", train_zoo)}[contender]
+    ours = {"release": released, "zoo": zoo.train, "busy": beside_a_busy_process}
+    name, train = CONTENDERS[contender], partial(train_zoo, ours[contender]) if contender in ours else train_joeynmt
     row(f"{SECONDS[scale]} s, batches of {settings.batch_tokens:,} tokens", name, baseline=contender == "joeynmt")
     translations = train(benchmark, request.getfixturevalue("shared"), settings, SECONDS[scale], tmp_path)
     benchmark.extra_info["bleu"] = sacrebleu.corpus_bleu(translations, [multi30k("val")[1][: SCORED[scale]]]).score

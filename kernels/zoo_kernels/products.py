@@ -5,12 +5,12 @@ from torch import Tensor, nn
 
 from zoo_kernels.backend import trains_compiled
 from zoo_kernels.cpu import training
-from zoo_kernels.cpu.processor import instruction_set
+from zoo_kernels.cpu.processor import prefers_own_products
 
 
 def is_compiled(a: Tensor, b: Tensor) -> bool:
-    """Whether `product` takes its compiled kernel. On ARM, PyTorch's libraries have units that the tiles do not use."""
-    return trains_compiled(a) and b.dtype == a.dtype and instruction_set().dot != "portable"
+    """Whether the product of these two takes the compiled kernel."""
+    return trains_compiled(a) and b.dtype == a.dtype and prefers_own_products()
 
 
 def product(

@@ -35,6 +35,16 @@ def instruction_set() -> InstructionSet:
     return InstructionSet(256, "vnni" if has("avx_vnni") else "pairs" if has("avx2") else "portable")
 
 
+@cache
+def prefers_own_products() -> bool:
+    """Whether training multiplies faster with the tiles than with PyTorch's library: on AMD's processors.
+
+    On Intel's that library is the maker's own, and on ARM it has units that the tiles do not use.
+    """
+    has = torch.cpu.get_capabilities().get
+    return bool(has("sse4a") and has("avx2"))
+
+
 def prefers_bfloat16() -> bool:
     """Whether PyTorch trains faster in bfloat16: with Intel's AMX, and on AMD's processors, which alone have SSE4a.
 

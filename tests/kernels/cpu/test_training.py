@@ -20,7 +20,7 @@ def translating(monkeypatch):
     """In place of the folder's own: these tests run in a training thread, and each must reach a kernel."""
     run, called = training._run, []
     monkeypatch.setattr(training, "_run", lambda kernel, *a, **k: (called.append(kernel), run(kernel, *a, **k)))
-    monkeypatch.setattr(products, "instruction_set", lambda: InstructionSet(256, "pairs"))  # Also on ARM.
+    monkeypatch.setattr(products, "prefers_own_products", lambda: True)
     torch.manual_seed(0)
     with training_thread(torch.Generator()):
         yield called

@@ -51,9 +51,10 @@ def test_threads_step_as_pytorch_alone_does():
     found = []
     for kernels in ("auto", "torch"):
         learner, generator = learner_of(tiny.model(layers=2), kernels=kernels), torch.Generator().manual_seed(0)
-        for _ in range(2):
+        for rank in (1, 32):
             for weight in learner.parameters:
                 weight.grad = torch.randn(weight.shape, generator=generator) * torch.logspace(-3, 0, weight.shape[-1])
+                weight.grad[rank:] = weight.grad[0]
             learner.optimizer.step(0.1, learner.crew)
         found.append(learner.parameters)
     torch.testing.assert_close(*found, atol=2e-4, rtol=0)
