@@ -123,7 +123,7 @@ def _object_code() -> bytes:
     """Compile in a process of its own, since Numba would keep 160 MB of this one's memory for good."""
     if not find_spec("numba"):
         raise ImportError("Numba is not installed")
-    log.info("Compiling the CPU kernels. That takes about 20 seconds, once.")
+    log.info("Compiling the CPU kernels. That takes about 30 seconds, once.")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "NUMBA_DISABLE_JIT": "0"}
     with tempfile.TemporaryDirectory() as temporary:
         command = [sys.executable, "-P", "-m", "zoo_kernels.cpu.building", str(output := Path(temporary, "kernels.o"))]
