@@ -20,7 +20,7 @@ from zoo.models.folder import weights
 
 _ALPHA = 16
 _LEAST_LENGTH = 0.01  # Of a row, so that a matrix of zeros can learn too.
-_PIECE_BYTES = 1 << 30  # Of activations.
+_PIECE_BYTES = 1 << 29  # Of activations.
 
 
 class Adapters:
@@ -51,7 +51,7 @@ class Adapters:
         return self.updates[tensor](tensor) if tensor in self.updates else tensor
 
     def pieces(self, tokens: int) -> int:
-        """How many pieces a batch of this many tokens goes in, so that the activations of each take about 1 GB."""
+        """How many pieces a batch of this many tokens goes in, so that the activations of each take half a GB."""
         floats = sum(len(update.up) + update.down.shape[1] for update in self.updates.values())
         return max(1, math.ceil(4 * floats * tokens / _PIECE_BYTES))
 

@@ -19,7 +19,7 @@ from zoo.architecture import Architecture
 from zoo.errors import ZooError, is_out_of_memory
 from zoo.group import Group
 from zoo.runtime import Runtime
-from zoo.training import crew
+from zoo.training import crew, heap
 from zoo.training.average import Average
 from zoo.training.data import Batch
 from zoo.training.optimizer import Optimizer
@@ -125,6 +125,8 @@ class Learner:
                 if weight is not None:
                     member.backward(loss * weight)
                 sums += torch.stack([loss.detach(), nll.detach()])
+                if self.pieces > 1 and self.device.type == "cpu":  # The next piece's shapes would not fit the holes.
+                    heap.trim()
         return sums
 
     def _seed(self, step: int) -> list[int]:
