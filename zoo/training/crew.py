@@ -6,12 +6,14 @@ each time. These threads meet twice in an update.
 """
 
 import copy
+import gc
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from types import FunctionType
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -36,8 +38,8 @@ def divide(cores: int, tokens: int, weights: int, trained: int) -> tuple[int, in
     return max(ways, key=lambda way: way[0] * way[1])
 
 
-class SharedRandomness(Exception):
-    """A model drew numbers that a thread's own generator does not decide, so threads would not repeat its run."""
+class Unshareable(Exception):
+    """Threads would not train this model as one thread does, or not twice alike. The message says what it does."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,11 @@ class Member:
 
     def backward(self, loss: Tensor) -> None:
         """Add the loss's gradient to this member's copy of the weights."""
-        before = self.generator and self.generator.get_state()
+        before = self.generator.get_state() if self.generator else None
         loss.backward()
         # Checkpointed layers run again here, and count on PyTorch's generator to repeat their dropout.
         if self.generator and before is not None and not torch.equal(before, self.generator.get_state()):
-            raise SharedRandomness
+            raise Unshareable("it checkpoints its dropout")
 
 
 class Crew:
@@ -91,6 +93,11 @@ class Threads(Crew):
         objectives = [objective, *(_copy(objective) for _ in range(count - 1))]
         self.members = [Member(n, count, each, torch.Generator()) for n, each in enumerate(objectives)]
         self.trained = [[weight for weight in each.parameters() if weight.requires_grad] for each in objectives]
+        for own, *others in zip(*self.trained, strict=True):
+            if not all(other.is_leaf and other is not own and other.is_set_to(own) for other in others):
+                raise Unshareable("it copies its weights in a way of its own")
+        saved = objective.state_dict()  # Other buffers are caches, which may differ from copy to copy.
+        self.buffers = [name for name, _ in objective.named_buffers() if name in saved]
         self.pool = ThreadPoolExecutor(count, initializer=limit_own_threads, initargs=(cores,))
 
     @contextmanager
@@ -120,24 +127,41 @@ class Threads(Crew):
         for weights in self.trained:
             for weight in weights:
                 weight.grad = None
+        buffers = [self.objective.get_buffer(name).clone() for name in self.buffers]
         for member in self.members[1:]:
-            self._follow(member.objective)
-        before = torch.get_rng_state()
-        results = self.each(work)
-        if self.count > 1 and not torch.equal(before, torch.get_rng_state()):
-            raise SharedRandomness
+            self._set(member.objective, buffers)
+        try:
+            results = self._watched(work) if self.count > 1 else self.each(work)
+        except Unshareable:
+            self._set(self.objective, buffers)  # The work will be done again.
+            raise
         for weights in self.trained[1:]:
             for own, other in zip(self.trained[0], weights, strict=True):
                 if other.grad is not None:
                     own.grad, other.grad = other.grad if own.grad is None else own.grad.add_(other.grad), None
         return torch.stack(results).sum(0)
 
-    def _follow(self, other: nn.Module) -> None:
-        """Give a copy the first objective's mode and buffers, since only those are saved."""
-        if other.training != self.objective.training:
-            other.train(self.objective.training)
-        for own, theirs in zip(self.objective.buffers(), other.buffers(), strict=True):
-            theirs.detach().copy_(own.detach())
+    def _watched(self, work: Callable[[Member], T]) -> list[T]:
+        """The results of `each`, or `Unshareable` if the work has changed something that all threads use."""
+
+        def marks() -> list[tuple[int, int]]:
+            return [(weight.data_ptr(), weight._version) for weights in self.trained for weight in weights]
+
+        draws, before = torch.get_rng_state(), marks()
+        results = self.each(work)
+        if not torch.equal(draws, torch.get_rng_state()):
+            raise Unshareable("it draws random numbers from PyTorch's generator")
+        if marks() != before:
+            raise Unshareable("it changes its own weights")
+        return results
+
+    def _set(self, objective: nn.Module, buffers: Sequence[Tensor]) -> None:
+        """Give an objective the first one's mode, and these values for the buffers that are saved."""
+        if objective.training != self.objective.training:
+            objective.train(self.objective.training)
+        for name, values in zip(self.buffers, buffers, strict=True):
+            if not torch.equal(buffer := objective.get_buffer(name), values):
+                buffer.detach().copy_(values.detach())
 
 
 def for_cpu(objective: nn.Module, cores: int, tokens: int) -> Crew:
@@ -146,11 +170,22 @@ def for_cpu(objective: nn.Module, cores: int, tokens: int) -> Crew:
     sizes = sum(each.numel() for each in weights), sum(each.numel() for each in weights if each.requires_grad)
     try:
         return Threads(objective, *divide(cores, tokens, *sizes))
-    except (TypeError, RuntimeError) as error:
+    except Exception as error:  # Copying runs a plugin's code, which may raise anything.
         log.debug(f"One thread trains, since the model cannot be copied: {error}")
         return Crew(objective)
 
 
 def _copy(objective: nn.Module) -> nn.Module:
-    shared = {id(each): nn.Parameter(each.data) if each.requires_grad else each for each in objective.parameters()}
-    return copy.deepcopy(objective, shared)
+    """A copy of the objective whose weights have the same memory and their own gradients."""
+    weights = list(objective.parameters())
+    if any(each._backward_hooks or each._post_accumulate_grad_hooks or vars(each) for each in weights):
+        raise Unshareable("its weights have hooks or attributes")
+    made: dict[int, Any] = {id(each): nn.Parameter(each.data) if each.requires_grad else each for each in weights}
+    other = copy.deepcopy(objective, made)
+    parts = {id(each) for each in (*weights, *objective.modules()) if each is not objective}
+    for function in gc.get_referents(*made.values()):  # A function is not copied, nor is what it has captured.
+        if isinstance(function, FunctionType):
+            captured = *gc.get_referents(*function.__closure__ or ()), *(function.__defaults__ or ())
+            if parts & {id(getattr(each, "__self__", each)) for each in captured}:
+                raise Unshareable(f"its function {function.__qualname__} holds on to a layer")
+    return other

@@ -47,7 +47,7 @@ class Learner:
         self.pieces, self.crew = 1, crew.Crew(self.objective)
         if runtime.cpu_kernels:
             self.crew = crew.for_cpu(self.objective, runtime.threads, (settings.batch_tokens or 0) // group.size)
-        if isinstance(self.crew, crew.Threads) and self.crew.cores == 1 and runtime.dtype == torch.float32:
+        if isinstance(self.crew, crew.Threads) and self.crew.cores == 1:  # At any precision, the losses use them.
             _compile(wait=not settings.minutes)
 
     def update(self, batches: Sequence[Batch], at: Position, rate: float) -> tuple[float, float] | None:
@@ -101,8 +101,8 @@ class Learner:
             try:
                 with self.crew.at_work():
                     return self.crew.total(partial(self._measure, shares, weight), self._seed(step))
-            except crew.SharedRandomness:
-                log.debug("One thread trains, since the model draws random numbers from PyTorch's generator.")
+            except crew.Unshareable as cause:
+                log.debug(f"Threads cannot share the model, since {cause}.")
                 self.crew = crew.Crew(self.objective)
                 continue
             except (RuntimeError, MemoryError) as error:

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from torch import nn
+from torch.nn.utils.parametrizations import weight_norm
 from torch.utils.checkpoint import checkpoint
 
 import tiny
@@ -18,6 +20,7 @@ from zoo.training.objective import BatchLoss
 from zoo.training.schedule import Position
 from zoo.training.settings import Settings
 
+WIDTH = tiny.SIZES["transformer"]["width"]
 RNG = np.random.default_rng(0)
 BATCH = Batch(*RNG.integers(260, 490, (2, 7, 6)), *RNG.integers(1, 7, (2, 7)), language=None)
 
@@ -28,10 +31,10 @@ def learner_of(model, threads=3, kernels="auto", **settings):
     return Learner(BatchLoss(model, settings, runtime), model.network, settings, runtime, Group())
 
 
-def trained(model, steps=2, **arguments):
+def trained(model, steps=2, rate=0.01, **arguments):
     learner = learner_of(model, **arguments)
     for step in range(steps):
-        learner.update([BATCH, BATCH.split(7)[0]], Position(step=step), 0.01)  # The second has too few rows for all.
+        learner.update([BATCH, BATCH.split(7)[0]], Position(step=step), rate)  # The second has too few rows for all.
     return learner
 
 
@@ -77,18 +80,94 @@ class Checkpointed(Dropout):
 
 class Uncopyable(Dropout):
     def __deepcopy__(self, memo):
-        raise TypeError("cannot pickle")
+        raise KeyError("__deepcopy__")
 
 
-@pytest.mark.parametrize("kind", [nn.Dropout, Checkpointed, Uncopyable])
+def layer(change):
+    """In place of a dropout, a linear layer that is changed, or replaced, by this function."""
+
+    def make(_):
+        linear = nn.Linear(WIDTH, WIDTH)
+        return changed if isinstance(changed := change(linear), nn.Module) else linear
+
+    return make
+
+
+def closing(linear):
+    linear.forward = lambda x: F.linear(x, linear.weight, linear.bias)
+
+
+def masking(linear):
+    linear.weight.register_hook(torch.tril)
+
+
+def clipping(linear):
+    linear.register_forward_pre_hook(lambda own, _: setattr(own.weight, "data", own.weight.data.clamp(-0.1, 0.1)))
+
+
+def scripting(linear):
+    with pytest.warns((DeprecationWarning, FutureWarning)):
+        return torch.jit.script(linear)
+
+
+class Normed(nn.BatchNorm1d):
+    def forward(self, x):
+        return F.dropout(super().forward(x.mT).mT, 0.3, self.training)
+
+
+ALONE = {each.__name__: layer(each) for each in (closing, masking, clipping, scripting)}
+ALONE |= {each.__name__: each for each in (nn.Dropout, Checkpointed, Uncopyable)} | {"Normed": lambda _: Normed(WIDTH)}
+
+
+@pytest.mark.parametrize("kind", ALONE)
 def test_a_model_that_threads_cannot_share_trains_as_under_pytorch_alone(kind):
     found = []
     for kernels in ("auto", "torch"):
         model = tiny.model()
-        model.network.dropout = kind(0.3)
+        model.network.dropout = ALONE[kind](0.3)
         found.append(trained(model, kernels=kernels))
-    assert found[0].crew.count == 1
     torch.testing.assert_close(*map(state, found), atol=0, rtol=0)
+    torch.testing.assert_close(*(each.objective.state_dict() for each in found), atol=0, rtol=0)
+    assert found[0].crew.count == 1
+
+
+class Growing(nn.Module):
+    """Keeps a table for the longest input so far, as rotary positions often do."""
+
+    def __init__(self, first):
+        super().__init__()
+        self.register_buffer("table", first, persistent=False)
+
+    def forward(self, x):
+        if self.table is None or len(self.table) < len(x):
+            self.table = torch.ones(len(x), 1, 1)
+        return x * self.table[: len(x)]
+
+
+class Stock(nn.TransformerEncoder):
+    def __init__(self):
+        super().__init__(nn.TransformerEncoderLayer(WIDTH, 2, 8, dropout=0, batch_first=True), 1)
+        self.layers[0].linear1.register_forward_hook(lambda *_: None)  # So validation's nested tensors reach it.
+
+    def forward(self, x):
+        alone = x.flatten(0, 1)[:, None]  # Each token by itself, since padding differs from thread to thread.
+        return super().forward(alone, src_key_padding_mask=torch.zeros(len(alone), 1, dtype=torch.bool)).view(x.shape)
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+@pytest.mark.parametrize(
+    "make",
+    [lambda: Growing(None), lambda: Growing(torch.ones(1, 1, 1)), Stock, lambda: weight_norm(nn.Linear(WIDTH, WIDTH))],
+)
+def test_threads_share_layers_from_elsewhere(make):
+    found = []
+    for kernels in ("auto", "torch"):
+        model = tiny.model(dropout=0)
+        model.network.dropout = make()
+        found.append(trained(model, kernels=kernels, rate=0))
+    assert found[0].crew.count == 3
+    torch.testing.assert_close(*map(state, found), atol=1e-5, rtol=1e-4)
+    assert found[0].surprise([BATCH]) == pytest.approx(found[1].surprise([BATCH]), rel=1e-4)
 
 
 def test_memory_that_runs_out_in_any_thread_makes_more_pieces(monkeypatch):
