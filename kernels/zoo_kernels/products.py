@@ -40,8 +40,7 @@ class TrainedLinear(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         weight, bias = self.weight, self.bias
-        fits = input.layout == torch.strided and input.numel() and input.shape[-1:] == weight.shape[1:] and len(weight)
-        if fits and is_compiled(input, weight):
+        if is_compiled(input, weight) and training.fits_linear(input, weight, bias):
             return training.Linear.apply(
                 input.contiguous(), weight.contiguous(), None if bias is None else bias.contiguous()
             )

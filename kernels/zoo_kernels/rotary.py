@@ -7,6 +7,7 @@ from torch import Tensor
 
 from zoo_kernels.backend import takes_compiled, trains_compiled
 from zoo_kernels.cpu import calls
+from zoo_kernels.cpu.encoding import AXES
 from zoo_kernels.cpu.repeating import repeated
 
 
@@ -14,9 +15,10 @@ def rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     """Turn each pair of channels i and i + size / 2 of x [..., size]. `cos` and `sin` broadcast to [..., size / 2]."""
     if takes_compiled(x) and (turned := _compiled(x, cos, sin)) is not None:
         return turned
-    if trains_compiled(x) and _fit(x, cos, sin) and not (cos.requires_grad or sin.requires_grad):
+    cos, sin = cos.to(x.dtype), sin.to(x.dtype)
+    if trains_compiled(x) and x.ndim <= AXES and _fit(x, cos, sin) and not (cos.requires_grad or sin.requires_grad):
         return _Rotation.apply(x, cos, sin)
-    (a, b), cos, sin = x.chunk(2, -1), cos.to(x.dtype), sin.to(x.dtype)
+    a, b = x.chunk(2, -1)
     return torch.cat([a * cos - b * sin, a * sin + b * cos], -1)
 
 

@@ -66,6 +66,14 @@ def product(
     return out
 
 
+def fits_linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> bool:
+    """Whether `Linear` takes these: dense tensors that are not empty, with a bias for each output if there is any."""
+    if x.is_nested or not x.layout == weight.layout == torch.strided or not (x.numel() and weight.numel()):
+        return False
+    shape = weight.shape
+    return x.shape[-1:] == shape[1:] and (bias is None or (bias.shape == shape[:1] and bias.dtype == weight.dtype))
+
+
 class Linear(torch.autograd.Function):
     """x weightᵀ + bias, for contiguous tensors that are not empty and whose shapes fit."""
 
@@ -93,7 +101,7 @@ class Linear(torch.autograd.Function):
 
 def fits_attention(query: Tensor, key: Tensor, value: Tensor) -> bool:
     """Whether `Attention` takes these: a few keys, heads of whole vectors, and no axis that has to be broadcast."""
-    if query.ndim != 4 or key.shape != (*query.shape[:2], value.shape[2], query.shape[3]):
+    if query.ndim != 4 or not query.numel() or key.shape != (*query.shape[:2], value.shape[2], query.shape[3]):
         return False
     alike = value.shape[:-1] == key.shape[:-1] and key.dtype == value.dtype == torch.float32
     return alike and 0 < key.shape[2] <= _MOST_KEYS and key.shape[3] % _LANES == value.shape[3] % _LANES == 0

@@ -124,6 +124,26 @@ def test_attention_that_the_kernel_does_not_take_is_pytorchs(translating, keys, 
     assert not translating
 
 
+def test_attention_without_queries_is_empty(translating):
+    query, key = torch.randn(1, 2, 0, 16), torch.randn(1, 2, 3, 16)
+    assert not training.fits_attention(query, key, key)
+    assert zoo_kernels.attention(query, key, key).shape == query.shape
+
+
+def test_a_bias_that_is_broadcast_is_not_read_past_its_end():
+    layer, x = products.TrainedLinear(4, 40), torch.randn(3, 4)
+    layer.bias = nn.Parameter(torch.ones(1))
+    assert_close(layer(x), x @ layer.weight.T + 1)
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [((3, 8), torch.float64), ((2, 2, 2, 2, 2, 3, 8), torch.float32)])
+def test_a_rotation_that_the_kernel_does_not_take_is_pytorchs(shape, dtype):
+    x, angles = torch.randn(shape[::-1]).permute(*reversed(range(len(shape)))), torch.randn(3, 4, dtype=dtype)
+    found = zoo_kernels.rotate(x, angles.cos(), angles.sin())
+    with zoo_kernels.use("torch"):
+        assert_close(found, zoo_kernels.rotate(x, angles.cos(), angles.sin()))
+
+
 def test_a_rotation_has_pytorchs_gradient():
     angles = torch.randn(7, 10)
 
