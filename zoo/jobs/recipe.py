@@ -4,15 +4,20 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zoo import registry
 
+if TYPE_CHECKING:
+    from zoo.models.folder import Model
+
 Name = str | os.PathLike[str]
 
-_HASHED = {"glossary": "other terms"} | dict.fromkeys(("model", "teacher", "lm"), "other weights")
+_MODELS = ("model", "teacher", "lm")
+_CONFIGURATIONS = {f"{flag} configuration": flag for flag in _MODELS}
+_HASHED = {"glossary": "other terms"} | dict.fromkeys(_MODELS, "other weights")
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,11 @@ class Recipe:
 
     @cached_property
     def options(self) -> dict[str, Any]:
-        """Each flag's value, as JSON gives it back. A model may have moved, so it stands as a hash of its weights."""
+        """Each flag's value, as JSON gives it back. A model may have moved, so it stands as its `_fingerprints`."""
         options, loading, request = dict(self.given), self.loading, self.request
         if self.models:
             options |= {
-                self.flag: "+".join(map(_fingerprint, self.models)),
+                **_fingerprints(self.flag, self.models),
                 **_search_options(request.get("search", "beam"), request.get("search_options")),
                 "seed": request.get("seed", 0),
                 "max-length": request.get("max_length"),
@@ -44,7 +49,7 @@ class Recipe:
                 "prompt": loading.get("prompt"),
             }
             if lm := loading.get("lm"):
-                options |= {"lm": _fingerprint(lm), "lm-weight": loading.get("lm_weight")}
+                options |= {**_fingerprints("lm", [lm]), "lm-weight": loading.get("lm_weight")}
         return json.loads(json.dumps(options))
 
     def difference(self, before: Any) -> str | None:
@@ -55,10 +60,13 @@ class Recipe:
         if "search" in now and before.get("search") == now["search"]:  # The search may have gained options since.
             before = before | {flag: v for flag, v in _search_options(now["search"], {}).items() if flag not in before}
         for flag in before | now:
-            if (old := before.get(flag)) != (new := now.get(flag)):
+            if flag not in _CONFIGURATIONS and (old := before.get(flag)) != (new := now.get(flag)):
                 if flag in _HASHED and old and new:
                     return f"it had a --{flag} with {_HASHED[flag]}"
                 return f"it had {_spelled(flag, old)}, and now has {_spelled(flag, new)}"
+        for key, flag in _CONFIGURATIONS.items():
+            if key in before and before[key] != now.get(key):  # The first release did not record it.
+                return f"it had a --{flag} with another configuration or tokenizer"
         return None
 
     def settle(self) -> None:
@@ -82,12 +90,33 @@ def _search_options(name: str, given: Mapping[str, Any] | None) -> dict[str, Any
     return {"search": search.name} | {f"search.{option.replace('_', '-')}": value for option, value in values.items()}
 
 
-def _fingerprint(name: Name) -> str:
-    """A short hash of a model's weights."""
-    from zoo.models.folder import weights
+def _fingerprints(flag: str, names: Sequence[Name]) -> dict[str, str]:
+    """The options that stand for the models of a flag: hashes of their weights, and of their configurations."""
     from zoo.models.opening import open_unread
 
-    digest, model = hashlib.sha256(), open_unread(name)
+    weights, configurations = zip(*((_weights(m), _configuration(m)) for m in map(open_unread, names)), strict=True)
+    return {flag: "+".join(weights), f"{flag} configuration": "+".join(configurations)}
+
+
+def _configuration(model: "Model") -> str:
+    """A short hash of all but the weights that decides a model's output. An option that is added later keeps it."""
+    from zoo.models import own_pieces
+
+    def changed(options: Any) -> dict[str, Any]:
+        defaults = {f.name: f.default if f.default_factory is MISSING else f.default_factory() for f in fields(options)}
+        return {name: value for name, value in asdict(options).items() if value != defaults[name]}
+
+    parts: list[Any] = [model.architecture.name, changed(model.options), changed(model.tokenizer.config)]
+    parts += [model.tokenizer.fingerprint, model.pairs, model.language, model.max_length, model.length_ratio]
+    text = json.dumps([*parts, own_pieces.to_text(model.own_pieces)], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _weights(model: "Model") -> str:
+    """A short hash of a model's weights."""
+    from zoo.models.folder import weights
+
+    digest = hashlib.sha256()
     for key, tensor in weights(model.network).items():
         for block in model.unread.blocks(key, tensor.shape) if model.unread else [tensor.detach()]:
             digest.update(block.to(tensor.dtype).contiguous().numpy().data)

@@ -1,6 +1,8 @@
 """Long jobs through `zoo run`: cut off, killed, changed, and shared by two processes on this machine's loopback."""
 
+import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -80,14 +82,20 @@ def test_after_sigkill_a_compressed_file_has_the_same_bytes_and_nothing_is_left_
 
 
 @pytest.mark.parametrize("finished", [False, True])
-def test_other_input_weights_or_options_are_refused_by_name_and_lose_nothing(words, finished, monkeypatch):
+def test_other_input_weights_or_options_are_refused_by_name_and_lose_nothing(words, untrained, finished, monkeypatch):
     words += ["-o", "out", "--resume"]
     succeed(*words) if finished else interrupted(monkeypatch, *words)
     Path("changed.en").write_text("\n".join([*LINES[:6], "new", *LINES[7:]]), encoding="utf-8")
     Path("shorter.en").write_text("\n".join(LINES[:8]), encoding="utf-8")
     Path("terms.tsv").write_text("en\tde\ndog\tKöter\n", encoding="utf-8")
     tiny.model(seed=1).save(Path("other"))
-    before = files()
+    for name, part, edit in (("prefixed", "tokenizer", {"prefixes": {"de": "A"}}), ("moved", "training", {"step": 1})):
+        config = json.loads((path := shutil.copytree(untrained, Path(name)) / "config.json").read_bytes())
+        path.write_text(json.dumps(config | {part: config[part] | edit}))
+    before, place = files(), words.index("--model") + 1
+    words[place] = "prefixed"
+    assert "--model with another configuration" in refusal(*words)
+    words[place] = "moved"
     for change, named in [
         (["--seed", 4], "it had --seed 0, and now has --seed 4"),
         (["--format", "jsonl"], "it had --format text, and now has --format jsonl"),
@@ -139,10 +147,12 @@ def test_resume_refuses_what_cannot_be_a_job():
     assert "must be a file" in refusal("run", "-i", "text.en", "--resume")
 
 
-def test_an_unfinished_file_from_before_a_search_gained_an_option_is_resumed(untrained):
+def test_an_unfinished_file_without_later_options_and_the_models_configuration_is_resumed(untrained):
     words = ["augment", "-i", "text.en", "--pair", "de-en", "--model", untrained, "--max-length", 4, "-o", "out.jsonl"]
     succeed(*words)
     older = Path("out.jsonl").read_bytes().replace(b' "search.margin": null,', b"").replace(b' "search.size": 5,', b"")
+    older, found = re.subn(rb' "model configuration": "\w+",', b"", older)
+    assert found == 1
     Path("out.jsonl").rename("out.jsonl.unfinished").write_bytes(older[:-5])
     assert "now has --search.size 2" in refusal(*words, "--resume", "--search.size", 2)
     succeed(*words, "--resume")
