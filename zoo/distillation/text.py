@@ -100,7 +100,8 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
         return corpus, pair
     if isinstance(corpus, Table) and ".txt" in map(str.lower, path.suffixes[-2:]):
         rows = [line.split("\t") for line in islice(filter(str.strip, read_lines(path, encoding)), _FIRST_ROWS)]
-        if not rows or min(map(len, rows)) == 1:  # Plain lines.
+        indented = all(sum(bool(cell.strip()) for cell in row) == 1 for row in rows)
+        if indented or min(map(len, rows)) == 1:  # Plain lines.
             return (corpus, pair) if paired and corpus.names_languages(pair) else (text(), alone)
         if not (paired or columns or ranked(rows[0], pair.source, alone)):
             raise ZooError(f"{spec} is a table with no column '{pair.source}'. Name it, as in --columns 1.")

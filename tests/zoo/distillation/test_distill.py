@@ -115,6 +115,7 @@ def test_a_mistake_is_refused_before_the_teacher_translates(change, words, monke
     ("name", "header", "row", "paired"),
     [
         ("plain.txt", "", "{0}\n", False),
+        ("indented.txt", "", "\t{0}\t\r\n", False),
         ("tabbed.txt", "source\ttarget\n", "{0}\t{1}\n", True),
         ("both.csv", "German,English\n", '"{1}","{0}"\n', True),
         ("one.csv", "id;English\n", "7;{0}\n", False),
