@@ -117,7 +117,7 @@ def _attach(network: nn.Module, updates: dict[Tensor, Update]) -> None:
     """Make every module use its matrices' updates. Modules that share a matrix share its update."""
     modules = list(network.modules())
     for module in modules:
-        if type(module) is not nn.Linear:
+        if type(module) is not nn.Linear or module.weight not in updates:  # A hook may make it from another matrix.
             for name, parameter in list(module.named_parameters(recurse=False, remove_duplicate=False)):
                 if parameter in updates:
                     parametrize.register_parametrization(module, name, updates[parameter], unsafe=True)

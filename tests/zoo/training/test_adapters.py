@@ -108,6 +108,20 @@ def test_however_a_network_uses_its_matrices_merging_and_copying_keep_what_it_co
     torch.testing.assert_close(twin(tokens), plain(tokens))
 
 
+@pytest.mark.filterwarnings("ignore:.*weight_norm.*deprecated")
+def test_a_linear_layer_whose_matrix_a_hook_makes_is_adapted():
+    network, x = nn.ModuleDict({"generator": Generator(8, 10)}), torch.randn(3, 8)
+    network["layer"] = nn.utils.weight_norm(nn.Linear(8, 8))
+    adapted, before = Adapters(network, 2, seed=0), network["layer"](x)
+    [update] = adapted.updates.values()
+    update.up.detach().normal_()
+    after = network["layer"](x)
+    assert not torch.allclose(after, before)
+    plain = nn.ModuleDict({"generator": Generator(8, 10), "layer": nn.utils.weight_norm(nn.Linear(8, 8))})
+    set_weights(plain, {name: adapted.merge(tensor) for name, tensor in adapted.unmerged().items()})
+    torch.testing.assert_close(plain["layer"](x), after)
+
+
 def test_a_step_changes_a_layer_by_the_same_share_whatever_the_size_of_its_weights():
     def share(size):
         torch.manual_seed(0)
