@@ -7,7 +7,7 @@ from typing import Any, Literal
 from zoo.options import option
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "tiny": {"vocab_size": 4992, "batch_tokens": 2048, "learning_rate": 0.004, "warmup": 200},
+    "tiny": {"vocab_size": 4992, "batch_tokens": 2048, "learning_rate": 0.006, "warmup": 100},
     "base": {"vocab_size": 32000, "batch_tokens": 8192, "learning_rate": 0.001, "warmup": 2000},
     "big": {"vocab_size": 32000, "batch_tokens": 16384, "learning_rate": 0.0006, "warmup": 4000},
 }

@@ -55,6 +55,19 @@ class Transformer(Architecture[Memory, Cache]):
         self.encoder_norm, self.decoder_norm = norm(width, options.norm == "pre"), norm(width, options.norm == "pre")
         tied = self.target_embedding if options.tied else None
         self.generator = Generator(width, vocabulary, tied=tied, bias=options.generator_bias)
+        if options.tied and options.norm == "pre":
+            self.damp_echo()
+
+    @torch.no_grad()
+    def damp_echo(self) -> None:
+        """Change the first weights, so that the untrained decoder does not predict the token that it has just read.
+
+        That token's embedding e reaches the generator along the residual stream, and gets a logit of about e·e, which
+        training would first have to unlearn. With gains of alternating sign in the last norm, the terms cancel. Smaller
+        embeddings flatten the other logits too.
+        """
+        self.decoder_norm.get_parameter("weight")[1::2] = -1
+        self.target_embedding.weight.mul_(0.5)
 
     def encode(self, source: Source) -> Memory:
         positions = self.positions(source.tokens)

@@ -12,7 +12,9 @@ import tiny
 import zoo
 from zoo import registry
 from zoo.architecture import Source
+from zoo_plugins.architectures import TransformerOptions
 from zoo_plugins.architectures.positions import frequencies, rotating
+from zoo_plugins.architectures.transformer import Transformer
 
 SOURCE, TARGET = torch.tensor([50, 61, 72, 83, 3]), torch.tensor([2, 90, 101, 112])
 BATCH = Source(SOURCE[None], SOURCE[None] < 0)
@@ -72,6 +74,16 @@ def test_transformer_is_pytorchs_with_sinusoids(norm):
     for layer in network.decoder:
         y = torch_layer(nn.TransformerDecoderLayer, layer, norm)(y, network.encoder_norm(x), future)
     assert_gives(network, network.decoder_norm(y))
+
+
+@pytest.mark.parametrize("positions", ["sinusoidal", "rotary"])
+def test_an_untrained_transformer_is_near_uniform_and_does_not_echo_its_input(positions):
+    network = Transformer(TransformerOptions(positions=positions), vocabulary=1000).eval()
+    target = torch.arange(100, 164)[None]
+    log_probabilities = network.generator(network(BATCH, target))[0].log_softmax(-1)
+    echo = log_probabilities.gather(1, target.T)
+    assert echo.mean() == pytest.approx(-math.log(1000), abs=0.5)
+    assert log_probabilities.mean() == pytest.approx(-math.log(1000), abs=0.25)
 
 
 def test_rotary_positions_multiply_queries_and_keys_by_a_complex_phase():

@@ -54,7 +54,7 @@ def _along(
     if by_columns:  # So far apart, a row's numbers would evict each other.
         for k in range(depth):
             store(scratch + _LEFT + 32 * k, load(float32, a[0] + k * a[2], LANES if spare >= LANES else tall), LANES)
-        x = scratch + _LEFT, a[1], int64(32)
+        x = scratch + _LEFT, a[1], int64(32)  # type: ignore[assignment]
     for number, column in enumerate(range(start, stop, width)):
         ahead, pace = a[0] + (tall + min(number, tall - 1)) * a[1], 4 * a[2]
         if by_columns:
