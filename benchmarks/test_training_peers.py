@@ -21,9 +21,9 @@ import workloads
 import zoo
 from measuring import alternate, time_training
 from zoo.models.folder import Model
-from zoo.text.tokenizer import Tokenizer
 from zoo.training.settings import PRESETS, Settings
 from zoo_kernels.cpu import library
+from zoo_plugins import pretrained
 
 ROOT, RELEASE = Path(__file__).parents[1], "4128ec2"
 CONTENDERS = {
@@ -38,6 +38,7 @@ SECONDS = {"tiny": 0.6, "quick": 10, "full": 15}
 PAIRS = {"tiny": 100, "quick": 29000, "full": 29000}
 SCORED = {"tiny": 2, "quick": 32, "full": 200}
 MAX_LENGTH = 40
+VOCABULARY = "transformer"  # The release ships the same pieces under this name.
 
 
 def pytest_generate_tests(metafunc):
@@ -47,20 +48,17 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="module")
 def settings(scale):
-    small = {"batch_tokens": 64, "vocab_size": 500} if scale == "tiny" else {}
-    return Settings(**PRESETS["tiny"] | small)
+    return Settings(**PRESETS["tiny"] | ({"batch_tokens": 64} if scale == "tiny" else {}))
 
 
 @pytest.fixture(scope="module")
-def shared(multi30k, settings, scale, tmp_path_factory):
-    """A folder with the corpora `train` and `valid`, and an untrained model that holds the vocabulary."""
+def shared(multi30k, scale, tmp_path_factory):
+    """A folder with the corpora `train` and `valid`, and the vocabulary's pieces for JoeyNMT."""
     folder = tmp_path_factory.mktemp("shared")
-    english, german = (side[: PAIRS[scale]] for side in multi30k("train"))
-    workloads.write_corpus(folder / "train", english, german)
+    workloads.write_corpus(folder / "train", *(side[: PAIRS[scale]] for side in multi30k("train")))
     workloads.write_corpus(folder / "valid", *(side[: SCORED[scale]] for side in multi30k("val")))
-    vocabulary = Tokenizer.learn(english + german, settings.vocab_size)
-    workloads.random_model("transformer", vocabulary).save(folder / "vocabulary")
-    (folder / "pieces.txt").write_text("\n".join(vocabulary.pieces) + "\n", encoding="utf-8")
+    pieces = Model.load(pretrained.folder(VOCABULARY)).tokenizer.pieces
+    (folder / "pieces.txt").write_text("\n".join(pieces) + "\n", encoding="utf-8")
     return folder
 
 
@@ -69,7 +67,7 @@ def joeynmt_config(shared, settings, out):
         "level": "bpe",
         "voc_file": str(shared / "pieces.txt"),
         "tokenizer_type": "sentencepiece",
-        "tokenizer_cfg": {"model_file": str(shared / "vocabulary" / "tokenizer.model")},
+        "tokenizer_cfg": {"model_file": str(pretrained.folder(VOCABULARY) / "tokenizer.model")},
     }
     stack = {
         "type": "transformer",
@@ -153,7 +151,7 @@ def train_zoo(train, benchmark, shared, settings, seconds, out):
         batch_tokens=settings.batch_tokens,
         data=shared / "train",
         valid=shared / "valid",
-        vocab=shared / "vocabulary",
+        vocab=VOCABULARY,
         minutes=seconds / 60,
         device="cpu",
         precision="float32",

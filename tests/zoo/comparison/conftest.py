@@ -23,7 +23,7 @@ def write(folder):
 @pytest.fixture(scope="module")
 def model(folder, write):
     """A model folder with a log of three steps, of which two were validated, and a line that a crash tore."""
-    tiny.model().save(folder / "tiny")
+    tiny.model(seed=1).save(folder / "tiny")
     rows = [{"step": n, "seconds": 60.0 * n, "tokens": 100 * n, "perplexity": 90 / n} for n in (1, 2, 3)]
     rows[0]["valid_perplexity"], rows[2]["valid_perplexity"] = 80.0, 40.0
     write("tiny/log.jsonl", [*map(json.dumps, rows), '{"step": 4, "seco'])

@@ -14,9 +14,10 @@ WORDS = {"en": set(tiny.WORDS), "de": set(tiny.WORDS.values())}
 
 
 def written(folders, to):
-    """The languages whose whole words come up in random translations."""
+    """The languages whose words come up in random translations, more often than smaller pieces spell them by chance."""
     lines = zoo.load(folders).translate(["red dog"] * 200, "sampling", to=to, max_length=20)
-    return {language for language, words in WORDS.items() if words & set(" ".join(lines).split())}
+    text = " " + " ".join(lines)
+    return {language for language, words in WORDS.items() if sum(text.count(f" {word}") for word in words) > 15}
 
 
 def banned(run, to):
