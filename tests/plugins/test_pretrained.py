@@ -16,7 +16,7 @@ from zoo.corpora import open_corpus, parse_pair
 from zoo_plugins import pretrained
 
 NAMES = [spec.name for spec in pretrained.zoo_pretrained()]
-GERMAN = {"transformer": 39.5, "rnn-attention": 36, "additive-attention": 36, "convs2s": 37}
+GERMAN = {"transformer": 41.5, "rnn-attention": 36, "additive-attention": 36, "convs2s": 37}
 
 load = cache(lambda name: zoo.load(name, device="cpu"))
 
@@ -75,11 +75,12 @@ def test_beam_search_beats_greedy_search(multi30k):
     assert bleu("transformer") > bleu("transformer", "greedy")
 
 
-def test_the_transformer_has_the_tokenized_score_of_its_card(multi30k):
+def test_the_transformer_has_the_tokenized_score_of_its_card_and_passes_the_published_one(multi30k):
     reference = (multi30k / "test_2016_flickr.lc.norm.tok.de").read_text(encoding="utf-8").splitlines()
     translations, references = translated("transformer")
     assert tokenized(references) == reference
     assert tokenized_bleu(translations, references) == stated("transformer", "Lowercased, tokenized BLEU, beam")
+    assert tokenized_bleu(translations, references) > 41.02
 
 
 def test_the_multilingual_model_translates_german_to_french_without_having_seen_it(multi30k):
