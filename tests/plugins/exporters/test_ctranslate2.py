@@ -105,7 +105,7 @@ def test_int8_is_smaller_and_translates_alike(tmp_path):
         tmp_path / "small",
     )
     assert (tmp_path / "small" / "model.bin").stat().st_size < (whole / "model.bin").stat().st_size / 3
-    assert exports.greedy(tmp_path / "small", CAPTIONS[:1]) == exports.greedy(whole, CAPTIONS[:1])
+    assert exports.greedy(tmp_path / "small", CAPTIONS[2:]) == exports.greedy(whole, CAPTIONS[2:])
 
 
 @pytest.mark.parametrize(

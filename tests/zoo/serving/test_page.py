@@ -167,12 +167,13 @@ def test_an_alternative_is_chosen_by_keyboard_and_outlasts_typing(visit, transla
 
 
 def test_warnings_are_marked_at_what_they_are_about(visit, translator):
-    page, line = visit(), "A 🐶 runs. The ticket costs 4817 dollars, {name}."
+    number = "4817" * LONGEST  # No translation has room for it.
+    page, line = visit(), f"A 🐶 runs. The ticket costs {number} dollars, {{name}}."
     write(page, f"{DOG}\n{line}")
     [result] = translator.stream([line], max_length=LONGEST)
     assert "number" in [each.kind for each in result.warnings]
     assert page.locator("#translation > :last-child .warning").all_inner_texts() == [w.message for w in result.warnings]
-    assert "4817" in page.locator("#mirror .warned").all_text_contents()
+    assert number in page.locator("#mirror .warned").all_text_contents()
     assert page.locator("#translation > :first-child :is(.warned, .warning)").count() == 0
 
     # A warning that names nothing is put on the sentence that shows it.
