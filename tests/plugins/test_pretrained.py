@@ -79,8 +79,9 @@ def test_the_transformer_has_the_tokenized_score_of_its_card_and_passes_the_publ
     reference = (multi30k / "test_2016_flickr.lc.norm.tok.de").read_text(encoding="utf-8").splitlines()
     translations, references = translated("transformer")
     assert tokenized(references) == reference
-    assert tokenized_bleu(translations, references) == stated("transformer", "Lowercased, tokenized BLEU, beam")
-    assert tokenized_bleu(translations, references) > 41.02
+    score = tokenized_bleu(translations, references)
+    assert score == stated("transformer", "Lowercased, tokenized BLEU, beam")
+    assert score > 41.02
 
 
 def test_the_multilingual_model_translates_german_to_french_without_having_seen_it(multi30k):
