@@ -20,11 +20,12 @@ import sacrebleu
 
 import zoo
 from zoo.corpora import Pair, open_corpus
-from zoo.text import checks, markup
+from zoo.text import markup
 from zoo.text.lines import normalize, read_lines
 from zoo.text.spans import kept_texts
 from zoo.text.terms import Glossary
 from zoo.text.units import has_letters
+from zoo.translation import checks
 
 WAY = {"from_": "en", "to": "de"}
 

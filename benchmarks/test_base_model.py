@@ -16,11 +16,11 @@ import torch
 import ctranslate2_base
 import workloads
 from measuring import GPU, alternate
-from zoo.inference.translator import Translator
 from zoo.runtime import Runtime
 from zoo.training.data import Batch
 from zoo.training.objective import BatchLoss
 from zoo.training.settings import Settings
+from zoo.translation.translator import Translator
 
 CONTENDERS = {"torch": "zoo, --kernels torch", "auto": "zoo, --kernels auto", "ctranslate2": "CTranslate2"}
 BEAMS = 4

@@ -8,7 +8,7 @@ import torch
 
 from zoo import registry
 from zoo.models.folder import Model
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfghjklmnprstvwxyz" for vowel in "aeiou"]
 

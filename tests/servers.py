@@ -70,7 +70,7 @@ def until(condition):
 
 def _serve(words, folder):
     from zoo.cli import main
-    from zoo.inference import pipeline
+    from zoo.translation import pipeline
 
     translate = pipeline.translate
 

@@ -13,10 +13,10 @@ from forks import Fork
 
 def shorten(set_attribute=setattr):
     """Make every job's chunks four lines long, and keep receipts in the folder above the current one."""
+    from zoo.augmentation import work as augmentation
     from zoo.distillation import teaching
     from zoo.jobs import lines
     from zoo.text import windows
-    from zoo.training import augmentation
 
     for module, name in ((windows, "LINES"), (augmentation, "CHUNK"), (teaching, "CHUNK")):
         set_attribute(module, name, 4)

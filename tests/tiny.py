@@ -7,7 +7,7 @@ import torch
 
 from zoo import registry
 from zoo.models.folder import Model
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 
 WORDS = {
     "red": "rot",

@@ -10,11 +10,11 @@ from zoo.errors import ZooError
 
 if TYPE_CHECKING:
     from zoo.distillation.api import distill
-    from zoo.inference.loading import load, load_lm
-    from zoo.inference.predictor import Predictor
-    from zoo.inference.translator import Translator
+    from zoo.engine.predictor import Predictor
+    from zoo.loading import load, load_lm
     from zoo.models.exchange import export, export_lm, import_lm
     from zoo.training.api import train
+    from zoo.translation.translator import Translator
 
 __all__ = [
     "Predictor",
@@ -30,14 +30,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Predictor": "zoo.inference.predictor",
-    "Translator": "zoo.inference.translator",
+    "Predictor": "zoo.engine.predictor",
+    "Translator": "zoo.translation.translator",
     "distill": "zoo.distillation.api",
     "export": "zoo.models.exchange",
     "export_lm": "zoo.models.exchange",
     "import_lm": "zoo.models.exchange",
-    "load": "zoo.inference.loading",
-    "load_lm": "zoo.inference.loading",
+    "load": "zoo.loading",
+    "load_lm": "zoo.loading",
     "train": "zoo.training.api",
 }
 

@@ -12,7 +12,7 @@ from typing import Any
 from torch import nn
 
 from zoo.errors import ZooError
-from zoo.text.tokenizer import TokenizerConfig
+from zoo.text.tokenizers.tokenizer import TokenizerConfig
 from zoo.weights import Origin
 
 __all__ = ["Exported", "Frame", "Original"]

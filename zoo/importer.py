@@ -13,7 +13,7 @@ from torch import Tensor
 
 from zoo.checkpoint import Checkpoint
 from zoo.plugin import Spec
-from zoo.text.tokenizer import TokenizerConfig
+from zoo.text.tokenizers.tokenizer import TokenizerConfig
 from zoo.weights import Origin
 
 __all__ = ["Checkpoint", "Imported", "Origin", "TokenizerConfig"]

@@ -6,9 +6,10 @@ from typing import Any
 
 import pluggy
 
+from zoo.errors import named
 from zoo.options import option
 
-__all__ = ["API_VERSION", "Spec", "hook", "option"]
+__all__ = ["API_VERSION", "Spec", "hook", "named", "option"]
 
 API_VERSION = 1
 

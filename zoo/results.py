@@ -68,3 +68,9 @@ class AttentionMap:
     source: list[str]
     target: list[str]
     weights: list[list[float]]
+
+
+def spoken(line: int | str, notice: Notice) -> str:
+    """A warning as one line of a log. It may quote the user's text, so what a terminal would obey is replaced."""
+    message = "".join(character if character.isprintable() else " " for character in notice.message)
+    return f"Line {line}: {message[0].lower()}{message[1:]}"

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from measuring import GPU, peak_mb
-from zoo.inference import workers
+from zoo.engine import workers
 from zoo.runtime import Runtime
 
 

@@ -2,7 +2,7 @@ import pytest
 import sacrebleu
 
 from zoo import ZooError
-from zoo.comparison.scoring import load_metrics
+from zoo.evaluation.metrics import load_metrics
 from zoo.metric import Metric, Score, SummedMetric
 
 HYPOTHESES = ["the cat sat on the mat", "hello"]

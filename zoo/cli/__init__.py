@@ -20,18 +20,15 @@ from zoo.cli.run import run
 from zoo.cli.score import score
 from zoo.cli.serve import serve
 from zoo.cli.train import train
-from zoo.errors import ZooError
+from zoo.errors import Message, ZooError, as_flag
 
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(
-            ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(),
-            file=sys.stderr,
-            flush=True,
-        )
+        text = record.msg.spelled(as_flag) if isinstance(record.msg, Message) else record.getMessage()
+        print("Warning: " * (record.levelno >= logging.WARNING) + text, file=sys.stderr, flush=True)
 
 
 class _Zoo(click.Group):
@@ -42,7 +39,7 @@ class _Zoo(click.Group):
         try:
             return super().invoke(ctx)
         except ZooError as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(error.spelled(as_flag)) from error
         except click.UsageError as error:
             error.ctx = None  # The cause alone, without the usage.
             raise

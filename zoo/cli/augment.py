@@ -52,7 +52,7 @@ def augment(
     **request: Any,
 ) -> None:
     """Make training pairs from text in the target language, by back-translation or copying."""
-    from zoo.training.augmentation import Augmentation
+    from zoo.augmentation.work import Augmentation
 
     languages, runtime = (parse_pair(pair), flags.take_hardware(request) | {"prompt": request.pop("prompt")})
     if method != "copy" and not model:

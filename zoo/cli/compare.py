@@ -13,8 +13,8 @@ import click
 from zoo import registry
 from zoo.cli import flags
 from zoo.cli.display import line_progress
-from zoo.comparison.scoring import load_metrics
 from zoo.errors import ZooError, suggest
+from zoo.evaluation.metrics import load_metrics
 from zoo.files import expand, replacing
 
 if TYPE_CHECKING:
@@ -80,14 +80,14 @@ def compare(
 
     Try: zoo compare --model transformer --model rnn-attention --data multi30k:val
     """
-    from zoo.comparison.files import File
     from zoo.comparison.report import render
     from zoo.comparison.results import Results
-    from zoo.comparison.significance import MOST_LINES
     from zoo.comparison.systems import System, parse_searches, printable, short_names
     from zoo.comparison.table import table
-    from zoo.comparison.texts import Texts, references_in
     from zoo.corpora import open_corpus, parse_pair
+    from zoo.evaluation.files import File
+    from zoo.evaluation.significance import MOST_LINES
+    from zoo.evaluation.texts import Texts, references_in
 
     # Every mistake that can be seen is refused before the first line is translated.
     if not models and not hyps:

@@ -16,10 +16,10 @@ from zoo.cli.display import line_progress
 from zoo.documents.document import MAX_FILE, PLAIN, Document, format_of, refuse_unread
 from zoo.documents.plan import Plan, check_target, plan
 from zoo.errors import ZooError
-from zoo.inference.review import Review
+from zoo.translation.review import Review
 
 if TYPE_CHECKING:
-    from zoo.inference.translator import Translator
+    from zoo.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 

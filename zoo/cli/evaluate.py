@@ -7,12 +7,12 @@ import click
 
 from zoo.cli import flags
 from zoo.cli.display import line_progress, print_scores
-from zoo.comparison.scoring import load_metrics, score_all
 from zoo.errors import ZooError
+from zoo.evaluation.metrics import load_metrics, score_all
 from zoo.metric import Score
 
 if TYPE_CHECKING:
-    from zoo.inference.predictor import Predictor
+    from zoo.engine.predictor import Predictor
 
 
 @click.command("eval", cls=flags.PluginCommand, kinds=("search", "metric"))
@@ -49,12 +49,12 @@ def evaluate(
 
     A language model gets its perplexity alone, per piece and per word.
     """
-    from zoo.comparison.files import File
     from zoo.comparison.systems import direction, warn_of_source
-    from zoo.comparison.texts import Texts
     from zoo.corpora import Pair, open_corpus, parse_pair
     from zoo.corpora.monolingual import parse_language, read_text
-    from zoo.inference.loading import Predictor, load_any
+    from zoo.evaluation.files import File
+    from zoo.evaluation.texts import Texts
+    from zoo.loading import Predictor, load_any
     from zoo.text import segments
     from zoo.text.languages import distance
 

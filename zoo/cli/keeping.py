@@ -10,7 +10,7 @@ import click
 
 from zoo.errors import ZooError
 from zoo.files import COMPRESSIONS, expand, is_stream, writing
-from zoo.inference.review import Review
+from zoo.translation.review import Review
 
 log = logging.getLogger(__name__)
 

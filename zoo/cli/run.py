@@ -13,8 +13,8 @@ from zoo.cli.display import line_progress
 from zoo.errors import ZooError
 from zoo.files import is_stream
 from zoo.group import joined, launched
-from zoo.inference.review import Review
 from zoo.text.lines import normalize
+from zoo.translation.review import Review
 
 SAMPLES = (
     "A dog runs on the beach.",
@@ -73,7 +73,7 @@ def run(
         long.require_possible(cause, target, bool(plan), bool(text or source or (resume and streams.piped())))
     group = click.get_current_context().with_resource(joined(request["device"]))
     lines, total = ((), None) if plan or not group.leads else _input(text, source, target, encoding)
-    from zoo.inference.loading import Predictor, load_any
+    from zoo.loading import Predictor, load_any
 
     loading = {"lm": lm, "lm_weight": lm_weight, "prompt": prompt, **flags.take_hardware(request)}
     loading["device"] = group.device(loading["device"])

@@ -9,13 +9,13 @@ import click
 
 from zoo.cli import flags, streams
 from zoo.cli.display import print_scores
-from zoo.comparison.scoring import load_metrics, score_all
 from zoo.errors import ZooError
+from zoo.evaluation.metrics import load_metrics, score_all
 from zoo.metric import Metric
 from zoo.text import languages
 
 if TYPE_CHECKING:
-    from zoo.comparison.files import Text
+    from zoo.evaluation.files import Text
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +42,9 @@ def score(
     encoding: str,
 ) -> None:
     """Score translations from any system against references, line by line. WMT's SGML and XML are read too."""
-    from zoo.comparison.files import File
-    from zoo.comparison.texts import Texts, references_in
     from zoo.corpora import Pair
+    from zoo.evaluation.files import File
+    from zoo.evaluation.texts import Texts, references_in
 
     judges = load_metrics(metrics, lang, metric_options)
     if [hyp, *refs, src].count("-") > 1:
@@ -87,7 +87,7 @@ def _without_source(system: "Text", given: Sequence["Text"]) -> tuple[list[str],
 
     A line with no reference stays, as in sacrebleu: only the source could tell whether the system made it up.
     """
-    from zoo.comparison.texts import line_up, require_segments
+    from zoo.evaluation.texts import line_up, require_segments
 
     frame = max(given or [system], key=lambda text: len(text.lines))
     if not frame.extent:

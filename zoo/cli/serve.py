@@ -55,7 +55,7 @@ def serve(
         from zoo.serving import running
     except ModuleNotFoundError as error:
         raise ZooError(f"The server needs {error.name}, from an extra: pip install 'nmt-zoo[serve]'") from error
-    from zoo.inference.loading import load
+    from zoo.loading import load
 
     line = keeping.arguments(taken(*keeping.NAMES), "jsonl", encoding) | taken("seed", "split", "max_length")
     shared = taken("search", "search_options", "n_best", "batch_size", "from_", "to", "via")

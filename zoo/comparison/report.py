@@ -14,7 +14,7 @@ from typing import Any
 import jinja2
 from babel.numbers import format_compact_decimal
 
-from zoo.comparison.significance import LEVEL
+from zoo.evaluation.significance import LEVEL
 
 _SCRIPTS = ("shared/dom", "shared/words", "common", "charts", "attention", "sentences", "votes", "blind")
 _COLORS = ("#2b74d9", "#e07b00", "#1b9e77", "#cc4f9b", "#8465d6", "#9a7b3c", "#1fa3c4", "#d64541")

@@ -7,11 +7,11 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from zoo.comparison import judging
-from zoo.comparison.significance import FEWEST_LINES, RESAMPLES
 from zoo.comparison.systems import System, printable
-from zoo.comparison.texts import Texts
 from zoo.errors import ZooError
+from zoo.evaluation import scores
+from zoo.evaluation.significance import FEWEST_LINES, RESAMPLES
+from zoo.evaluation.texts import Texts
 from zoo.metric import Metric
 
 log = logging.getLogger(__name__)
@@ -22,11 +22,11 @@ _LABELS = {"chrf": "chrF", "kept": "Kept"}
 class Results:
     def __init__(self, texts: Texts, systems: Sequence[System], metrics: Mapping[str, Metric], optional: bool) -> None:
         """Score the systems, baseline first. If the metrics are `optional`, one that refuses the text is left out."""
-        self.texts, self.systems, self.lengths = texts, systems, judging.Lengths.of(texts)
-        self.verdicts: dict[str, judging.Verdict] = {}
+        self.texts, self.systems, self.lengths = texts, systems, scores.Lengths.of(texts)
+        self.verdicts: dict[str, scores.Verdict] = {}
         for name, metric in metrics.items():
             try:
-                self.verdicts[name] = judging.judge(metric, [each.lines for each in systems], texts, self.lengths)
+                self.verdicts[name] = scores.judge(metric, [each.lines for each in systems], texts, self.lengths)
             except ZooError as error:
                 if not optional:
                     raise
@@ -83,9 +83,9 @@ class Results:
     def page(self, maps: int) -> dict[str, Any]:
         """The data that the HTML page shows, with maps of the `maps` most disputed lines and each model's worst."""
         texts, data = self.texts, self.summary()
-        scores = [judging.line_scores(system.lines, texts) for system in self.systems]
+        scores = [scores.line_scores(system.lines, texts) for system in self.systems]
         for entry, system, own in zip(data["systems"], self.systems, scores, strict=True):
-            mapped = judging.lines_to_map(scores, own, maps)
+            mapped = scores.lines_to_map(scores, own, maps)
             entry |= {"lines": system.lines, "chrf": own, "maps": system.attention(texts, mapped)}
             entry |= {"model": system.model.name, "curves": system.model.curves} if system.model else {"curves": {}}
         return data | {

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 from zoo import registry
 from zoo.comparison import maps
 from zoo.comparison.curves import Curves, read_curves
-from zoo.comparison.significance import Estimate, estimate
-from zoo.comparison.texts import Texts
 from zoo.corpora import Pair
 from zoo.errors import ZooError, suggest
+from zoo.evaluation.significance import Estimate, estimate
+from zoo.evaluation.texts import Texts
 from zoo.files import expand
 from zoo.options import describe
 from zoo.text.languages import listed, matches
 
 if TYPE_CHECKING:
-    from zoo.inference.translator import Translator
     from zoo.runtime import Runtime
+    from zoo.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -81,11 +81,11 @@ class Contestant:
         lm_weight: float | None = None,
     ) -> None:
         """Load a model. Several, or one with an `lm`, must be such as `zoo.load` has accepted together."""
-        from zoo.inference.loading import LM_WEIGHT
-        from zoo.inference.translator import Translator
+        from zoo.loading import LM_WEIGHT
         from zoo.models.folder import WEIGHTS, weights
         from zoo.models.memory import require_room
         from zoo.models.opening import open_unread, prompted
+        from zoo.translation.translator import Translator
 
         specs = [spec] if isinstance(spec, str) else list(spec)
         models, fused = [open_unread(each) for each in specs], lm and open_unread(lm)
@@ -149,7 +149,7 @@ class System:
     def translate(self, texts: Texts, progress: Callable[[float], None]) -> None:
         assert self.model
         # Whatever is done only once, such as compiling kernels, is no part of the speed.
-        level = (logger := logging.getLogger("zoo.inference.translator")).level
+        level = (logger := logging.getLogger("zoo.translation.translator")).level
         logger.setLevel(logging.ERROR)  # These lines' warnings come again below.
         try:
             self.model.translator.translate(texts.sources[:8], **self.request)

@@ -5,7 +5,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from zoo.comparison.results import Results
-from zoo.comparison.significance import LEVEL
+from zoo.evaluation.significance import LEVEL
 
 _FACTS = {
     "parameters": ("parameters", lambda count: f"{count:,}"),

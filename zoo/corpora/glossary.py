@@ -8,7 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from zoo.corpora import Pair, open_corpus, tmx
+from zoo.corpora import Pair, open_corpus
+from zoo.corpora.tables import tmx
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.text import languages

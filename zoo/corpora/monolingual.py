@@ -11,9 +11,9 @@ from pathlib import Path
 from zoo.corpora import _OTHER_TABLES, _TABLES, _sheets, open_corpus
 from zoo.corpora.aligned import AlignedFiles
 from zoo.corpora.base import Corpus, Pair
-from zoo.corpora.columns import LONGEST_HEADER, Columns, ranked
 from zoo.corpora.known import KNOWN, KnownCorpus
-from zoo.corpora.table import Row, Sheet, Table, _Layout, filled
+from zoo.corpora.tables.columns import LONGEST_HEADER, Columns, ranked
+from zoo.corpora.tables.table import Row, Sheet, Table, _Layout, filled
 from zoo.corpora.wmt import WmtCorpus
 from zoo.errors import ZooError
 from zoo.files import COMPRESSIONS, expand

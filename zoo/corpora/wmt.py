@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from zoo.corpora.base import Corpus, Pair, closest, has_both
-from zoo.corpora.tmx import malformed
+from zoo.corpora.tables.tmx import malformed
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.lines import decode_lines, normalize, open_bytes

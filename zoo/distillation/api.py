@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from zoo.comparison.results import Results
-from zoo.comparison.scoring import load_metrics
 from zoo.comparison.systems import Contestant, Search, System
-from zoo.comparison.texts import Texts
 from zoo.corpora import Pair, parse_pair
 from zoo.distillation import student as students
 from zoo.distillation import teaching
 from zoo.distillation.teaching import HELD_OUT, Teaching
 from zoo.distillation.text import UserText
 from zoo.errors import ZooError
+from zoo.evaluation.metrics import load_metrics
+from zoo.evaluation.texts import Texts
 from zoo.files import expand
 from zoo.group import joined
-from zoo.inference.review import Review
 from zoo.jobs.job import Job, Progress, chunked
 from zoo.models.output import Output
 from zoo.runtime import Runtime
 from zoo.training.api import Name, train
+from zoo.translation.review import Review
 
 log = logging.getLogger(__name__)
 

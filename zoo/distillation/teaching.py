@@ -14,11 +14,11 @@ from zoo.comparison.systems import direction
 from zoo.corpora import Pair
 from zoo.distillation.text import sentences
 from zoo.errors import ZooError
-from zoo.inference.loading import load
-from zoo.inference.review import Review
 from zoo.jobs.job import Chunk, Progress, Record, Work
 from zoo.jobs.recipe import Recipe
+from zoo.loading import load
 from zoo.text.languages import listed
+from zoo.translation.review import Review
 
 CHUNK = 1024
 """Lines between saves."""

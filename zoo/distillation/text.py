@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from zoo.comparison.files import Text
-from zoo.comparison.significance import MOST_LINES
-from zoo.comparison.texts import Texts
 from zoo.corpora import Corpus, Pair, open_corpus
 from zoo.corpora.base import closest
 from zoo.corpora.bilingual import BilingualDocument
-from zoo.corpora.columns import ranked
 from zoo.corpora.monolingual import Alone, open_verbatim
 from zoo.corpora.synthetic import SyntheticPairs
-from zoo.corpora.table import Table
+from zoo.corpora.tables.columns import ranked
+from zoo.corpora.tables.table import Table
 from zoo.documents.document import format_of
 from zoo.errors import ZooError
+from zoo.evaluation.files import Text
+from zoo.evaluation.significance import MOST_LINES
+from zoo.evaluation.texts import Texts
 from zoo.files import expand, is_stream
 from zoo.text.lines import read_lines
 from zoo.text.segments import sentence_ranges

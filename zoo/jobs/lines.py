@@ -15,10 +15,10 @@ from platformdirs import user_cache_path
 
 from zoo.errors import ZooError
 from zoo.files import is_stream, remove_partials, replacing, writing
-from zoo.inference.review import Notes, Review, replay
 from zoo.jobs.job import Chunk, Job, Progress, Record, Work, encoded
 from zoo.jobs.recipe import Recipe
 from zoo.text.lines import open_bytes
+from zoo.translation.review import Notes, Review, replay
 
 log = logging.getLogger(__name__)
 

@@ -18,8 +18,9 @@ from zoo.models.folder import Model, counts
 from zoo.models.opening import borrow, open_unread
 from zoo.models.output import Output
 from zoo.models.vocabulary import vocabulary_of
-from zoo.text import languages, prompts
-from zoo.text.words import Words
+from zoo.text import languages
+from zoo.text.tokenizers import prompts
+from zoo.text.tokenizers.words import Words
 
 Name = str | os.PathLike[str]
 

@@ -19,8 +19,8 @@ from zoo.language_model import CountingModel
 from zoo.models import own_pieces, tensors
 from zoo.models.own_pieces import OwnPieces
 from zoo.models.vocabulary import vocabulary_of
-from zoo.text.tokenizer import Tokenizer, TokenizerConfig
-from zoo.text.words import Words
+from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
+from zoo.text.tokenizers.words import Words
 from zoo.weights import Hollow, MappedShelf, Unread, misfit, solid, unchanged
 
 FORMAT = 1

@@ -12,9 +12,9 @@ from zoo.checkpoint import Checkpoint, Files
 from zoo.errors import ZooError, suggest
 from zoo.models import folder
 from zoo.models.folder import CONFIG, Model
-from zoo.text import prompts
-from zoo.text.tokenizer import Tokenizer
-from zoo.text.words import Words
+from zoo.text.tokenizers import prompts
+from zoo.text.tokenizers.tokenizer import Tokenizer
+from zoo.text.tokenizers.words import Words
 from zoo.weights import Shelf, Unread, unchanged
 
 

@@ -1,8 +1,8 @@
 """A tokenizer's pieces in the form that a counting language model takes."""
 
 from zoo.language_model import Vocabulary
-from zoo.text.tokenizer import Tokenizer
-from zoo.text.words import SPECIAL
+from zoo.text.tokenizers.tokenizer import Tokenizer
+from zoo.text.tokenizers.words import SPECIAL
 
 
 def vocabulary_of(tokenizer: Tokenizer) -> Vocabulary:

@@ -11,7 +11,7 @@ from zoo import state
 from zoo.architecture import Architecture, Source
 from zoo.search import compiled
 from zoo.search.runner import Feed, Runner
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 
 _ANYTHING, _NO_END, _ONLY_TEXT, _ONLY_END, _CLOSING = range(5)
 

@@ -12,11 +12,11 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import NamedTuple
 
-from zoo.inference import pipeline
-from zoo.inference.pipeline import Line, Outcome
 from zoo.serving.catalog import Search, Served
 from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
+from zoo.translation import pipeline
+from zoo.translation.pipeline import Line, Outcome
 
 # Work is weighed in characters at a beam of five.
 SHORT, _BATCH, _LARGEST_PIECE, PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 32_000, 10, 5

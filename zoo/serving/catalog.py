@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 from zoo import registry
 from zoo.corpora.glossary import GlossaryFile, open_glossary
+from zoo.engine.directions import Direction
+from zoo.engine.runner import Decoder, Task, search_options
 from zoo.errors import ZooError
-from zoo.inference.decoding import Decoder, Task, search_options
-from zoo.inference.directions import Direction
-from zoo.inference.pipeline import Settings
-from zoo.inference.translator import Translator
 from zoo.options import describe
 from zoo.serving.detection import Detector, Guess
 from zoo.text import languages
 from zoo.text.terms import Glossary
+from zoo.translation.pipeline import Settings
+from zoo.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 

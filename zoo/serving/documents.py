@@ -21,7 +21,6 @@ from starlette.responses import Response
 
 from zoo.documents.document import Document
 from zoo.errors import ZooError
-from zoo.inference.pipeline import Line, Outcome
 from zoo.serving import refusals
 from zoo.serving.batcher import Lane, Work
 from zoo.serving.catalog import Planner
@@ -30,6 +29,7 @@ from zoo.serving.guard import too_large
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
 from zoo.text.languages import standard
+from zoo.translation.pipeline import Line, Outcome
 
 TRANSLATING, DONE, FAILED = "translating", "done", "error"
 _LEASE = 60  # Seconds without a sign of life, after which a translation's server is taken to have died.

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, as_flag
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def explained(error: BaseException) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.status_code, error.detail[:_LONGEST]
     if isinstance(error, ZooError):  # It names flags, for which a request has fields.
-        return 400, _FLAG.sub(lambda flag: repr(flag[1].replace("-", "_")), str(error)[:_LONGEST])
+        return 400, _FLAG.sub(lambda flag: repr(flag[1].replace("-", "_")), error.spelled(as_flag)[:_LONGEST])
     if isinstance(error, ValidationError | RequestValidationError):
         return 422 if isinstance(error, RequestValidationError) else 400, _invalid(error.errors())[:_LONGEST]
     if isinstance(error, ClientDisconnect):

@@ -13,14 +13,15 @@ from pathlib import Path
 
 import uvicorn
 
+from zoo.engine import workers
 from zoo.errors import ZooError
-from zoo.inference import pipeline, workers
-from zoo.inference.translator import Translator
 from zoo.serving import app
 from zoo.serving.catalog import Catalog, Defaults
 from zoo.serving.config import Access, Limits
 from zoo.serving.service import Service
 from zoo.serving.state import State
+from zoo.translation import pipeline
+from zoo.translation.translator import Translator
 from zoo_kernels.cpu import library
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,6 @@ from typing import TypeVar
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
 
-from zoo.inference.intake import require_text
-from zoo.inference.pipeline import Outcome
 from zoo.serving import refusals
 from zoo.serving.batcher import PER_LINE, SHORT, Batcher, Work
 from zoo.serving.catalog import Catalog, Planner
@@ -21,6 +19,8 @@ from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
 from zoo.text.lines import MAX_LINE
+from zoo.text.validation import require_text
+from zoo.translation.pipeline import Outcome
 
 T = TypeVar("T")
 

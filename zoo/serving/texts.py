@@ -12,7 +12,6 @@ from typing import NamedTuple
 from starlette.requests import Request
 
 from zoo.errors import ZooError
-from zoo.inference.pipeline import Line, Outcome, Settings
 from zoo.results import Translation
 from zoo.serving.batcher import Work
 from zoo.serving.catalog import AUTO, Catalog, Choice, Served
@@ -22,6 +21,7 @@ from zoo.text import languages, markup
 from zoo.text.inline import Passage
 from zoo.text.tags import Token, scan_html, scan_xml
 from zoo.text.terms import Glossary
+from zoo.translation.pipeline import Line, Outcome, Settings
 
 _PROLOG = re.compile(r"<\?xml\s|\s*<!DOCTYPE")
 

@@ -13,7 +13,7 @@ import zoo_kernels
 from zoo import registry, state
 from zoo.architecture import Architecture, Source
 from zoo.blocks import Generator
-from zoo.inference import preparation
+from zoo.engine import preparation
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
 from zoo.search.stepper import Rules, Stepper

@@ -8,7 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from zoo.state import InPlace
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 
 
 def require(condition: Any, fault: str) -> None:

@@ -12,7 +12,7 @@ import torch
 
 from zoo import registry
 from zoo.errors import ZooError
-from zoo.inference.loading import load
+from zoo.loading import load
 from zoo.models.exchange import export
 from zoo.models.folder import Model
 from zoo.testing.common import require, tokenizer

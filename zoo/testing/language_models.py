@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from zoo import registry, state
-from zoo.inference.preparation import prepare_lm
+from zoo.engine.preparation import prepare_lm
 from zoo.language_model import LanguageModel
 from zoo.models.folder import Model, counts
 from zoo.models.vocabulary import vocabulary_of

@@ -8,15 +8,15 @@ from tempfile import TemporaryFile
 
 from zoo import registry
 from zoo.corpora.monolingual import Alone, read_text
+from zoo.engine.predictor import Predictor
 from zoo.errors import ZooError
-from zoo.inference.predictor import Predictor
 from zoo.models.folder import Model
 from zoo.models.opening import borrow
 from zoo.models.output import Output
 from zoo.models.vocabulary import vocabulary_of
 from zoo.runtime import Runtime
-from zoo.text.tokenizer import Tokenizer
-from zoo.text.words import Words
+from zoo.text.tokenizers.tokenizer import Tokenizer
+from zoo.text.tokenizers.words import Words
 from zoo.training.data.counted import Text
 from zoo.training.request import Request
 from zoo.training.settings import PRESETS

@@ -16,7 +16,7 @@ from zoo.language_model import NeuralModel
 from zoo.models.folder import Model
 from zoo.objective import Batch, Objective, Setup
 from zoo.runtime import Runtime
-from zoo.text.tokenizer import TokenizerConfig
+from zoo.text.tokenizers.tokenizer import TokenizerConfig
 from zoo.training import data
 from zoo.training.settings import Settings
 from zoo.training.teacher import Teacher

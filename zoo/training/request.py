@@ -14,7 +14,7 @@ from zoo.corpora.monolingual import Alone, open_text
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.models.folder import Model, counts
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data import Prepared, prepare
 from zoo.training.objective import choose, plugin_of
 from zoo.training.settings import Settings

@@ -13,7 +13,7 @@ from zoo.models.folder import Model, counts, weights
 from zoo.models.opening import borrow, open_unread, prompted
 from zoo.models.own_pieces import merged
 from zoo.text import languages
-from zoo.text.tokenizer import Tokenizer, TokenizerConfig
+from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
 from zoo.training.adapters import require_rank
 from zoo.training.data import Prepared
 from zoo.training.request import Request

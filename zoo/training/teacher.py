@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 
 from zoo.architecture import Source
+from zoo.engine.directions import Languages
 from zoo.errors import ZooError
 from zoo.files import replacing
-from zoo.inference.directions import Languages
 from zoo.models import tensors
 from zoo.models.folder import Model, counts, weights
 from zoo.models.opening import open_unread
 from zoo.objective import Batch
 from zoo.text import languages
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.settings import Settings
 from zoo_kernels import LazyLogits
 

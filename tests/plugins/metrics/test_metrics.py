@@ -6,7 +6,7 @@ import sacrebleu
 from rouge_score.rouge_scorer import RougeScorer
 
 from commands import refusal, succeed
-from zoo.comparison.scoring import load_metrics
+from zoo.evaluation.metrics import load_metrics
 
 
 def scores(metric, language, hypotheses, *references, **options):

@@ -14,7 +14,7 @@ from zoo.architecture import Source
 from zoo.blocks import Embedding
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data import Batch
 from zoo.training.objective import BatchLoss, choose
 from zoo.training.settings import Settings

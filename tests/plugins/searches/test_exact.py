@@ -12,7 +12,7 @@ from zoo import ZooError, registry
 from zoo.architecture import Architecture, Source
 from zoo.blocks import Generator
 from zoo.search.stepper import Rules, Stepper
-from zoo.text.tokenizer import TokenizerConfig
+from zoo.text.tokenizers.tokenizer import TokenizerConfig
 
 START, END, WORDS, SIZE = 2, 3, (4, 5, 6), 7
 TOKENIZER = SimpleNamespace(config=TokenizerConfig(size=SIZE), unwritable=[0, 1, START], blank=[], closing=[])

@@ -14,8 +14,8 @@ import pytest
 
 import tiny
 from commands import ZOO, refusal, succeed
+from zoo.augmentation import work as augmentation
 from zoo.corpora import Pair
-from zoo.training import augmentation
 from zoo.training.data import prepare
 
 # The tiny model translates English, so the text is English and the pair to train is de-en.

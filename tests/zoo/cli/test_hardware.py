@@ -4,7 +4,7 @@ import pytest
 
 import tiny
 from commands import refusal, succeed
-from zoo.inference import workers
+from zoo.engine import workers
 from zoo_kernels.cpu import processor
 
 LINES = [source for source, _ in tiny.pairs(5)]

@@ -15,12 +15,13 @@ from sacrebleu.significance import PairedTest
 import tiny
 import zoo
 from commands import refusal, succeed
-from zoo.comparison import judging, maps
+from zoo.comparison import maps
 from zoo.comparison.curves import read_curves
-from zoo.comparison.files import Text
-from zoo.comparison.significance import MOST_LINES
-from zoo.comparison.texts import Texts
 from zoo.corpora import Pair
+from zoo.evaluation import scores
+from zoo.evaluation.files import Text
+from zoo.evaluation.significance import MOST_LINES
+from zoo.evaluation.texts import Texts
 from zoo.metric import Metric, Score
 from zoo.results import AttentionMap
 
@@ -131,14 +132,14 @@ def test_bleu_by_length_is_the_bleu_of_the_lines_of_that_length(files, folder):
 
 def test_one_long_line_does_not_stretch_the_groups_of_lengths():
     sources = ["a " * (1 + line % 12) for line in range(240)] + ["a " * 900]
-    groups = judging.Lengths.of(Texts.of(Pair("en", "de"), Text("", sources), [])).groups
+    groups = scores.Lengths.of(Texts.of(Pair("en", "de"), Text("", sources), [])).groups
     assert list(groups) == ["1–2", "3–4", "5–6", "7–8", "9–10", "11–900"]
-    assert judging.Lengths.of(Texts.of(Pair("cmn_Hans", "de"), Text("", ["猫在睡觉"]), [])).of_line == [4]
+    assert scores.Lengths.of(Texts.of(Pair("cmn_Hans", "de"), Text("", ["猫在睡觉"]), [])).of_line == [4]
 
 
 def test_a_length_with_few_lines_joins_its_neighbour():
     sources = ["a " * length for length, lines in enumerate([1, 30, 2, 30, 30, 1], 1) for _ in range(lines)]
-    groups = judging.Lengths.of(Texts.of(Pair("en", "de"), Text("", sources), [])).groups
+    groups = scores.Lengths.of(Texts.of(Pair("en", "de"), Text("", sources), [])).groups
     assert {label: len(lines) for label, lines in groups.items()} == {"1–2": 31, "3–4": 32, "5–6": 31}
 
 
@@ -148,7 +149,7 @@ def test_a_metric_of_whole_texts_gets_a_score_without_an_interval():
             return Score(hypotheses.count(""), "blanks")
 
     texts = Texts.of(Pair("en", "de"), Text("", SOURCES), [Text("", REFERENCES)])
-    verdict = judging.judge(Blanks(None, None), [GOOD, [""] * 40], texts, judging.Lengths.of(texts))
+    verdict = scores.judge(Blanks(None, None), [GOOD, [""] * 40], texts, scores.Lengths.of(texts))
     assert [(each.score, each.margin, each.p) for each in verdict.estimates] == [(0, None, None), (40, None, None)]
 
 
@@ -157,7 +158,7 @@ def test_the_manuals_metric_gets_an_interval():
     exec(re.search(r"```python\n(.*?)```", manual.partition("## Metrics")[2], re.DOTALL)[1], names)
     texts = Texts.of(Pair("en", "de"), Text("", SOURCES), [Text("", REFERENCES)])
     half = [*REFERENCES[:20], *[""] * 20]
-    [found] = judging.judge(names["Exact"](None, None), [half], texts, judging.Lengths.of(texts)).estimates
+    [found] = scores.judge(names["Exact"](None, None), [half], texts, scores.Lengths.of(texts)).estimates
     assert (found.score, found.margin) == (50, pytest.approx(196 * (0.25 / 40) ** 0.5, rel=0.1))
 
 

@@ -9,7 +9,7 @@ import tiny
 from commands import refusal
 from zoo.models import tensors
 from zoo.models.folder import Model
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 
 FILES = ["config.json", "model.safetensors", "tokenizer.model"]
 

@@ -8,12 +8,12 @@ import tiny
 from zoo import registry
 from zoo.corpora.glossary import GlossaryFile
 from zoo.errors import ZooError
-from zoo.inference.translator import Translator
 from zoo.plugin import Spec, option
 from zoo.runtime import Runtime
 from zoo.serving import catalog, texts
 from zoo.serving.catalog import Catalog, Defaults
 from zoo.serving.detection import Detector
+from zoo.translation.translator import Translator
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import tiny
 from zoo.text.lines import normalize
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 
 
 @pytest.mark.parametrize(

@@ -141,7 +141,7 @@ def test_a_moved_corpus_a_new_default_and_another_spelling_are_no_difference(run
 
 def test_resuming_neither_learns_a_vocabulary_nor_tokenizes_the_corpus(run, monkeypatch):
     run.stopped_at(2)
-    monkeypatch.delattr("zoo.text.tokenizer.Tokenizer.learn")
+    monkeypatch.delattr("zoo.text.tokenizers.tokenizer.Tokenizer.learn")
     monkeypatch.delattr("zoo.training.data.spool.Spool.chunks")
     assert run(resume=True).files == FINISHED
 

@@ -14,8 +14,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from zoo import registry
 from zoo.documents.document import endings
-from zoo.inference.directions import Direction
-from zoo.inference.pipeline import Line
+from zoo.engine.directions import Direction
 from zoo.options import describe
 from zoo.serving import documents
 from zoo.serving.batcher import SHORT, Work
@@ -28,6 +27,7 @@ from zoo.serving.texts import lines_of
 from zoo.text import languages
 from zoo.text.spans import Protection
 from zoo.text.terms import Glossary
+from zoo.translation.pipeline import Line
 
 _RIGHT_TO_LEFT = ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg")
 _ERRORS = {

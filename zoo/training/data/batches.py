@@ -7,7 +7,7 @@ from typing import overload
 
 import numpy as np
 
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data.noise import Noise
 from zoo.training.data.store import Ragged, Store
 

@@ -9,8 +9,8 @@ from typing import IO
 
 import numpy as np
 
-from zoo.text.tokenizer import Tokenizer
-from zoo.text.words import Words
+from zoo.text.tokenizers.tokenizer import Tokenizer
+from zoo.text.tokenizers.words import Words
 from zoo.training.data.preparation import LONGEST_SAMPLE, VOCABULARY_SAMPLE
 
 _CHUNK = 1 << 20  # Bytes of text at a time.

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data.store import Ragged
 
 DROPPED, MOVED = 0.2, 2

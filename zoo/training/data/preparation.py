@@ -14,7 +14,7 @@ from zoo.corpora import Corpus, Pair, open_corpus
 from zoo.corpora.monolingual import Alone, open_text
 from zoo.errors import ZooError
 from zoo.models.own_pieces import OwnPieces, merged
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data.batches import Batch, Batches, Sentences
 from zoo.training.data.checks import lopsided
 from zoo.training.data.holdout import hold_out

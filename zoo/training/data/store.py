@@ -18,7 +18,7 @@ from filelock import FileLock
 from zoo.corpora import Pair
 from zoo.corpora.monolingual import Alone
 from zoo.files import replacing
-from zoo.text.tokenizer import Tokenizer
+from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data.spool import Spool
 
 _CHUNK = 10_000

@@ -1,0 +1,1 @@
+"""`zoo augment`: training pairs from text in the target language alone."""

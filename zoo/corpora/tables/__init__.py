@@ -1,0 +1,1 @@
+"""Corpora with a column for each language: CSV, TSV, Excel, JSON and TMX."""

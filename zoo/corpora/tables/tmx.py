@@ -1,0 +1,77 @@
+"""TMX translation memories, whose units become rows with a column for each language."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from zoo.corpora.tables.records import Record, keyed
+from zoo.corpora.tables.table import Sheet
+from zoo.errors import ZooError
+from zoo.text.lines import normalize, open_bytes
+
+_CODES = ("bpt", "ept", "it", "ph", "ut")
+"""The elements that hold the original document's markup, not its words."""
+_BREAKS = re.compile(
+    r"<(/?|/?\w+:)(br|hr|p|div|li|t[dhr]|h[1-6]|tab|cr|line-break)\b|&(nbsp|#160|#xa0|#10|#xa);|\\(n|t|line|par|tab)\b|^\s+$",
+    re.IGNORECASE,
+)
+_BREAK_TYPES = ("lb", "pb", "cb", "br", "tab", "nbsp")
+_WITHIN_WORDS = re.compile(r"</?(a|b|i|u|em|strong|span|font|sub|sup|wbr)\b|&(shy|#173);|\xad", re.IGNORECASE)
+_MAYBE_SPACE = "\0"  # No XML can hold it.
+
+
+def sheets(path: Path) -> list[Sheet]:
+    """A TMX file as one sheet."""
+    return keyed(partial(_units, path))
+
+
+def malformed(name: object, error: SyntaxError) -> ZooError:
+    """The message for a file that the XML parser refused."""
+    return ZooError(f"{name} is not well-formed XML ({normalize(str(error.msg))}). Mend it there, or export it again.")
+
+
+def _units(path: Path) -> Iterator[Record]:
+    """Each translation unit's segments by language. XML declares its own encoding."""
+    from lxml import etree
+
+    with open_bytes(path) as file:
+        try:
+            for _, unit in etree.iterparse(file, tag="{*}tu", remove_comments=True, remove_pis=True, no_network=True):
+                record: dict[str, str] = {}
+                for variant in unit.iterfind("{*}tuv"):
+                    language = variant.get("{http://www.w3.org/XML/1998/namespace}lang") or variant.get("lang", "")
+                    text = "".join(part for segment in variant.iterfind("{*}seg") for part in _parts(segment))
+                    record.setdefault(language, re.sub(f"{_MAYBE_SPACE}+", _gap, text))
+                yield record
+                unit.clear()
+                while unit.getprevious() is not None:
+                    del unit.getparent()[0]
+        except etree.XMLSyntaxError as error:
+            raise malformed(path, error) from error
+
+
+def _parts(element: Any) -> Iterator[str]:
+    """The runs of text in an element, with what stands for each code between them."""
+    yield element.text or ""
+    for child in element:
+        kind, code = str(child.tag).rpartition("}")[2], child.text or ""
+        if kind not in _CODES:
+            yield from _parts(child)
+        elif _BREAKS.search(code) or child.get("type", "").lower().removeprefix("x-") in _BREAK_TYPES:
+            yield " "
+        elif kind == "ph" and not _WITHIN_WORDS.search(code):
+            yield _MAYBE_SPACE
+        yield child.tail or ""
+
+
+def _gap(place: re.Match[str]) -> str:
+    """A space where a placeholder is all that keeps two words apart, and otherwise nothing.
+
+    Wide scripts get none: Chinese has no spaces, and a Korean particle follows its placeholder directly.
+    """
+    before, after = place.string[: place.start()][-1:], place.string[place.end() :][:1]
+    apart = after.isalnum() and (before.isalnum() or before in tuple(".,;:!?"))
+    return " " if apart and unicodedata.east_asian_width(after) != "W" else ""

@@ -1,0 +1,1 @@
+"""One loaded model: tokens, batches, workers, search, scoring, alignment and ensembles."""

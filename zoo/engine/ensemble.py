@@ -1,0 +1,85 @@
+"""Combining several models' predictions in one architecture, which every search runs as it runs any other.
+
+ensemble         log p(token) = log mean_i p_i(token)
+shallow fusion   score(token) = log p(token) + weight × log p_lm(token)        (Gulcehre et al. 2015)
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from zoo.architecture import Architecture, Source
+from zoo.engine.composite import Composite, Continuation
+from zoo.language_model import LanguageModel
+
+FLOOR = -1000.0
+"""What stands for the logarithm of 0, so that a sentence can always end and every score is a number."""
+
+
+class Member(NamedTuple):
+    network: Architecture
+    read: Callable[[Source], Source] = lambda source: source
+    """Its own version of the source, which may have another tag or prefix."""
+
+
+class Ensemble(Composite):
+    """The mean of its members' probabilities. Its features are their logarithms: [batch, beams, vocabulary]."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        super().__init__(nn.Identity(), [member.network for member in members])
+        self.members = members
+
+    def encode(self, source: Source) -> list[Any]:
+        return [network.encode(read(source)) for network, read in self.members]
+
+    def start(self, memory: list[Any], beams: int, capacity: int) -> list[Any]:
+        return [each.network.start(own, beams, capacity) for each, own in zip(self.members, memory, strict=True)]
+
+    def step(self, tokens: Tensor, position: Tensor, memory: list[Any], state: list[Any]) -> tuple[Tensor, list[Any]]:
+        logits, after = [], []
+        for (network, _), own_memory, own_state in zip(self.members, memory, state, strict=True):
+            features, own_state = network.step(tokens, position, own_memory, own_state)
+            logits.append(network.generator(features))
+            after.append(own_state)
+        return self.combine(logits), after
+
+    def combine(self, logits: list[Tensor]) -> Tensor:
+        total = logits[0].softmax(-1, dtype=torch.float32)
+        for other in logits[1:]:
+            total += other.softmax(-1, dtype=torch.float32)
+        return total.div_(len(logits)).clamp_(min=1e-37).log_()
+
+
+class Fusion(Ensemble):
+    """A translation model's log-probabilities, plus `weight` times a language model's.
+
+    The sums are not a distribution, and a search must get them as they are, through a softmax. So what they lack of 1
+    goes to `spare`, a token that is never allowed. With a weight above 0 a score only falls, as beam search assumes.
+    """
+
+    def __init__(self, network: Architecture, lm: LanguageModel, weight: float, start: int, spare: int) -> None:
+        def no_prompt(source: Source) -> Source:
+            return Source(torch.full_like(source.tokens[:, :1], start), source.padding[:, :1])
+
+        super().__init__([Member(network), Member(Continuation(lm), no_prompt)])
+        self.weight, self.spare, self.takes_padding = weight, spare, True
+
+    def combine(self, logits: list[Tensor]) -> Tensor:
+        scores, fluency = (each.log_softmax(-1, dtype=torch.float32) for each in logits)
+        scores.add_(fluency.clamp_(min=FLOOR), alpha=self.weight)
+        scores[..., self.spare] = FLOOR
+        scores[..., self.spare] = (1 - scores.exp().sum(-1)).clamp_(min=1e-37).log_()
+        return scores
+
+
+def averaged(members: Sequence[Member]) -> Architecture:
+    """The first member must read the source as it is."""
+    return Ensemble(members) if len(members) > 1 else members[0].network
+
+
+def mean_probability(log_probs: Sequence[Tensor]) -> Tensor:
+    """The logarithm of the members' mean probability, from their log-probabilities."""
+    return (torch.stack(list(log_probs)).logsumexp(0) - math.log(len(log_probs))).clamp(min=FLOOR)

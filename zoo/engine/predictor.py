@@ -1,0 +1,160 @@
+"""Scoring text and continuing it with a language model."""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import torch
+
+from zoo.architecture import Source
+from zoo.corpora.monolingual import bare
+from zoo.engine import batching, ensemble, scoring
+from zoo.engine.composite import Continuation
+from zoo.engine.preparation import ready
+from zoo.engine.runner import LONGEST_OUTPUT, Decoder, Task, require_max_length, running, seed_of
+from zoo.errors import ZooError
+from zoo.models.folder import Model
+from zoo.results import Candidate, Notice, Perplexity, Segment, Translation, spoken
+from zoo.runtime import Runtime
+from zoo.search import Hypothesis
+from zoo.search.stepper import Rules
+from zoo.text.lines import normalize
+from zoo.text.tokenizers.words import Words
+from zoo.text.validation import checked, numbered_windows, whole
+
+log = logging.getLogger(__name__)
+
+_LIMIT = 100  # Tokens of a continuation, by default.
+_SCORED = 64  # Lines at a time.
+
+
+class Predictor:
+    """A language model that is ready for text, or an ensemble of them. `zoo.load_lm` makes one."""
+
+    def __init__(self, model: Model | Sequence[Model], runtime: Runtime) -> None:
+        models = [model] if isinstance(model, Model) else list(model)
+        self._runtime, self._tokenizer, self._language = runtime, models[0].tokenizer, str(models[0].language)
+        self._networks = [ready(each, runtime) for each in models]
+        self._network = ensemble.averaged([ensemble.Member(Continuation(lm)) for lm in self._networks])
+        self._rules = rules = Rules.of(self._tokenizer, runtime.device)
+        # After a prompt the sentence has its text, and may end at once.
+        self._prompted = replace(rules, banned=torch.where(rules.banned[:, [rules.end]], rules.banned[0], rules.banned))
+
+    @property
+    def language(self) -> str:
+        return self._language
+
+    @property
+    def vocabulary(self) -> str:
+        """A fingerprint of the model's pieces. Perplexities per piece can be compared only where it is the same."""
+        return self._tokenizer.fingerprint
+
+    def score(self, lines: Iterable[str]) -> list[float]:
+        """The natural log-probability of each line as one whole sentence, its end included."""
+        return [score for _, _, score in self.stream_scores(whole(lines))]
+
+    def stream_scores(self, lines: Iterable[str | None], *, first_line: int = 1) -> Iterator[tuple[int, str, float]]:
+        """Each line's number, the line and its score, reading ahead as `stream` does."""
+        for first, window in numbered_windows(lines, first_line):
+            yield from zip(range(first, first + len(window)), window, self._scores(window, first)[1], strict=True)
+
+    def perplexity(self, lines: Iterable[str]) -> Perplexity:
+        """exp of the mean negative log-likelihood of the lines that are not blank. Each one's end counts too.
+
+        A `<s>` before a line and a `</s>` after it, as SRILM's users write them, are not counted as words.
+        """
+        total, pieces, words, unknown = 0.0, 0, 0, 0
+        for first, window in numbered_windows(whole(lines)):
+            for line, ids, score in zip(window, *self._scores(window, first), strict=True):
+                if count := len(bare(line).split()):
+                    total, pieces, words = total - score, pieces + len(ids), words + count + 1
+                    unknown += ids.count(self._tokenizer.config.unknown)
+        if not words:
+            raise ZooError("There are no lines to score. Check that it is the right text.")
+        scoring.warn_of_unknown(unknown / pieces)
+        return Perplexity(math.exp(min(total / pieces, 700)), math.exp(min(total / words, 700)), unknown)
+
+    def complete(self, prompts: Iterable[str], search: str = "beam", **arguments: Any) -> list[str]:
+        """Each prompt, continued to the end of a sentence. It takes the arguments of `stream`."""
+        return [result.translation for result in self.stream(whole(prompts), search, **arguments)]
+
+    def stream(
+        self,
+        prompts: Iterable[str | None],
+        search: str = "beam",
+        *,
+        search_options: Mapping[str, Any] | None = None,
+        n_best: int = 1,
+        batch_size: int | None = None,
+        seed: int = 0,
+        max_length: int | None = None,
+        first_line: int = 1,
+        progress: Callable[[float], None] | None = None,
+    ) -> Iterator[Translation]:
+        """As `Translator.stream`. A hypothesis's text opens with its prompt, but its score is the continuation's.
+
+        A blank prompt gets a whole sentence. `max_length` is the most tokens to add, 100 by default.
+        """
+        decoder = Decoder.of(self._runtime, search, search_options, n_best, batch_size)
+        wanted = require_max_length(max_length) or _LIMIT
+        return (
+            result
+            for first, window in numbered_windows(prompts, first_line)
+            for result in self._continue(window, first, decoder, seed, wanted, progress or (lambda _: None))
+        )
+
+    def _continue(
+        self, lines: list[str], first: int, decoder: Decoder, seed: int, wanted: int, progress: Callable[[float], None]
+    ) -> Iterator[Translation]:
+        texts = [checked(line, number) for number, line in enumerate(lines, first)]
+        prompts, most = [], self._network.max_length
+        for number, ids in enumerate(self._tokenizer.encode_target(texts), first):
+            if len(ids) > (room := most - 1 if most else LONGEST_OUTPUT):
+                raise ZooError(f"Line {number} has {len(ids):,} tokens, and a prompt may have {room:,}. Shorten it.")
+            limit = min(wanted, most - len(ids) + 1 if most else LONGEST_OUTPUT)
+            prompts.append(Task(number, [self._rules.start, *ids[:-1]], limit, seed_of(seed, number)))
+
+        # All rows of a batch are at one position, so its prompts are equally long.
+        lengths = [len(prompt.tokens) for prompt in prompts]
+        order = sorted(range(len(prompts)), key=lengths.__getitem__)
+        groups = [list(group) for _, group in groupby(order, lengths.__getitem__)]
+        found: dict[int, list[Hypothesis]] = {}
+        for rules, prompted in ((self._rules, False), (self._prompted, True)):
+            chosen = [group for group in groups if (lengths[group[0]] > 1) == prompted]
+            found |= decoder.run(self._network, rules, self._source, prompts, chosen, progress)
+
+        for index, (line, text, prompt) in enumerate(zip(lines, texts, prompts, strict=True)):
+            warnings = []
+            if len(found[index][0].tokens) + 1 >= prompt.limit:
+                warnings.append(Notice("limit", f"The continuation hit its limit of {prompt.limit} tokens."))
+                log.warning(spoken(prompt.line, warnings[0]))
+            candidates = [Candidate(self._joined(text, each.tokens), each.score) for each in found[index]]
+            yield Translation(prompt.line, line, candidates[0].text, [Segment(text, candidates)], warnings)
+
+    def _joined(self, prompt: str, tokens: list[int]) -> str:
+        """The prompt is kept as it was typed, unknown words and all. A piece may lengthen its last word."""
+        tokenizer = self._tokenizer
+        opens_word = tokens and (tokenizer.pieces[tokens[0]].startswith("\u2581") or tokens[0] in tokenizer.blank)
+        return normalize(prompt + " " * bool(opens_word or isinstance(tokenizer, Words)) + tokenizer.decode(tokens))
+
+    def _source(self, rows: list[list[int]]) -> Source:
+        return Source(*batching.pad(rows, self._tokenizer.config.pad, self._runtime.device))
+
+    def _scores(self, lines: list[str], first: int) -> tuple[list[list[int]], list[float]]:
+        """Each line's ids, and their log-probability."""
+        rows = self._tokenizer.encode_target([bare(checked(line, n)) for n, line in enumerate(lines, first)])
+        for number, row in enumerate(rows, first):
+            if (most := self._network.max_length) and len(row) > most:
+                raise ZooError(f"Line {number} has {len(row):,} tokens, and this model can score {most:,}. Split it.")
+
+        def score(batch: list[int]) -> list[float]:
+            with running(self._runtime):
+                padded = self._source([[self._rules.start, *rows[index]] for index in batch])
+                inputs, target = padded.tokens[:, :-1], padded.tokens[:, 1:]
+                found = ensemble.mean_probability([lm.log_probs(inputs, target) for lm in self._networks])
+                return found.masked_fill(padded.padding[:, 1:], 0).cpu().sum(1, dtype=torch.float64).tolist()
+
+        return rows, batching.each(score, [len(row) for row in rows], _SCORED, self._runtime)

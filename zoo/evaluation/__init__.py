@@ -1,0 +1,1 @@
+"""Scoring translations against references: test sets, metrics and significance."""

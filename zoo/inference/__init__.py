@@ -1,1 +1,0 @@
-"""Running a model on text: `Translator` and `Predictor`, the stages of their pipeline, batches and ensembles."""

@@ -1,0 +1,163 @@
+"""The inverse of cutting and of showing stand-ins: drafts become text, with each hold back in its place."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from zoo.results import Candidate, Segment
+from zoo.text import units
+from zoo.text.inline import Passage
+from zoo.text.lines import normalize
+from zoo.text.units import Side
+from zoo.translation import projection
+from zoo.translation.masking import Draft, joins
+from zoo.translation.projection import Links, Rendered
+from zoo.translation.retry import Attempt
+from zoo.translation.segmentation import Hold, Sentence, Stretch, sentences_of
+
+Edit = tuple[int, int, str]
+"""A start and an end in a draft, and what takes their place."""
+_LOOSE = re.compile(r" [.,](?!\S)")  # A model may leave such a space after a stand-in.
+
+
+@dataclass(slots=True)
+class Restorer:
+    """Puts one passage's translation together."""
+
+    passage: Passage
+    attempts: Mapping[Sentence, Attempt]
+    shares: Mapping[Sentence, np.ndarray]
+    """The alignment of the best draft, for the sentences that need one."""
+    sentence_gap: str
+    _spans: frozenset[int] = frozenset()
+
+    def restore(self, tree: Stretch, align: bool) -> tuple[Passage, list[Segment]]:
+        """The passage's translation, and a segment for each sentence of its tree."""
+        text = self.passage.text
+        if not (align or self.passage.marks or self.passage.spans) and len(tree.parts) == 1:
+            part = tree.parts[0]  # Most lines are one sentence that holds nothing, and their draft is the whole answer.
+            if isinstance(part, Sentence) and not part.holds and part.end - part.start == len(text):
+                found = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
+                return Passage(found[0].text), [Segment(normalize(text), found)]
+        self._spans = frozenset(span.at for span in self.passage.spans)
+        whole = self._render(tree)
+        best = {part.start: part for _, part in whole.parts}
+        segments = [self._segment(part, best[part.start], align) for part in tree.parts]
+        return projection.moved(self.passage, whole), segments
+
+    def _render(self, part: Sentence | Stretch, rank: int = 0) -> Rendered:
+        """A part's translation. `rank` chooses among its sentence's hypotheses."""
+        if isinstance(part, Sentence):
+            return self._sentence(part, rank)
+        text = self.passage.text
+        if not part.parts:
+            return Rendered(part.start, part.end, text[part.start : part.end])
+        pieces: list[Rendered] = []
+        done = part.start
+        for inner in part.parts:
+            between = part.prose and pieces and self._only_spaces(done, inner.start)
+            if between or done < inner.start:
+                pieces.append(Rendered(done, inner.start, self.sentence_gap if between else text[done : inner.start]))
+            pieces.append(self._render(inner, rank if isinstance(inner, Sentence) else 0))
+            done = inner.end
+        if done < part.end:
+            pieces.append(Rendered(done, part.end, text[done : part.end]))
+        texts = [piece.text for piece in pieces]
+        offsets = accumulate(map(len, texts), initial=0)
+        return Rendered(part.start, part.end, "".join(texts), list(zip(offsets, pieces, strict=False)))
+
+    def _segment(self, part: Sentence | Stretch, best: Rendered, align: bool) -> Segment:
+        """A sentence of the passage with all its hypotheses, of which `best` is the first."""
+        typed = self.passage.text[part.start : part.end]
+        sentence = next(sentences_of(part, nested=False), None)
+        scores = [draft.score for draft in self.attempts[sentence].drafts] if sentence else [0.0]
+        found = [Candidate(self._render(part, rank).text if rank else best.text, s) for rank, s in enumerate(scores)]
+        if not align:
+            return Segment(normalize(typed), found)
+        source, offsets = units.normalized(typed)
+        links = sorted(projection.word_links(best))
+        moved = [[bisect_right(offsets, edge - part.start - 1) for edge in link[:2]] for link in links]
+        return Segment(source, found, [(a, b, *link[2:]) for (a, b), link in zip(moved, links, strict=True)])
+
+    def _only_spaces(self, start: int, end: int) -> bool:
+        between = self.passage.text[start:end]
+        return not between.strip() and "\n" not in between and self._spans.isdisjoint(range(start, end))
+
+    def _sentence(self, sentence: Sentence, rank: int) -> Rendered:
+        attempt = self.attempts[sentence]
+        draft, shares = attempt.drafts[rank], None if rank else self.shares.get(sentence)
+        rendered = Rendered(sentence.start, sentence.end, draft.text)
+        if not sentence.holds and shares is None:
+            return rendered
+        copies = {
+            index: self._render(Stretch(hold.start, hold.end, hold.branches))
+            for index, hold in enumerate(sentence.holds)
+            if not hold.target or attempt.shown.replaced[index]
+        }
+        places = [place or (0, 0) for place in draft.places]
+        edits: list[tuple[Edit, int | None]] = []
+        for index, copy in copies.items():
+            hold = sentence.holds[index]
+            if hold.kind == "unspellable":  # It is prose, which comes out in one form however it was saved.
+                copy.text = normalize(copy.text)
+            edits.append(((*places[index], hold.target or copy.text), index))
+            if hold.kind != "space":
+                edits += [(edit, None) for edit in self._spacing(sentence, hold, draft, *places[index])]
+        edits = sorted(dict.fromkeys(edits), key=lambda edit: (edit[0][:2], edit[1] or 0))
+        text, done, offsets, ends, growths = "", 0, {}, [], [0]
+        for (start, end, new), owner in edits:
+            text += draft.text[done:start]
+            offsets[owner] = len(text)
+            text, done = text + new, end
+            ends.append(end)
+            growths.append(len(text) - end)
+        rendered.text = text + draft.text[done:]
+        rendered.parts = [(offsets[index], copy) for index, copy in copies.items() if not sentence.holds[index].target]
+        if shares is not None:
+            replaced = {
+                places[i]: (offsets[i], offsets[i] + len(sentence.holds[i].target or copies[i].text)) for i in copies
+            }
+            shifted = (
+                replaced.get((a, b)) or (a + (growth := growths[bisect_right(ends, a)]), b + growth)
+                for a, b in attempt.sides(draft)[1].words
+            )
+            rendered.links = self._links(attempt, Side(rendered.text, list(shifted)), shares.copy())
+        return rendered
+
+    def _spacing(self, sentence: Sentence, hold: Hold, draft: Draft, start: int, end: int) -> list[Edit]:
+        """What makes a hold touch the words beside it only where it does in the source, and touch a full stop."""
+        text, edits = self.passage.text, []
+        sides = [
+            (text[sentence.start : hold.start][-1:], start - 1, start),
+            (text[hold.end : sentence.end][:1], end, end),
+        ]
+        for typed, beside, edge in sides:
+            written = draft.text[max(beside, 0) : beside + 1]
+            if any(place and place[0] <= beside < place[1] for place in draft.places):
+                continue
+            if joins(typed) and written == " ":
+                edits.append((beside, beside + 1, ""))
+            elif joins(written) and not joins(typed) and not hold.target:
+                edits.append((edge, edge, " "))
+            elif written == "-" != typed and hold.kind == "address":  # A German compound would become a part of it.
+                edits.append((beside, beside + 1, " "))
+            elif beside == end and _LOOSE.match(draft.text, end) and not _LOOSE.match(text, hold.end):
+                edits.append((end, end + 1, ""))
+        return edits
+
+    def _links(self, attempt: Attempt, target: Side, shares: np.ndarray) -> Links:
+        """A sentence's alignment in the passage's own offsets. A hold's link is known, whatever the attention says."""
+        sentence, draft = attempt.sentence, attempt.drafts[0]
+        holds = [(h, p) for h, p in zip(sentence.holds, draft.places, strict=True) if p and h.kind != "space"]
+        source = Side.of(self.passage.text, [hold[:2] for hold, _ in holds], sentence.start, sentence.end)
+        written, certain = attempt.sides(draft)[1].words, np.zeros(len(shares), bool)
+        for hold, _ in holds:
+            shares[:, source.words.index(hold[:2])] *= 1e-6
+        for hold, place in holds:
+            certain |= (rows := projection.touching(written, [place]))
+            shares[rows, source.words.index(hold[:2])] = 1e6
+        return Links(source, target, shares / shares.sum(1, keepdims=True), certain)

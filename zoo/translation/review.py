@@ -1,0 +1,109 @@
+"""Knowing what to check: one summary of a run's warnings, and a table of its doubtful lines."""
+
+import csv
+import heapq
+import io
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from zoo.results import Notice, Segment, Translation, spoken
+
+CERTAIN = ("unreadable", "markup", "language-tag", "limit", "forced")
+"""The kinds of warning that state a fact. The others are signs, which a right translation may show too."""
+_GRAVITY = ("unreadable", "markup", "language-tag", "limit", "untranslated", "repetition", "number", "forced", "short")
+_SHOWN = 5  # Lines of each kind in the summary.
+_UNSURE_SHARE, _MOST_UNSURE = 0.1, 500
+
+
+class _Row(NamedTuple):
+    confidence: float
+    """Infinite for a line that was only copied."""
+    order: int
+    file: str
+    result: Translation
+
+
+@dataclass
+class Review:
+    """Collects results. With `keeps_rows`, it also keeps those with warnings and the least confident, for `table`."""
+
+    keeps_rows: bool = False
+    file: str = ""
+    """The document that the next results are from, where there are several."""
+    _lines: int = 0
+    _flagged: int = 0
+    _counts: Counter[str] = field(default_factory=Counter)
+    _examples: dict[str, tuple[Notice, list[str]]] = field(default_factory=dict)
+    _warned: list[_Row] = field(default_factory=list)
+    _unsure: list[tuple[float, int, _Row]] = field(default_factory=list)
+
+    def add(self, result: Translation, confidence: float | None = None) -> None:
+        self._lines += bool(result.segments)
+        self._flagged += bool(result.warnings)
+        for kind, notice in {notice.kind: notice for notice in reversed(result.warnings)}.items():
+            self._counts[kind] += 1
+            if len(places := self._examples.setdefault(kind, (notice, []))[1]) < _SHOWN:
+                places.append(f"{result.line} of {self.file}" if self.file else str(result.line))
+        if self.keeps_rows:
+            bare = Translation(result.line, result.source, result.translation, [], result.warnings)
+            row = _Row(math.inf if confidence is None else confidence, self._lines, self.file, bare)
+            if result.warnings:
+                self._warned.append(row)
+            elif confidence is not None:
+                push = heapq.heappush if len(self._unsure) < _MOST_UNSURE else heapq.heappushpop
+                push(self._unsure, (-confidence, -row.order, row))
+
+    def summary(self) -> str:
+        """A line for each kind of warning, with its first case. Empty if there was none."""
+        if not self._flagged:
+            return ""
+        lines = [f"{self._flagged:,} of {self._lines:,} lines need{'s' * (self._flagged == 1)} checking."]
+        for kind in sorted(self._examples, key=_gravity, reverse=True):
+            notice, (first, *others) = self._examples[kind]
+            more = f" and {rest:,} more" if (rest := self._counts[kind] - _SHOWN) > 0 else ""
+            also = f" Likewise line{'s' * (len(others) > 1)} {', '.join(others)}{more}." if others else ""
+            lines.append(f"  {spoken(first, notice)}{also}")
+        return "\n".join(lines)
+
+    def table(self) -> bytes:
+        """CSV for a spreadsheet: the lines with warnings, the gravest first, then the least confident tenth."""
+        warned = sorted(self._warned, key=lambda row: (-sum(_gravity(n.kind) for n in row.result.warnings), *row[:2]))
+        unsure = [row for *_, row in sorted(self._unsure, reverse=True)[: math.ceil(self._lines * _UNSURE_SHARE)]]
+        text, named = io.StringIO(), any(row.file for row in warned + unsure)
+        writer = csv.writer(text)
+        writer.writerow(["file"] * named + ["line", "source", "translation", "warnings", "confidence"])
+        for confidence, _, file, result in warned + unsure:
+            cells = result.source, result.translation, " ".join(notice.message for notice in result.warnings)
+            sure = f"{confidence:.3f}" if math.isfinite(confidence) else ""
+            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure])
+        return text.getvalue().encode("utf-8-sig", "replace")  # Without the mark, Excel assumes another encoding.
+
+
+@dataclass
+class Notes(Review):
+    """A review of a part of a text, which only notes in lists what `replay` will tell the review of the whole."""
+
+    rows: list[Any] = field(default_factory=list)
+
+    def add(self, result: Translation, confidence: float | None = None) -> None:
+        notices = [[notice.kind, notice.message] for notice in result.warnings]
+        texts = [result.source, result.translation] if self.keeps_rows else ["", ""]
+        self.rows.append([result.line, *texts, bool(result.segments), notices, confidence])
+
+
+def replay(rows: list[Any], review: Review) -> None:
+    """Add to a review the results that the `rows` of some `Notes` stand for."""
+    for line, source, translation, filled, notices, confidence in rows:
+        warnings = [Notice(*notice) for notice in notices]
+        review.add(Translation(line, source, translation, [Segment(source, [])] * filled, warnings), confidence)
+
+
+def _gravity(kind: str) -> int:
+    return len(_GRAVITY) + 1 - _GRAVITY.index(kind) if kind in _GRAVITY else 1
+
+
+def _as_text(cell: str) -> str:
+    """A cell that no spreadsheet takes for a formula."""
+    return f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") else cell
