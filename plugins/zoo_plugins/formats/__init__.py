@@ -10,7 +10,7 @@ def zoo_formats() -> Iterator[Spec]:
     yield Spec(
         name="markdown",
         summary="Markdown, with GitHub's tables.",
-        implementation="zoo_plugins.formats.markdown:Markdown",
+        implementation="zoo_plugins.formats.markdown.blocks:Markdown",
         endings=(".md", ".markdown"),
         telltale=r"#{1,6} \w|```|\|? *:?-{3,}:? *\|",
     )
@@ -24,7 +24,7 @@ def zoo_formats() -> Iterator[Spec]:
     yield Spec(
         name="po",
         summary="gettext catalogs. Empty entries are filled, and marked fuzzy.",
-        implementation="zoo_plugins.formats.po:Po",
+        implementation="zoo_plugins.formats.po.filling:Po",
         endings=(".po", ".pot"),
         telltale=r'msgid "',
     )
@@ -45,20 +45,20 @@ def zoo_formats() -> Iterator[Spec]:
     yield Spec(
         name="srt",
         summary="SubRip subtitles.",
-        implementation="zoo_plugins.formats.subtitles:SubRip",
+        implementation="zoo_plugins.formats.subtitles.cues:SubRip",
         endings=(".srt",),
         telltale=r"[\d:]+,\d+ --> ",
     )
     yield Spec(
         name="vtt",
         summary="WebVTT subtitles.",
-        implementation="zoo_plugins.formats.subtitles:WebVtt",
+        implementation="zoo_plugins.formats.subtitles.cues:WebVtt",
         endings=(".vtt",),
         telltale=r"WEBVTT\b",
     )
     yield Spec(
         name="docx",
         summary="Word documents.",
-        implementation="zoo_plugins.formats.docx:Docx",
+        implementation="zoo_plugins.formats.docx.document:Docx",
         endings=(".docx",),
     )

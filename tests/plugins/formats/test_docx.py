@@ -8,7 +8,7 @@ from documents import W, docx, field, run, saying, texts, translated, unpacked
 from zoo import ZooError
 from zoo.documents import STOP, WORD
 from zoo.testing import FormatConformance
-from zoo_plugins.formats import docx as word
+from zoo_plugins.formats.docx import document as word
 
 BOLD, NOTE = "<w:b/>", '<w:r><w:footnoteReference w:id="1"/></w:r>'
 BOX = f"<w:r><w:pict><w:txbxContent><w:p>{run('Boxed')}</w:p></w:txbxContent></w:pict></w:r>"

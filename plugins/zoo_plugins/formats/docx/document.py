@@ -11,7 +11,7 @@ from itertools import count
 from zoo import ZooError
 from zoo.documents import Edit, Format, Job, TextFormat
 from zoo.documents.markup import MarkupError, Token, scan_xml
-from zoo_plugins.formats.runs import Paragraphs
+from zoo_plugins.formats.docx.runs import Paragraphs
 from zoo_plugins.formats.xliff import XML_DECLARATION
 
 MAX_UNPACKED = 500_000_000

@@ -9,8 +9,8 @@ from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from zoo.documents import Bitext, Edit, Job, TextFormat
-from zoo_plugins.formats.catalog import Entry, entries, escaped, written
 from zoo_plugins.formats.messages import translate_message
+from zoo_plugins.formats.po.catalog import Entry, entries, escaped, written
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _PRINTF = re.compile(

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from zoo.documents import Edit, Job, TextFormat
 from zoo.documents.markup import MarkupError, scan_html
-from zoo_plugins.formats.markdown_inline import MAX_DEPTH, Place, parser, translate_inline
+from zoo_plugins.formats.markdown.inline import MAX_DEPTH, Place, parser, translate_inline
 from zoo_plugins.formats.pages import translate_tokens
 
 _FRONT_MATTER = re.compile(

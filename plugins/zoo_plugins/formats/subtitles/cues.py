@@ -8,7 +8,7 @@ from itertools import accumulate, groupby, pairwise
 
 from zoo.documents import Edit, Job, TextFormat
 from zoo.documents.markup import Token, escape, pair, passage_of
-from zoo_plugins.formats.sharing import shared
+from zoo_plugins.formats.subtitles.sharing import shared
 
 LONGEST_PAUSE = 3.0
 """The most seconds between two cues of one sentence."""
