@@ -84,7 +84,7 @@ class Memory:
     forced: Tensor | None
 
     def repeated(self, beams: int) -> "Memory":
-        parts: Any = (None if each is None else each.repeat_interleave(beams, 0) for each in vars(self).values())
+        parts: Any = (None if part is None else part.repeat_interleave(beams, 0) for part in vars(self).values())
         return Memory(*parts)
 
 
@@ -186,8 +186,8 @@ def _public(settings: Any) -> Any:
     if not isinstance(settings, Mapping):
         return settings
     return {
-        key: _public(each)
-        for key, each in settings.items()
+        key: _public(value)
+        for key, value in settings.items()
         if not key.startswith("_") and not key.endswith("_implementation")
     }
 

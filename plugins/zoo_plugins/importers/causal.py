@@ -13,10 +13,10 @@ def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerCon
     """The configuration of a checkpoint's `tokenizer.json`, which is `content`, for a model of `size` ids."""
     described, settings = json.loads(content), saved.settings(checkpoint)
     ids = saved.vocabulary(described)
-    named = {key: saved.content(each) for key, each in settings.items() if key.endswith("_token") and each is not True}
+    tokens = {k: saved.content(token) for k, token in settings.items() if k.endswith("_token") and token is not True}
     template = _chat_template(checkpoint, settings.get("chat_template"))
     listed = saved.generation(checkpoint).get("eos_token_id")
-    ends = [ids.get(named.get("eos_token", "")), *(listed if isinstance(listed, list) else [listed])]
+    ends = [ids.get(tokens.get("eos_token", "")), *(listed if isinstance(listed, list) else [listed])]
     if not (known := list(dict.fromkeys(number for number in ends if number is not None))):
         raise ValueError("it names no token that ends a text")
     # A model in conversation closes its turn with the end that its template writes.
@@ -26,7 +26,7 @@ def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerCon
     # Gemma 3's tokenizer has one more than its text models.
     special = [token["id"] for token in described["added_tokens"] if token["special"] and token["id"] < size]
     idle = [*(n for n in reversed(special) if n not in known and names[n] not in (template or "")), end]
-    unknown = idle[0] if (said := ids.get(named.get("unk_token", ""), end)) in known else said
+    unknown = idle[0] if (said := ids.get(tokens.get("unk_token", ""), end)) in known else said
     start = next((number for number in idle if number != unknown), end)
     return TokenizerConfig(
         size=size,
@@ -42,7 +42,7 @@ def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerCon
         tags_reach_decoder=False,
         causal=True,
         chat_template=template,
-        chat_tokens=named if template else {},
+        chat_tokens=tokens if template else {},
     )
 
 
@@ -51,5 +51,5 @@ def _chat_template(checkpoint: Checkpoint, given: str | list[dict[str, str]] | N
     if checkpoint.has("chat_template.jinja"):
         return checkpoint.read("chat_template.jinja").decode()
     if isinstance(given, list):
-        return {each["name"]: each["template"] for each in given}["default"]
+        return {entry["name"]: entry["template"] for entry in given}["default"]
     return given or saved.optional(checkpoint, "chat_template.json").get("chat_template")

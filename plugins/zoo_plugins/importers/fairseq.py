@@ -127,7 +127,7 @@ def _multilingual(checkpoint: Checkpoint, listed: list[str]) -> tuple[TokenizerC
         config = _special(checkpoint, file, unknown=pieces["<unk>"], ids_file="vocab.json")
     else:
         if not any(map(_LANGUAGE.fullmatch, ids)):
-            ids = _unsaid(checkpoint, listed, len(saved.sentencepiece(file, content)) + 1)
+            ids = _implied_ids(checkpoint, listed, len(saved.sentencepiece(file, content)) + 1)
         config = _special(checkpoint, file, unknown=3, fairseq_ids=True)
     if not (tags := language_tags({token: number for token, number in ids.items() if number < config.size})):
         raise ValueError("its tokenizer's files name no languages")
@@ -136,10 +136,10 @@ def _multilingual(checkpoint: Checkpoint, listed: list[str]) -> tuple[TokenizerC
 
 def language_tags(ids: dict[str, int]) -> dict[str, int]:
     """The id of each language's token among these, by the language: ko for __ko__, and ko_KR or kor_Hang as it is."""
-    return {found[1] or found[2]: number for token, number in ids.items() if (found := _LANGUAGE.fullmatch(token))}
+    return {match[1] or match[2]: number for token, number in ids.items() if (match := _LANGUAGE.fullmatch(token))}
 
 
-def _unsaid(checkpoint: Checkpoint, listed: list[str], first: int) -> dict[str, int]:
+def _implied_ids(checkpoint: Checkpoint, listed: list[str], first: int) -> dict[str, int]:
     """The languages' ids where the small files do not give them. They follow the last piece, from the id `first`."""
     if checkpoint.has(saved.JSON):
         return saved.vocabulary(checkpoint.json(saved.JSON))

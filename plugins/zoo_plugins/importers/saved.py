@@ -19,7 +19,7 @@ def optional(checkpoint: Checkpoint, file: str) -> dict[str, Any]:
 def settings(checkpoint: Checkpoint) -> dict[str, Any]:
     """The tokenizer's settings, with the names of its special tokens. Those that are false or empty are left out."""
     given = optional(checkpoint, "tokenizer_config.json")
-    return optional(checkpoint, "special_tokens_map.json") | {key: each for key, each in given.items() if each}
+    return optional(checkpoint, "special_tokens_map.json") | {key: value for key, value in given.items() if value}
 
 
 def generation(checkpoint: Checkpoint) -> dict[str, Any]:

@@ -119,7 +119,7 @@ def origins(options: dict[str, Any], *, divides: bool = False) -> dict[str, Orig
             for number, sublayer in enumerate(sublayers):
                 ours, theirs = f"{stack}.{layer}.{sublayer}", f"{stack}.block.{layer}.layer.{number}"
                 table[f"{ours}.norm.weight"] = Origin((f"{theirs}.layer_norm.weight",))
-                table |= {f"{ours}.sublayer.{name}.weight": each for name, each in _matrices(theirs, sublayer, options)}
+                table |= {f"{ours}.sublayer.{n}.weight": origin for n, origin in _matrices(theirs, sublayer, options)}
     return table
 
 

@@ -47,8 +47,8 @@ class JsonPieces(Pieces):
         return [self.decode([number]) if name else "" for number, name in enumerate(self.names)]
 
     def marked(self, template: str) -> str:
-        found = sorted((token for token in self._stand_ins if token in template), key=len, reverse=True)
-        return re.sub("|".join(map(re.escape, found)) or "(?!)", lambda token: self._stand_ins[token[0]], template)
+        tokens = sorted((token for token in self._stand_ins if token in template), key=len, reverse=True)
+        return re.sub("|".join(map(re.escape, tokens)) or "(?!)", lambda token: self._stand_ins[token[0]], template)
 
 
 def _like(token: AddedToken, content: str, special: bool = False) -> AddedToken:

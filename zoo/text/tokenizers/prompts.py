@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import NoReturn
 
-from zoo.errors import ZooError, suggest
+from zoo.errors import ZooError, named, suggest
 from zoo.text.languages import english_name
 
 TEXT = "{text}"
@@ -26,18 +26,18 @@ def checked(prompt: str) -> str:
     """A prompt as a user typed it, with a line break for each \\n. One with no place for the text is refused."""
     for name in re.findall(r"{(\w+)}", prompt):
         if name not in _FIELDS:
-            raise ZooError(f"--prompt has no field {{{name}}}. {suggest(name, _FIELDS)}")
+            raise ZooError(f"{named('prompt')} has no field {{{name}}}. {suggest(name, _FIELDS)}")
     if TEXT not in prompt:
-        raise ZooError(f"--prompt needs {TEXT}, where each sentence goes.")
+        raise ZooError(f"{named('prompt')} needs {TEXT}, where each sentence goes.")
     return prompt.replace("\\n", "\n")
 
 
 def with_languages(prompt: str, from_: str | None, to: str | None) -> str:
     """The prompt with the languages' English names filled in. One that it needs and is not given is a `ZooError`."""
-    for field, language, flag in (("{target_language}", to, "--to"), ("{source_language}", from_, "--from")):
+    for field, language, option in (("{target_language}", to, "to"), ("{source_language}", from_, "from_")):
         if field in prompt:
             if language is None:
-                raise ZooError(f"This model is told the language in its prompt. Give {flag}, such as {flag} ko.")
+                raise ZooError(f"The prompt names the language. Give {named(option)}, such as {named(option, 'ko')}.")
             prompt = prompt.replace(field, english_name(language))
     return prompt
 
@@ -57,9 +57,8 @@ def turn(template: str, tokens: Mapping[str, str]) -> tuple[str, str]:
     )
     sandbox.filters["tojson"] = lambda value, **how: json.dumps(value, **{"ensure_ascii": False, **how})
     sandbox.globals.update(raise_exception=refuse, strftime_now=date.today().strftime)
-    template = re.sub(
-        r"({%-?\s*(?:end)?)generation(\s*-?%})", r"\1with\2", template
-    )  # A block that only training reads.
+    # Only training reads a `generation` block.
+    template = re.sub(r"({%-?\s*(?:end)?)generation(\s*-?%})", r"\1with\2", template)
     try:
         before, after = (
             sandbox.from_string(template)
