@@ -19,21 +19,21 @@ class JsonMessages(TextFormat):
         except json.JSONDecodeError as error:
             raise job.damaged(error.lineno, f"it is not JSON ({error.msg}: column {error.colno})") from error
         escaped = text.isascii() and re.search(r"\\u(?!00[0-7])", text) is not None  # As Python writes JSON.
-        for line, found in values:
-            message = json.loads(found[0])
+        for line, match in values:
+            message = json.loads(match[0])
             if re.search("[\ud800-\udfff]", message):
                 raise job.damaged(line, "a string holds half of a surrogate pair")
             if (translation := translate_message(message, line, job)) != message:
-                yield Edit(*found.span(), json.dumps(translation, ensure_ascii=escaped))
+                yield Edit(*match.span(), json.dumps(translation, ensure_ascii=escaped))
 
 
 def _values(text: str, job: Job) -> Iterator[tuple[int, re.Match[str]]]:
     """Each string that is not a key, with its line."""
-    depth, line, done = 0, 1, 0
-    for found in _TOKEN.finditer(text):
-        line, done = line + text.count("\n", done, found.start()), found.start()
-        depth += bool(found["opens"]) - bool(found["closes"])
+    depth, line, position = 0, 1, 0
+    for match in _TOKEN.finditer(text):
+        line, position = line + text.count("\n", position, match.start()), match.start()
+        depth += bool(match["opens"]) - bool(match["closes"])
         if depth > MAX_DEPTH:
             raise job.damaged(line, f"its values nest more than {MAX_DEPTH} deep")
-        if found["string"] and not found["key"]:
-            yield line, found
+        if match["string"] and not match["key"]:
+            yield line, match

@@ -8,7 +8,7 @@ from zoo.documents import SPACE, STOP, WORD, Job
 from zoo.documents.markup import Token, pair, passage_of
 from zoo_plugins.formats.breaks import with_stops
 
-_PIECE = re.compile(
+_SYNTAX = re.compile(
     r"""(?P<tag><(?P<slash>/?)(?P<name>[A-Za-z0-9][\w:.-]*)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>)
     | (?P<entity>&(?:\w+|\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6});)
     | (?P<link>\$t\([^()]{1,200}\) | (?<!\w)@(?:\.\w+)?:[\w.]*\w | \$\w+\$)  # The name of another message.
@@ -23,26 +23,26 @@ def translate_message(text: str, line: int, job: Job) -> str:
     tokens = _tokens(text)
     passage = with_stops(passage_of(tokens, range(len(tokens)), "html"))
     translation = job.translate(passage, line)
-    return text if translation == passage else translation.write(_speller(tokens))
+    return text if translation == passage else translation.write(_entity_escaper(tokens))
 
 
 def _tokens(text: str) -> list[Token]:
     """A message's tokens. A tag with no other half, such as <file> in a line of usage, is opaque."""
-    tokens, done = [], 0
-    for found in _PIECE.finditer(text):
-        source, name = found[0], (found["name"] or "").lower()
-        tokens.append(Token("text", text[done : found.start()], text=text[done : found.start()]))
-        done = found.end()
-        if found["bar"] or found["break"] or name == "br":
-            tokens.append(Token("opaque", source, text=STOP if found["bar"] else SPACE))
-        elif found["entity"] and html.unescape(source) != source:
+    tokens, position = [], 0
+    for match in _SYNTAX.finditer(text):
+        source, name = match[0], (match["name"] or "").lower()
+        tokens.append(Token("text", text[position : match.start()], text=text[position : match.start()]))
+        position = match.end()
+        if match["bar"] or match["break"] or name == "br":
+            tokens.append(Token("opaque", source, text=STOP if match["bar"] else SPACE))
+        elif match["entity"] and html.unescape(source) != source:
             tokens.append(Token("text", source, text=html.unescape(source)))
-        elif found["entity"] or found["link"] or source.endswith("/>"):
+        elif match["entity"] or match["link"] or source.endswith("/>"):
             tokens.append(Token("opaque", source, text=WORD))
         else:
             attributes = dict(re.findall(r"""\b(translate|class)=["']([^"']*)""", source))
-            tokens.append(Token("end" if found["slash"] else "start", source, name, attributes))
-    tokens.append(Token("text", text[done:], text=text[done:]))
+            tokens.append(Token("end" if match["slash"] else "start", source, name, attributes))
+    tokens.append(Token("text", text[position:], text=text[position:]))
     ends = {token.name for token in tokens if token.kind == "end"}
     tokens = [_opaque(token) if token.kind == "start" and token.name not in ends else token for token in tokens]
     pair(tokens)
@@ -53,8 +53,8 @@ def _opaque(token: Token) -> Token:
     return Token("opaque", token.source, text=WORD)
 
 
-def _speller(tokens: list[Token]) -> Callable[[str], str]:
-    """Writes text with an entity for each character that the message only ever spells with one."""
+def _entity_escaper(tokens: list[Token]) -> Callable[[str], str]:
+    """A function that escapes each character which the message only ever writes as an entity."""
     texts = [token for token in tokens if token.kind == "text"]
     typed = {character for token in texts if token.source == token.text for character in token.text}
     spelled = {token.text: token.source for token in texts if token.source != token.text}

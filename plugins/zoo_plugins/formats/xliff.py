@@ -18,19 +18,19 @@ class _Unit:
     """A <trans-unit> of XLIFF 1 or a <segment> of XLIFF 2. Its elements are the indices of their start tags."""
 
     tag: Token
-    holder: Token
+    language_tag: Token
     """The tag that names the languages: <file> in XLIFF 1, and the root in XLIFF 2."""
     source: int
     segmented: int | None
     target: int | None
 
     @property
-    def modern(self) -> bool:
+    def is_version_2(self) -> bool:
         return self.tag.local == "segment"
 
     @property
     def language_attributes(self) -> tuple[str, str]:
-        return ("srcLang", "trgLang") if self.modern else ("source-language", "target-language")
+        return ("srcLang", "trgLang") if self.is_version_2 else ("source-language", "target-language")
 
 
 class Xliff(TextFormat):
@@ -38,26 +38,26 @@ class Xliff(TextFormat):
 
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
         tokens = scan_xml(text)
-        holders: dict[int, _Unit] = {}
+        filled: dict[int, _Unit] = {}
         for unit in _units(tokens, job):
             if _is_empty(tokens, unit.target) and not _is_empty(tokens, unit.source):
-                holders[unit.holder.at] = unit
+                filled[unit.language_tag.at] = unit
                 yield from _fill(tokens, unit, job)
-        for unit in holders.values():
-            tag, name = unit.holder, unit.language_attributes[1]
-            if job.is_other_language(named := tag.attributes.get(name, "")):
-                job.warn(tag.line, f"The file's {name} is '{named}', but it was filled with '{job.language}'.")
-            elif not named and (job.language or unit.modern):  # XLIFF 2 allows no target without it.
+        for unit in filled.values():
+            tag, name = unit.language_tag, unit.language_attributes[1]
+            if job.is_other_language(declared := tag.attributes.get(name, "")):
+                job.warn(tag.line, f"The file's {name} is '{declared}', but it was filled with '{job.language}'.")
+            elif not declared and (job.language or unit.is_version_2):  # XLIFF 2 allows no target without it.
                 yield _retag(tag, with_attribute(tag.source, name, job.language or "und"))
 
     def bitexts_in(self, text: str, job: Job) -> list[Bitext]:
         tokens = scan_xml(text)
-        found: dict[tuple[str | None, ...], list[tuple[str, str]]] = {}
+        pairs: dict[tuple[str | None, ...], list[tuple[str, str]]] = {}
         for unit in _units(tokens, job):
             if unit.target is not None and not _is_empty(tokens, unit.target) and not _is_draft(tokens, unit):
-                languages = tuple(map(unit.holder.attributes.get, unit.language_attributes))
-                found.setdefault(languages, []).append((_words(tokens, unit.source), _words(tokens, unit.target)))
-        return [Bitext(pairs, *languages) for languages, pairs in found.items()]
+                languages = tuple(map(unit.language_tag.attributes.get, unit.language_attributes))
+                pairs.setdefault(languages, []).append((_text(tokens, unit.source), _text(tokens, unit.target)))
+        return [Bitext(pairs[languages], *languages) for languages in pairs]
 
 
 def _units(tokens: list[Token], job: Job) -> Iterator[_Unit]:
@@ -66,19 +66,19 @@ def _units(tokens: list[Token], job: Job) -> Iterator[_Unit]:
     if tokens[root].local != "xliff":
         raise job.damaged(tokens[root].line, f"it is not XLIFF, whose root is <xliff> and not <{tokens[root].name}>")
 
-    def walk(index: int, holder: Token, wanted: bool) -> Iterator[_Unit]:
+    def walk(index: int, language_tag: Token, translatable: bool) -> Iterator[_Unit]:
         tag = tokens[index]
-        wanted = tag.attributes.get("translate", "yes" if wanted else "no").lower() != "no"
+        translatable = tag.attributes.get("translate", "yes" if translatable else "no").lower() != "no"
         if tag.local in ("trans-unit", "segment"):
-            named = {tokens[child].local: child for child in reversed(list(children(tokens, index)))}
-            if "source" not in named:
+            parts = {tokens[child].local: child for child in reversed(list(children(tokens, index)))}
+            if "source" not in parts:
                 raise job.damaged(tag.line, f"a <{tag.name}> has no <source>")
-            if wanted:
-                in_force = tokens[root] if tag.local == "segment" else holder
-                yield _Unit(tag, in_force, named["source"], named.get("seg-source"), named.get("target"))
+            if translatable:
+                in_force = tokens[root] if tag.local == "segment" else language_tag
+                yield _Unit(tag, in_force, parts["source"], parts.get("seg-source"), parts.get("target"))
         elif tag.local in ("xliff", "file", "body", "group", "unit"):
             for child in children(tokens, index):
-                yield from walk(child, tag if tag.local == "file" else holder, wanted)
+                yield from walk(child, tag if tag.local == "file" else language_tag, translatable)
 
     return walk(root, tokens[root], True)
 
@@ -91,7 +91,7 @@ def _fill(tokens: list[Token], unit: _Unit, job: Job) -> Iterator[Edit]:
     tag = f"<{name}>" if unit.target is None else re.sub(r"\s*/>$", ">", tokens[unit.target].source)
     if space := tokens[unit.source].attributes.get("xml:space"):
         tag = with_attribute(tag, "xml:space", space)
-    if unit.modern:
+    if unit.is_version_2:
         marked = with_attribute(with_attribute(unit.tag.source, "state", "translated"), "subState", _FOR_REVIEW)
         yield _retag(unit.tag, marked)
     else:
@@ -111,11 +111,11 @@ def _translated(tokens: list[Token], element: int, job: Job) -> str:
     content, line = _content(tokens, element), tokens[element].line
     segments = [child for child in children(tokens, element) if tokens[child].attributes.get("mtype") == "seg"]
     if segments:
-        written, done = "", content.start
+        written, position = "", content.start
         for segment in segments:
-            written += source_of(tokens, range(done, segment + 1)) + _translated(tokens, segment, job)
-            done = _content(tokens, segment).stop
-        return written + source_of(tokens, range(done, content.stop))
+            written += source_of(tokens, range(position, segment + 1)) + _translated(tokens, segment, job)
+            position = _content(tokens, segment).stop
+        return written + source_of(tokens, range(position, content.stop))
     if all(tokens[index].kind == "text" for index in content):  # It may be a program's message, with escaped tags.
         message = "".join(tokens[index].text for index in content)
         message = re.sub(r"(?<=\S)\n[ \t]+(?=\S)", " ", message)  # An indented line is the file's layout.
@@ -133,12 +133,12 @@ def _is_empty(tokens: list[Token], element: int | None) -> bool:
 
 
 def _is_draft(tokens: list[Token], unit: _Unit) -> bool:
-    if unit.modern:
+    if unit.is_version_2:
         return unit.tag.attributes.get("state") == "initial" or unit.tag.attributes.get("subState") == _FOR_REVIEW
     return tokens[unit.target or 0].attributes.get("state", "").startswith(("new", "needs-"))
 
 
-def _words(tokens: list[Token], element: int) -> str:
+def _text(tokens: list[Token], element: int) -> str:
     return passage_of(tokens, _content(tokens, element), "xml").text.replace(WORD, "")
 
 

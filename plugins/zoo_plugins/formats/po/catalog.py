@@ -39,32 +39,32 @@ class Entry:
 
 def entries(text: str, job: Job) -> list[Entry]:
     """A catalog's entries, without the obsolete ones. A line that msgfmt would not take raises a `ZooError`."""
-    found: list[Entry] = []
+    catalog: list[Entry] = []
     entry, keyword, end = Entry(1, -1), "", -1
     for number, line in enumerate(text.split("\n"), 1):
         start, end = end + 1, end + 1 + len(line)
-        if not (bare := line.strip()):
+        if not (stripped := line.strip()):
             continue
-        matched = None if bare.startswith("#") else _LINE.fullmatch(line)
-        if not matched and not bare.startswith("#"):
+        match = None if stripped.startswith("#") else _LINE.fullmatch(line)
+        if not match and not stripped.startswith("#"):
             raise job.damaged(number, "it is neither a comment nor a keyword with a string in double quotes")
-        if entry.targets and (not matched or matched["keyword"] in ("msgctxt", "msgid")):
-            found.append(entry)
+        if entry.targets and (not match or match["keyword"] in ("msgctxt", "msgid")):
+            catalog.append(entry)
             entry, keyword = Entry(number, -1), ""
-        if not matched and keyword:
+        if not match and keyword:
             raise job.damaged(entry.line, "the entry has no msgstr")
-        if bare.startswith("#~"):
+        if stripped.startswith("#~"):
             entry = Entry(number, -1)
-        elif bare.startswith("#,"):
-            entry.flags += [flag.strip() for flag in bare[2:].split(",")]
+        elif stripped.startswith("#,"):
+            entry.flags += [flag.strip() for flag in stripped[2:].split(",")]
             entry.flags_at = start + line.index("#,") + 2
-        elif entry.start < 0 and (matched or bare.startswith("#|")):
+        elif entry.start < 0 and (match or stripped.startswith("#|")):
             entry.start = start
-        if not matched:
+        if not match:
             continue
-        if not (matched["keyword"] or keyword):
+        if not (match["keyword"] or keyword):
             raise job.damaged(number, "a string has no keyword before it")
-        if new := matched["keyword"]:
+        if new := match["keyword"]:
             count = len(entry.targets)
             plural = new == f"msgstr[{count}]" and "msgid_plural" in entry.strings
             if not plural and keyword not in _FOLLOWS.get(new, ()):
@@ -72,11 +72,11 @@ def entries(text: str, job: Job) -> list[Entry]:
             entry.line = entry.line if keyword else number
             entry.targets_start = entry.targets_start if count else start
             keyword, entry.strings[new] = new, ""
-        entry.strings[keyword] += _unescape(matched["string"], number, job)
-        entry.targets_end = start + matched.end("string") + 1
+        entry.strings[keyword] += _unescape(match["string"], number, job)
+        entry.targets_end = start + match.end("string") + 1
     if keyword and not entry.targets:
         raise job.damaged(entry.line, "the entry has no msgstr")
-    return [*found, entry] if keyword else found
+    return [*catalog, entry] if keyword else catalog
 
 
 def escaped(text: str) -> str:
@@ -98,12 +98,12 @@ def written(keyword: str, text: str) -> str:
 
 
 def _unescape(string: str, line: int, job: Job) -> str:
-    def character(found: re.Match[str]) -> str:
-        if found[1]:
-            codes = [int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in found[1].split("\\")[1:]]
+    def character(match: re.Match[str]) -> str:
+        if match[1]:
+            codes = [int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in match[1].split("\\")[1:]]
             return bytes(codes).decode(errors="replace")
-        if found[2] not in _ESCAPES:
-            raise job.damaged(line, f"{found[0]} is not an escape that gettext knows")
-        return _ESCAPES[found[2]]
+        if match[2] not in _ESCAPES:
+            raise job.damaged(line, f"{match[0]} is not an escape that gettext knows")
+        return _ESCAPES[match[2]]
 
     return _ESCAPE.sub(character, string)

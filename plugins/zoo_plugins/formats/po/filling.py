@@ -34,20 +34,20 @@ class Po(TextFormat):
         messages = [entry for entry in catalog if not entry.is_header]
         empty = [entry for entry in messages if not any(entry.targets)]
         fields = _fields(header)
-        wanted = _wanted_fields(fields, empty, len(empty) < len(messages), job)
-        rule = (fields | wanted).get("Plural-Forms", "")
+        changes = _changed_fields(fields, empty, len(empty) < len(messages), job)
+        rule = (fields | changes).get("Plural-Forms", "")
         try:
             forms = _forms(rule) if _RULE.search(rule) else []
         except (ValueError, ZeroDivisionError) as error:
             raise job.damaged(header.line if header else 1, f"its Plural-Forms are wrong ({error})") from error
         for entry in empty:
             yield from _fill(entry, forms, job)
-        if empty and job.is_other_language(named := (fields | wanted).get("Language", "")):
+        if empty and job.is_other_language(named := (fields | changes).get("Language", "")):
             job.warn(
                 header.line if header else 1, f"The catalog is in '{named}', but was filled with '{job.language}'."
             )
-        if empty and wanted:
-            yield _header(text, header, wanted)
+        if empty and changes:
+            yield _header(text, header, changes)
 
     def bitexts_in(self, text: str, job: Job) -> list[Bitext]:
         catalog = entries(text, job)
@@ -62,39 +62,39 @@ class Po(TextFormat):
 
 
 def _fields(header: Entry | None) -> dict[str, str]:
-    found = re.findall(r"(?m)^([\w-]+):(.*)", header.targets[0] if header else "")
-    return {name.title(): value.strip() for name, value in found}
+    fields = re.findall(r"(?m)^([\w-]+):(.*)", header.targets[0] if header else "")
+    return {name.title(): value.strip() for name, value in fields}
 
 
-def _wanted_fields(fields: dict[str, str], empty: list[Entry], begun: bool, job: Job) -> dict[str, str]:
+def _changed_fields(fields: dict[str, str], empty: list[Entry], begun: bool, job: Job) -> dict[str, str]:
     """The header's fields that must change. In a catalog that somebody has `begun`, only those that it lacks."""
-    wanted = {}
+    changes = {}
     named = fields.get("Language", "")
     if job.language and (not named or (job.is_other_language(named) and not begun)):
-        wanted["Language"] = job.language.replace("-", "_")
+        changes["Language"] = job.language.replace("-", "_")
     has_rule = _RULE.search(fields.get("Plural-Forms", ""))
     needs_rule = "Plural-Forms" in fields or any("msgid_plural" in entry.strings for entry in empty)
-    if needs_rule and (not has_rule or ("Language" in wanted and not begun)):
+    if needs_rule and (not has_rule or ("Language" in changes and not begun)):
         try:
-            wanted["Plural-Forms"] = str(get_plural((wanted.get("Language") or named or "en").partition("@")[0]))
+            changes["Plural-Forms"] = str(get_plural((changes.get("Language") or named or "en").partition("@")[0]))
         except (ValueError, UnknownLocaleError):
-            wanted["Plural-Forms"] = str(get_plural("en"))
+            changes["Plural-Forms"] = str(get_plural("en"))
     if "charset=" not in fields.get("Content-Type", ""):
-        wanted["Content-Type"] = "text/plain; charset=UTF-8"
-    return wanted
+        changes["Content-Type"] = "text/plain; charset=UTF-8"
+    return changes
 
 
-def _header(text: str, header: Entry | None, wanted: dict[str, str]) -> Edit:
+def _header(text: str, header: Entry | None, changes: dict[str, str]) -> Edit:
     """The edit that sets fields of the header. Where each has a line of its own, the other lines stay as typed."""
     if header is None:
-        return Edit(0, 0, 'msgid ""\n' + written("msgstr", "".join(f"{k}: {v}\n" for k, v in wanted.items())) + "\n\n")
+        return Edit(0, 0, 'msgid ""\n' + written("msgstr", "".join(f"{k}: {v}\n" for k, v in changes.items())) + "\n\n")
     source = text[header.targets_start : header.targets_end]
     if not source.endswith('\\n"') or re.search(r'\\n(?!"\s*(\n|$))|^msgstr\s*"[^"]', source):
         source = "\n".join(['msgstr ""', *(f'"{escaped(line)}\\n"' for line in header.targets[0].splitlines())])
-    for name, value in wanted.items():
+    for name, value in changes.items():
         line = f'"{name}: {value}\\n"'
-        found = re.search(rf'(?ims)^"{name}:.*?\\n"', source)
-        source = source[: found.start()] + line + source[found.end() :] if found else f"{source}\n{line}"
+        match = re.search(rf'(?ims)^"{name}:.*?\\n"', source)
+        source = source[: match.start()] + line + source[match.end() :] if match else f"{source}\n{line}"
     return Edit(header.targets_start, header.targets_end, source)
 
 
@@ -119,7 +119,7 @@ def _fill(entry: Entry, forms: list[list[int]], job: Job) -> Iterator[Edit]:
         }
     translated = {source: translate_message(source, entry.line, job) for source in dict.fromkeys(sources.values())}
     for source, translation in translated.items():
-        translated[source] = translation = translation if translation == source else _mended(translation, source, entry)
+        translated[source] = translation = source if translation == source else _doubled(translation, source, entry)
         if _directives(translation, entry) != _directives(source, entry):
             job.warn(entry.line, "The translation changed the message's placeholders, so the entry stays empty.")
             return
@@ -137,17 +137,17 @@ def _syntaxes(entry: Entry) -> list[tuple[re.Pattern[str], str]]:
 
 def _directives(message: str, entry: Entry) -> list[tuple[list[str], set[str]]]:
     """What a translation must share with its source: the unnamed directives in their order, and the named ones."""
-    found = []
+    directives = []
     for pattern, _ in _syntaxes(entry):
-        every = [each for each in pattern.finditer(message) if each[0] not in ("%%", "{{", "}}")]
-        found.append(([each[0] for each in every if not each["name"]], {each[0] for each in every if each["name"]}))
-    return found
+        matches = [match for match in pattern.finditer(message) if match[0] not in ("%%", "{{", "}}")]
+        directives.append(([m[0] for m in matches if not m["name"]], {m[0] for m in matches if m["name"]}))
+    return directives
 
 
-def _mended(translation: str, source: str, entry: Entry) -> str:
+def _doubled(translation: str, source: str, entry: Entry) -> str:
     """A translation in which each % or brace that is not one of the source's directives is doubled, and so is text."""
     for pattern, special in _syntaxes(entry):
-        known = {found[0] for found in pattern.finditer(source)} | {character * 2 for character in special}
+        known = {match[0] for match in pattern.finditer(source)} | {character * 2 for character in special}
         either = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-        translation = re.sub(f"({either})|[{special}]", lambda found: found[1] or found[0] * 2, translation)
+        translation = re.sub(f"({either})|[{special}]", lambda match: match[1] or match[0] * 2, translation)
     return translation
