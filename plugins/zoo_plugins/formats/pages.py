@@ -10,7 +10,7 @@ from zoo.documents import Edit, Job, Passage, TextFormat
 from zoo.documents.markup import BLOCKS, Token, escape, is_kept, passage_of, scan_html, with_attribute
 from zoo_plugins.formats.breaks import with_stops
 
-_SEEN = ("alt", "title", "placeholder", "aria-label")
+_VISIBLE_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
 _DESCRIPTIONS = ("description", "og:title", "og:description", "twitter:title", "twitter:description")
 
 
@@ -44,17 +44,17 @@ def translate_tokens(tokens: list[Token], job: Job, language: str | None = None)
 
 def translate_attributes(tag: Token, job: Job) -> None:
     """Put into a start tag's source the translations of the attributes that a reader sees."""
-    given, seen = tag.attributes, list(_SEEN)
-    if given.get("translate", "").lower() == "no" or "notranslate" in given.get("class", "").split():
+    attributes, visible = tag.attributes, list(_VISIBLE_ATTRIBUTES)
+    if attributes.get("translate", "").lower() == "no" or "notranslate" in attributes.get("class", "").split():
         return
-    if tag.name == "meta" and (given.get("name") or given.get("property", "")).lower() in _DESCRIPTIONS:
-        seen.append("content")
-    if tag.name == "input" and given.get("type", "").lower() in ("submit", "button", "reset"):
-        seen.append("value")
+    if tag.name == "meta" and (attributes.get("name") or attributes.get("property", "")).lower() in _DESCRIPTIONS:
+        visible.append("content")
+    if tag.name == "input" and attributes.get("type", "").lower() in ("submit", "button", "reset"):
+        visible.append("value")
     if tag.name in ("option", "optgroup", "track"):
-        seen.append("label")
-    for name in seen:
-        if name in given and (translation := job.translate(Passage(given[name]), tag.line).text) != given[name]:
+        visible.append("label")
+    for name in visible:
+        if (text := attributes.get(name)) and (translation := job.translate(Passage(text), tag.line).text) != text:
             tag.source = with_attribute(tag.source, name, translation)
 
 
@@ -91,7 +91,7 @@ def _translate_exceptions(tokens: list[Token], within: range, job: Job) -> None:
 
 
 def _translate_stretch(tokens: list[Token], stretch: range, job: Job) -> None:
-    for part in _apart(tokens, stretch):
+    for part in _split_menu(tokens, stretch):
         worded = (tokens[index] for index in part if tokens[index].text.strip())
         if first := next(worded, None):
             passage = with_stops(passage_of(tokens, part, "html"))
@@ -102,8 +102,8 @@ def _translate_stretch(tokens: list[Token], stretch: range, job: Job) -> None:
                 tokens[part.start].source = translation.write(escape)
 
 
-def _apart(tokens: list[Token], stretch: range) -> Iterator[range]:
-    """The stretch or, where it is a menu with no words but in its links and labels, each of those."""
+def _split_menu(tokens: list[Token], stretch: range) -> Iterator[range]:
+    """The ranges to translate: each link and label of a stretch that has no other words, or else the stretch."""
     items, index = [], stretch.start
     while index < stretch.stop:
         token, stop = tokens[index], index + 1

@@ -22,7 +22,7 @@ MAX_PARTS = 10_000
 
 _TYPES = "[Content_Types].xml"
 _BODY = re.compile(r"(wordprocessingml|ms-word)\.[\w.]+\.main\+xml")
-_ASIDES = re.compile(r"wordprocessingml\.(header|footer|footnotes|endnotes)\+xml")
+_OTHER_STORIES = re.compile(r"wordprocessingml\.(header|footer|footnotes|endnotes)\+xml")
 _NAMESPACES = (
     "http://schemas.openxmlformats.org/wordprocessingml/2006/main",
     "http://purl.oclc.org/ooxml/wordprocessingml/main",
@@ -72,7 +72,7 @@ def _rewrite(archive: zipfile.ZipFile, job: Job) -> bytes | None:
 
 
 class _Story(TextFormat):
-    """The body, a header, a footer or the notes. Paragraphs are counted on from one to the next."""
+    """A story is the body, a header, a footer or the notes. Paragraphs are numbered on from one to the next."""
 
     declaration = XML_DECLARATION
 
@@ -100,7 +100,7 @@ def _stories(archive: zipfile.ZipFile, job: Job) -> list[zipfile.ZipInfo]:
         kinds.setdefault("word/document.xml", "wordprocessingml.document.main+xml")  # As the Open XML SDK writes it.
     bodies, others = (
         [part for part in archive.infolist() if wanted.search(kinds.get(part.filename.lower(), ""))]
-        for wanted in (_BODY, _ASIDES)
+        for wanted in (_BODY, _OTHER_STORIES)
     )
     if not bodies:
         raise zipfile.BadZipFile("it holds no document")
@@ -125,6 +125,6 @@ def _within(job: Job, part: str) -> Job:
     return replace(job, name=f"{part} in {job.name}", encoding="utf-8")
 
 
-def _check_size(parts: list[zipfile.ZipInfo], most: int, what: str, job: Job) -> None:
-    if sum(part.file_size for part in parts) > most:
-        raise ZooError(f"{job.name} unpacks to more than {most // 10**6} MB{what}. Split it.")
+def _check_size(parts: list[zipfile.ZipInfo], limit: int, what: str, job: Job) -> None:
+    if sum(part.file_size for part in parts) > limit:
+        raise ZooError(f"{job.name} unpacks to more than {limit // 10**6} MB{what}. Split it.")

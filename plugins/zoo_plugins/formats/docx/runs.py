@@ -18,9 +18,9 @@ from zoo_plugins.formats.breaks import with_stops
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
 _BREAKS = ("tab", "ptab", "br", "cr")
-_SEEN = ("drawing", "pict", "object", "sym", "ruby", "pgNum", "fldSimple", "AlternateContent", "oMath", "oMathPara")
+_VISIBLE = ("drawing", "pict", "object", "sym", "ruby", "pgNum", "fldSimple", "AlternateContent", "oMath", "oMathPara")
 _STALE = ("proofErr", "lastRenderedPageBreak", "softHyphen", "rPr")  # They speak of the old words and their layout.
-_UNSEEN_STYLE = re.compile(r"""<(\w+:)?(lang|noProof)\b[^>]*/>|\s(\w+:)?hint=["']\w*["']|</?(\w+:)?rPr\s*/?>""")
+_INVISIBLE_PROPERTIES = re.compile(r"""<(\w+:)?(lang|noProof)\b[^>]*/>|\s(\w+:)?hint=["']\w*["']|</?(\w+:)?rPr\s*/?>""")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Item:
     @cached_property
     def style(self) -> str:
         """A text's formatting, without what a reader cannot see."""
-        return re.sub(r"<(\w+:)?rFonts\s*/>", "", _UNSEEN_STYLE.sub("", self.run.partition(">")[2])).strip()
+        return re.sub(r"<(\w+:)?rFonts\s*/>", "", _INVISIBLE_PROPERTIES.sub("", self.run.partition(">")[2])).strip()
 
 
 class Paragraphs:
@@ -57,12 +57,12 @@ class Paragraphs:
         """Put a paragraph's translation into its tokens' sources."""
         content, builder = self._content(paragraph), Builder()
         items = self._items(paragraph)
-        _build(builder, items, usual := _usual(items))
+        _build(builder, items, dominant := _dominant(items))
         passage = with_stops(builder.passage())
         if (translation := job.translate(passage, number)) != passage:
             for index in content:
                 self.tokens[index].source = ""
-            self.tokens[content.start].source = "".join(self._written(translation, usual.run))
+            self.tokens[content.start].source = "".join(self._written(translation, dominant.run))
 
     def _written(self, passage: Passage, run: str) -> Iterator[str]:
         runs, w = [run], self.prefix
@@ -76,7 +76,7 @@ class Paragraphs:
 
     def _items(self, element: int) -> tuple[_Item, ...]:
         """What is in a paragraph, or in a link or the like within one."""
-        found: list[_Item] = []
+        items: list[_Item] = []
         content = self._content(element)
         for child in children(self.tokens, element):
             tag = self.tokens[child]
@@ -84,7 +84,7 @@ class Paragraphs:
             if child not in content or tag.local in _STALE:
                 continue
             if tag.name == self.prefix + "r":
-                found += self._run(child)
+                items += self._run(child)
             elif link or tag.local in _CONTAINERS:
                 holder = next((i for i in children(self.tokens, child) if self.tokens[i].local == "sdtContent"), child)
                 inner = self._content(holder)
@@ -92,10 +92,10 @@ class Paragraphs:
                 group = _Item("group", opening, inside=self._items(holder), closing=closing)
                 text = "".join(token.text for token in self.tokens[child : tag.stop]).strip()
                 has_words = not text or tag.local == "ins" or any(map(str.isalpha, text))
-                found.append(group if has_words else _Item("span", group.whole, WORD))  # A check box, or a date.
+                items.append(group if has_words else _Item("span", group.whole, WORD))  # A check box, or a date.
             else:
-                found.append(self._opaque(child, self._source(child, tag.stop)))
-        return _with_fields(found)
+                items.append(self._opaque(child, self._source(child, tag.stop)))
+        return _with_fields(items)
 
     def _run(self, run: int) -> Iterator[_Item]:
         content = self._content(run)
@@ -119,7 +119,7 @@ class Paragraphs:
         if tag.local in _BREAKS:
             return _Item("span", xml, SPACE)
         floats = any(token.local in ("anchor", "txbxContent") for token in self.tokens[element : tag.stop])
-        return _Item("span", xml, WORD) if tag.local in _SEEN and not floats else _Item("point", xml)
+        return _Item("span", xml, WORD) if tag.local in _VISIBLE and not floats else _Item("point", xml)
 
     def _content(self, element: int) -> range:
         """The tokens inside an element, after its properties."""
@@ -137,19 +137,19 @@ def _with_fields(items: list[_Item]) -> tuple[_Item, ...]:
 
     A field that goes on into the next paragraph, as a table of contents does, keeps its instruction in one piece.
     """
-    found: list[_Item] = []
+    merged: list[_Item] = []
     begun: list[int] = []
     for item in items:
-        found.append(item)
+        merged.append(item)
         if item.kind == "begin":
-            begun.append(len(found) - 1)
+            begun.append(len(merged) - 1)
         elif item.kind == "end" and begun:
             start = begun.pop()
-            found[start:] = [_field(found[start:])]
+            merged[start:] = [_field(merged[start:])]
     for start in reversed(begun):
-        stop = next((i + 1 for i in range(start, len(found)) if found[i].kind == "separate"), len(found))
-        found[start:stop] = [_Item("point", "".join(item.whole for item in found[start:stop]))]
-    return tuple(found)
+        stop = next((i + 1 for i in range(start, len(merged)) if merged[i].kind == "separate"), len(merged))
+        merged[start:stop] = [_Item("point", "".join(item.whole for item in merged[start:stop]))]
+    return tuple(merged)
 
 
 def _field(items: list[_Item]) -> _Item:
@@ -162,7 +162,7 @@ def _field(items: list[_Item]) -> _Item:
     return _Item("span", "".join(item.whole for item in items), WORD)
 
 
-def _usual(items: tuple[_Item, ...]) -> _Item:
+def _dominant(items: tuple[_Item, ...]) -> _Item:
     """A text in the formatting that most of the characters have. With no text of their own, that of plain text."""
     texts = [item for item in items if item.kind == "text"]
     sizes: Counter[str] = Counter()
@@ -171,9 +171,9 @@ def _usual(items: tuple[_Item, ...]) -> _Item:
     return max(texts, key=lambda item: sizes[item.style], default=_Item("text", ""))
 
 
-def _build(builder: Builder, items: tuple[_Item, ...], usual: _Item) -> None:
+def _build(builder: Builder, items: tuple[_Item, ...], dominant: _Item) -> None:
     """Add items to a passage. A mark's note is the run that the text directly inside it is written in."""
-    style = usual.style
+    style = dominant.style
     ahead: Iterator[_Item] = accumulate(
         items[::-1], lambda after, item: item if item.kind in ("text", "group") else after
     )
@@ -181,10 +181,10 @@ def _build(builder: Builder, items: tuple[_Item, ...], usual: _Item) -> None:
         if item.kind == "text":
             wanted = style if item.text in ("", " ") else item.style
         else:  # What lies between two texts of one style stays in their mark.
-            wanted = style if following.kind == "text" and following.style == style else usual.style
-        if wanted != style and style != usual.style:
+            wanted = style if following.kind == "text" and following.style == style else dominant.style
+        if wanted != style and style != dominant.style:
             builder.close()
-        if wanted != style and wanted != usual.style:
+        if wanted != style and wanted != dominant.style:
             builder.open("", item.run)
         style = wanted
         if item.kind == "text":
@@ -192,11 +192,11 @@ def _build(builder: Builder, items: tuple[_Item, ...], usual: _Item) -> None:
         elif item.kind == "span":
             builder.span(item.xml, item.text)
         elif item.kind == "group":
-            inner = _usual(item.inside)
+            inner = _dominant(item.inside)
             builder.open(item.xml, inner.run)
             _build(builder, item.inside, inner)
             builder.close(item.closing)
         else:
             builder.point(item.xml)
-    if style != usual.style:
+    if style != dominant.style:
         builder.close()

@@ -10,7 +10,7 @@ from markdown_it.token import Token
 
 from zoo.documents import Edit, Job, TextFormat
 from zoo.documents.markup import MarkupError, scan_html
-from zoo_plugins.formats.markdown.inline import MAX_DEPTH, Place, parser, translate_inline
+from zoo_plugins.formats.markdown.inline import MAX_DEPTH, Block, parser, translate_inline
 from zoo_plugins.formats.pages import translate_tokens
 
 _FRONT_MATTER = re.compile(
@@ -35,33 +35,33 @@ class Markdown(TextFormat):
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
         lines = text.split("\n")
         starts = [0, *accumulate(len(line) + 1 for line in lines)]
-        matter = _FRONT_MATTER.match(text)
-        body = "\n" * matter[0].count("\n") + text[matter.end() :] if matter else text
+        front_matter = _FRONT_MATTER.match(text)
+        body = "\n" * front_matter[0].count("\n") + text[front_matter.end() :] if front_matter else text
         environment: dict = {"references": {}}
         blocks: list[Token] = []
         parser().block.parse(body, parser(), environment, blocks)
-        done = 0
+        cursor = 0
         for before, token in pairwise([Token("", "", 0), *blocks]):
             first, last = token.map or (0, 0)
             if token.map and token.level >= MAX_DEPTH - 1:
                 raise job.damaged(first + 1, f"its lists and quotes nest {MAX_DEPTH} deep")
-            place = Place(job, first + 1, environment["references"])
+            block = Block(job, first + 1, environment["references"])
             if token.type == "html_block":
-                yield from _html(text[starts[first] : starts[last]], starts[first], token.content, place)
+                yield from _html(text[starts[first] : starts[last]], starts[first], token.content, block)
             elif token.type != "inline" or not token.content:
                 continue
             elif before.type == "paragraph_open" or before.markup in ("-", "="):
                 for chunk in _chunks(token.content, first, lines, starts):
-                    yield from _paragraph(chunk, place)
+                    yield from _paragraph(chunk, block)
             else:  # A cell or a heading, on one line.
                 cell = before.type != "heading_open"
                 typed = token.content.replace("|", "\\|") if cell else token.content
-                begin = max(done, starts[first]) if cell else text.index(before.markup, starts[first]) + 1
+                begin = max(cursor, starts[first]) if cell else text.index(before.markup, starts[first]) + 1
                 start = text.index(typed, begin)
-                done = start + len(typed)
-                if (written := translate_inline(token.content, place)) != token.content:
+                cursor = start + len(typed)
+                if (written := translate_inline(token.content, block)) != token.content:
                     written = written.replace("|", "\\|") if cell else re.sub(r"(?<=\s)#+$", r"\\\g<0>", written)
-                    yield Edit(start, done, written)
+                    yield Edit(start, cursor, written)
 
 
 def _chunks(content: str, first: int, lines: list[str], starts: list[int]) -> Iterator[list[_Line]]:
@@ -85,27 +85,27 @@ def _chunks(content: str, first: int, lines: list[str], starts: list[int]) -> It
         yield chunk
 
 
-def _paragraph(chunk: list[_Line], place: Place) -> Iterator[Edit]:
-    """The edit that translates some lines as one. If they were wrapped, the translation is wrapped as wide."""
+def _paragraph(chunk: list[_Line], block: Block) -> Iterator[Edit]:
+    """The edit that translates a paragraph. If its lines were wrapped, the translation is wrapped as wide."""
     content = "\n".join(line.text for line in chunk).rstrip(" \t")
     wrapped = any(not line.text.endswith(("  ", "\\")) for line in chunk[:-1])
     width = max(40, *(len(line.text) for line in chunk)) if wrapped else None
-    written = translate_inline(content, replace(place, line=chunk[0].number, starts_line=True, width=width))
+    written = translate_inline(content, replace(block, line=chunk[0].number, starts_line=True, width=width))
     if written != content:
         end = chunk[-1].start + len(chunk[-1].text.rstrip(" \t"))
         yield Edit(chunk[0].start, end, written.replace("\n", "\n" + chunk[min(1, len(chunk) - 1)].prefix))
 
 
-def _html(source: str, start: int, content: str, place: Place) -> Iterator[Edit]:
+def _html(source: str, start: int, content: str, block: Block) -> Iterator[Edit]:
     """The edit that translates a block of HTML. `source` is its lines, with any markers of lists and quotes."""
-    job, lines, parts = place.job, source.split("\n"), content.rstrip("\n").split("\n")
+    job, lines, parts = block.job, source.split("\n"), content.rstrip("\n").split("\n")
     column = lines[0].rindex(parts[0].lstrip(" \t"))
     prefix = re.sub(r"[^>\s]", " ", lines[0][:column])
     try:
         tokens = scan_html("\n".join(parts).lstrip(" \t"))
     except MarkupError:  # A block need not be whole HTML: a tag or a comment may end in a later one.
         return
-    shifted = replace(job, translate=lambda passage, line: job.translate(passage, line + place.line - 1))
+    shifted = replace(job, translate=lambda passage, line: job.translate(passage, line + block.line - 1))
     if translate_tokens(tokens, shifted):
         outer = prefix[: len(prefix) - (len(parts[0]) - len(parts[0].lstrip(" \t")))]
         written = "".join(token.source for token in tokens).replace("\n", "\n" + outer)

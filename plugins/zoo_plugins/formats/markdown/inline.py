@@ -38,8 +38,8 @@ _GAP = "\0"  # A space at which a line may be wrapped.
 
 
 @dataclass(frozen=True)
-class Place:
-    """Where some inline content stands."""
+class Block:
+    """The job, line and kind of block in which some inline content is translated."""
 
     job: Job
     line: int
@@ -51,19 +51,19 @@ class Place:
     width: int | None = None
 
 
-def translate_inline(content: str, place: Place) -> str:
+def translate_inline(content: str, block: Block) -> str:
     """The Markdown of the translation of a paragraph, a heading, a cell or a picture's description."""
-    parsed = parser().inline.parse(content, parser(), {"references": place.references}, [])
-    tokens = [token for each in parsed for token in _tokens(each, place)]
+    parsed = parser().inline.parse(content, parser(), {"references": block.references}, [])
+    tokens = [token for node in parsed for token in _tokens(node, block)]
     pair(tokens)
     passage = with_stops(passage_of(tokens, range(len(tokens)), "html"))
-    translation = place.job.translate(passage, place.line)
-    if translation == passage and not any(each.meta.get("changed") for each in parsed):
+    translation = block.job.translate(passage, block.line)
+    if translation == passage and not any(node.meta.get("changed") for node in parsed):
         return content
-    escaped = {each.content: each.markup for each in parsed if each.type == "text_special"}
+    escaped = {node.content: node.markup for node in parsed if node.type == "text_special"}
     kept = {sign: escaped[sign] for sign in "$|{}[]<>*_#@~\xa0" if sign in escaped}  # Syntax to some renderers.
-    if (written := _write(_tightened(translation), kept, place)) is None:
-        place.job.warn(place.line, "The translation cannot be written as Markdown, so the text stays as it was.")
+    if (written := _write(_trim_marks(translation), kept, block)) is None:
+        block.job.warn(block.line, "The translation cannot be written as Markdown, so the text stays as it was.")
     return content if written is None else written
 
 
@@ -110,14 +110,14 @@ def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInli
 
 
 def _extension(state: StateInline, silent: bool) -> bool:
-    if silent or not (found := _EXTENSION.match(state.src, state.pos, state.posMax)):
+    if silent or not (match := _EXTENSION.match(state.src, state.pos, state.posMax)):
         return False
-    state.push("unseen" if found["unseen"] else "opaque", "", 0).content = found[0]
-    state.pos = found.end()
+    state.push("unseen" if match["unseen"] else "opaque", "", 0).content = match[0]
+    state.pos = match.end()
     return True
 
 
-def _tokens(parsed: Parsed, place: Place) -> Iterator[Token]:
+def _tokens(parsed: Parsed, block: Block) -> Iterator[Token]:
     """One of markdown-it's tokens as those of HTML, so that Markdown's marks and typed tags nest in one tree."""
     source, closing = (re.sub(r"\n\s*", " ", parsed.meta.get(key, "")) for key in ("source", "closing"))
     if parsed.type in ("text", "text_special", "softbreak"):
@@ -126,34 +126,34 @@ def _tokens(parsed: Parsed, place: Place) -> Iterator[Token]:
     elif parsed.type == "hardbreak":
         yield Token("opaque", _HARD_BREAKS[bool(source)], text=SPACE)
     elif parsed.type == "image":
-        description = translate_inline(parsed.content, replace(place, starts_line=False, in_brackets=True, width=None))
+        description = translate_inline(parsed.content, replace(block, starts_line=False, in_brackets=True, width=None))
         parsed.meta["changed"] = description != parsed.content
         yield Token("opaque", f"![{description}{closing}" if parsed.meta["changed"] else source, text=WORD)
     elif parsed.type == "html_inline":
-        yield from _tag(parsed, place)
+        yield from _tag(parsed, block)
     elif parsed.nesting > 0:
-        yield Token("start", parsed.markup or "[", f"markdown:{parsed.tag}", line=place.line)
+        yield Token("start", parsed.markup or "[", f"markdown:{parsed.tag}", line=block.line)
     elif parsed.nesting < 0:
         yield Token("end", parsed.markup or closing, f"markdown:{parsed.tag}")
     else:
         yield Token("other" if parsed.type == "unseen" else "opaque", source or parsed.content, text=WORD)
 
 
-def _tag(parsed: Parsed, place: Place) -> Iterator[Token]:
+def _tag(parsed: Parsed, block: Block) -> Iterator[Token]:
     source = re.sub(r"\n\s*", " ", parsed.content)
     try:
         tag, *rest = scan_html(source)[1:]
     except MarkupError:  # The start tag of a script or a style, with no end.
         name = re.split(r"\W", source)[1].lower()
         tag, rest = Token("start" if name else "other", source, name), []
-    tag.line = place.line
+    tag.line = block.line
     if tag.kind == "start":
-        translate_attributes(tag, place.job)
+        translate_attributes(tag, block.job)
         parsed.meta["changed"] = tag.source != source
     yield from (tag, *rest)
 
 
-def _tightened(passage: Passage) -> Passage:
+def _trim_marks(passage: Passage) -> Passage:
     """The passage with the white space at the edges of its marks moved outside them, as emphasis needs."""
     ranges = []
     for mark in passage.marks:
@@ -163,31 +163,31 @@ def _tightened(passage: Passage) -> Passage:
     return passage.moved(passage.text, [span.at for span in passage.spans], ranges)
 
 
-def _write(passage: Passage, kept: dict[str, str], place: Place) -> str | None:
+def _write(passage: Passage, kept: dict[str, str], block: Block) -> str | None:
     """The plainest Markdown that means the passage, or None if none does."""
 
     def rendered(text: str) -> str:
-        render = _renderer().render if place.starts_line else _renderer().renderInline
-        return "".join(render(text, {"references": ChainMap({}, place.references)}).split())
+        render = _renderer().render if block.starts_line else _renderer().renderInline
+        return "".join(render(text, {"references": ChainMap({}, block.references)}).split())
 
-    certain = _spelled(passage, _EVERY_SIGN, "tags", {}).replace(_GAP, " ")
-    meaning = rendered(certain)
-    if place.starts_line and not (meaning.startswith("<p>") and meaning.endswith("</p>")):
+    unambiguous = _serialize(passage, _EVERY_SIGN, "tags", {}).replace(_GAP, " ")
+    expected_html = rendered(unambiguous)
+    if block.starts_line and not (expected_html.startswith("<p>") and expected_html.endswith("</p>")):
         return None
     for emphasis, signs in product(
-        ("typed", "stars", "tags"), (_SYNTAX,) if place.in_brackets else (_NOTHING, _SYNTAX)
+        ("typed", "stars", "tags"), (_SYNTAX,) if block.in_brackets else (_NOTHING, _SYNTAX)
     ):
-        text = _wrapped(_spelled(passage, signs, emphasis, kept), place.width)
-        if rendered(text) == meaning:
+        text = _wrap(_serialize(passage, signs, emphasis, kept), block.width)
+        if rendered(text) == expected_html:
             return text
-    return certain
+    return unambiguous
 
 
-def _spelled(passage: Passage, signs: str, emphasis: str, kept: dict[str, str]) -> str:
+def _serialize(passage: Passage, signs: str, emphasis: str, kept: dict[str, str]) -> str:
     """The passage with `signs` escaped in its text, and its emphasis as "typed", with "stars" or with HTML's "tags"."""
 
-    def escaped(found: re.Match[str]) -> str:
-        return f"{found[0][:-1]}\\{found[0][-1]}" if found["sign"] else kept.get(found[0], found[0])
+    def escaped(match: re.Match[str]) -> str:
+        return f"{match[0][:-1]}\\{match[0][-1]}" if match["sign"] else kept.get(match[0], match[0])
 
     written = [""]
     for part in passage.parts():
@@ -205,7 +205,7 @@ def _spelled(passage: Passage, signs: str, emphasis: str, kept: dict[str, str]) 
     return re.sub(f"{_GAP}*(  \n|\\\\\n){_GAP}*", r"\1", "".join(written)).strip(_GAP)
 
 
-def _wrapped(text: str, width: int | None) -> str:
+def _wrap(text: str, width: int | None) -> str:
     """The text with each gap made a space, or a line end where the line would be too wide."""
     if width is None:
         return text.replace(_GAP, " ")

@@ -1,4 +1,4 @@
-"""Sharing a translated sentence among the cues and lines that its source had.
+"""Distributing a translated sentence among the cues and lines that its source had.
 
 Each gets the share of characters that it had before, so that it can still be read in its time.
 """
@@ -14,7 +14,7 @@ _CUT = re.compile(rf"(?<=\s)(?=[^\s?!:;»])|(?<=[{_UNSPACED}、。，！？])(?=
 _PAUSES = tuple(",.;:!?…、。，！？")
 
 
-def shared(passage: Passage, cues: Sequence[Sequence[str]], escape: Callable[[str], str]) -> list[str]:
+def distribute(passage: Passage, cues: Sequence[Sequence[str]], escape: Callable[[str], str]) -> list[str]:
     """A written part of the passage for each source line in `cues`.
 
     A line for which no words are left is empty. A cue for which none are left shows those of the cue before it.
@@ -24,15 +24,15 @@ def shared(passage: Passage, cues: Sequence[Sequence[str]], escape: Callable[[st
     written: list[str] = []
     for index, lines in enumerate(cues):
         low, high = ranges[min(index, len(ranges) - 1)]
-        found = _lines(passage, _bounds(passage, low, high, lines), escape)
-        written += found + [""] * (len(lines) - len(found))
+        cue_lines = _lines(passage, _bounds(passage, low, high, lines), escape)
+        written += cue_lines + [""] * (len(lines) - len(cue_lines))
     return written
 
 
 def _bounds(passage: Passage, low: int, high: int, sources: Sequence[str]) -> list[int]:
     """Offsets from `low` to `high` that cut the text in the proportions of the sources, best at a pause."""
     text = passage.text
-    places = [found.start() for found in _CUT.finditer(text, low, high) if text[low : found.start()].strip()]
+    places = [cut.start() for cut in _CUT.finditer(text, low, high) if text[low : cut.start()].strip()]
     count, total = min(len(sources) - 1, len(places)), sum(map(len, sources))
     bounds = [low]
     for number, (source, done) in enumerate(zip(sources[:count], accumulate(map(len, sources)), strict=False), 1):
@@ -66,7 +66,7 @@ def _lines(passage: Passage, bounds: list[int], escape: Callable[[str], str]) ->
             continue
         text = part if isinstance(part, str) else part.shown
         for line, (start, end) in enumerate(pairwise(bounds)):
-            if own := text[max(start - offset, 0) : max(end - offset, 0)]:
-                lines[line] += escape(re.sub(r"[\r\n]", " ", own)) if isinstance(part, str) else part.source
+            if overlap := text[max(start - offset, 0) : max(end - offset, 0)]:
+                lines[line] += escape(re.sub(r"[\r\n]", " ", overlap)) if isinstance(part, str) else part.source
         offset += len(text)
     return [re.sub(r" +((?:</[^<>]*>)*)$", r"\1", line.strip()) for line in lines]
