@@ -9,7 +9,7 @@ from huggingface_hub import snapshot_download
 from sentencepiece import SentencePieceProcessor
 
 import zoo
-from zoo.models.opening import open_unread
+from zoo.models.opening import open_lazy
 from zoo_plugins.searches.beam import BeamSearch
 
 SHIPPED, T5, BEAMS = "transformer", "t5-small", 4
@@ -86,7 +86,7 @@ class Engines:
         The encoder and the source's keys and values run once for each source token, and the rest once for each
         hypothesis at each step. An untimed pass under `--kernels torch` counts those.
         """
-        opened, rows, advance = open_unread(self._path(model)), [], BeamSearch.advance
+        opened, rows, advance = open_lazy(self._path(model)), [], BeamSearch.advance
 
         def counting(search, stepper, beams):
             rows.append(int((beams.log_probs.isfinite() & ~beams.done[:, None]).sum()))

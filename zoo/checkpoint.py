@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from zoo.errors import ZooError
-from zoo.weights import MappedShelf, Shelf
+from zoo.weights import MappedShard, Shard
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 _POINTER = b"version https://git-lfs"
@@ -67,9 +67,9 @@ class Checkpoint:
 
     def tensors(self) -> dict[str, Tensor]:
         """Every tensor in its stored type, mapped from its file and not yet read."""
-        return {name: tensor for shelf in self._shelves() for name, tensor in shelf.tensors.items()}
+        return {name: tensor for shard in self._shards() for name, tensor in shard.tensors.items()}
 
-    def _shelves(self) -> list[Shelf]:
+    def _shards(self) -> list[Shard]:
         """The files of weights, mapped and not yet read. Only a pickle from before PyTorch 1.6 is read whole."""
         if "quantization_config" in self.config:
             raise ZooError(f"{self.name} is quantized. Name the model that it was made from, with --precision int8.")
@@ -77,9 +77,9 @@ class Checkpoint:
         if paths[0].suffix == ".json":
             paths = [self._path(shard) for shard in sorted(set(self.json(paths[0].name)["weight_map"].values()))]
         return [
-            MappedShelf(path, self._tensors)
+            MappedShard(path, self._tensors)
             if path.suffix == ".safetensors" or zipfile.is_zipfile(path)
-            else Shelf(self._tensors(path))
+            else Shard(self._tensors(path))
             for path in paths
         ]
 

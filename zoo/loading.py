@@ -10,7 +10,7 @@ from zoo.engine.predictor import Predictor
 from zoo.errors import ZooError
 from zoo.models.folder import Model
 from zoo.models.memory import require_room
-from zoo.models.opening import open_unread, prompted
+from zoo.models.opening import open_lazy, prompted
 from zoo.runtime import Runtime
 from zoo.text.languages import primary
 from zoo.translation.translator import Translator
@@ -86,7 +86,7 @@ def load_any(
         raise ZooError(f"--lm-weight must be from 0 to {MOST_LM_WEIGHT}, not {weight:g}.")
     if not (names := _listed(model)):
         raise ZooError("Name at least one model.")
-    runtime, models = Runtime.choose(**hardware, training=False), [open_unread(name) for name in names]
+    runtime, models = Runtime.choose(**hardware, training=False), [open_lazy(name) for name in names]
     if prompt is not None:
         models = [prompted(each, prompt, name) for name, each in zip(names, models, strict=True)]
     for name, other in zip(names[1:], models[1:], strict=True):
@@ -104,7 +104,7 @@ def load_any(
     for side, known in (("source", languages.sources), ("target", languages.targets)):
         if known == set():
             raise ZooError(f"{' and '.join(map(str, names))} have no {side} language in common. Leave one out.")
-    fused = None if lm is None else open_unread(lm)
+    fused = None if lm is None else open_lazy(lm)
     if fused and lm:
         if not fused.language:
             raise _not_a_language_model(lm)

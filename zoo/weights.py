@@ -1,4 +1,4 @@
-"""Weights that stay in their files until they are needed, and are then read a few rows at a time."""
+"""Lazy weights, which stay in their files until they are needed, and are then read a few rows at a time."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-_BLOCK, _RESIDENT, _LEAST_HOLLOW = 8 << 20, 32 << 20, 1 << 20  # Bytes.
+_BLOCK, _RESIDENT, _SMALLEST_EMPTY = 8 << 20, 32 << 20, 1 << 20  # Bytes.
 
 
-class Shelf:
-    """Named tensors in their stored types, which are handed out in blocks of rows."""
+class Shard:
+    """One file of a checkpoint: named tensors in their stored types, which are handed out in blocks of rows."""
 
     def __init__(self, tensors: Mapping[str, Tensor]) -> None:
         self.tensors = tensors
@@ -24,7 +24,7 @@ class Shelf:
         yield self.tensors[name]
 
 
-class MappedShelf(Shelf):
+class MappedShard(Shard):
     """The tensors of a file, as `load` maps it. Mapping it anew now and then hands back the pages that were read."""
 
     def __init__(self, path: Path, load: Callable[[Path], Mapping[str, Tensor]]) -> None:
@@ -74,8 +74,8 @@ class Origin:
         }
 
 
-class Unread:
-    """A network's weights, not yet read. `shelves` is first called when one is, and may download them.
+class LazyWeights:
+    """A network's weights, not yet read. `shards` is first called when one is, and may download them.
 
     `explained` turns what reading raises into a message for the user. With `exact`, the files may hold no other tensor.
     """
@@ -83,11 +83,11 @@ class Unread:
     def __init__(
         self,
         origins: Mapping[str, Origin],
-        shelves: Callable[[], list[Shelf]],
+        shards: Callable[[], list[Shard]],
         explained: Callable[[], AbstractContextManager],
         exact: bool = False,
     ) -> None:
-        self.origins, self._open, self.explained, self._exact = origins, shelves, explained, exact
+        self.origins, self._open, self.explained, self._exact = origins, shards, explained, exact
 
     def blocks(self, name: str, shape: torch.Size) -> Iterator[Tensor]:
         """The rows of the tensor `name`, in order, a few megabytes at a time. Together they have this shape."""
@@ -105,34 +105,34 @@ class Unread:
     @torch.no_grad()
     def fill(self, name: str, tensor: Tensor) -> None:
         """Copy the tensor `name` into `tensor`, in that one's type."""
-        rows, first = torch.atleast_1d(solid(tensor)), 0
+        rows, first = torch.atleast_1d(materialize(tensor)), 0
         for block in map(torch.atleast_1d, self.blocks(name, tensor.shape)):
             rows[first : first + len(block)] = block
             first += len(block)
 
     def _stored(self, origin: Origin, shape: torch.Size) -> Iterator[Tensor]:
         for part, factor in zip(origin.parts, origin.factors or [1] * len(origin.parts), strict=True):
-            name = next((name for name in (part, *origin.aliases) if name in self._shelves), part)
-            if origin.optional and name not in self._shelves:
+            name = next((name for name in (part, *origin.aliases) if name in self._shards), part)
+            if origin.optional and name not in self._shards:
                 yield torch.zeros(shape)
                 return
-            for block in self._shelves[name].blocks(name):
+            for block in self._shards[name].blocks(name):
                 block = block.flatten() if origin.flat else block
                 yield block if factor == 1 else block.float() * factor
 
     @cached_property
-    def _shelves(self) -> dict[str, Shelf]:
-        shelves = {name: shelf for shelf in self._open() for name in shelf.tensors}
-        if self._exact and (odd := shelves.keys() ^ self.origins.keys()):
+    def _shards(self) -> dict[str, Shard]:
+        shards = {name: shard for shard in self._open() for name in shard.tensors}
+        if self._exact and (odd := shards.keys() ^ self.origins.keys()):
             raise misfit(min(odd))
-        return shelves
+        return shards
 
 
-class UnreadRows:
-    """Slices of the rows of an unread matrix. Slices that follow one another take one pass through its file."""
+class LazyRows:
+    """Slices of the rows of a matrix that is still in its file. Slices that follow one another take one pass through its file."""
 
-    def __init__(self, unread: Unread, name: str, shape: torch.Size) -> None:
-        self.shape, self._restart = shape, partial(unread.blocks, name, shape)
+    def __init__(self, lazy_weights: LazyWeights, name: str, shape: torch.Size) -> None:
+        self.shape, self._restart = shape, partial(lazy_weights.blocks, name, shape)
         self._blocks, self._block, self._first = self._restart(), torch.empty(0), 0
 
     def __getitem__(self, rows: slice) -> Tensor:
@@ -151,7 +151,7 @@ class UnreadRows:
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
-class Hollow(TorchFunctionMode):
+class EmptyInit(TorchFunctionMode):
     """Skips the random initialization of parameters, and leaves the large ones with a shape and no memory.
 
     Unlike on the meta device, a buffer that is never saved stays real.
@@ -162,21 +162,21 @@ class Hollow(TorchFunctionMode):
     def __torch_function__(self, func: Callable, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         tensor, name = args[0] if args else (kwargs or {}).get("tensor"), getattr(func, "__name__", "")
         if func in self._DRAWS and isinstance(tensor, nn.Parameter):
-            if tensor.nbytes >= _LEAST_HOLLOW:
+            if tensor.nbytes >= _SMALLEST_EMPTY:
                 tensor.data = tensor.new_zeros(()).expand(tensor.shape)
             return tensor
         changes = name == "__setitem__" or (name.endswith("_") and not name.endswith("__") and name != "requires_grad_")
-        return tensor if changes and isinstance(tensor, Tensor) and _is_hollow(tensor) else func(*args, **kwargs or {})
+        return tensor if changes and isinstance(tensor, Tensor) and _is_empty(tensor) else func(*args, **kwargs or {})
 
 
-def solid(tensor: Tensor) -> Tensor:
-    """The same tensor, which is given memory if `Hollow` left it none."""
-    if _is_hollow(tensor):
+def materialize(tensor: Tensor) -> Tensor:
+    """The same tensor, which is given memory if `EmptyInit` left it none."""
+    if _is_empty(tensor):
         tensor.data = torch.empty(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     return tensor
 
 
-def _is_hollow(tensor: Tensor) -> bool:
+def _is_empty(tensor: Tensor) -> bool:
     return tensor.numel() > 1 and not any(tensor.stride())
 
 

@@ -84,11 +84,11 @@ class Contestant:
         from zoo.loading import LM_WEIGHT
         from zoo.models.folder import WEIGHTS, weights
         from zoo.models.memory import require_room
-        from zoo.models.opening import open_unread, prompted
+        from zoo.models.opening import open_lazy, prompted
         from zoo.translation.translator import Translator
 
         specs = [spec] if isinstance(spec, str) else list(spec)
-        models, fused = [open_unread(each) for each in specs], lm and open_unread(lm)
+        models, fused = [open_lazy(each) for each in specs], lm and open_lazy(lm)
         self.prompted = models[0].tokenizer.config.prompted
         if prompt is not None and (self.prompted or not isinstance(spec, str)):
             models = [prompted(model, prompt, each) for each, model in zip(specs, models, strict=True)]

@@ -14,7 +14,7 @@ from zoo.language_model import CountingModel, LanguageModel
 from zoo.models.folder import Model, weights
 from zoo.models.memory import is_large, is_large_table
 from zoo.runtime import Runtime
-from zoo.weights import Unread, UnreadRows
+from zoo.weights import LazyRows, LazyWeights
 from zoo_kernels.cpu import library, processor
 from zoo_kernels.cpu.linear import PackedLinear
 from zoo_kernels.cpu.matrix import Matrix
@@ -42,12 +42,12 @@ class PackedEmbedding(nn.Module):
 
 
 def ready(model: Model, runtime: Runtime) -> Any:
-    """A model's network as `prepare` leaves it. Weights that are unread go straight from their files into that form."""
-    unread, model.unread = model.unread, None
-    return (prepare_lm if model.language else prepare)(model.network, runtime, unread)
+    """A model's network as `prepare` leaves it. Weights that are lazy go straight from their files into that form."""
+    lazy_weights, model.lazy_weights = model.lazy_weights, None
+    return (prepare_lm if model.language else prepare)(model.network, runtime, lazy_weights)
 
 
-def prepare(network: Architecture, runtime: Runtime, unread: Unread | None = None) -> Architecture:
+def prepare(network: Architecture, runtime: Runtime, lazy_weights: LazyWeights | None = None) -> Architecture:
     """The network on its device, changed in place. It cannot be trained or saved afterwards."""
     network.requires_grad_(False).eval()
     precision, own = _packed_precision(runtime), weights(network)
@@ -55,27 +55,27 @@ def prepare(network: Architecture, runtime: Runtime, unread: Unread | None = Non
         library.obtain()
     # Only the matrix products take a CPU's precision. The rest is faster, and more exact, in float32.
     dtype, rows = torch.float32 if precision else runtime.dtype, {}
-    if unread:
+    if lazy_weights:
         plain = _needed_plain(network) if precision and library.at_hand() else set(map(id, own.values()))
         for name, tensor in own.items():
             if id(tensor) in plain:
                 kind = dtype if tensor.is_floating_point() else tensor.dtype
                 tensor.data = torch.empty(tensor.shape, dtype=kind, device=runtime.device)
-                unread.fill(name, tensor)
+                lazy_weights.fill(name, tensor)
             else:
-                rows[id(tensor)] = partial(UnreadRows, unread, name, tensor.shape)
+                rows[id(tensor)] = partial(LazyRows, lazy_weights, name, tensor.shape)
     del own
     if precision:
         _pack(network, precision, rows)
     return network.to(runtime.device, dtype)
 
 
-def prepare_lm(lm: LanguageModel, runtime: Runtime, unread: Unread | None = None) -> LanguageModel:
+def prepare_lm(lm: LanguageModel, runtime: Runtime, lazy_weights: LazyWeights | None = None) -> LanguageModel:
     """The language model on its device. Counts keep their own types, whatever the precision."""
     if isinstance(lm, CountingModel):
         return lm.to(runtime.device).eval()
     network: Any = lm  # It is prepared as an architecture is, in place.
-    prepare(network, runtime, unread)
+    prepare(network, runtime, lazy_weights)
     return lm
 
 
@@ -89,12 +89,12 @@ def _needed_plain(network: nn.Module) -> set[int]:
     return needed
 
 
-def _pack(network: nn.Module, precision: str, unread: Mapping[int, Callable[[], UnreadRows]]) -> None:
-    """Replace linear layers and large embeddings, one at a time. `unread` gives the rows of a weight, by its id."""
+def _pack(network: nn.Module, precision: str, lazy_rows: Mapping[int, Callable[[], LazyRows]]) -> None:
+    """Replace linear layers and large embeddings, one at a time. `lazy_rows` gives the rows of a weight, by its id."""
     matrices: dict[int, Matrix] = {}
 
     def rows(layer: Any) -> Any:
-        return unread[id(layer.weight)]() if id(layer.weight) in unread else layer.weight
+        return lazy_rows[id(layer.weight)]() if id(layer.weight) in lazy_rows else layer.weight
 
     def linear(layer: Any) -> nn.Module:
         packed = PackedLinear(layer, "float32" if layer.weight.numel() < _SMALLEST_ROUNDED else precision, rows(layer))

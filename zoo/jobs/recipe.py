@@ -92,9 +92,9 @@ def _search_options(name: str, given: Mapping[str, Any] | None) -> dict[str, Any
 
 def _fingerprints(flag: str, names: Sequence[Name]) -> dict[str, str]:
     """The options that stand for the models of a flag: hashes of their weights, and of their configurations."""
-    from zoo.models.opening import open_unread
+    from zoo.models.opening import open_lazy
 
-    weights, configurations = zip(*((_weights(m), _configuration(m)) for m in map(open_unread, names)), strict=True)
+    weights, configurations = zip(*((_weights(m), _configuration(m)) for m in map(open_lazy, names)), strict=True)
     return {flag: "+".join(weights), f"{flag} configuration": "+".join(configurations)}
 
 
@@ -118,7 +118,7 @@ def _weights(model: "Model") -> str:
 
     digest = hashlib.sha256()
     for key, tensor in weights(model.network).items():
-        for block in model.unread.blocks(key, tensor.shape) if model.unread else [tensor.detach()]:
+        for block in model.lazy_weights.blocks(key, tensor.shape) if model.lazy_weights else [tensor.detach()]:
             digest.update(block.to(tensor.dtype).contiguous().numpy().data)
     return digest.hexdigest()[:16]
 

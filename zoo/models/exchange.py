@@ -15,7 +15,7 @@ from zoo.files import creating, expand, is_stream, writing
 from zoo.language_model import CountingModel, Vocabulary
 from zoo.models import original, own_pieces
 from zoo.models.folder import Model, counts
-from zoo.models.opening import borrow, open_unread
+from zoo.models.opening import borrow, open_lazy
 from zoo.models.output import Output
 from zoo.models.vocabulary import vocabulary_of
 from zoo.text import languages
@@ -60,7 +60,7 @@ def import_lm(file: Name, *, lang: str, out: Name, model: str = "ngram", vocab: 
 
 def export_lm(model: Name, file: Name) -> None:
     """Write a counting language model in its plugin's format, compressed if the file's name says so."""
-    path, opened = expand(file), open_unread(model)
+    path, opened = expand(file), open_lazy(model)
     if not isinstance(opened.network, CountingModel):
         formats = " or ".join(registry.shortest_name(each) for each in registry.of_kind("exporter") if not each.error)
         mend = "" if opened.language else f" For a translation model, give --format {formats}."
@@ -102,7 +102,7 @@ def export(
 
 def _exported(name: Name, format: str, to: str | None) -> Exported:
     """What an exporter gets of a translation model, for the target language `to` or for all."""
-    if (model := open_unread(name)).language:
+    if (model := open_lazy(name)).language:
         mend = "Leave out --format." if isinstance(model.network, CountingModel) else "Name a translation model."
         raise ZooError(f"{name} is a language model, and --format {format} is for translation models. {mend}")
     tokenizer, plugin, targets = model.tokenizer, model.architecture, model.targets

@@ -21,7 +21,7 @@ from zoo.models.own_pieces import OwnPieces
 from zoo.models.vocabulary import vocabulary_of
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
 from zoo.text.tokenizers.words import Words
-from zoo.weights import Hollow, MappedShelf, Unread, misfit, solid, unchanged
+from zoo.weights import EmptyInit, LazyWeights, MappedShard, materialize, misfit, unchanged
 
 FORMAT = 1
 CONFIG, WEIGHTS, ORIGINAL = "config.json", "model.safetensors", "original.zip"
@@ -54,7 +54,7 @@ class Model(Generic[Network]):
     """How it was made. This is a record for people, and changes nothing."""
     original: bytes = b""
     """Of a fine-tuned import, the archive that `zoo.models.original` describes. Only an export needs it."""
-    unread: Unread | None = None
+    lazy_weights: LazyWeights | None = None
     """The network's weights, while they are still in their files."""
 
     @classmethod
@@ -69,7 +69,7 @@ class Model(Generic[Network]):
     def unfilled(cls, architecture: registry.Plugin, options: Any, tokenizer: Tokenizer, **rest: Any) -> "Model":
         """A model for `set_weights` to fill. Until then its large weights take no memory."""
         architecture.load()  # Whatever its module does on import is left alone.
-        with Hollow():
+        with EmptyInit():
             return cls.create(architecture, options, tokenizer, **rest)
 
     @classmethod
@@ -95,20 +95,20 @@ class Model(Generic[Network]):
         """False for an import that another library runs. No folder could name its architecture, so none is saved."""
         return self.architecture in registry.plugins()
 
-    def awaiting(self, unread: Unread) -> "Model":
+    def with_lazy_weights(self, lazy_weights: LazyWeights) -> "Model":
         """This model, which is to get these weights. They must have its tensors' names."""
-        with unread.explained():
-            if odd := weights(self.network).keys() ^ unread.origins.keys():
+        with lazy_weights.explained():
+            if odd := weights(self.network).keys() ^ lazy_weights.origins.keys():
                 raise misfit(min(odd))
-        self.unread = unread
+        self.lazy_weights = lazy_weights
         return self
 
     def read(self) -> "Model":
         """This model, with its weights read if they were not yet."""
-        if self.unread:
+        if self.lazy_weights:
             for name, tensor in weights(self.network).items():
-                self.unread.fill(name, tensor)
-            self.unread = None
+                self.lazy_weights.fill(name, tensor)
+            self.lazy_weights = None
         return self
 
     def save(
@@ -155,7 +155,7 @@ class Model(Generic[Network]):
 
     @classmethod
     def open(cls, folder: Path, fetch: Callable[[str], object] = str) -> "Model":
-        """The model with its weights still `unread`. `fetch` is to bring a file into the folder when it is needed."""
+        """The model with its weights not yet read. `fetch` is to bring a file into the folder when it is needed."""
         config = read_config(folder)
         for file in tokenizer_config(folder).files:
             fetch(file)
@@ -175,18 +175,20 @@ class Model(Generic[Network]):
             require_known(folder, made["options"], plugin.spec.options, f"{kind} option", plugin.distribution)
             options = plugin.options(made["options"])
 
-        def shelf() -> MappedShelf:
+        def shard() -> MappedShard:
             fetch(WEIGHTS)
-            mapped = MappedShelf(folder / WEIGHTS, safetensors.torch.load_file)
+            mapped = MappedShard(folder / WEIGHTS, safetensors.torch.load_file)
             tensors.verify(folder / WEIGHTS)
             return mapped
 
         if counts(plugin):
             with _reading(folder, WEIGHTS):
-                return cls.counted(plugin, options, tokenizer, shelf().tensors, **rest)
+                return cls.counted(plugin, options, tokenizer, shard().tensors, **rest)
         model = cls.unfilled(plugin, options, tokenizer, **rest)
         origins = unchanged(weights(model.network))
-        return model.awaiting(Unread(origins, lambda: [shelf()], partial(_reading, folder, WEIGHTS), exact=True))
+        return model.with_lazy_weights(
+            LazyWeights(origins, lambda: [shard()], partial(_reading, folder, WEIGHTS), exact=True)
+        )
 
 
 def counts(plugin: registry.Plugin) -> bool:
@@ -209,7 +211,7 @@ def set_weights(network: nn.Module, stored: Mapping[str, Tensor]) -> None:
     for name in sorted(own.keys() | stored.keys()):
         if name not in own or name not in stored or own[name].shape != stored[name].shape:
             raise misfit(name)
-        solid(own[name]).copy_(stored[name])
+        materialize(own[name]).copy_(stored[name])
 
 
 def read_config(folder: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from yaml import YAMLError
 from zoo.errors import ZooError
 from zoo.models import folder, memory
 from zoo.models.known import KNOWN
-from zoo.models.opening import locate, open_unread
+from zoo.models.opening import locate, open_lazy
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class Info:
 
 def describe(name: str | os.PathLike[str]) -> Info:
     """A model's family, size, languages and licence. Of a Hugging Face model, only the small files are downloaded."""
-    model, (path, files) = open_unread(name), locate(name)
+    model, (path, files) = open_lazy(name), locate(name)
     licence = next((known.licence for known in KNOWN if known.name == name), None)
     with suppress(ZooError, ValueError, OSError, YAMLError):  # A model needs no card, and the cache may lack it.
         card = metadata_load(readme) if (readme := files.find("README.md")) else None
         if said := card and (card.get("license_name") or card.get("license")):
             licence = " or ".join(map(str, said)) if isinstance(said, list) else str(said)
-    if model.unread:
+    if model.lazy_weights:
         needed = {precision: memory.needed(model.network, precision) for precision in ("float32", "bfloat16", "int8")}
     else:  # Counts keep their own types.
         needed = {"float32": sum(each.nbytes for each in folder.weights(model.network).values())}

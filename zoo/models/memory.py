@@ -65,8 +65,8 @@ def _limits() -> Iterator[int]:
 
 
 def require_room(models: Sequence[Model], runtime: Runtime) -> None:
-    """Refuse models whose unread weights cannot fit at this precision, and name the most exact one that would."""
-    networks, cpu = [model.network for model in models if model.unread], runtime.device.type == "cpu"
+    """Refuse models whose lazy weights cannot fit at this precision, and name the most exact one that would."""
+    networks, cpu = [model.network for model in models if model.lazy_weights], runtime.device.type == "cpu"
 
     def need(precision: str, cpu: bool) -> float:
         return _WORKING * sum(needed(network, precision, cpu) for network in networks)

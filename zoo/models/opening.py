@@ -15,16 +15,16 @@ from zoo.models.folder import CONFIG, Model
 from zoo.text.tokenizers import prompts
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.text.tokenizers.words import Words
-from zoo.weights import Shelf, Unread, unchanged
+from zoo.weights import LazyWeights, Shard, unchanged
 
 
 def open_model(name: str | os.PathLike[str]) -> Model:
     """The model on the CPU, in float32."""
-    return open_unread(name).read()
+    return open_lazy(name).read()
 
 
-def open_unread(name: str | os.PathLike[str]) -> Model:
-    """The model with its weights still `unread`. Those of a Hugging Face model are not even downloaded yet."""
+def open_lazy(name: str | os.PathLike[str]) -> Model:
+    """The model with its weights not yet read. Those of a Hugging Face model are not even downloaded yet."""
     path, files = locate(name)
     if "model_type" in (config := folder.read_config(path)):
         return _import(Checkpoint(os.fspath(name), config, files))
@@ -44,7 +44,7 @@ def locate(name: str | os.PathLike[str]) -> tuple[Path, Files]:
 
 def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
     """A model's vocabulary without its languages. `words` allows one of whole words."""
-    lent = open_unread(name).tokenizer
+    lent = open_lazy(name).tokenizer
     if isinstance(lent, Words) and not words:
         raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. Change --vocab.")
     if lent.config.unknown == lent.config.end:
@@ -137,13 +137,13 @@ def _import(checkpoint: Checkpoint) -> Model:
             length_ratio=imported.length_ratio,
             training={"imported_from": checkpoint.name},
         )
-    origins, shelves = imported.origins, checkpoint._shelves
+    origins, shards = imported.origins, checkpoint._shards
     if not origins:
-        origins, shelves = (
+        origins, shards = (
             unchanged(imported.weights if model.is_ours else folder.weights(model.network)),
-            lambda: [Shelf(imported.weights)],
+            lambda: [Shard(imported.weights)],
         )
-    return model.awaiting(Unread(origins, shelves, partial(_explained, checkpoint)))
+    return model.with_lazy_weights(LazyWeights(origins, shards, partial(_explained, checkpoint)))
 
 
 @contextmanager

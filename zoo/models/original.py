@@ -17,7 +17,7 @@ from zoo.errors import ZooError
 from zoo.exporter import Original
 from zoo.files import expand
 from zoo.models.folder import ORIGINAL, read_config
-from zoo.models.opening import locate, open_unread
+from zoo.models.opening import locate, open_lazy
 
 _CARD, _LEARNED_HERE = "README.md", "tokenizer.model"
 _FILES = (
@@ -71,17 +71,17 @@ def _opened(name: str, files: dict[str, bytes]) -> Original:
         for file, content in files.items():
             Path(scratch, file).write_bytes(content)
         try:
-            model = open_unread(Path(scratch))
+            model = open_lazy(Path(scratch))
         except ZooError as error:
             raise ZooError(f"The importer of {name} needs more than its settings, so it has no inverse.") from error
         card = _metadata(Path(scratch, _CARD))
-    assert model.unread
+    assert model.lazy_weights
     return Original(
         name=name,
         files={file: content for file, content in files.items() if file != _CARD},
         card=card,
         options=model.options,
-        origins=model.unread.origins,
+        origins=model.lazy_weights.origins,
     )
 
 

@@ -10,7 +10,7 @@ from zoo.corpora import Pair
 from zoo.errors import ZooError
 from zoo.models import original, tensors
 from zoo.models.folder import Model, counts, weights
-from zoo.models.opening import borrow, open_unread, prompted
+from zoo.models.opening import borrow, open_lazy, prompted
 from zoo.models.own_pieces import merged
 from zoo.text import languages
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
@@ -25,7 +25,7 @@ def begin(request: Request, device: torch.device, processes: int, cache: Path) -
     if request.init is None:
         model, prepared, settings = _new(request, device, processes, cache)
     else:
-        model, prepared, settings = _pretrained(request, open_unread(request.init), cache)
+        model, prepared, settings = _pretrained(request, open_lazy(request.init), cache)
     if not request.language:
         model.length_ratio = max(model.length_ratio, _length_ratio(prepared))
     # Smoothing only harms a language model's probabilities, and updates of low rank would be spent on learning it.
@@ -48,10 +48,10 @@ def filled(model: Model, request: Request, folder: Path) -> Model:
     if "frozen" not in model.training or "finished" in model.training:
         return model.read()
     assert request.init
-    old = open_unread(request.init)
-    assert old.unread
+    old = open_lazy(request.init)
+    assert old.lazy_weights
     if _shapes(old) == _shapes(model):
-        model.awaiting(old.unread).read()
+        model.with_lazy_weights(old.lazy_weights).read()
         if tensors.fingerprint(weights(model.network)) == model.training["frozen"]:
             return model
     raise ZooError(
@@ -130,8 +130,8 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     )
     if old.own_pieces and settings.pieces == "own":  # Without that record, the new text cannot tell what it knows.
         model.own_pieces = merged([old.own_pieces, prepared.own_pieces()])
-    assert old.unread and request.init
-    model.awaiting(old.unread).read()
+    assert old.lazy_weights and request.init
+    model.with_lazy_weights(old.lazy_weights).read()
     model.original = original.archive(request.init)
     return model, prepared, settings
 

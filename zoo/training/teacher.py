@@ -15,7 +15,7 @@ from zoo.errors import ZooError
 from zoo.files import replacing
 from zoo.models import tensors
 from zoo.models.folder import Model, counts, weights
-from zoo.models.opening import open_unread
+from zoo.models.opening import open_lazy
 from zoo.objective import Batch
 from zoo.text import languages
 from zoo.text.tokenizers.tokenizer import Tokenizer
@@ -53,7 +53,7 @@ class Teacher:
     def __init__(
         self, name: str, student: Model, pairs: Sequence[tuple[str, str]], settings: Settings, device: torch.device
     ) -> None:
-        model = open_unread(name)
+        model = open_lazy(name)
         _require_fit(name, model, student, settings)
         self._frames, self._config = _frames(name, model, student, pairs), model.tokenizer.config
         growth = max((len(b.before + b.after) - len(a.before + a.after) for a, b in self._frames.items()), default=0)

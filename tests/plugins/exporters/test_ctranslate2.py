@@ -11,7 +11,7 @@ import zoo
 from checkpoints import stir
 from commands import refusal, succeed
 from zoo.corpora import open_corpus, parse_pair
-from zoo.models.opening import open_unread
+from zoo.models.opening import open_lazy
 from zoo.testing import ExporterConformance
 
 SOURCES, TARGETS = zip(*tiny.pairs(8, seed=3), strict=True)
@@ -131,7 +131,7 @@ def test_without_ctranslate2_its_install_command_is_given(tmp_path, monkeypatch)
 def test_greedy_output_is_ours_on_98_of_100_real_lines(tmp_path, model, count):
     try:
         lines = [source for source, _ in open_corpus("multi30k:val").read(parse_pair("en-de"))][:count]
-        open_unread(model).read()
+        open_lazy(model).read()
     except zoo.ZooError as error:
         pytest.skip(str(error))
     theirs = exports.greedy(zoo.export(model, tmp_path / "out", "ctranslate2", to="de"), lines)

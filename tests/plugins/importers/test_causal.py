@@ -13,7 +13,7 @@ from checkpoints import change_json
 from commands import refusal, succeed
 from families import SOURCES, TARGETS, assert_agrees, assert_causal_agrees, save_causal, unwritable
 from zoo.architecture import Architecture
-from zoo.models.opening import open_model, open_unread, prompted
+from zoo.models.opening import open_lazy, open_model, prompted
 from zoo.runtime import Runtime
 from zoo.search import compiled
 from zoo_kernels.cpu import library
@@ -70,7 +70,7 @@ class Scripted(Architecture):
 
 def prompt_of(folder, line, prompt=None, to="ko", from_=None):
     """The pieces that a model reads for a line."""
-    model = open_unread(folder)
+    model = open_lazy(folder)
     tokenizer = (prompted(model, prompt, folder) if prompt else model).tokenizer
     return [tokenizer.pieces[number] for number in tokenizer.encode_source([line], to, from_)[0]]
 
@@ -78,7 +78,7 @@ def prompt_of(folder, line, prompt=None, to="ko", from_=None):
 @pytest.mark.parametrize("name", OWN)
 def test_a_folder_gives_what_transformers_gives(tmp_path, name):
     model, tokenizer = save_causal(tmp_path, OWN[name][0], **OWN[name][1])
-    assert open_unread(tmp_path).architecture.name == "decoder-only"
+    assert open_lazy(tmp_path).architecture.name == "decoder-only"
     assert_causal_agrees(tmp_path, model, tokenizer)
 
 
@@ -95,7 +95,7 @@ def test_with_no_chat_template_the_prompt_is_used_as_it_is(tmp_path):
 @pytest.mark.parametrize("name", HOSTED)
 def test_transformers_runs_the_other_causal_models_behind_our_searches(tmp_path, name):
     model, tokenizer = save_causal(tmp_path, HOSTED[name][0], **HOSTED[name][1])
-    assert not open_unread(tmp_path).is_ours
+    assert not open_lazy(tmp_path).is_ours
     assert_causal_agrees(tmp_path, model, tokenizer)
 
 
@@ -132,7 +132,7 @@ def test_transformers_runs_another_sequence_to_sequence_model(tmp_path):
 @pytest.mark.parametrize("search", ["greedy", "beam", "sampling"])
 @pytest.mark.parametrize("closing", ["<|endoftext|>", ".Ċ", "Ċ"])
 def test_a_translation_ends_at_any_end_or_first_line_break_after_leading_white_space(saved, search, closing, caplog):
-    tokenizer = open_unread(saved[0]).tokenizer
+    tokenizer = open_lazy(saved[0]).tokenizer
     script = [tokenizer.pieces.index(piece) for piece in ("Ċ", "Ġ", "a", closing, "b", "b", "b")]
     model = replace(open_model(saved[0]), network=Scripted(script, tokenizer.config.size))
     [found] = zoo.Translator(model, Runtime.choose("cpu", "auto", "float32")).stream(
@@ -150,7 +150,7 @@ def test_a_large_embedding_is_read_from_the_packed_generator_and_the_step_is_rec
     assert library.obtain()
     monkeypatch.setattr("zoo.models.memory._LARGE_TABLE", 1)
     monkeypatch.setattr("zoo.weights._BLOCK", 1000)
-    model = open_unread(tmp_path)
+    model = open_lazy(tmp_path)
     ours = zoo.Translator(model, Runtime.choose("cpu", "auto", precision))
     assert model.network.embedding.matrix is model.network.generator.projection.matrix
     assert ours.perplexity(SOURCES, TARGETS, to="de") == pytest.approx(

@@ -11,8 +11,8 @@ from checkpoints import assert_agrees, change_json, refusal, save_t5
 from families import save_causal, save_fairseq
 from zoo.models import tensors
 from zoo.models.folder import weights
-from zoo.models.opening import open_model, open_unread
-from zoo.weights import MappedShelf
+from zoo.models.opening import open_lazy, open_model
+from zoo.weights import MappedShard
 
 
 @pytest.fixture
@@ -85,8 +85,8 @@ def test_a_model_that_writes_no_text_is_refused_by_its_family(marian):
 def test_origins_run_backwards_to_the_tensors_that_transformers_saved(tmp_path, family):
     save = {"t5": save_t5, "bart": partial(save_fairseq, family="bart"), "qwen2": partial(save_causal, family="qwen2")}
     save[family](tmp_path)
-    model = open_unread(tmp_path)
-    origins, ours = model.unread.origins, weights(model.read().network)
+    model = open_lazy(tmp_path)
+    origins, ours = model.lazy_weights.origins, weights(model.read().network)
     theirs = {name: tensor for key, origin in origins.items() for name, tensor in origin.split(ours[key]).items()}
     torch.testing.assert_close(theirs, safetensors.torch.load_file(tmp_path / "model.safetensors"))
 
@@ -96,7 +96,7 @@ def test_weights_come_in_small_blocks_of_their_stored_type_from_the_file_that_wa
     monkeypatch.setattr("zoo.weights._RESIDENT", 100)
     path, stored = tmp_path / "file", torch.randn(21, 8).bfloat16()
     tensors.write(path, {"matrix": stored})
-    blocks = MappedShelf(path, safetensors.torch.load_file).blocks("matrix")
+    blocks = MappedShard(path, safetensors.torch.load_file).blocks("matrix")
     found = [next(blocks) for _ in range(3)]
     tensors.write(path, {"matrix": stored + 1})  # As a training run replaces its best model.
     found += blocks

@@ -8,7 +8,7 @@ import torch
 import zoo
 from families import save_fairseq, their_perplexity
 from zoo.models import hub
-from zoo.models.opening import open_unread
+from zoo.models.opening import open_lazy
 
 pytestmark = pytest.mark.peers
 
@@ -85,6 +85,6 @@ def test_mbarts_real_pieces_get_the_ids_that_its_tokenizer_json_gives_them(tmp_p
     shutil.copy(fetched("FacebookAI/xlm-roberta-base", "sentencepiece.bpe.model"), tmp_path)
     change_json(tmp_path / "config.json", vocab_size=250054)
     library = Tokenizer.from_file(str(fetched("FacebookAI/xlm-roberta-base", "tokenizer.json")))
-    lines, ours = [*ENGLISH, *FRENCH, "회의는 아홉 시에 시작합니다. 𐂃"], open_unread(tmp_path).tokenizer
+    lines, ours = [*ENGLISH, *FRENCH, "회의는 아홉 시에 시작합니다. 𐂃"], open_lazy(tmp_path).tokenizer
     assert ours.encode_source(lines, "en", "ko") == [[250014, *library.encode(line).ids[1:]] for line in lines]
     assert ours.forced("en") == [2, 250004]
