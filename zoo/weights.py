@@ -129,7 +129,7 @@ class LazyWeights:
 
 
 class LazyRows:
-    """Slices of the rows of a matrix that is still in its file. Slices that follow one another take one pass through its file."""
+    """Slices of the rows of a lazy matrix. Slices that follow one another take one pass through its file."""
 
     def __init__(self, lazy_weights: LazyWeights, name: str, shape: torch.Size) -> None:
         self.shape, self._restart = shape, partial(lazy_weights.blocks, name, shape)

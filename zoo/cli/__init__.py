@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from zoo import progress
 from zoo.cli.augment import augment
 from zoo.cli.compare import compare
 from zoo.cli.distill import distill
@@ -64,6 +65,7 @@ def main() -> None:
     """Run the command as a program, which writes UTF-8 whatever the locale."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    progress.draws_bars = True
     try:
         zoo(prog_name="zoo")
     except OSError as error:  # Any command may meet a full disk behind standard output, `--help` too.

@@ -8,12 +8,13 @@ import click
 from click.core import ParameterSource
 
 from zoo.cli import flags, streams
-from zoo.cli.display import line_progress, resumable
+from zoo.cli.display import resumable
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import Alone, open_verbatim
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
 from zoo.group import joined
+from zoo.progress import show_progress
 from zoo.text.lines import read_lines
 
 
@@ -67,7 +68,7 @@ def augment(
         runtime["device"], language = group.device(runtime["device"]), Alone(languages.target, languages.target)
         lines, total = _input(source, language, encoding, columns) if group.leads else ((), None)
         work = Augmentation(languages, method, tag, model, runtime, request)
-        with resumable(), line_progress(total) as progress:
+        with resumable(), show_progress(total) as progress:
             work.write(lines, expand(output), group, progress, resume=resume)
     if group.leads:
         click.echo(f"Train on it with: zoo train … --pair {languages} --data {shlex.quote(output)}", err=True)

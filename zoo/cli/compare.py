@@ -12,10 +12,10 @@ import click
 
 from zoo import registry
 from zoo.cli import flags
-from zoo.cli.display import line_progress
 from zoo.errors import ZooError, suggest
 from zoo.evaluation.metrics import load_metrics
 from zoo.files import expand, replacing
+from zoo.progress import show_progress
 
 if TYPE_CHECKING:
     from zoo.comparison.systems import Contestant, System
@@ -121,7 +121,7 @@ def compare(
     for system in systems:
         if system.model:
             log.info(f"Translating with {system.name}.")
-            with line_progress(len(texts.spaced_sources)) as progress:
+            with show_progress(len(texts.spaced_sources)) as progress:
                 system.translate(texts, progress)
     for model in contestants:
         model.score(texts)

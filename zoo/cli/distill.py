@@ -8,9 +8,10 @@ import click
 
 import zoo
 from zoo.cli import flags
-from zoo.cli.display import line_progress, resumable
+from zoo.cli.display import resumable
 from zoo.cli.run import run
 from zoo.cli.train import train
+from zoo.progress import show_progress
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search", *(kind for kind in train.kinds if kind != "language-model")))
@@ -33,7 +34,7 @@ def distill(**arguments: Any) -> None:
     from zoo.comparison.table import table
 
     with resumable():
-        made = zoo.distill(**arguments, progress=line_progress)
+        made = zoo.distill(**arguments, progress=show_progress)
     if made is None:
         return
     texts, path = made.results.texts, made.folder

@@ -12,10 +12,10 @@ import click
 
 from zoo import registry
 from zoo.cli import streams
-from zoo.cli.display import line_progress
 from zoo.documents.document import MAX_FILE, PLAIN, Document, format_of, refuse_unread
 from zoo.documents.plan import Plan, check_target, plan
 from zoo.errors import ZooError
+from zoo.progress import show_progress
 from zoo.translation.review import Review
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def translate(checked: Plan, translator: "Translator", review: Review, request: 
         log.warning("There is nothing to translate, so the output is a copy of the input.")
     if request["markup"] and checked.folder:
         log.warning("--markup is for lines, so it does not apply to the files in a folder.")
-    with line_progress(checked.passages) as progress:
+    with show_progress(checked.passages) as progress:
 
         def translated(document: Document) -> bytes:
             review.file = document.name if checked.folder else ""

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from zoo.cli import flags
-from zoo.cli.display import line_progress, print_scores
+from zoo.cli.display import print_scores
 from zoo.errors import ZooError
 from zoo.evaluation.metrics import load_metrics, score_all
 from zoo.metric import Score
+from zoo.progress import show_progress
 
 if TYPE_CHECKING:
     from zoo.engine.predictor import Predictor
@@ -80,7 +81,7 @@ def evaluate(
         raise ZooError(f"--via {via} is the source language. Name a third one, or leave it out.")
     way = direction(translator, languages)
     perplexity = 0.0 if via else translator.perplexity(sources, references, **way)
-    with line_progress(len(lines := texts.spaced_sources)) as progress:
+    with show_progress(len(lines := texts.spaced_sources)) as progress:
         results = texts.pick(list(translator.stream(lines, split=False, progress=progress, **way, **request)))
     if via:  # The references are judged as translations of what the first step wrote.
         pivots = [segments.join((part.source for part in result.segments), via) for result in results]

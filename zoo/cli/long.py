@@ -10,13 +10,14 @@ from typing import Any
 import click
 
 from zoo.cli import keeping
-from zoo.cli.display import line_progress, resumable
+from zoo.cli.display import resumable
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
 from zoo.group import Group
 from zoo.jobs.job import Chunk, Job, numbered
 from zoo.jobs.lines import Lines, write_lines
 from zoo.jobs.recipe import Recipe
+from zoo.progress import show_progress
 from zoo.text.windows import windows
 
 
@@ -59,7 +60,7 @@ def carry_out(
     job = Job(work, Path(os.path.realpath(target)) if target.is_symlink() else target, group)
     if not group.leads:
         return job.assist()
-    with resumable(), line_progress(total) as progress:
+    with resumable(), show_progress(total) as progress:
         write_lines(job, chunks(lines), progress, keeping.reviewing(given["review"]), table, resume=given["resume"])
     return job.dismiss()
 

@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from zoo.cli import documents, flags, keeping, long, streams
-from zoo.cli.display import line_progress
 from zoo.errors import ZooError
 from zoo.files import is_stream
 from zoo.group import joined, launched
+from zoo.progress import show_progress
 from zoo.text.lines import normalize
 from zoo.translation.review import Review
 
@@ -115,7 +115,7 @@ def run(
     with (
         keeping.reviewing(given["review"]) as review,
         streams.line_writer(target) as write,
-        nullcontext() if watching else line_progress(total) as progress,
+        nullcontext() if watching else show_progress(total) as progress,
     ):
         for result in results(lines, 1, progress, review):
             write(result)
