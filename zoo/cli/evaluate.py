@@ -57,7 +57,7 @@ def evaluate(
     from zoo.evaluation.texts import Texts
     from zoo.loading import Predictor, load_any
     from zoo.text import segments
-    from zoo.text.languages import distance
+    from zoo.text.languages import same
 
     translator = load_any(model, lm=lm, lm_weight=lm_weight, prompt=prompt, **flags.take_hardware(request))
     if isinstance(translator, Predictor):
@@ -77,7 +77,7 @@ def evaluate(
     sources, references = texts.sources, texts.first_references
 
     signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", request["via"]
-    if via and distance(via, languages.source) == 0:
+    if via and same(languages.source, via):
         raise ZooError(f"--via {via} is the source language. Name a third one, or leave it out.")
     way = direction(translator, languages)
     perplexity = 0.0 if via else translator.perplexity(sources, references, **way)

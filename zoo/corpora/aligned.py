@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from zoo.corpora.base import Corpus, Pair, closest, has_both
+from zoo.corpora.base import Corpus, Pair, has_both
 from zoo.errors import ZooError
 from zoo.files import expand
+from zoo.text import languages
 from zoo.text.lines import normalize, read_lines
 
 _ENDING = re.compile(r"\.([\w-]+)(\.txt)?(\.gz|\.bz2|\.xz)?")
@@ -60,7 +61,7 @@ class AlignedFiles(Corpus):
 
     def _file(self, language: str) -> Path:
         """The one file in a language. None, or several, is a `ZooError`."""
-        files = [file for ending in closest(language, self.files) for file in self.files[ending]]
+        files = [file for ending in languages.matches(language, self.files, strict=True) for file in self.files[ending]]
         if not files:
             found = ", ".join(file.name for files in self.files.values() for file in files)
             missing = f"{self.name.removesuffix('.')}.{language}"

@@ -30,17 +30,10 @@ def parse_pair(text: str) -> Pair:
     return Pair(source, target)
 
 
-def closest(language: str, tags: Iterable[str]) -> list[str]:
-    """Those `tags` that best stand for a language: its very code, else its other names, else related variants."""
-    found = {tag: -1 if tag.lower() == language.lower() else languages.distance(language, tag) for tag in tags}
-    least = min((distance for distance in found.values() if distance is not None), default=0)
-    return [tag for tag, distance in found.items() if distance == least]
-
-
 def has_both(pair: Pair, tags: Iterable[str]) -> bool:
     """Whether there are `tags` for both sides of a pair. One `en` does not serve for both en-US and en-GB."""
     tags = list(tags)
-    source, target = (closest(language, tags) for language in pair)
+    source, target = (languages.matches(language, tags, strict=True) for language in pair)
     return bool(source and target) and (source != target or pair.source == pair.target)
 
 

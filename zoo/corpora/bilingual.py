@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from zoo.corpora.base import Corpus, Pair, closest
+from zoo.corpora.base import Corpus, Pair
 from zoo.documents import Bitext
 from zoo.documents.document import Document, format_of
 from zoo.errors import ZooError
+from zoo.text import languages
 from zoo.text.lines import normalize
 
 
@@ -44,6 +45,7 @@ def _step(bitext: Bitext, pair: Pair) -> int:
     """1 if the bitext runs in the pair's direction, -1 if it runs against it, and 0 if it is in other languages."""
     named = bitext.source_language, bitext.target_language
     for step in (1, -1):
-        if all(not tag or closest(language, [tag]) for language, tag in zip(pair[::step], named, strict=True)):
+        sides = zip(pair[::step], named, strict=True)
+        if all(not tag or languages.matches(language, [tag], strict=True) for language, tag in sides):
             return step
     return 0

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from zoo.corpora.aligned import read_aligned
-from zoo.corpora.base import Corpus, Pair, closest, has_both
+from zoo.corpora.base import Corpus, Pair, has_both
 from zoo.errors import ZooError, suggest
 from zoo.files import expand
+from zoo.text import languages
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class KnownCorpus(Corpus):
         """The path of a language's file, downloaded if it is missing or damaged."""
         import pooch
 
-        name = self._files[closest(language, self._files)[0]]
+        name = self._files[languages.matches(language, self._files, strict=True)[0]]
         folder = expand(os.environ.get("ZOO_DATA") or pooch.os_cache("nmt-zoo")) / self._corpus
         url, checksum = self._download.url + name, self._download.checksums[name]
         path = folder / name

@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from zoo.corpora.base import Corpus, Pair, Tagged, closest, parse_pair
+from zoo.corpora.base import Corpus, Pair, Tagged, parse_pair
 from zoo.errors import ZooError
+from zoo.text import languages
 from zoo.text.lines import MAX_LINE, decode_lines, normalize, open_bytes
 
 _FIELDS = {"method": str, "pair": str, "tagged": bool, "source": str, "target": str}
@@ -61,9 +62,10 @@ class SyntheticPairs(Corpus):
 
     def _made_for(self, pair: Pair) -> set[str]:
         """The file's own names for a pair, which may spell its languages in another way."""
-        made = {name: parse_pair(name) for name in self._pairs}
-        sources, targets = (closest(pair[side], {own[side] for own in made.values()}) for side in (0, 1))
-        return {name for name, own in made.items() if own.source in sources and own.target in targets}
+        stored = {name: parse_pair(name) for name in self._pairs}
+        sources = languages.matches(pair.source, {source for source, _ in stored.values()}, strict=True)
+        targets = languages.matches(pair.target, {target for _, target in stored.values()}, strict=True)
+        return {name for name, (source, target) in stored.items() if source in sources and target in targets}
 
     @cached_property
     def _pairs(self) -> set[str]:

@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
-from zoo.corpora.base import Corpus, Pair, closest, has_both
+from zoo.corpora.base import Corpus, Pair, has_both
 from zoo.corpora.tables.tmx import malformed
 from zoo.errors import ZooError
 from zoo.text import languages
@@ -169,7 +169,7 @@ class WmtCorpus(Corpus):
         return self._in(pair.source)[0], self._in(pair.target)
 
     def _in(self, language: str) -> list[Side]:
-        tags = closest(language, {side.language for side in self._sides})
+        tags = languages.matches(language, {side.language for side in self._sides}, strict=True)
         return [side for side in self._sides if side.language in tags]
 
     @cached_property

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import islice
 
 from zoo.corpora import Corpus, Pair, open_corpus
-from zoo.corpora.base import closest
 from zoo.corpora.bilingual import BilingualDocument
 from zoo.corpora.monolingual import Alone, open_verbatim
 from zoo.corpora.synthetic import SyntheticPairs
@@ -19,6 +18,7 @@ from zoo.evaluation.files import Text
 from zoo.evaluation.significance import MOST_LINES
 from zoo.evaluation.texts import Texts
 from zoo.files import expand, is_stream
+from zoo.text import languages
 from zoo.text.lines import read_lines
 from zoo.text.segments import sentence_ranges
 from zoo.training.data.holdout import MOST, SHARE
@@ -84,7 +84,8 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
     if is_stream(path):
         raise ZooError(f"{spec} is a pipe, and distilling reads its text more than once. Save it as a file.")
     endings = [suffix[1:] for suffix in path.suffixes[-2:] if path.is_file()]
-    if closest(pair.target, endings) and not closest(pair.source, endings):
+    in_source, in_target = (languages.matches(language, endings, strict=True) for language in pair)
+    if in_target and not in_source:
         raise ZooError(f"By its name, {spec} is in '{pair.target}'. For --pair {pair}, give text in '{pair.source}'.")
     if bilingual := BilingualDocument.find(spec, path, path, encoding):
         return bilingual, pair

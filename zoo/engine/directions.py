@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.models.folder import Model
 from zoo.text import languages
 
@@ -42,11 +42,11 @@ class Languages:
         if to is None and self.targets and len(self.targets) > 1:
             known = languages.listed(self.targets)
             raise ZooError(f"This model translates into several languages. Give --to one of: {known}.")
-        target = _only(self.targets) if to is None else _own_tag(to, self.targets, "--to")
+        target = _only(self.targets) if to is None else _own_tag(to, self.targets, "to")
         if from_ is None:
             others = {tag for tag in self.sources or () if tag != target}
             return Direction(_only(self.sources) or _only(others), target)
-        return Direction(_own_tag(from_, self.sources if self._lists_sources else None, "--from"), target)
+        return Direction(_own_tag(from_, self.sources if self._lists_sources else None, "from_"), target)
 
     def reads(self, language: str) -> bool:
         """Whether the models take this language for `--from`."""
@@ -56,7 +56,7 @@ class Languages:
         """The model's tag for `--via`, a language that it both reads and writes."""
         both = {tag for tag in self.targets or () if self.reads(tag)} - {direction.target}
         if languages.matches(via, both):
-            return languages.resolve(via, both, "--via")
+            return languages.resolve(via, both, "via")
         mend = f"Give one of: {languages.listed(both)}." if both else "This model has none, so leave it out."
         raise ZooError(f"--via needs a language, other than the target, that the model reads and writes. {mend}")
 
@@ -66,10 +66,10 @@ class Languages:
         return bool(self.sources) and not any(map(languages.is_family, self.sources or ()))
 
 
-def _own_tag(wanted: str, known: set[str] | None, flag: str) -> str:
+def _own_tag(wanted: str, known: set[str] | None, option: str) -> str:
     if not isinstance(wanted, str):
-        raise ZooError(f"{flag} takes a language such as 'de', not {wanted!r}.")
-    return languages.resolve(wanted, known, flag) if known else wanted
+        raise ZooError(f"{named(option)} takes a language such as 'de', not {wanted!r}.")
+    return languages.resolve(wanted, known, option) if known else wanted
 
 
 def _only(known: set[str] | None) -> str | None:

@@ -110,7 +110,7 @@ def _exported(name: Name, format: str, to: str | None) -> Exported:
     if to is None:
         to = min(targets) if len(targets) == 1 else None
     elif targets and not tokenizer.config.prompted:
-        to = languages.resolve(to, targets, "--to")
+        to = languages.resolve(to, targets)
 
     def frame(source: str | None, target: str | None) -> Frame:
         config, prompt = tokenizer.config, prompts.TEXT

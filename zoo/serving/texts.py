@@ -101,17 +101,12 @@ def _read(
     detected = source.lower() == AUTO
     guess = catalog.detect(re.sub("<[^<>]*>", " ", text) if dialect else text, name, target) if detected else None
     guess = guess or Guess(source, 1.0)
-    if _is_in(guess.language, target) and languages.matches(target, catalog.languages):
+    if languages.same(guess.language, target) and languages.matches(target, catalog.languages):
         return _Text(text, guess, None, [])
     choice = catalog.choose_detected(name, guess, target) if detected else catalog.choose(name, source, target)
     settings = _settings(choice, dialect, manner, terms)
     contents = _fragment(text, dialect, manner) if dialect else _plain(text, manner.by_line)
     return _Text(text, guess, choice.model, [Line(n, content, settings) for n, content in enumerate(contents, 1)])
-
-
-def _is_in(language: str, target: str) -> bool:
-    """Whether a text in `language` needs no translation: en is as good as en-GB, but zh is not as good as zh-Hant."""
-    return languages.distance(language, target) is not None and languages.script(language) == languages.script(target)
 
 
 def _settings(choice: Choice, dialect: str | None, manner: Manner, terms: Glossary | None) -> Settings:

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 
 _UNSPACED = dict.fromkeys(["Hans", "Hant", "Hani", "Jpan", "Hira", "Kana", "Bopo"], "")
 _UNSPACED |= dict.fromkeys(["Thai", "Laoo", "Khmr", "Mymr", "Tibt"], " ")
@@ -21,7 +21,6 @@ UNSPACED_SCRIPTS = tuple(script for script in _UNSPACED if script not in ("Hans"
 _ALIASES = {"jap": "ja", "pob": "pt_BR", "pb": "pt_BR", "zhs": "zh_Hans", "zht": "zh_Hant", "quy": "qu", "pbt": "ps"}
 _ALIASES |= {"no": "nb", "nor": "nb"}
 _NAMES = {"bengali": "bn", "farsi": "fa", "mandarin": "zh", "mandarin chinese": "zh", "slovene": "sl"}
-_NO_USUAL_VARIANT = ("pt", "sr", "zh")
 _FAMILIES = re.findall(
     r"\w+",
     "mul aav afa alv art bat ber bnt cau ccs cel cpf cpp cus dra euq fiu gem gmq gmw grk iir inc ine ira itc map mkh "
@@ -44,59 +43,67 @@ class _Tag(NamedTuple):
     def usual(self) -> "_Tag":
         """This language as it is most often written, in this tag's region if it has one: zh-Hant-TW for zh-TW."""
         likely = _cldr("likely_subtags")
-        found = likely.get(f"{self.language}_{self.region}") or likely.get(self.language)
-        return _Tag(self.language, *found.split("_")[1:3]) if found else _Tag(self.language)
+        locale = likely.get(f"{self.language}_{self.region}") or likely.get(self.language, "")
+        return _Tag(self.language, *locale.split("_")[1:3])
+
+    @property
+    def stated_script(self) -> str:
+        """The script that the tag names or its region implies. Empty for a bare language."""
+        return self.script or (self.usual.script if self.region else "")
 
 
-def resolve(wanted: str, known: Collection[str], flag: str = "--to") -> str:
-    """The one of a model's `known` tags that a user means by `wanted`. None or several is a `ZooError`."""
-    found = matches(wanted, known)
-    if len(found) == 1:
-        return found[0]
-    if found:
-        variants = ", ".join(f"{tag} ({english_name(tag)})" for tag in found)
-        raise ZooError(f"This model knows several kinds of '{wanted}'. Give {flag} one of: {variants}.")
-    direction = "from" if flag == "--from" else "into"
-    raise ZooError(f"This model does not translate {direction} '{wanted}'. It knows: {listed(known, wanted)}.")
+def matches(wanted: str, known: Iterable[str], *, strict: bool = False) -> list[str]:
+    """The `known` tags that fit `wanted` best: one, none, or several variants that `wanted` does not choose among.
 
-
-def matches(wanted: str, known: Iterable[str]) -> list[str]:
-    """The `known` tags that fit `wanted` best: one, none, or several variants that `wanted` does not choose among."""
+    A model's tags are matched loosely: de-AT finds de_DE, and a bare zh finds the usual script. Labels of data, such
+    as a table's headers, are matched with `strict`: pt-BR is not pt-PT, de is not de_comment, and no script is assumed.
+    """
     known = sorted(known)
-    if typed := [tag for tag in known if tag == wanted] or [tag for tag in known if _subtags(tag) == _subtags(wanted)]:
+    if typed := [tag for tag in known if _subtags(tag) == _subtags(wanted)]:
         return typed
-    asked = _parse(wanted)
-    script = asked.script or (asked.usual.script if asked.region else "")
-    fits = {}
+    asked, fits = _parse(wanted), {}
     for tag in known:
         offered = _parse(tag)
-        own_script = offered.script or (offered.usual.script if offered.region else "")
-        if offered.language != asked.language or asked.rest not in ("", offered.rest):
+        if offered.language != asked.language or _differ(asked.stated_script, offered.stated_script):
             continue
-        if script and own_script and script != own_script:
+        if strict and (_differ(asked.region, offered.region) or offered.rest not in ("", asked.rest)):
+            continue
+        if not strict and asked.rest not in ("", offered.rest):
             continue
         fits[tag] = (
-            bool(script) and script == (own_script or offered.usual.script),
+            bool(asked.stated_script) and asked.stated_script == script(tag),
             2 * (offered.region == asked.region) + (not offered.region),
             offered.script == asked.script,
             offered.rest == asked.rest,
             _subtags(tag)[0] == _subtags(wanted)[0],
+            not strict and script(wanted) == script(tag),
         )
     return [tag for tag, fit in fits.items() if fit == max(fits.values())]
 
 
-def distance(wanted: str, tag: str) -> int | None:
-    """0 if `tag` is another name for `wanted`, 1 if one is a variant of the other, as en-US is of en, and else None.
+def resolve(wanted: str, known: Collection[str], option: str = "to") -> str:
+    """The one of a model's `known` tags that a user means by `wanted`. None or several is a `ZooError`.
 
-    Two variants that contradict each other, such as pt-BR and pt-PT, get None.
+    `option` is the keyword under which the user gave it: `to`, `from_` or `via`.
     """
-    asked, offered = _parse(wanted), _parse(tag)
-    if asked.language != offered.language or offered.rest not in ("", asked.rest):
-        return None
-    scripts = {each.script or each.usual.script for each in (asked, offered) if each.script or each.region}
-    if len(scripts) > 1 or len({asked.region, offered.region} - {""}) > 1:
-        return None
-    return int(asked != offered)
+    tags = [wanted] if wanted in known else matches(wanted, known)
+    if len(tags) == 1:
+        return tags[0]
+    if tags:
+        variants = ", ".join(f"{tag} ({english_name(tag)})" for tag in tags)
+        raise ZooError(f"This model knows several kinds of '{wanted}'. Give {named(option)} one of: {variants}.")
+    direction = "from" if option == "from_" else "into"
+    raise ZooError(f"This model does not translate {direction} '{wanted}'. It knows: {listed(known, wanted)}.")
+
+
+def same(language: str, target: str) -> bool:
+    """Whether a text in `language` needs no translating into `target`: en does for en-GB, but zh not for zh-Hant."""
+    return bool(matches(language, [target], strict=True)) and script(language) == script(target)
+
+
+def is_language(tag: str) -> bool:
+    """Whether a tag names a real language, as de-AT and German do and xx does not."""
+    return primary(tag) in _english().languages
 
 
 def spellings(tag: str) -> set[str]:
@@ -121,13 +128,18 @@ def standard(tag: str, among: Collection[str] = ()) -> str:
     A script or region that goes without saying is left out, unless it tells the tag from the others it is `among`.
     """
     full = short = _parse(tag)
-    if full.language not in _NO_USUAL_VARIANT:
-        usual = _Tag(full.language).usual
+    if full.language != "zh":  # Chinese has no variant that goes without saying, and Portuguese no such region.
+        usual_region = "" if full.language == "pt" else _Tag(full.language).usual.region
         short = full._replace(
-            script="" if full.script == usual.script else full.script,
-            region="" if full.region == usual.region else full.region,
+            script="" if full.script == full.usual.script else full.script,
+            region="" if full.region == usual_region else full.region,
         )
-    return next((str(each) for each in (short, full) if matches(str(each), {tag, *among}) == [tag]), tag)
+    return next((code for code in map(str, (short, full)) if matches(code, {tag, *among}, strict=True) == [tag]), tag)
+
+
+def canonical(tag: str) -> str:
+    """All that a tag says, in BCP 47, so that its other names compare equal: en-US for eng_US and American English."""
+    return str(_parse(tag))
 
 
 def primary(tag: str | None) -> str:
@@ -165,6 +177,10 @@ def unspaced(tag: str | None) -> bool:
 def sentence_gap(tag: str | None) -> str:
     """What stands between two sentences of a language: a space, or nothing in Chinese and Japanese."""
     return _UNSPACED.get(script(tag), " ")
+
+
+def _differ(first: str, second: str) -> bool:
+    return bool(first and second) and first != second
 
 
 def _subtags(text: str) -> list[str]:

@@ -34,23 +34,39 @@ def test_a_variant_is_found_by_its_script_or_region(known, meant):
     assert {typed: languages.resolve(typed, known) for typed in meant} == meant
 
 
-@pytest.mark.parametrize(
-    ("typed", "known", "variants"),
-    [
-        ("zh", NLLB, r"zho_Hans \(Simplified Chinese\), zho_Hant \(Traditional Chinese\)"),
-        ("Serbian", OPUS, r"srp_Cyrl \(Serbian \(Cyrillic\)\), srp_Latn"),
-        ("en", ["en-GB", "en-US", "de"], "en-GB .*, en-US"),
-    ],
-)
-def test_variants_that_the_user_did_not_choose_among_are_listed(typed, known, variants):
-    with pytest.raises(ZooError, match=f"Give --to one of: {variants}"):
-        languages.resolve(typed, known)
+def test_a_bare_language_means_its_usual_script():
+    assert [languages.resolve("zh", NLLB), languages.resolve("Serbian", OPUS)] == ["zho_Hans", "srp_Cyrl"]
+
+
+def test_variants_that_the_user_did_not_choose_among_are_listed():
+    with pytest.raises(ZooError, match=r"Give `to` one of: en-AU \(Australian English\), en-GB"):
+        languages.resolve("en", ["en-GB", "en-AU", "de"])
+
+
+def test_labels_of_data_are_matched_with_no_guess():
+    labels = ["pt-PT", "de_comment", "zh-Hans", "zh-Hant", "EN", "en", "en-US"]
+    meant = {"pt-BR": [], "pt": ["pt-PT"], "de": [], "zh": ["zh-Hans", "zh-Hant"], "en": ["EN", "en"]}
+    assert {typed: languages.matches(typed, labels, strict=True) for typed in meant} == meant
+
+
+def test_a_text_needs_translating_only_into_another_language_script_or_region():
+    assert all(languages.same(*pair) for pair in [("en", "en-GB"), ("zh", "zh-CN"), ("German", "deu_Latn")])
+    assert not any(languages.same(*pair) for pair in [("zh", "zh-Hant"), ("pt-BR", "pt-PT"), ("de", "nl")])
+
+
+def test_a_made_up_code_is_no_language():
+    assert [languages.is_language(tag) for tag in ("de-AT", "Korean", "xx", "")] == [True, True, False, False]
+
+
+def test_a_standard_code_names_the_usual_script_only_beside_another():
+    assert [languages.standard(tag, ["por_Latn", "srp_Cyrl"]) for tag in ("por_Latn", "srp_Cyrl")] == ["pt", "sr"]
+    assert [languages.standard(tag, OPUS) for tag in ("srp_Cyrl", "srp_Latn")] == ["sr-Cyrl", "sr-Latn"]
 
 
 @pytest.mark.parametrize("typed", ["zh-TW", "zh-Hant", "fr", "de-nonsense", "", "Klingon"])
 def test_another_language_or_script_is_refused(typed):
     with pytest.raises(ZooError, match=f"does not translate from '{typed}'. It knows: de_DE, en_XX"):
-        languages.resolve(typed, MBART, "--from")
+        languages.resolve(typed, MBART, "from_")
 
 
 def test_a_long_list_of_tags_is_cut_short_after_the_likely_ones():

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
-from zoo.corpora.base import Pair, closest
+from zoo.corpora.base import Pair
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.lines import normalize
@@ -80,7 +80,7 @@ class Columns:
         return re.compile(rf"\s*(?:\w+\.)?(?:{'|'.join(filter(None, stems))})\s*(?:$|[{_SUBTAG}])", re.IGNORECASE)
 
     def _given(self, pair: Pair, side: int) -> list[str]:
-        codes = closest(pair[side], (code for code, _ in self._named))
+        codes = languages.matches(pair[side], dict(self._named), strict=True)
         return self._ordered[side : side + 1] or [name for code, name in self._named if code in codes]
 
 
@@ -95,15 +95,18 @@ def _rank(cell: str, language: str, pair: Pair) -> int | None:
     """0 for `en` or `English`, 1 for `translation.en`, 2 for `en-US` or `English (formal)`, and 3 for `text.en-US`."""
     header = fold(cell)
     key = _last_key(header)
-    distance = languages.distance(language, _local_names(pair).get(key, key))
-    if distance is None and (noted := re.fullmatch(r"(.+?) ?\(.*\)", key)):
-        if languages.distance(language, _local_names(pair).get(noted[1], noted[1])) is None:
-            return None
-        # A note in brackets makes no other language, but a region does: Portuguese (Portugal) is not pt-BR.
-        distance = None if languages.distance(languages.primary(language), key) is not None else 1
     if fold(language) in (header, key):  # A code of the user's own need be no language's.
-        distance = 0
-    return None if distance is None else 2 * distance + (key != header)
+        return int(key != header)
+
+    def fits(wanted: str, name: str) -> bool:
+        return bool(languages.matches(wanted, [_local_names(pair).get(name, name)], strict=True))
+
+    # A note in brackets makes no other language, but a region does: Portuguese (Portugal) is not pt-BR.
+    noted = re.fullmatch(r"(.+?) ?\(.*\)", key)
+    if not (fits(language, key) or (noted and fits(language, noted[1]) and not fits(languages.primary(language), key))):
+        return None
+    variant = languages.canonical(_local_names(pair).get(key, key)) != languages.canonical(language)
+    return 2 * variant + (key != header)
 
 
 @cache
