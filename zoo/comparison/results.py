@@ -83,10 +83,10 @@ class Results:
     def page(self, maps: int) -> dict[str, Any]:
         """The data that the HTML page shows, with maps of the `maps` most disputed lines and each model's worst."""
         texts, data = self.texts, self.summary()
-        scores = [scores.line_scores(system.lines, texts) for system in self.systems]
-        for entry, system, own in zip(data["systems"], self.systems, scores, strict=True):
-            mapped = scores.lines_to_map(scores, own, maps)
-            entry |= {"lines": system.lines, "chrf": own, "maps": system.attention(texts, mapped)}
+        chrf = [scores.line_scores(system.lines, texts) for system in self.systems]
+        for entry, system, line_scores in zip(data["systems"], self.systems, chrf, strict=True):
+            mapped = scores.lines_to_map(chrf, line_scores, maps)
+            entry |= {"lines": system.lines, "chrf": line_scores, "maps": system.attention(texts, mapped)}
             entry |= {"model": system.model.name, "curves": system.model.curves} if system.model else {"curves": {}}
         return data | {
             "data": Path(data["data"]).name or data["data"],  # A page is passed on, and its maker's folders are not.
