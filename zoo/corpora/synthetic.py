@@ -16,7 +16,7 @@ from typing import Any
 from zoo.corpora.base import Corpus, Pair, Tagged, parse_pair
 from zoo.errors import ZooError
 from zoo.text import languages
-from zoo.text.lines import MAX_LINE, decode_lines, normalize, open_bytes
+from zoo.text.lines import MAX_LINE, decode_head, decode_lines, normalize, open_bytes
 
 _FIELDS = {"method": str, "pair": str, "tagged": bool, "source": str, "target": str}
 
@@ -34,8 +34,8 @@ def parse(line: str | bytes) -> dict[str, Any] | None:
 def is_synthetic(path: Path) -> bool:
     """Whether the first record has the keys that no other corpus has. A damaged one must not pass for real text."""
     with open_bytes(path) as file:
-        first = file.read(32 * MAX_LINE).lstrip().partition(b"\n")[0]
-    return all(re.search(rb'"%b"\s*:' % key, first) for key in (b"method", b"pair", b"tagged"))
+        first = decode_head(file.read(32 * MAX_LINE), "utf-8").lstrip().partition("\n")[0]
+    return all(re.search(rf'"{key}"\s*:', first) for key in ("method", "pair", "tagged"))
 
 
 def _row(record: dict[str, Any]) -> tuple[str, str]:
@@ -73,7 +73,7 @@ class SyntheticPairs(Corpus):
 
     def _records(self) -> Iterator[dict[str, Any]]:
         with open_bytes(self._path) as file:
-            for number, line in enumerate(decode_lines(file, "utf-8", self.name, -1), 1):
+            for number, line in enumerate(decode_lines(file, "utf-8", self.name), 1):
                 if record := parse(line):
                     yield record
                 elif line.strip():

@@ -19,7 +19,7 @@ from zoo.corpora.base import Corpus, Pair, has_both
 from zoo.corpora.tables.tmx import malformed
 from zoo.errors import ZooError
 from zoo.text import languages
-from zoo.text.lines import decode_lines, normalize, open_bytes
+from zoo.text.lines import decode_head, decode_lines, normalize, open_bytes
 
 HEAD = 4096
 """How many of a file's first bytes show its format."""
@@ -51,10 +51,7 @@ class Side:
 
 def format_of(head: bytes, encoding: str) -> str | None:
     """`sgml` or `xml` for a file that starts with these bytes, or None if it is not WMT's."""
-    try:
-        opening = _OPENING.match(head.decode(encoding, "replace"))
-    except LookupError:  # Reading the file's lines says that the encoding is unknown.
-        return None
+    opening = _OPENING.match(decode_head(head, encoding))
     return opening and ("xml" if opening[1] else "sgml")
 
 
@@ -76,7 +73,7 @@ _Segments = Iterator[tuple[tuple[str, str, str], Id, str]]
 
 def _sgml(file: BinaryIO, encoding: str, name: str) -> _Segments:
     """Each segment's side, id and text."""
-    text = "".join(decode_lines(file, encoding, name, -1))
+    text = "\n".join(decode_lines(file, encoding, name))
     role, count, start = "hyp", 0, None
     known: dict[str, dict[str, str]] = {"set": {}, "doc": {}}
 

@@ -11,16 +11,21 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BytesIO
 from typing import NamedTuple
+
+import webencodings
 
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.inline import Passage
+from zoo.text.lines import codec_name, decode
 from zoo.text.tags import MarkupError
 
 MAX_TEXT = 50_000_000
 """The most bytes of a file that is text."""
 _MARKED = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_IN_BROWSERS = {"gbk": "gb18030", "x-user-defined": "cp1252"}  # Where the standards read a page with another decoder.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +75,7 @@ class Format(ABC):
         """The file with each of its passages replaced by `job.translate(passage, line)`."""
 
     def bitexts(self, data: bytes, job: Job) -> Sequence[Bitext] | None:
-        """The translations in a file that holds two languages, for `--data`. None in a format that holds one."""
+        """The translations in a file that holds two languages, to train or score on. None in a format that holds one."""
         return None
 
 
@@ -82,6 +87,8 @@ class TextFormat(Format):
 
     declaration: re.Pattern[str] | None = None
     """Finds where a file names its own encoding, with the name as group 1."""
+    browser_labels = False
+    """Whether that name means what it does to a browser, for which latin1 is cp1252 and euc-kr is cp949."""
 
     @abstractmethod
     def edits(self, text: str, job: Job) -> Iterable[Edit]:
@@ -98,9 +105,9 @@ class TextFormat(Format):
         if (spliced := _splice(text, edits)) == text:
             return data
         encoding = _MARKED.get(mark, "utf-8")
-        found = self.declaration.search(spliced) if self.declaration and encoding == "utf-8" else None
-        if found and _codec(found[1]) != "utf-8":
-            spliced = spliced[: found.start(1)] + "UTF-8" + spliced[found.end(1) :]
+        declared = self.declaration.search(spliced) if self.declaration and encoding == "utf-8" else None
+        if declared and codec_name(declared[1]) != "utf-8":
+            spliced = spliced[: declared.start(1)] + "UTF-8" + spliced[declared.end(1) :]
         return mark + spliced.encode(encoding)
 
     def bitexts(self, data: bytes, job: Job) -> Sequence[Bitext] | None:
@@ -112,31 +119,17 @@ class TextFormat(Format):
         if len(data) > MAX_TEXT:
             raise ZooError(f"{job.name} has more than {MAX_TEXT // 10**6} MB of text. Split it.")
         mark = next(filter(data.startswith, _MARKED), b"")
-        if not (encoding := _MARKED.get(mark) or _codec(job.encoding)):
-            raise ZooError(f"Unknown encoding '{job.encoding}'. Give --encoding a name such as cp949 or utf-16.")
-        found = self.declaration.search(data.decode("latin-1")) if self.declaration and not mark else None
-        if found and encoding == "utf-8" and not found[1].lower().startswith(("utf", "ascii", "us-ascii")):
-            encoding = _codec(found[1]) or encoding
-        try:
-            text = data[len(mark) :].decode(encoding)
-        except UnicodeDecodeError as error:
-            text = data[len(mark) :][: error.start].decode(encoding, "replace") + "\0"
-        if "\0" in text:
-            line = _with_lf(text).count("\n", 0, _with_lf(text).index("\0")) + 1
-            raise ZooError(
-                f"Line {line} of {job.name} is not {encoding.upper()} text, or holds a NUL character. "
-                "Name its encoding with --encoding, such as cp949, cp1252 or utf-16-le."
-            )
-        return mark, text
+        encoding = job.encoding
+        if not mark and codec_name(encoding) == "utf-8" and self.declaration:
+            declared = self.declaration.search(data.decode("latin-1"))
+            encoding = (declared and self._declared_codec(declared[1])) or encoding
+        return mark, "".join(decode(BytesIO(data), encoding, job.name))
 
-
-def _codec(name: str) -> str | None:
-    """Python's name for a text encoding, or None if it knows none by this one."""
-    try:
-        b"\0\0\0\0".decode(name)
-    except (LookupError, UnicodeError):
-        return None
-    return codecs.lookup(name).name
+    def _declared_codec(self, label: str) -> str | None:
+        """The codec that a file's own label names. None where UTF-8 serves: the label itself was read as ASCII."""
+        web = webencodings.lookup(label) if self.browser_labels else None
+        codec = (web and codec_name(_IN_BROWSERS.get(web.name, web.codec_info.name))) or codec_name(label)
+        return None if not codec or codec.startswith(("utf", "ascii")) else codec
 
 
 def _with_lf(text: str) -> str:

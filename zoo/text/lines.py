@@ -3,18 +3,23 @@
 import codecs
 import io
 import lzma
+import math
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from zoo.errors import ZooError
+import webencodings
+
+from zoo.errors import ZooError, named
 from zoo.files import compressed
 
 MAX_LINE = 100_000
 """The most characters in a line: far above any paragraph."""
+_BLOCK = 1 << 16
 
 # Python decodes in blocks, so an error would not say which line it is in. Bad bytes become a lone surrogate instead.
 _UNDECODED = "\udfff"
@@ -43,62 +48,93 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 
 
 def read_lines(source: Path | BinaryIO, encoding: str = "utf-8", name: str | None = None) -> Iterator[str]:
-    """Every line, as it arrives, without its line end. Only LF and CRLF end a line. `name` is for messages."""
+    """Every line of a file or a stream, as it arrives, without its line end. `name` is for messages."""
     if isinstance(source, Path):
         with open_bytes(source) as file:
-            yield from read_lines(file, encoding, name or str(source))
-        return
-    name = name or "standard input"
-    for number, line in enumerate(decode_lines(source, encoding, name), 1):
-        if number == 1 and not line.endswith("\n") and "\r" in line.rstrip("\r"):
-            raise ZooError(f"The lines of {name} end with CR alone. Save it with LF or CRLF line ends.")
-        line = line.removesuffix("\n").removesuffix("\r")
-        if len(line) > MAX_LINE:
+            yield from decode_lines(file, encoding, name or str(source), MAX_LINE)
+    else:
+        yield from decode_lines(source, encoding, name or "standard input", MAX_LINE)
+
+
+def decode_lines(file: BinaryIO, encoding: str, name: str, limit: float = math.inf) -> Iterator[str]:
+    """A stream's lines without their ends. One of more than `limit` characters is a `ZooError`."""
+    number, rest = 0, ""
+
+    def checked(line: str) -> str:
+        if len(line := line.removeprefix("\ufeff").removesuffix("\r")) > limit:  # Joined files have a mark each.
             raise ZooError(
-                f"Line {number} of {name} is longer than {MAX_LINE:,} characters. "
+                f"Line {number + 1} of {name} is longer than {limit:,} characters. "
                 "Put each sentence or paragraph on a line of its own."
             )
-        yield line
+        return line
+
+    for block in _cr_as_lf(decode(file, encoding, name)):
+        *lines, tail = block.split("\n")
+        for line in lines:
+            yield checked(rest + line)
+            number, rest = number + 1, ""
+        rest += tail
+        if len(rest) > limit:
+            checked(rest)
+    if rest.removeprefix("\ufeff"):
+        yield checked(rest)
 
 
-def decode_lines(file: BinaryIO, encoding: str, name: str, limit: int = MAX_LINE + 3) -> Iterator[str]:
-    """Decoded lines with their ends. One past `limit` characters comes in parts; -1 sets no limit."""
-    try:
-        text = io.TextIOWrapper(_Borrowed(file), encoding, "zoo.mark", newline="\n")
-    except LookupError as error:
-        raise ZooError(f"Unknown encoding '{encoding}'. Give --encoding a name such as cp949 or utf-16.") from error
-    number = 0
-    while True:
-        number += 1
-        try:
-            line = text.readline(limit).removeprefix("\ufeff")
+def _cr_as_lf(blocks: Iterator[str]) -> Iterator[str]:
+    """A text with LF for each CR, if no LF ends its first line. Where one does, a stray CR must not shift the lines."""
+    head = ""
+    while "\n" not in head and len(head) <= MAX_LINE + 1 and (block := next(blocks, None)) is not None:
+        head += block
+    first_line = head[: MAX_LINE + 2]
+    if "\n" in first_line or "\r" not in first_line:
+        yield from chain([head], blocks)
+    else:
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        yield from map(newlines.decode, chain([head], blocks))
+        yield newlines.decode("", final=True)
+
+
+def decode(file: BinaryIO, encoding: str, name: str) -> Iterator[str]:
+    """A stream's text in blocks, as it arrives. Bytes that are not text are a `ZooError` that names their line."""
+    read, decoder = getattr(file, "read1", file.read), _decoder(encoding)
+    lf, cr, more = 0, 0, True
+    while more:
+        more = bool(data := read(_BLOCK))
+        try:  # The decoder waits for the three bytes of a mark, which a first line such as "a" would not give it.
+            block = decoder.decode(data, final=not more or (len(data) < 3 and data.isascii() and b"\n" in data))
         except UnicodeError:  # UTF-16 and UTF-32 without a byte-order mark.
-            line = _UNDECODED
-        if _UNDECODED in line:
+            block = _UNDECODED
+        text = block.partition(_UNDECODED)[0].partition("\0")[0]
+        lf, cr = lf + text.count("\n"), cr + text.count("\r")
+        yield text
+        if len(text) < len(block):
+            used = decoder.encoding.name if getattr(decoder, "encoding", None) else encoding
             raise ZooError(
-                f"Line {number} of {name} is not {encoding.upper()} text. "
-                "Name its encoding with --encoding, such as cp949, cp1252, utf-16 or utf-16-le."
+                f"Line {(lf or cr) + 1} of {name} is not {used.upper()} text, or holds a NUL character. "
+                f"Name its encoding with {named('encoding')}, such as cp949, cp1252 or utf-16-le."
             )
-        if "\0" in line:
-            raise ZooError(
-                f"Line {number} of {name} holds a NUL character, as UTF-16 does when read as {encoding.upper()}. "
-                "Give --encoding utf-16-le, or remove the character."
-            )
-        if not line:
-            return
-        yield line
 
 
-class _Borrowed(io.BufferedIOBase):
-    """A stream that stays open when the decoder around it is closed."""
+def decode_head(head: bytes, encoding: str) -> str:
+    """The text of a file's first bytes, for telling its format. Bytes that are not text are no error here."""
+    with suppress(UnicodeError):
+        return _decoder(encoding).decode(head)
+    return ""
 
-    name = ""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._read = getattr(file, "read1", file.read)
+def codec_name(label: str) -> str | None:
+    """Python's name for a text encoding, or None if it knows none by this label."""
+    try:
+        b"\0\0\0\0".decode(label)
+    except (LookupError, UnicodeError):
+        return None
+    return codecs.lookup(label).name
 
-    def readable(self) -> bool:
-        return True
 
-    def read1(self, size: int = -1) -> bytes:
-        return self._read(size)
+def _decoder(encoding: str) -> webencodings.IncrementalDecoder:
+    """An incremental decoder for an encoding, which a byte-order mark overrides."""
+    if not (name := codec_name(encoding)):
+        raise ZooError(f"Unknown encoding '{encoding}'. Give {named('encoding')} a name such as cp949 or utf-16.")
+    if name.startswith("utf-32"):  # Its mark begins with UTF-16's.
+        return codecs.getincrementaldecoder(name)("zoo.mark")
+    return webencodings.IncrementalDecoder(webencodings.Encoding(encoding, codecs.lookup(name)), "zoo.mark")

@@ -16,6 +16,7 @@ _DESCRIPTIONS = ("description", "og:title", "og:description", "twitter:title", "
 
 class Html(TextFormat):
     declaration = re.compile(r"""(?is)\A.{0,4096}?<meta\s[^<>]{0,200}?charset\s*=\s*["']?([\w-]+)""")
+    browser_labels = True
 
     def edits(self, text: str, job: Job) -> list[Edit]:
         tokens = scan_html(text)

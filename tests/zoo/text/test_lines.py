@@ -40,8 +40,8 @@ def test_normalizing_twice_changes_nothing_more(text):
 @settings(derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n\ufeff"))),
-    st.sampled_from(["\n", "\r\n"]),
-    st.sampled_from(["utf-8", "utf-16", "utf-32-be"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-16", "utf-32", "utf-32-be"]),
 )
 def test_lines_come_back_as_they_were_written(lines, end, encoding):
     assert lines_of("".join(line + end for line in lines).encode(encoding), encoding) == lines
@@ -63,23 +63,35 @@ def test_compressed_files_are_read_and_cut_ones_are_refused(tmp_path, suffix, mo
             list(read_lines(path))
 
 
-@pytest.mark.parametrize("content", [b"one\rtwo\r", b"one\rtwo", b"a line\r" * MAX_LINE], ids=["ended", "open", "long"])
-def test_a_file_whose_line_ends_are_cr_says_so(content):
-    with pytest.raises(ZooError, match="CR alone"):
-        lines_of(content)
+@pytest.mark.parametrize("lines", [["one", "two"], ["one", "", "two", ""], ["a line"] * MAX_LINE], ids=len)
+def test_a_bare_cr_ends_lines_where_no_lf_does(lines):
+    assert lines_of("".join(line + "\r" for line in lines).encode()) == lines
+    assert lines_of("\r".join([*lines, "last"]).encode()) == [*lines, "last"]
 
 
-def test_bytes_that_do_not_decode_give_the_file_the_line_and_the_flag(tmp_path):
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r\r\n", b"\r"])
+def test_an_error_names_its_line_whatever_the_line_ends(end):
+    with pytest.raises(ZooError, match="Line 3 "):
+        lines_of(end.join([b"one", b"two", b"caf\xe9", b"four"]))
+
+
+@pytest.mark.parametrize("written", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("read", ["utf-8", "cp949"])
+def test_a_byte_order_mark_names_the_encoding(written, read):
+    assert lines_of(f"\ufeff{CLEAN}".encode(written), read) == LINES
+
+
+def test_bytes_that_do_not_decode_give_the_file_the_line_and_the_option(tmp_path):
     path = tmp_path / "old.ko"
     path.write_bytes(b"plain\n" * 5000 + "안녕\n".encode("cp949"))
-    with pytest.raises(ZooError, match=r"Line 5001 of .*old\.ko .*--encoding"):
+    with pytest.raises(ZooError, match=r"Line 5001 of .*old\.ko .*`encoding`"):
         list(read_lines(path))
     assert list(read_lines(path, "cp949"))[-1] == "안녕"
 
 
-@pytest.mark.parametrize(("written", "read"), [("utf-16", "utf-8"), ("utf-16-le", "utf-8"), ("utf-16-le", "utf-16")])
+@pytest.mark.parametrize(("written", "read"), [("utf-16-le", "utf-8"), ("utf-16-le", "utf-16")])
 def test_utf16_is_never_misread(written, read):
-    with pytest.raises(ZooError, match=r"Line 1 .*--encoding"):
+    with pytest.raises(ZooError, match=r"Line 1 .*`encoding`"):
         lines_of("plain text\n".encode(written), read)
 
 
@@ -111,7 +123,7 @@ def test_an_open_pipe_gives_each_line_as_it_arrives_and_stays_open():
     reading, writing = os.pipe()
     with os.fdopen(reading, "rb") as source, os.fdopen(writing, "wb", buffering=0) as sink:
         lines = read_lines(source)
-        for line in LINES:
+        for line in ["a", *LINES]:
             sink.write(f"{line}\n".encode())
             assert next(lines) == line
         lines.close()

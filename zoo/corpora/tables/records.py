@@ -62,7 +62,7 @@ def keyed(records: Callable[[], Iterator[Record]]) -> list[Sheet]:
 def _values(path: Path, encoding: str, lines: bool) -> Iterator[Any]:
     """The file's one value, or one from each line. Hugging Face writes JSON Lines under the name `.json` too."""
     with open_bytes(path) as file:
-        texts = read_lines(file, encoding, str(path)) if lines else decode_lines(file, encoding, str(path), -1)
+        texts = read_lines(file, encoding, str(path)) if lines else decode_lines(file, encoding, str(path))
         for number, text in enumerate(texts, 1):
             if not text.strip():
                 continue
@@ -72,7 +72,7 @@ def _values(path: Path, encoding: str, lines: bool) -> Iterator[Any]:
                 except json.JSONDecodeError:
                     if lines:
                         raise
-                    yield _DECODER.decode(text + "".join(texts))
+                    yield _DECODER.decode("\n".join([text, *texts]))
             except json.JSONDecodeError as error:
                 where = f"Line {number if lines else number + error.lineno - 1} of {path}"
                 mend = "Put one whole record on each line" if lines else "Mend it there"
