@@ -1,7 +1,6 @@
 """`zoo score`."""
 
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -18,9 +17,6 @@ if TYPE_CHECKING:
     from zoo.evaluation.files import Text
 
 log = logging.getLogger(__name__)
-
-# Thai, Lao, Tibetan, Myanmar, Khmer, kana, Han and Hangul.
-_NEEDS_TOKENIZER = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
 
 
 @click.command(cls=flags.PluginCommand, kinds=("metric",))
@@ -105,8 +101,10 @@ def _without_source(system: "Text", given: Sequence["Text"]) -> tuple[list[str],
 
 def _warn_of_unspaced_text(lines: Sequence[str], lang: str | None) -> None:
     """Warn if the text's script needs a tokenizer that `--lang` does not bring."""
+    from zoo.text.units import UNSPACED_OR_HANGUL
+
     sample = "".join(lines[:100])
-    if len(_NEEDS_TOKENIZER.findall(sample)) > len(sample) / 3:
+    if len(UNSPACED_OR_HANGUL.findall(sample)) > len(sample) / 3:
         if not languages.unspaced(lang) and languages.primary(lang) != "ko":
             log.warning(
                 "Spaces do not part the words of this text. "

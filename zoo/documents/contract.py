@@ -75,7 +75,7 @@ class Format(ABC):
         """The file with each of its passages replaced by `job.translate(passage, line)`."""
 
     def bitexts(self, data: bytes, job: Job) -> Sequence[Bitext] | None:
-        """The translations in a file that holds two languages, to train or score on. None in a format that holds one."""
+        """The translations in a file that holds two languages, as a corpus. None in a format that holds one."""
         return None
 
 

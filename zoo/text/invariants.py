@@ -6,9 +6,10 @@ import unicodedata
 from zoo.text.spans import kept_texts
 
 _WHOLE = r"\d{1,3}(?:(?P<mark>[.,'’\s])\d{3}(?:(?P=mark)\d{3})*|(?:,\d\d)+,\d{3})(?!\d)|\d+"  # India writes 1,00,000.
-_NUMBER = re.compile(
+NUMBER = re.compile(
     rf"(?P<date>\d+(?:\.\d\d?){{2,}}(?!\d)|\d\d?\.\d\d?\.\d+)|(?P<whole>{_WHOLE})(?:[.,:](?P<part>\d+))?"
 )
+"""A number in digits, in any language's notation: a dotted date, or a whole number and its decimals or minutes."""
 
 
 def invariants(line: str) -> list[str]:
@@ -26,13 +27,13 @@ def numbers(text: str) -> list[str]:
     A date gives each of its parts, since languages order them differently.
     """
     found = []
-    for match in _NUMBER.finditer(text):
+    for match in NUMBER.finditer(text):
         wholes = match["date"].split(".") if match["date"] else [match["whole"]]
-        part = f".{_digits(match['part'])}" if match["part"] else ""
-        found += [(_digits(whole).lstrip("0") or "0") + part for whole in wholes]
+        part = f".{ascii_digits(match['part'])}" if match["part"] else ""
+        found += [(ascii_digits(whole).lstrip("0") or "0") + part for whole in wholes]
     return found
 
 
-def _digits(text: str) -> str:
+def ascii_digits(text: str) -> str:
     """The digits of a text, of any script, in ASCII."""
     return "".join(str(unicodedata.decimal(character, "")) for character in text)

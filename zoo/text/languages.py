@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from zoo.errors import ZooError, named
 
-_UNSPACED = dict.fromkeys(["Hans", "Hant", "Hani", "Jpan", "Hira", "Kana", "Bopo"], "")
-_UNSPACED |= dict.fromkeys(["Thai", "Laoo", "Khmr", "Mymr", "Tibt"], " ")
+_SENTENCE_GAPS = dict.fromkeys(["Hans", "Hant", "Hani", "Jpan", "Hira", "Kana", "Bopo"], "")
+_SENTENCE_GAPS |= dict.fromkeys(["Thai", "Laoo", "Khmr", "Mymr", "Tibt"], " ")
 """The scripts that put no spaces between words, and what each puts between sentences."""
-UNSPACED_SCRIPTS = tuple(script for script in _UNSPACED if script not in ("Hans", "Hant", "Jpan"))
+UNSPACED_SCRIPTS = tuple(script for script in _SENTENCE_GAPS if script not in ("Hans", "Hant", "Jpan"))
 """Those of them that Unicode gives to characters. The other three are variants and mixtures of these."""
 
 # What OPUS-MT, NLLB and people say, where the CLDR does not know it or tells apart what they do not.
@@ -171,12 +171,12 @@ def script(tag: str | None) -> str:
 
 def unspaced(tag: str | None) -> bool:
     """Whether a language is written without spaces between its words, as Chinese, Japanese and Thai are."""
-    return script(tag) in _UNSPACED
+    return script(tag) in _SENTENCE_GAPS
 
 
 def sentence_gap(tag: str | None) -> str:
     """What stands between two sentences of a language: a space, or nothing in Chinese and Japanese."""
-    return _UNSPACED.get(script(tag), " ")
+    return _SENTENCE_GAPS.get(script(tag), " ")
 
 
 def _differ(first: str, second: str) -> bool:

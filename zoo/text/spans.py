@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from zoo.errors import ZooError
 
+TAG = re.compile(r"<(?P<slash>/?)(?P<name>[A-Za-z][\w:.-]*|[0-9]+)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>")
+"""A tag in text that need not be XML or HTML: <b>, </a>, <x id="1"/>, or react-i18next's <0>. It has a `name`, and a
+`slash` if it closes."""
+
 _PICTURE = "\U0001f000-\U0001faff\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff"
 _JOINER = "\u200d\ufe0f\u20e3\U000e0020-\U000e007f"
 _FORMAT = r"[-+#0']{0,4}(?:[1-9]\d*|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLqjzt])?"
@@ -27,7 +31,7 @@ _KINDS = {
     # After a digit, % is a percentage, as in the German 10%ig.
     "unnumbered": rf"(?<!\d)%{_FORMAT}(?:[diouxXeEfFgGcsr@]|[A-Za-z](?![A-Za-z]))|\{{(?:[:!][^{{}}]{{0,99}})?\}}",
     "numbered": r"(?<!\d)%[1-9](?!\d)",
-    "tag": r"</?[A-Za-z][\w:.-]{0,99}(?:\s+[\w:.-]+=[^<>]{0,2000})?\s?/?>",
+    "tag": TAG.pattern,
     "emoji": rf"(?:[{_PICTURE}]|[^\w\s](?=\ufe0f)|\d(?=\ufe0f?\u20e3))[{_PICTURE}{_JOINER}]*",
     "escape": r"\\[nrt]",
     "count": "#",

@@ -17,6 +17,8 @@ WORD = regex.compile(rf"(?V1)[[\p{{L}}\p{{N}}\p{{M}}_]--[{_UNSPACED}{_HANGUL}]]+
 """A word or a number, a punctuation mark, or one character of a script without spaces. API를 is two words."""
 UNSPACED = regex.compile(f"[{_UNSPACED}]")
 """A character of a script that puts no spaces between words."""
+UNSPACED_OR_HANGUL = regex.compile(f"[{_UNSPACED}{_HANGUL}]")
+"""A character that may start a word with no space before it, as a Korean particle does too."""
 _ASCII_WORD = re.compile(r"\w+|\S", re.ASCII)  # The same as WORD, several times as fast.
 _CLUSTER = regex.compile(r"[\s\x1c-\x1f]+|.[\p{M}\u1160-\u11ff]*")  # White space, or what NFC may make one character.
 _ALIKE = str.maketrans("’\u2010\u2011İ", "'--i")  # casefold would keep the dot of Turkish's İ as a mark of its own.

@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+import regex
+
 from zoo.results import Notice
 from zoo.text import units
+from zoo.text.invariants import NUMBER, ascii_digits
 
 _DIGIT = re.compile(r"\d")
-_NUMBER = re.compile(r"\d+(?:[.,'’:]\d+|\s\d{3}(?!\d))*")
 _MYRIADS = re.compile(r"\d ?(?:[만억조천백万萬億亿千百]|[mb]ill|thousand|lakh|crore)")  # 30,000 is 3만.
 _SPELLED = 12  # A number up to this may be written as a word, and be a month's name.
 _PHRASE, _LONGEST_WORD = 14, 30  # In characters.
 _REPEAT = re.compile(rf"(.{{2,{_PHRASE}}}?)\1{{2,}}|(.{{{_PHRASE},100}}?)\2+")
 _LETTERS = re.compile(r"[^\W\d_]+")
-_DENSE = re.compile("[\u3040-\u9fff가-힣]")  # One such character says as much as two or three letters.
+_DENSE = regex.compile(r"[\p{Hani}\p{Hira}\p{Kana}ー가-힣]")  # Each says as much as two or three letters.
 _LANGUAGE_TAG = re.compile(r"<2[A-Za-z]{2,3}(?:[_-]\w+)?>|>>[A-Za-z]{2,3}(?:[_-]\w+)?<<")
 _SLACK = 12  # Characters by which lengths may differ, whatever their ratio.
 
@@ -22,7 +24,7 @@ _SLACK = 12  # Characters by which lengths may differ, whatever their ratio.
 def of_source(text: str) -> Iterator[Notice]:
     """The warnings about a line before it is translated."""
     if "<" in text and (tag := _LANGUAGE_TAG.search(text)):
-        yield Notice("language-tag", f"{tag[0]} is read as text, and chooses no language. Use --to.")
+        yield Notice("language-tag", f"{tag[0]} is read as text, and does not choose the target language.")
 
 
 def of_pair(source: str, translation: str, translates: bool = True) -> Iterator[Notice]:
@@ -43,7 +45,7 @@ def of_pair(source: str, translation: str, translates: bool = True) -> Iterator[
 
 
 def _changed_number(source: str, translation: str) -> str | None:
-    given, written = _NUMBER.findall(source), _NUMBER.findall(translation)
+    given, written = ([number[0] for number in NUMBER.finditer(text)] for text in (source, translation))
     if given == written:
         return None
     rounded = bool(_MYRIADS.search(source) or _MYRIADS.search(translation))
@@ -61,14 +63,14 @@ def _absent(numbers: list[str], others: list[str], rounded: bool) -> list[str]:
     """The `numbers` that the `others` hold in no language's notation: 1,000.5 is 1 000,5, and 3.10. is 10/3."""
 
     def forms(number: str) -> tuple[str, set[str]]:
-        groups = ["".join(str(int(digit)) for digit in group) for group in re.split(r"\D", number)]
+        groups = [ascii_digits(group) for group in re.split(r"\D", number)]
         trim = str.strip if rounded else str.lstrip
         return trim("".join(groups), "0"), {trim(group, "0") for group in groups}
 
     known = [forms(number) for number in others]
-    wholes, groups = {whole for whole, _ in known}, {group for _, own in known for group in own}
-    found = ((number, *forms(number)) for number in numbers)
-    return [number for number, whole, own in found if whole not in wholes and not own - {""} <= groups]
+    wholes, groups = {whole for whole, _ in known}, {""}.union(*(parts for _, parts in known))
+    checked = ((number, *forms(number)) for number in numbers)
+    return [number for number, whole, parts in checked if whole not in wholes and not parts <= groups]
 
 
 def _may_be_spelled(number: str) -> bool:

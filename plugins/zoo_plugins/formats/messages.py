@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable
 
 from zoo.documents import SPACE, STOP, WORD, Job
-from zoo.documents.markup import Token, pair, passage_of
+from zoo.documents.markup import TAG, Token, pair, passage_of
 from zoo_plugins.formats.breaks import with_stops
 
 _SYNTAX = re.compile(
-    r"""(?P<tag><(?P<slash>/?)(?P<name>[A-Za-z0-9][\w:.-]*)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>)
+    TAG.pattern
+    + r"""
     | (?P<entity>&(?:\w+|\#\d{1,7}|\#[xX][0-9a-fA-F]{1,6});)
     | (?P<link>\$t\([^()]{1,200}\) | (?<!\w)@(?:\.\w+)?:[\w.]*\w | \$\w+\$)  # The name of another message.
     | (?P<bar>[ ]\|[ ])  # It parts a title from a site's name, and one plural form from the next.

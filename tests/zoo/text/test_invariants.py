@@ -22,3 +22,8 @@ def test_digits_inside_a_span_are_no_number_of_their_own():
         *('<g id="1">', "</g>", "{0}", "https://example.org/7"),
         *("12", "345"),
     ]
+
+
+def test_numbered_tags_are_tags_and_a_comparison_is_none():
+    assert invariants("Read <0>this</0><1/>") == ["<0>", "</0>", "<1/>"]
+    assert invariants("<2de> if x <3 or y> 4") == ["2", "3", "4"]

@@ -1,7 +1,6 @@
 """TMX translation memories, whose units become rows with a column for each language."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from zoo.corpora.tables.records import Record, keyed
 from zoo.corpora.tables.table import Sheet
 from zoo.errors import ZooError
 from zoo.text.lines import normalize, open_bytes
+from zoo.text.units import UNSPACED_OR_HANGUL
 
 _CODES = ("bpt", "ept", "it", "ph", "ut")
 """The elements that hold the original document's markup, not its words."""
@@ -70,8 +70,8 @@ def _parts(element: Any) -> Iterator[str]:
 def _gap(place: re.Match[str]) -> str:
     """A space where a placeholder is all that keeps two words apart, and otherwise nothing.
 
-    Wide scripts get none: Chinese has no spaces, and a Korean particle follows its placeholder directly.
+    Scripts without spaces get none, nor does Hangul: a Korean particle follows its placeholder directly.
     """
     before, after = place.string[: place.start()][-1:], place.string[place.end() :][:1]
     apart = after.isalnum() and (before.isalnum() or before in tuple(".,;:!?"))
-    return " " if apart and unicodedata.east_asian_width(after) != "W" else ""
+    return " " if apart and not UNSPACED_OR_HANGUL.match(after) else ""

@@ -7,11 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from zoo.text.tokenizers.tokenizer import Tokenizer
+from zoo.text.units import UNSPACED
 from zoo.training.data.store import Ragged
 
 DROPPED, MOVED = 0.2, 2
-# A word starts at a space. Thai, Lao, Burmese, Khmer, Japanese and Chinese have none, so there each piece is a word.
-_WORD_START = re.compile("[\u2581\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 class Noise:
@@ -54,7 +53,8 @@ class Noise:
 
     @cached_property
     def _opens_word(self) -> np.ndarray:
-        return np.array([bool(_WORD_START.match(piece)) for piece in self._tokenizer.pieces])
+        """Whether each piece starts a word: with a space or, in a script that has none, always."""
+        return np.array([piece[:1] == "\u2581" or bool(UNSPACED.match(piece)) for piece in self._tokenizer.pieces])
 
     @cached_property
     def _halves(self) -> np.ndarray:

@@ -7,10 +7,12 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
+import regex
+
 from zoo.documents import Edge, Mark, Passage
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Kana and Han, which may be cut between any two characters.
-_CUT = re.compile(rf"(?<=\s)(?=[^\s?!:;»])|(?<=[{_UNSPACED}、。，！？])(?=[{_UNSPACED}])")
+_HAN_OR_KANA = r"\p{Hani}\p{Hira}\p{Kana}ー・"  # Unlike Thai, these may be cut between any two characters.
+_CUT = regex.compile(rf"(?<=\s)(?=[^\s?!:;»])|(?<=[{_HAN_OR_KANA}、。，！？])(?=[{_HAN_OR_KANA}])")
 _PAUSES = tuple(",.;:!?…、。，！？")
 
 
