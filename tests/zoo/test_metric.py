@@ -3,7 +3,7 @@ import sacrebleu
 
 from zoo import ZooError
 from zoo.evaluation.metrics import load_metrics
-from zoo.metric import Metric, Score, SummedMetric
+from zoo.metric import Metric, Score, SummedMetric, checked_lines, corpus_score, line_statistics
 
 HYPOTHESES = ["the cat sat on the mat", "hello"]
 FIRST = ["the cat sat on the mat", "hello there my good old friend of mine"]
@@ -46,24 +46,31 @@ def metrics():
 @pytest.mark.parametrize("blank", ["", " \t", None])
 def test_a_blank_among_several_references_is_a_missing_one(metrics, blank):
     for name, metric in metrics.items():
-        alone = metric.score(HYPOTHESES, [FIRST]).score
-        assert metric.score(HYPOTHESES, [FIRST, [FIRST[0], blank]]).score == pytest.approx(alone), name
-        assert metric.score(HYPOTHESES, [[blank, FIRST[1]], [FIRST[0], blank]]).score == pytest.approx(alone), name
-    assert metrics["bleu"].score(HYPOTHESES, [FIRST, [FIRST[0], blank]]).score == pytest.approx(36.79, abs=0.005)
+        alone = corpus_score(metric, HYPOTHESES, [FIRST]).score
+        assert corpus_score(metric, HYPOTHESES, [FIRST, [FIRST[0], blank]]).score == pytest.approx(alone), name
+        assert corpus_score(metric, HYPOTHESES, [[blank, FIRST[1]], [FIRST[0], blank]]).score == pytest.approx(alone), (
+            name
+        )
+    assert corpus_score(metrics["bleu"], HYPOTHESES, [FIRST, [FIRST[0], blank]]).score == pytest.approx(
+        36.79, abs=0.005
+    )
 
 
 def test_missing_references_give_sacrebleus_score_and_signature(metrics):
     references = [FIRST, ["a cat sat", ""], ["the cat is on the mat", "hello you"]]
     for name, peer in {"bleu": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF(), "ter": sacrebleu.TER()}.items():
         expected = peer.corpus_score(HYPOTHESES, [[line or None for line in text] for text in references]).score
-        assert metrics[name].score(HYPOTHESES, references) == Score(pytest.approx(expected), str(peer.get_signature()))
+        assert corpus_score(metrics[name], HYPOTHESES, references) == Score(
+            pytest.approx(expected), str(peer.get_signature())
+        )
 
 
 def test_a_line_that_is_blank_on_both_sides_counts_for_nothing(metrics):
     for name, metric in metrics.items():
-        spaced = metric.score([HYPOTHESES[0], "", HYPOTHESES[1]], [[FIRST[0], " ", FIRST[1]]])
-        assert spaced == metric.score(HYPOTHESES, [FIRST]), name
-    assert metrics["mean"].statistics(["a", "", "b"], [["xx", "", "y"]]) == [[2, 1], [0, 0], [1, 1]]
+        spaced = corpus_score(metric, [HYPOTHESES[0], "", HYPOTHESES[1]], [[FIRST[0], " ", FIRST[1]]])
+        assert spaced == corpus_score(metric, HYPOTHESES, [FIRST]), name
+    lines = checked_lines(metrics["mean"], ["a", "", "b"], [["xx", "", "y"]], None)
+    assert line_statistics(metrics["mean"], lines) == [[2, 1], [0, 0], [1, 1]]
 
 
 @pytest.mark.parametrize(
@@ -82,37 +89,29 @@ def test_a_line_that_is_blank_on_both_sides_counts_for_nothing(metrics):
     ],
 )
 def test_texts_of_the_wrong_shape_are_refused(metrics, hypotheses, references, message):
-    summed = [metric.statistics for metric in metrics.values() if isinstance(metric, SummedMetric)]
-    for method in [*(metric.score for metric in metrics.values()), *summed]:
+    for metric in metrics.values():
         with pytest.raises(ZooError, match=message):
-            method(hypotheses, references)
+            corpus_score(metric, hypotheses, references)
+    with pytest.raises(ZooError, match=message):
+        metrics["mean"].score(hypotheses, references)
 
 
-def test_a_metric_is_called_as_its_author_wrote_it():
-    class Mixin:
-        @staticmethod
-        def score(hypotheses, references, scale=1):
-            return Score(scale * len(hypotheses), "count")
-
-    class Count(Mixin, Metric):
-        pass
-
-    class Words(Shortest):
+def test_a_summed_metric_may_score_a_whole_text_in_its_own_way():
+    class Count(MeanLength):
         def score(self, hypotheses, references):
-            return super().score(hypotheses, [[line.split() for line in text] for text in references])
+            return Score(len(hypotheses), "count")
 
-    assert Count(None, None).score(["a", ""], [["b", ""]], scale=3).score == 3
-    assert Words(None, None).score(iter(HYPOTHESES), zip(*[[line] for line in FIRST], strict=True)).score == 7
-    assert Shortest(None, None).score(wanted=[["abc"], [""]], written=["a"]).score == 3
+    assert corpus_score(Count(None, None), ["a", ""], [["b", ""]]).score == 1
 
 
 def test_a_metric_that_asks_for_the_source_gets_the_lines_that_go_with_its_hypotheses():
     metric = Copied(None, None)
     assert (
-        metric.score(["a", "", "b", "c"], [["x", "", "y", "z"], ["", "", "y", ""]], ["a", "", "b", "d"]).score == 2 / 3
+        corpus_score(metric, ["a", "", "b", "c"], [["x", "", "y", "z"], ["", "", "y", ""]], ["a", "", "b", "d"]).score
+        == 2 / 3
     )
-    assert metric.score(["a", "b"], [], sources=["a", "c"]).score == 1 / 2
+    assert corpus_score(metric, ["a", "b"], [], sources=["a", "c"]).score == 1 / 2
     with pytest.raises(ZooError, match="needs the source"):
-        metric.score(["a"], [["a"]])
+        corpus_score(metric, ["a"], [["a"]])
     with pytest.raises(ZooError, match="1 hypotheses and 2 sources"):
-        metric.score(["a"], [], ["a", "b"])
+        corpus_score(metric, ["a"], [], ["a", "b"])

@@ -42,7 +42,7 @@ def score(
     from zoo.evaluation.files import File
     from zoo.evaluation.texts import Texts, references_in
 
-    judges = load_metrics(metrics, lang, metric_options)
+    loaded = load_metrics(metrics, lang, metric_options)
     if [hyp, *refs, src].count("-") > 1:
         raise ZooError("Standard input can stand for only one file. Name the others.")
     files = {
@@ -51,7 +51,7 @@ def score(
     }
     whole_sets = (file for file in files.values() if file.holds("src") and file.holds("ref"))  # WMT's XML.
     origin = files[src] if src else next(whole_sets, None)
-    _require(judges, source=bool(origin), reference=bool(refs))
+    _require(loaded, source=bool(origin), reference=bool(refs))
     system, *others = files[hyp].texts("hyp")
     if others:
         names = ", ".join(repr(text.author) for text in (system, *others[:2])) + ", …" * bool(others[2:])
@@ -64,17 +64,17 @@ def score(
         hypotheses, references, sources = texts.beside(system), texts.references, texts.sources
     else:
         hypotheses, references = _without_source(system, given)
-    if "tokenize" not in metric_options and any(judge.needs_reference for judge in judges.values()):
+    if "tokenize" not in metric_options and any(metric.needs_reference for metric in loaded.values()):
         _warn_of_unspaced_text(references[0], lang)
-    print_scores(score_all(judges, hypotheses, references, sources), as_json)
+    print_scores(score_all(loaded, hypotheses, references, sources), as_json)
 
 
-def _require(judges: Mapping[str, Metric], source: bool, reference: bool) -> None:
+def _require(metrics: Mapping[str, Metric], source: bool, reference: bool) -> None:
     """Refuse a metric that needs a text which was not given."""
-    for name, judge in judges.items():
-        if judge.needs_source and not source:
+    for name, metric in metrics.items():
+        if metric.needs_source and not source:
             raise ZooError(f"{name} needs the text that was translated. Give it with --src FILE.")
-        if judge.needs_reference and not reference:
+        if metric.needs_reference and not reference:
             raise ZooError(f"{name} needs a reference translation. Give one with --ref FILE.")
 
 
@@ -91,7 +91,7 @@ def _without_source(system: "Text", given: Sequence["Text"]) -> tuple[list[str],
     require_segments(system, frame.ids, frame.name)
     hypotheses, *references = (line_up(text, frame) for text in (system, *given))
     rows = enumerate(zip(hypotheses, *references, strict=True), 1)
-    if given and (bare := [number for number, (line, *own) in rows if line and not any(own)]):
+    if given and (bare := [number for number, (line, *refs) in rows if line and not any(refs)]):
         log.warning(
             f"{len(bare):,} of the lines of {system.name} have no reference, first line {bare[0]}, and count as wrong. "
             "To leave out rows with only one side, give --src."

@@ -47,7 +47,7 @@ def render(data: dict[str, Any]) -> bytes:
 def _identify(data: dict[str, Any]) -> None:
     """Give each system a colour, and add the digests under which a browser keeps blind votes (see `votes.js`)."""
     data["key"], copies = _digest(json.dumps(data["sources"])), Counter[str]()
-    for place, system in sorted(enumerate(data["systems"]), key=lambda each: each[1]["name"]):
+    for place, system in sorted(enumerate(data["systems"]), key=lambda item: item[1]["name"]):
         digest = _digest(json.dumps(system["lines"]))[:10]
         copies[digest] += 1
         system["id"] = f"{digest}{copies[digest]}"
@@ -60,9 +60,9 @@ def _columns(data: dict[str, Any]) -> list[dict[str, Any]]:
     perplexity: dict[str, Any] = {"name": "perplexity", "label": "Perplexity", "lower": True}
     for metric in [*data["metrics"], perplexity]:
         name = metric["name"]
-        if found := [system["scores"][name] for system in data["systems"] if name in system["scores"]]:
-            scores = {each["score"] for each in found} - {None}
-            ranked = len(scores) > 1 and (name != "perplexity" or len({each["signature"] for each in found}) == 1)
+        if cells := [system["scores"][name] for system in data["systems"] if name in system["scores"]]:
+            scores = {cell["score"] for cell in cells} - {None}
+            ranked = len(scores) > 1 and (name != "perplexity" or len({cell["signature"] for cell in cells}) == 1)
             columns.append(
                 {"name": name, "label": metric["label"] + " ↓" * metric["lower"]}
                 | {"best": (min if metric["lower"] else max)(scores) if ranked else None}

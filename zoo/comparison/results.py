@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.comparison.systems import System, printable
-from zoo.errors import ZooError
+from zoo.errors import Message, ZooError
 from zoo.evaluation import scores
 from zoo.evaluation.significance import FEWEST_LINES, RESAMPLES
 from zoo.evaluation.texts import Texts
@@ -23,14 +23,15 @@ class Results:
     def __init__(self, texts: Texts, systems: Sequence[System], metrics: Mapping[str, Metric], optional: bool) -> None:
         """Score the systems, baseline first. If the metrics are `optional`, one that refuses the text is left out."""
         self.texts, self.systems, self.lengths = texts, systems, scores.Lengths.of(texts)
-        self.verdicts: dict[str, scores.Verdict] = {}
+        self.by_metric: dict[str, scores.MetricScores] = {}
+        outputs = [system.lines for system in systems]
         for name, metric in metrics.items():
             try:
-                self.verdicts[name] = scores.judge(metric, [each.lines for each in systems], texts, self.lengths)
+                self.by_metric[name] = scores.score_systems(metric, outputs, texts, self.lengths)
             except ZooError as error:
                 if not optional:
                     raise
-                log.warning(f"Leaving out {name}. {error}")
+                log.warning(Message(f"Leaving out {name}. {error.text}"))
 
     def summary(self) -> dict[str, Any]:
         """The test set and each system's scores, size and speed, as `zoo compare --json` prints them."""
@@ -41,16 +42,16 @@ class Results:
             "systems": [self._system(number, system) for number, system in enumerate(self.systems)],
             "tests": [
                 {"metric": name, "better": self.systems[better].name, "worse": self.systems[worse].name}
-                | {"p": verdict.chances[better, worse]}
-                for name, verdict in self.verdicts.items()
-                if verdict.chances
-                for better, worse in combinations(verdict.ranking(), 2)
+                | {"p": scored.p_values[better, worse]}
+                for name, scored in self.by_metric.items()
+                if scored.p_values
+                for better, worse in combinations(scored.ranking(), 2)
             ],
         }
 
     def _system(self, number: int, system: System) -> dict[str, Any]:
         model = system.model
-        scores = {name: verdict.estimates[number] for name, verdict in self.verdicts.items()}
+        scores = {name: scored.estimates[number] for name, scored in self.by_metric.items()}
         scores |= {"perplexity": model.perplexity} if model and model.perplexity else {}
         return {
             "name": system.name,
@@ -76,7 +77,7 @@ class Results:
         return notes + [f"Speed is of one run on {model.runtime}." for model in models[:1]]
 
     def signatures(self) -> list[tuple[str, str]]:
-        rows = [(name, each.signature) for name, verdict in self.verdicts.items() for each in verdict.estimates]
+        rows = [(name, one.signature) for name, scored in self.by_metric.items() for one in scored.estimates]
         models = [system.model for system in self.systems if system.model]
         return list(dict.fromkeys(rows + [("perplexity", m.perplexity.signature) for m in models if m.perplexity]))
 
@@ -96,9 +97,9 @@ class Results:
             "numbers": [place + 1 for place in texts.kept],
             "references": texts.references,
             "metrics": [
-                {"name": name, "label": _LABELS.get(name, name.upper()), "lower": verdict.lower_is_better}
-                | {"byLength": verdict.by_length}
-                for name, verdict in self.verdicts.items()
+                {"name": name, "label": _LABELS.get(name, name.upper()), "lower": scored.lower_is_better}
+                | {"byLength": scored.by_length}
+                for name, scored in self.by_metric.items()
             ],
             "lengths": {
                 "unit": self.lengths.unit,

@@ -16,11 +16,12 @@ _ABSENT = "     -"
 
 
 def table(results: Results, width: int) -> str:
+    """The scores, notes and signatures as text for a terminal of `width` columns."""
     summary = results.summary()
     systems = summary["systems"]
     rows = [["", *(system["name"] for system in systems)]]
     for name in dict.fromkeys(name for system in systems for name in system["scores"]):
-        lower = name not in results.verdicts or results.verdicts[name].lower_is_better
+        lower = name not in results.by_metric or results.by_metric[name].lower_is_better
         rows.append([name + " ↓" * lower, *(_score(system["scores"].get(name)) for system in systems)])
     for key, (label, show) in _FACTS.items():
         if any(system[key] for system in systems):
@@ -29,7 +30,7 @@ def table(results: Results, width: int) -> str:
     labels, *columns = (_padded(column) for column in zip(*rows, strict=True))
     blocks = [[labels]]
     for column in columns:
-        if len(blocks[-1]) > 1 and sum(cell_len(each[0]) for each in (*blocks[-1], column)) - 3 > width:
+        if len(blocks[-1]) > 1 and sum(cell_len(cells[0]) for cells in (*blocks[-1], column)) - 3 > width:
             blocks.append([labels])
         blocks[-1].append(column)
     parts = ["\n".join("".join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks]
@@ -44,17 +45,19 @@ def _score(score: dict[str, Any] | None) -> str:
         return _ABSENT
     text = f"{score['score']:6.2f}"
     text += "" if score["margin"] is None else f" ±{score['margin']:<5.2f}"
-    return text + ("" if score["p"] is None else f" {_chance(score['p'])}")
+    return text + ("" if score["p"] is None else f" {_p_value(score['p'])}")
 
 
-def _chance(p: float) -> str:
+def _p_value(p: float) -> str:
     return f"p={p:.3f}{'*' * (p < LEVEL)}"
 
 
 def _leaders(tests: list[dict[str, Any]]) -> str:
     """A line for each metric that tests its best system against its second best."""
     first = {test["metric"]: test for test in reversed(tests)}
-    lines = [f"  {name}: {own['better']} against {own['worse']}, {_chance(own['p'])}" for name, own in first.items()]
+    lines = [
+        f"  {name}: {test['better']} against {test['worse']}, {_p_value(test['p'])}" for name, test in first.items()
+    ]
     return "\n".join(["The best against the second:", *reversed(lines)])
 
 

@@ -63,9 +63,9 @@ class AlignedFiles(Corpus):
         """The one file in a language. None, or several, is a `ZooError`."""
         files = [file for ending in languages.matches(language, self.files, strict=True) for file in self.files[ending]]
         if not files:
-            found = ", ".join(file.name for files in self.files.values() for file in files)
+            present = ", ".join(file.name for files in self.files.values() for file in files)
             missing = f"{self.name.removesuffix('.')}.{language}"
-            raise ZooError(f"There is no file {missing}, only {found}. Check the language, or rename the files.")
+            raise ZooError(f"There is no file {missing}, only {present}. Check the language, or rename the files.")
         if len(files) > 1 and files[1].name not in (files[0].name + ending for ending in (".gz", ".bz2", ".xz")):
             raise ZooError(f"Both {files[0]} and {files[1]} could be the '{language}' side. Move one away.")
         return files[0]  # An unpacked file goes before its own archive.

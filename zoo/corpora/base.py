@@ -46,11 +46,11 @@ class Corpus(ABC):
 
     name: str
     synthetic = False
-    """Whether a program wrote its sources, which makes it no measure of a model."""
+    """Whether a program wrote its sources. Validation pairs are taken from real corpora where there are any."""
 
     @abstractmethod
     def serves(self, pair: Pair) -> bool:
-        """Whether it has both sides of the pair."""
+        """Whether the corpus has both sides of the pair."""
 
     def names_languages(self, pair: Pair) -> bool:
         """False where the sides are only a first and a second column, which would pass for any pair."""

@@ -6,13 +6,13 @@ from pathlib import Path
 from zoo.corpora.base import Corpus, Pair
 from zoo.documents import Bitext
 from zoo.documents.document import Document, format_of
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.text import languages
 from zoo.text.lines import normalize
 
 
 class BilingualDocument(Corpus):
-    """It serves either direction. A side whose language it does not name passes for any."""
+    """A bilingual document as a corpus, in either direction. A side with no named language passes for any."""
 
     def __init__(self, name: str, bitexts: Sequence[Bitext]) -> None:
         self.name, self._bitexts = name, [bitext for bitext in bitexts if bitext.pairs]
@@ -28,24 +28,24 @@ class BilingualDocument(Corpus):
         return None if bitexts is None else cls(name, bitexts)
 
     def serves(self, pair: Pair) -> bool:
-        return any(_step(bitext, pair) for bitext in self._bitexts)
+        return any(_direction(bitext, pair) for bitext in self._bitexts)
 
     def names_languages(self, pair: Pair) -> bool:
         return all(bitext.source_language or bitext.target_language for bitext in self._bitexts)
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         if not self.serves(pair):
-            found = {f"{each.source_language or 'any language'} to {each.target_language}" for each in self._bitexts}
-            raise ZooError(f"{self.name} translates {' and '.join(sorted(found))}, not {pair}. Change --pair.")
-        rows = (row[::step] for bitext in self._bitexts if (step := _step(bitext, pair)) for row in bitext.pairs)
+            held = {f"{text.source_language or 'any language'} to {text.target_language}" for text in self._bitexts}
+            raise ZooError(f"{self.name} translates {' and '.join(sorted(held))}, not {pair}. Change {named('pair')}.")
+        rows = (row[::step] for bitext in self._bitexts if (step := _direction(bitext, pair)) for row in bitext.pairs)
         return ((normalize(source), normalize(target)) for source, target in rows)
 
 
-def _step(bitext: Bitext, pair: Pair) -> int:
+def _direction(bitext: Bitext, pair: Pair) -> int:
     """1 if the bitext runs in the pair's direction, -1 if it runs against it, and 0 if it is in other languages."""
-    named = bitext.source_language, bitext.target_language
+    tags = bitext.source_language, bitext.target_language
     for step in (1, -1):
-        sides = zip(pair[::step], named, strict=True)
+        sides = zip(pair[::step], tags, strict=True)
         if all(not tag or languages.matches(language, [tag], strict=True) for language, tag in sides):
             return step
     return 0

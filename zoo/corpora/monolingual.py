@@ -15,14 +15,14 @@ from zoo.corpora.known import KNOWN, KnownCorpus
 from zoo.corpora.tables.columns import LONGEST_HEADER, Columns, ranked
 from zoo.corpora.tables.table import Row, Sheet, Table, _Layout, filled
 from zoo.corpora.wmt import WmtCorpus
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import COMPRESSIONS, expand
 from zoo.text import languages
 from zoo.text.lines import normalize, read_lines
 
 
 class Alone(Pair):
-    """A language on both sides of a pair."""
+    """A monolingual text's language, as a pair that has it on both sides."""
 
     def __str__(self) -> str:
         return self.target
@@ -37,7 +37,7 @@ def parse_language(text: str) -> Alone:
 
 
 def open_text(spec: str, *, encoding: str = "utf-8", columns: str | None = None) -> Corpus:
-    """A language model's text, which `--data` names together with `--lang`. Its lines are made `bare`."""
+    """A language model's text, as `open_verbatim` gives it but with no `<s>` and `</s>` round its lines."""
     return _Bare(open_verbatim(spec, encoding=encoding, columns=columns))
 
 
@@ -131,7 +131,7 @@ class _Column(Table):
         self._columns = Columns(given)
         layouts = [layout for sheet in self._sheets if (layout := self._find_header(sheet, pair))]
         if layouts and layouts[0].sheet.separator:
-            return [min(layouts, key=lambda it: sum(filled((n, cells[it.width :])) for n, cells in it.sheet.head))]
+            return [min(layouts, key=lambda way: sum(filled((n, cells[way.width :])) for n, cells in way.sheet.head))]
         return layouts
 
     def _another_header(self, layout: _Layout, row: Row, pair: Pair) -> _Layout | None:
@@ -143,14 +143,15 @@ class _Column(Table):
 
     def _ambiguity(self, header: Sequence[str], columns: Sequence[int], language: str) -> ZooError:
         places = " and ".join(str(column + 1) for column in columns)
-        return ZooError(f"In {self.name}, columns {places} could each be '{language}'. Choose one with --columns.")
+        mend = f"Choose one with {named('columns')}."
+        return ZooError(f"In {self.name}, columns {places} could each be '{language}'. {mend}")
 
     def _mismatch(self, pair: Pair) -> ZooError:
         if not self._sheets:
             return super()._mismatch(pair)
         return ZooError(
             f"{self.name} has no column '{self._column or pair}'. "
-            "Name the one to read with --columns NAME or, where there is no header, --columns 1."
+            f"Name the one to read with {named('columns', 'NAME')}. Where there is no header, give its number."
         )
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.corpora.base import Corpus, Pair, Tagged, parse_pair
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.text import languages
 from zoo.text.lines import MAX_LINE, decode_head, decode_lines, normalize, open_bytes
 
@@ -55,7 +55,7 @@ class SyntheticPairs(Corpus):
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         if not (wanted := self._made_for(pair)):
             made = ", ".join(sorted(self._pairs))
-            raise ZooError(f"{self.name} holds synthetic pairs for {made}, not for {pair}. Check --pair.")
+            raise ZooError(f"{self.name} holds synthetic pairs for {made}, not for {pair}. Check {named('pair')}.")
         return (
             _row(record) for record in self._records() if record["pair"].lower() in wanted and not record.get("dropped")
         )
@@ -79,5 +79,5 @@ class SyntheticPairs(Corpus):
                 elif line.strip():
                     raise ZooError(
                         f"Line {number} of {self.name} is not a whole record of synthetic pairs. "
-                        "Mend it, or give other pairs a --data of their own."
+                        f"Mend it, or put other pairs in a file of their own, and add that to {named('data')}."
                     )

@@ -17,7 +17,7 @@ from typing import BinaryIO
 
 from zoo.corpora.base import Corpus, Pair, has_both
 from zoo.corpora.tables.tmx import malformed
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.text import languages
 from zoo.text.lines import decode_head, decode_lines, normalize, open_bytes
 
@@ -137,12 +137,12 @@ class WmtCorpus(Corpus):
         kind = _format_of_file(path, encoding)
         if kind == "xml" or (path.is_file() and not kind):
             return cls(name, {path: ""}, encoding) if kind else None
-        stem = named[1] if kind and (named := _NAME.fullmatch(path.name)) else path.name.rstrip("-.")
+        stem = parts[1] if kind and (parts := _NAME.fullmatch(path.name)) else path.name.rstrip("-.")
         files = {path: ""} if kind else {}
         for file in neighbours:
-            named = _NAME.fullmatch(file.name) or _NAME.fullmatch(f"{file.name}.sgm")
-            if named and named[1] == stem and _format_of_file(file, encoding) == "sgml":
-                files[file] = named[2]
+            parts = _NAME.fullmatch(file.name) or _NAME.fullmatch(f"{file.name}.sgm")
+            if parts and parts[1] == stem and _format_of_file(file, encoding) == "sgml":
+                files[file] = parts[2]
         return cls(name, files, encoding) if files else None
 
     def serves(self, pair: Pair) -> bool:
@@ -158,10 +158,10 @@ class WmtCorpus(Corpus):
         """The pair's source, and all of its references. A pair that the files lack is a `ZooError`."""
         if not self.serves(pair):
             missing = pair.target if self._in(pair.source) else pair.source
-            found = ", ".join(dict.fromkeys(side.language or "?" for side in self._sides)) or "systems' translations"
+            held = ", ".join(dict.fromkeys(side.language or "?" for side in self._sides)) or "systems' translations"
             raise ZooError(
-                f"{self.name} has no '{missing}' side, only {found}. Check --pair. SGML files must lie side by "
-                f"side, named as test-src.{pair.source}.sgm and test-ref.{pair.target}.sgm are."
+                f"{self.name} has no '{missing}' side, only {held}. Check {named('pair')}. SGML files must lie "
+                f"side by side, named as test-src.{pair.source}.sgm and test-ref.{pair.target}.sgm are."
             )
         return self._in(pair.source)[0], self._in(pair.target)
 
@@ -171,14 +171,14 @@ class WmtCorpus(Corpus):
 
     @cached_property
     def _sides(self) -> list[Side]:
-        found = []
+        sides = []
         for path, language in self._files.items():
             kind = _format_of_file(path, self._encoding) or ""
             with open_bytes(path) as file:
                 for side in read_sides(file, kind, self._encoding, str(path)):
                     side.language = language if languages.script(language) else side.language or language
-                    found += [side] * (side.role != "hyp")
-        return found
+                    sides += [side] * (side.role != "hyp")
+        return sides
 
 
 def _format_of_file(path: Path, encoding: str) -> str | None:

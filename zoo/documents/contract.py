@@ -1,4 +1,4 @@
-"""What a format is: something that writes a file again, asking for the translation of each passage that it meets.
+"""The contract of a document format, which rewrites a file and asks for the translation of each passage in it.
 
 The core runs a format twice. The first time each passage comes back as it is, which collects them and finds any damage
 before a model starts. So a format must ask for the same passages in the same order, whatever the answers are.
@@ -138,7 +138,7 @@ def _with_lf(text: str) -> str:
 
 def _splice(text: str, edits: Iterable[Edit]) -> str:
     """The text with edits that were made for `_with_lf(text)`. Their line ends become the text's first kind."""
-    doubled = [found.start() - count for count, found in enumerate(re.finditer("\r\n", text))]
+    doubled = [crlf.start() - count for count, crlf in enumerate(re.finditer("\r\n", text))]
     first = re.search("\r\n?|\n", text)
     pieces, done = [], 0
     for edit in sorted(edits, key=lambda edit: edit[:2]):

@@ -104,18 +104,18 @@ class Document:
 
     def passages(self, language: str | None = None) -> list[tuple[int, Passage]]:
         """Each passage that has words to translate, with its line. A damaged file raises a `ZooError`."""
-        found = []
+        passages = []
 
         def collect(passage: Passage, line: int) -> Passage:
             if len(passage.text) > MAX_LINE:
                 too_long = f"starts a passage of more than {MAX_LINE:,} characters"
                 raise ZooError(f"Line {line} of {self.name} {too_long}. Split it.")
             if passage.has_words:
-                found.append((line, edges.inner(passage)))
+                passages.append((line, edges.inner(passage)))
             return passage
 
         self.format.rewrite(self.data, self._job(language, translate=collect))
-        return found
+        return passages
 
     def written(
         self,

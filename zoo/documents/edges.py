@@ -1,4 +1,4 @@
-"""Keeping a passage's edges out of the translator's way.
+"""Trimming a passage's edges before it is translated, and restoring them afterwards.
 
 White space and breaks at either end, a bookmark before the first word and a mark round everything have a place that
 is certain. So only what lies between them is sent, and `restored` puts them back round its translation.
@@ -35,9 +35,9 @@ def restored(passage: Passage, translation: Passage) -> Passage:
     def fixed(offset: int) -> int:
         return offset + growth if offset >= high else offset
 
-    def moved(mark: Mark, found: Mark) -> tuple[int, int]:
-        start = min(mark.start, low) if found.start == 0 else found.start + low
-        return start, fixed(max(mark.end, high)) if found.end == len(translation.text) else found.end + low
+    def moved(mark: Mark, placed: Mark) -> tuple[int, int]:
+        start = min(mark.start, low) if placed.start == 0 else placed.start + low
+        return start, fixed(max(mark.end, high)) if placed.end == len(translation.text) else placed.end + low
 
     offsets = [next(spans).at + low if low <= span.at < high else fixed(span.at) for span in passage.spans]
     ranges = [

@@ -76,11 +76,11 @@ def _folder(source: Path, target: Path, format: str | None, encoding: str) -> Pl
     files = list(_files(source, target.resolve()))
     inputs = {path.resolve() for path in files}
     for path in files:
-        found = format_of(path) or (PLAIN if path.suffix.lower() == ".txt" else None)
+        file_format = format_of(path) or (PLAIN if path.suffix.lower() == ".txt" else None)
         if (output := target / path.relative_to(source)).resolve() in inputs:
             raise ZooError(f"The translation of {path} would overwrite the input {output}. Name another folder.")
-        if found and wanted in (None, found):
-            opened: Callable[[], Document] = partial(Document.open, path, found, encoding)
+        if file_format and wanted in (None, file_format):
+            opened: Callable[[], Document] = partial(Document.open, path, file_format, encoding)
             passages += len(opened().passages())
             documents.append((opened, output))
         else:

@@ -63,7 +63,7 @@ class File:
             return [Text(self.name, self._lines)]
         roles = dict.fromkeys(side.role for side in self._sides)
         if role not in roles:
-            other = next((each for each in roles if each != "src"), "src")
+            other = next((held for held in roles if held != "src"), "src")
             if len(roles) > 1 or other == "src":
                 log.warning(f"{self.name} has no {_ROLES[role]}, so its {_ROLES[other]} is taken for one.")
             role = other

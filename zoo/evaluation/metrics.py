@@ -1,12 +1,12 @@
-"""From the names of metrics and their flags to metrics that are ready to score."""
+"""From the names of metrics and their options to metrics that are ready to score."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from zoo import registry
-from zoo.errors import ZooError, suggest
-from zoo.metric import Metric, Score, source_argument
+from zoo.errors import Message, ZooError, named, suggest
+from zoo.metric import Metric, Score, corpus_score
 from zoo.options import describe
 
 log = logging.getLogger(__name__)
@@ -20,19 +20,20 @@ def load_metrics(
     If they are `optional`, one that cannot run here, for want of an extra, is left out with a warning.
     """
     plugins = {name: registry.find("metric", name) for name in names}
-    owned = {name: {each.name for each in describe(plugin.spec.options)} for name, plugin in plugins.items()}
-    known = set().union(*owned.values())
+    declared = {name: {option.name for option in describe(plugin.spec.options)} for name, plugin in plugins.items()}
+    known = set().union(*declared.values())
     if unknown := sorted(set(given) - known):
-        raise ZooError(f"No metric in use has the option --metric.{unknown[0]}. {suggest(unknown[0], known)}")
+        option = named(f"metric.{unknown[0]}")
+        raise ZooError(f"No metric in use has the option {option}. {suggest(unknown[0], known)}")
     metrics: dict[str, Metric] = {}
     for name, plugin in plugins.items():
-        options = plugin.options({key: given[key] for key in owned[name] & set(given)})
+        options = plugin.options({key: given[key] for key in declared[name] & set(given)})
         try:
             metric = plugin.load()(options, language)
         except ZooError as error:
             if not optional:
                 raise
-            log.warning(f"Leaving out {name}. {error}")
+            log.warning(Message(f"Leaving out {name}. {error.text}"))
             continue
         metrics |= {f"{name}-{ending}": variant for ending, variant in metric.variants().items()} or {name: metric}
     return metrics
@@ -42,6 +43,4 @@ def score_all(
     metrics: Mapping[str, Metric], hypotheses: list[str], references: list[list[str]], sources: Sequence[str] | None
 ) -> dict[str, Score]:
     """Each metric's score of one system. Those that ask for the sources get them."""
-    return {
-        name: each.score(hypotheses, references, **source_argument(each, sources)) for name, each in metrics.items()
-    }
+    return {name: corpus_score(metric, hypotheses, references, sources) for name, metric in metrics.items()}

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import sacrebleu
 
-from zoo.evaluation.significance import Chances, Estimate, estimate
+from zoo.evaluation.significance import Estimate, PValues, estimate
 from zoo.evaluation.texts import Texts
-from zoo.metric import Metric, SummedMetric, signature_for, source_argument, totals
+from zoo.metric import Metric, SummedMetric, checked_lines, corpus_score, line_statistics, signature_for, totals
 from zoo.text.languages import unspaced
 
 _GROUPS = 6
@@ -16,23 +16,25 @@ _FEWEST_IN_GROUP = 5
 
 
 @dataclass(frozen=True)
-class Verdict:
+class MetricScores:
     """One metric's scores of the systems. Each list has an entry for each system."""
 
     lower_is_better: bool
     estimates: list[Estimate]
-    chances: Chances = field(default_factory=dict)
+    p_values: PValues = field(default_factory=dict)
     by_length: list[list[float]] | None = None
     """Each system's score on each group of `Lengths`, if the metric is a `SummedMetric`."""
 
     def ranking(self) -> list[int]:
         """The systems' places, from the best score to the worst."""
-        scores = [each.score for each in self.estimates]
+        scores = [estimate.score for estimate in self.estimates]
         return sorted(range(len(scores)), key=scores.__getitem__, reverse=not self.lower_is_better)
 
 
 @dataclass(frozen=True)
 class Lengths:
+    """The length of each source, in words or characters, and the lines grouped by it."""
+
     unit: str
     of_line: list[int]
     groups: dict[str, list[int]]
@@ -60,29 +62,30 @@ class Lengths:
         return cls("characters" if by_character else "words", lengths, groups)
 
 
-def judge(metric: Metric, outputs: Sequence[list[str]], texts: Texts, lengths: Lengths) -> Verdict:
+def score_systems(metric: Metric, outputs: Sequence[list[str]], texts: Texts, lengths: Lengths) -> MetricScores:
     """One metric's scores for each system's lines. The first of the `outputs` is the baseline."""
-    sources = source_argument(metric, texts.sources)
+    references, sources = texts.references, texts.sources
     if not isinstance(metric, SummedMetric):
-        scores = [metric.score(lines, texts.references, **sources) for lines in outputs]
-        return Verdict(metric.lower_is_better, [Estimate(float(each.score), each.signature) for each in scores])
-    systems = [metric.statistics(lines, texts.references, **sources) for lines in outputs]
-    return Verdict(
-        metric.lower_is_better,
-        *estimate(systems, metric.from_totals, signature_for(metric, texts.references)),
-        [[metric.from_totals(totals(own[n] for n in lines)) for lines in lengths.groups.values()] for own in systems],
-    )
+        scores = [corpus_score(metric, output, references, sources) for output in outputs]
+        return MetricScores(metric.lower_is_better, [Estimate(float(one.score), one.signature) for one in scores])
+    systems = [checked_lines(metric, output, references, sources) for output in outputs]
+    statistics = [line_statistics(metric, lines) for lines in systems]
+    estimates, p_values = estimate(statistics, metric.from_totals, signature_for(metric, systems[0]))
+    groups = lengths.groups.values()
+    by_length = [[metric.from_totals(totals(rows[n] for n in group)) for group in groups] for rows in statistics]
+    return MetricScores(metric.lower_is_better, estimates, p_values, by_length)
 
 
 def line_scores(lines: list[str], texts: Texts) -> list[float]:
     """Each line's chrF, which unlike BLEU means something for one sentence, in any language."""
     chrf = sacrebleu.CHRF()
-    return [round(chrf.sentence_score(line, own).score, 1) for line, *own in zip(lines, *texts.references, strict=True)]
+    rows = zip(lines, *texts.references, strict=True)
+    return [round(chrf.sentence_score(line, references).score, 1) for line, *references in rows]
 
 
-def lines_to_map(scores: Sequence[list[float]], own: list[float], count: int) -> list[int]:
-    """The lines that get a system's attention maps: the `count` on which all systems' `scores` differ most, and the
-    `count` with the lowest of its `own`."""
-    gaps = [min(line) - max(line) for line in zip(*scores, strict=True)]
-    keys = [gaps, own] if scores[1:] else [own]
-    return sorted({line for key in keys for line in sorted(range(len(own)), key=key.__getitem__)[:count]})
+def lines_to_map(systems: Sequence[list[float]], scores: list[float], count: int) -> list[int]:
+    """The lines that get a system's attention maps: the `count` on which the `systems`' scores differ most, and the
+    `count` with the lowest of its own `scores`."""
+    gaps = [min(line) - max(line) for line in zip(*systems, strict=True)]
+    keys = [gaps, scores] if systems[1:] else [scores]
+    return sorted({line for key in keys for line in sorted(range(len(scores)), key=key.__getitem__)[:count]})

@@ -22,7 +22,7 @@ LEVEL = 0.05
 """A difference is significant if its p-value is below this."""
 
 Statistics = Sequence[Sequence[float]]
-Chances = dict[tuple[int, int], float]
+PValues = dict[tuple[int, int], float]
 """The p-value of the difference between two systems, by their places, in either order."""
 
 
@@ -38,7 +38,7 @@ class Estimate:
 
 def estimate(
     systems: Sequence[Statistics], from_totals: Callable[[Sequence[float]], float], signature: str
-) -> tuple[list[Estimate], Chances]:
+) -> tuple[list[Estimate], PValues]:
     """From their lines' statistics, each system's `Estimate` against the first system, and every pair's p-value."""
     scores, lines = [from_totals(totals(statistics)) for statistics in systems], len(systems[0])
     if lines < FEWEST_LINES:
@@ -47,18 +47,18 @@ def estimate(
     draws = numpy.random.default_rng(None if seed == "none" else int(seed)).choice(lines, size=(RESAMPLES, lines))
     arrays = (numpy.array(statistics, dtype="float32") for statistics in systems)
     resampled = [numpy.array([from_totals(array[draw].sum(0).tolist()) for draw in draws]) for array in arrays]
-    chances = {
-        (one, other): _chance(abs(scores[one] - scores[other]), abs(resampled[one] - resampled[other]))
+    p_values = {
+        (one, other): _p_value(abs(scores[one] - scores[other]), abs(resampled[one] - resampled[other]))
         for one, other in permutations(range(len(systems)), 2)
     }
     signature += f"|bs:{RESAMPLES}|seed:{seed}"
     return [
-        Estimate(score, signature, float(estimate_ci(own)[1]), chances.get((0, place)))
-        for place, (score, own) in enumerate(zip(scores, resampled, strict=True))
-    ], chances
+        Estimate(score, signature, float(estimate_ci(samples)[1]), p_values.get((0, place)))
+        for place, (score, samples) in enumerate(zip(scores, resampled, strict=True))
+    ], p_values
 
 
-def _chance(gap: float, resampled: numpy.ndarray) -> float:
+def _p_value(gap: float, resampled: numpy.ndarray) -> float:
     """The p-value of a gap between two scores: the share of the resampled gaps that, once centred, are wider."""
     if not gap:  # A copy has no wider gap, for which sacrebleu gives p = 0.001.
         return 1.0

@@ -56,7 +56,7 @@ class Texts:
             raise ZooError(f"{source.name} has no lines to score.")
         texts = [line_up(text, source) for text in references]
         rows = list(zip(source.lines, *texts, strict=True))
-        kept = [number for number, (line, *own) in enumerate(rows) if line and (any(own) or not own)]
+        kept = [number for number, (line, *refs) in enumerate(rows) if line and (any(refs) or not refs)]
         if not kept:
             side = f"every reference{_of(pair.target)}" if source.extent else f"every source{_of(pair.source)}"
             raise ZooError(f"{source.name} has no lines to score: {side} is blank. Check the columns or the files.")
@@ -72,7 +72,7 @@ class Texts:
     @property
     def first_references(self) -> list[str]:
         """For each source, the first of its references that is not missing."""
-        return [next(filter(None, own)) for own in zip(*self.references, strict=True)]
+        return [next(filter(None, references)) for references in zip(*self.references, strict=True)]
 
     @property
     def spaced_sources(self) -> list[str]:
@@ -81,7 +81,7 @@ class Texts:
         return [lines.get(number, "") for number in range(self.kept[-1] + 1)]
 
     def pick(self, rows: Sequence[T]) -> list[T]:
-        """Of something for every row, that for the rows which are scored."""
+        """The items of `rows`, which has one for each row of the test set, that belong to the scored rows."""
         return [rows[number] for number in self.kept]
 
     def beside(self, text: Text) -> list[str]:
@@ -113,10 +113,10 @@ def line_up(text: Text, other: Text, least: int | None = None) -> list[str]:
     Blank lines at the end of either are an editor's doing. `text` needs `least` lines, by default all up to those.
     """
     if text.ids and other.ids:
-        found = dict(zip(text.ids, text.lines, strict=True))
-        if not found.keys() & set(other.ids):
+        by_id = dict(zip(text.ids, text.lines, strict=True))
+        if not by_id.keys() & set(other.ids):
             raise ZooError(f"{text.name} and {other.name} share no segment's id. Check that both are of one test set.")
-        return [found.get(place, "") for place in other.ids]
+        return [by_id.get(place, "") for place in other.ids]
     if text.extent > len(other.lines) or len(text.lines) < (other.extent if least is None else least):
         raise ZooError(
             f"{text.name} has {text.extent:,} lines and {other.name} has {other.extent:,}. "

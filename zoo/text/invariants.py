@@ -26,12 +26,12 @@ def numbers(text: str) -> list[str]:
 
     A date gives each of its parts, since languages order them differently.
     """
-    found = []
+    spelled = []
     for match in NUMBER.finditer(text):
         wholes = match["date"].split(".") if match["date"] else [match["whole"]]
         part = f".{ascii_digits(match['part'])}" if match["part"] else ""
-        found += [(ascii_digits(whole).lstrip("0") or "0") + part for whole in wholes]
-    return found
+        spelled += [(ascii_digits(whole).lstrip("0") or "0") + part for whole in wholes]
+    return spelled
 
 
 def ascii_digits(text: str) -> str:

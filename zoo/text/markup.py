@@ -120,7 +120,7 @@ def _shown(tag: Token, dialect: str, emptied: bool) -> str:
 
 def _halves(tokens: Sequence[Token], stretch: range) -> dict[int, bool]:
     """The indices of XLIFF's half tags that nest as a pair would, each with whether it is the opening half."""
-    found: dict[int, bool] = {}
+    halves: dict[int, bool] = {}
     waiting: list[list[int]] = [[]]  # For each element that is open, the opening halves directly in it.
 
     def key(token: Token) -> str | None:
@@ -134,11 +134,11 @@ def _halves(tokens: Sequence[Token], stretch: range) -> dict[int, bool]:
             if whole and token.local in _HALVES:
                 waiting[-1].append(index)
             elif whole and opened and _HALVES[opened.local] == token.local and key(opened) == key(token):
-                found |= {waiting[-1].pop(): True, index: False}
+                halves |= {waiting[-1].pop(): True, index: False}
             waiting.append([])
         elif token.kind == "end" and len(waiting) > 1:
             waiting.pop()
-    return found
+    return halves
 
 
 def _add_text(builder: Builder, token: Token, by_line: bool) -> None:

@@ -1,4 +1,4 @@
-"""Cutting a line into what a model can translate, and joining the translations."""
+"""Sentence segmentation: splitting a line into what a model can translate, and joining the translations."""
 
 import re
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ def sentence_ranges(text: str, language: str | None) -> list[tuple[int, int]]:
         if ranges:
             first, last = ranges[-1]
             before = text[max(first, last - 40) : last]
-            if _goes_on(before, sentence, code):
+            if _continues(before, sentence, code):
                 start = ranges.pop()[0]
             elif _STRANDED.search(before) and (before[-1] != '"' or len(re.findall('["“”]', text[:last])) % 2):
                 ranges[-1], start = (first, first + len(text[first : last - 1].rstrip())), last - 1
@@ -68,7 +68,7 @@ def join(translations: Iterable[str], language: str | None) -> str:
     return sentence_gap(language).join(translations)
 
 
-def _goes_on(before: str, after: str, language: str) -> bool:
+def _continues(before: str, after: str, language: str) -> bool:
     """Whether a sentence goes on across a cut. In doubt it does: a model copes better with two than with a half."""
     if language != "en" and _INITIAL.search(before) and before[-2].isupper():  # sentencex knows English initials.
         return True

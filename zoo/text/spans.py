@@ -1,11 +1,11 @@
-"""Finding what must come out of a translation exactly as it went in: placeholders, addresses, code and emoji."""
+"""Protected spans, which a translation must keep exactly as they are: placeholders, addresses, code and emoji."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 
 TAG = re.compile(r"<(?P<slash>/?)(?P<name>[A-Za-z][\w:.-]*|[0-9]+)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>")
 """A tag in text that need not be XML or HTML: <b>, </a>, <x id="1"/>, or react-i18next's <0>. It has a `name`, and a
@@ -83,11 +83,11 @@ class Protection:
         return self._within(text, 0, len(text), depth=0, counts=False)
 
     def _within(self, text: str, start: int, end: int, depth: int, counts: bool) -> list[Protected]:
-        found = list(self._usual(text, start, end, depth, counts)) if self.usual else []
+        spans = list(self._usual(text, start, end, depth, counts)) if self.usual else []
         if not self.patterns:
-            return found
+            return spans
         matches = (match for pattern in self.patterns for match in pattern.finditer(text, start, end))
-        return merged([*found, *(Protected(*match.span(), "pattern") for match in matches if match[0].strip())])
+        return merged([*spans, *(Protected(*match.span(), "pattern") for match in matches if match[0].strip())])
 
     def _usual(self, text: str, start: int, end: int, depth: int, counts: bool) -> Iterator[Protected]:
         if not _SIGN.search(text, start, end):
@@ -141,13 +141,13 @@ def kept_texts(text: str) -> list[str]:
 
 def merged(spans: Iterable[Protected]) -> list[Protected]:
     """The spans in order, with none that overlap: one inside another is dropped, and one that sticks out joins it."""
-    found: list[Protected] = []
+    disjoint: list[Protected] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if not found or span.start >= found[-1].end:
-            found.append(span)
-        elif span.end > found[-1].end:
-            found[-1] = found[-1]._replace(end=span.end)
-    return found
+        if not disjoint or span.start >= disjoint[-1].end:
+            disjoint.append(span)
+        elif span.end > disjoint[-1].end:
+            disjoint[-1] = disjoint[-1]._replace(end=span.end)
+    return disjoint
 
 
 def _closers(text: str, start: int, end: int) -> dict[int, int]:
@@ -174,4 +174,4 @@ def _compiled(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except (re.error, TypeError, RecursionError, OverflowError) as error:
-        raise ZooError(f"--protect takes a regular expression, and {pattern!r} is none: {error}.") from error
+        raise ZooError(f"{named('protect')} takes a regular expression, and {pattern!r} is none: {error}.") from error

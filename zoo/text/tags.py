@@ -199,12 +199,12 @@ def escape(text: str) -> str:
 def with_attribute(tag: str, name: str, value: str) -> str:
     """A start tag's source with one attribute set, and nothing else in it changed."""
     after = len(re.split(r"[\s/>]", tag, maxsplit=1)[0])
-    for found in re.compile(r"""([^\s/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""").finditer(tag, after):
-        if found[1].lower() == name.lower():
-            quote = "'" if (found[2] or "").startswith("'") else '"'
+    for match in re.compile(r"""([^\s/>=]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""").finditer(tag, after):
+        if match[1].lower() == name.lower():
+            quote = "'" if (match[2] or "").startswith("'") else '"'
             quoted = quote + escape(value).replace(quote, "&quot;" if quote == '"' else "&#39;") + quote
-            return (tag[: found.start(2)] if found[2] else tag[: found.end(1)] + "=") + quoted + tag[found.end() :]
-        after = found.end()
+            return (tag[: match.start(2)] if match[2] else tag[: match.end(1)] + "=") + quoted + tag[match.end() :]
+        after = match.end()
     return f'{tag[:after]} {name}="{html.escape(value)}"{tag[after:]}'
 
 

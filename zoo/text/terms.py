@@ -51,13 +51,13 @@ class Glossary:
         """The terms in a stretch of text, in order. Of two that overlap, the longer one counts."""
         if not (matches := list(self._matches(units.folded_words(text[start:end])))):
             return []
-        places, found = [word.span() for word in units.WORD.finditer(text, start, end)], []
+        places, terms = [word.span() for word in units.WORD.finditer(text, start, end)], []
         for first, last, particle, spellings in matches:
             low, high = places[first][0], places[last][1]
             high -= len(particle if text.endswith(particle, low, high) else unicodedata.normalize("NFD", particle))
-            found.append(Term(low, high, spellings.get(normalize(text[low:high])) or next(iter(spellings.values()))))
+            terms.append(Term(low, high, spellings.get(normalize(text[low:high])) or next(iter(spellings.values()))))
         taken, chosen = bytearray(len(text)), []
-        for term in sorted(found, key=lambda term: term.start - term.end):
+        for term in sorted(terms, key=lambda term: term.start - term.end):
             if not any(taken[term.start : term.end]):
                 taken[term.start : term.end] = b"\1" * (term.end - term.start)
                 chosen.append(term)
@@ -86,8 +86,8 @@ def locate(targets: Sequence[str], translation: str) -> list[tuple[int, int] | N
     """
     places: list[tuple[int, int] | None] = [None] * len(targets)
     for index in sorted(range(len(targets)), key=lambda index: -len(targets[index])):
-        found = (match.span() for match in _pattern(targets[index]).finditer(translation))
-        if place := next((place for place in found if _is_use(targets[index], translation, *place)), None):
+        candidates = (match.span() for match in _pattern(targets[index]).finditer(translation))
+        if place := next((place for place in candidates if _is_use(targets[index], translation, *place)), None):
             places[index] = start, end = place
             translation = translation[:start] + "\0" * (end - start) + translation[end:]
     return places

@@ -1,4 +1,4 @@
-"""The words of a text in any script, as terms are matched and translations are aligned."""
+"""Word segmentation in any script, for matching terms and aligning translations."""
 
 import re
 import unicodedata
@@ -37,11 +37,11 @@ class Side(NamedTuple):
     @classmethod
     def of(cls, text: str, whole: Sequence[Range] = (), start: int = 0, end: int | None = None) -> "Side":
         """The text with the words from `start` to `end`, where each of the ranges in `whole` is one word."""
-        found = []
+        ranges = []
         for low, high in sorted(whole):
-            found += [*words(text, start, low), (low, high)]
+            ranges += [*words(text, start, low), (low, high)]
             start = high
-        return cls(text, found + words(text, start, end))
+        return cls(text, ranges + words(text, start, end))
 
     @property
     def folded(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Taking lines from a caller: a window at a time, numbered, and checked."""
+"""Validation of the lines that a caller gives, which are taken a numbered window at a time."""
 
 import re
 import reprlib
@@ -27,12 +27,12 @@ def numbered_windows(lines: Iterable[str | None], start: int = 1) -> Iterator[tu
 
 def paused(lines: Iterable[str | None]) -> Iterator[str | None]:
     """The lines and the pauses among them, which are None. Anything else is refused with its index."""
-    return _each(lines, "lines", pauses=True)
+    return _validated(lines, "lines", pauses=True)
 
 
 def whole(lines: Iterable[str], name: str = "lines") -> Iterator[str]:
     """The lines, for a caller who expects a result for each: a None among them is refused like any other non-text."""
-    return _each(lines, name, pauses=False)
+    return _validated(lines, name, pauses=False)
 
 
 def require_text(value: object, name: str) -> str:
@@ -48,7 +48,7 @@ def require_text(value: object, name: str) -> str:
     return value
 
 
-def _each(lines: Iterable[Any], name: str, pauses: bool) -> Iterator[Any]:
+def _validated(lines: Iterable[Any], name: str, pauses: bool) -> Iterator[Any]:
     if isinstance(lines, str | bytes):
         raise ZooError(f"Give a list of {name}, not one string: [text].")
     if not isinstance(lines, Iterable):

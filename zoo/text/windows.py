@@ -31,7 +31,7 @@ def windows(lines: Iterable[Line | None]) -> Iterator[list[Line]]:
 
 @contextmanager
 def uncollected(window: Sized) -> Iterator[None]:
-    """Put off collecting cycles while a large window is worked on.
+    """Pause the garbage collector while a large window is translated.
 
     Its many objects all die when it is done. Until then they would set off full collections, each of which walks all
     that PyTorch has imported while every worker waits: a tenth of a small model's time.

@@ -1,4 +1,4 @@
-"""Signs, in the text alone, that a translation may be wrong. They cost far less than translating."""
+"""Quality checks on the text alone: changed numbers, repetition, copies and length. They need no model."""
 
 import re
 from collections.abc import Iterator

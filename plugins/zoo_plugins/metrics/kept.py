@@ -18,13 +18,13 @@ class Kept(SummedMetric):
     def statistics(
         self, hypotheses: Sequence[str], references: Sequence[Sequence[str]], sources: Sequence[str] = ()
     ) -> list[list[float]]:
-        found: list[list[float]] = []
+        counts: list[list[float]] = []
         for hypothesis, source in zip(hypotheses, sources, strict=True):
             wanted = Counter(invariants(source))
-            found.append([(wanted & Counter(invariants(hypothesis))).total(), wanted.total()])
-        if not any(wanted for _, wanted in found):
+            counts.append([(wanted & Counter(invariants(hypothesis))).total(), wanted.total()])
+        if not any(wanted for _, wanted in counts):
             raise ZooError("The sources have no number, tag or protected span for the metric kept to count.")
-        return found
+        return counts
 
     def from_totals(self, totals: Sequence[float]) -> float:
         return 100 * totals[0] / totals[1] if totals[1] else 100.0  # A choice of lines may have nothing to lose.

@@ -14,7 +14,7 @@ class MeanOfLines(SummedMetric):
         """The score of one line against the best of its references, from 0 to 1."""
 
     def statistics(self, hypotheses: Sequence[str], references: Sequence[Sequence[str]]) -> list[list[float]]:
-        return [[self.line(hypothesis, own), 1] for hypothesis, *own in zip(hypotheses, *references, strict=True)]
+        return [[self.line(hypothesis, refs), 1] for hypothesis, *refs in zip(hypotheses, *references, strict=True)]
 
     def from_totals(self, totals: Sequence[float]) -> float:
         return 100 * totals[0] / totals[1]

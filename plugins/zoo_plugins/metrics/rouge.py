@@ -33,8 +33,8 @@ class Rouge(MeanOfLines):
 
     def tokenize(self, line: str) -> list[str]:
         """A line's words. rouge-score calls this, as the scorer's tokenizer."""
-        found = self.word.findall(self.tokenizer(line.lower() if self.options.lowercase else line))
-        return words.check_length(found, "ROUGE-L") if self.kind == "rougeL" else found
+        tokens = self.word.findall(self.tokenizer(line.lower() if self.options.lowercase else line))
+        return words.check_length(tokens, "ROUGE-L") if self.kind == "rougeL" else tokens
 
     def line(self, hypothesis: str, references: Sequence[str]) -> float:
         if hypothesis.strip() and any(self._same(hypothesis, reference) for reference in references):

@@ -5,6 +5,7 @@ from sacrebleu.tokenizers.tokenizer_base import BaseTokenizer
 
 from zoo import ZooError
 from zoo.metric import Metric
+from zoo.plugin import named
 
 MOST_WORDS = 500
 """In a line, for TER and ROUGE-L, whose work grows with the square of its length or faster."""
@@ -28,7 +29,7 @@ def tokenizer(name: str) -> BaseTokenizer:
     except RuntimeError as error:  # MeCab and its dictionary are missing.
         raise ZooError(
             f"Counting words needs the tokenizer {name} here: pip install 'sacrebleu[{name[:2]}]'. "
-            "Or score characters, with --metric.tokenize char."
+            f"Or score characters, with {named('metric.tokenize', 'char')}."
         ) from error
 
 
@@ -37,6 +38,6 @@ def check_length(words: list[str], metric: str) -> list[str]:
     if len(words) > MOST_WORDS:
         raise ZooError(
             f"{metric} takes lines of up to {MOST_WORDS} words, and the one that starts "
-            f"{' '.join(words[:5])[:40]!r} has {len(words):,}. Split it, or choose another --metric."
+            f"{' '.join(words[:5])[:40]!r} has {len(words):,}. Split it, or choose another metric."
         )
     return words

@@ -149,7 +149,7 @@ def test_a_metric_of_whole_texts_gets_a_score_without_an_interval():
             return Score(hypotheses.count(""), "blanks")
 
     texts = Texts.of(Pair("en", "de"), Text("", SOURCES), [Text("", REFERENCES)])
-    verdict = scores.judge(Blanks(None, None), [GOOD, [""] * 40], texts, scores.Lengths.of(texts))
+    verdict = scores.score_systems(Blanks(None, None), [GOOD, [""] * 40], texts, scores.Lengths.of(texts))
     assert [(each.score, each.margin, each.p) for each in verdict.estimates] == [(0, None, None), (40, None, None)]
 
 
@@ -158,7 +158,7 @@ def test_the_manuals_metric_gets_an_interval():
     exec(re.search(r"```python\n(.*?)```", manual.partition("## Metrics")[2], re.DOTALL)[1], names)
     texts = Texts.of(Pair("en", "de"), Text("", SOURCES), [Text("", REFERENCES)])
     half = [*REFERENCES[:20], *[""] * 20]
-    [found] = scores.judge(names["Exact"](None, None), [half], texts, scores.Lengths.of(texts)).estimates
+    [found] = scores.score_systems(names["Exact"](None, None), [half], texts, scores.Lengths.of(texts)).estimates
     assert (found.score, found.margin) == (50, pytest.approx(196 * (0.25 / 40) ** 0.5, rel=0.1))
 
 

@@ -96,3 +96,10 @@ def test_one_file_is_never_both_sides_nor_another_variety(folder):
     (folder / "news.v2.pt-PT").touch()
     assert open_corpus("news.v2").serves(Pair("pt", "en"))
     assert not open_corpus("news.v2").serves(Pair("pt-BR", "en"))
+
+
+def test_each_side_has_its_own_line_ends_and_a_stray_cr_shifts_no_line(tmp_path):
+    (tmp_path / "old.en").write_bytes(b"one\rdog\ntwo\rcats\n")
+    (tmp_path / "old.de").write_bytes("ein Hund\rzwei Katzen\r".encode("utf-16"))
+    pairs = open_corpus(str(tmp_path / "old")).read(Pair("en", "de"))
+    assert list(pairs) == [("one dog", "ein Hund"), ("two cats", "zwei Katzen")]

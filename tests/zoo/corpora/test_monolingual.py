@@ -64,7 +64,7 @@ def test_a_known_corpus_gives_one_language(multi30k):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("en,fr\na,b\n", "no column 'de'.*--columns"), ("de,German\na,b\n", "columns 1 and 2")]
+    ("text", "message"), [("en,fr\na,b\n", "no column 'de'.*`columns="), ("de,German\na,b\n", "columns 1 and 2")]
 )
 def test_a_column_is_never_guessed(tmp_path, text, message):
     (tmp_path / "sheet.csv").write_text(text, encoding="utf-8")

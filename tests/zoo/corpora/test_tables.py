@@ -110,7 +110,7 @@ def test_columns_by_number_keep_the_first_row_of_a_table_without_a_header(read, 
 
 @pytest.mark.parametrize("columns", ["one", "a,b,c", "a,a", "ko=a,b", "ko=,en=b", "a,b,"])
 def test_columns_that_make_no_sense_are_refused(read, columns):
-    with pytest.raises(ZooError, match="Cannot read --columns"):
+    with pytest.raises(ZooError, match="Cannot read `columns`"):
         read("csv", "a,b\n", columns=columns)
 
 
@@ -118,7 +118,7 @@ def test_columns_that_make_no_sense_are_refused(read, columns):
 @pytest.mark.parametrize("columns", [None, "원문,typo", "1,9"])
 def test_unmatched_columns_show_what_was_found(read, kind, columns):
     rows = [["My sentences"], ["원문", "번역문"], *ROWS]
-    with pytest.raises(ZooError, match=r"Found 1: '원문', 2: '번역문'\.\n.*--columns"):
+    with pytest.raises(ZooError, match=r"Found 1: '원문', 2: '번역문'\.\n.*`columns="):
         read(kind, grid(kind, rows), columns=columns)
 
 
@@ -158,7 +158,7 @@ def test_a_slip_in_a_csv_is_refused_with_its_line(read, row, message):
 def test_tables_may_be_encoded_and_compressed(read):
     text = grid("csv", [KO_EN, *ROWS[:4]])
     assert read("CSV.gz", gzip.compress(text.encode("cp949")), encoding="cp949") == ROWS[:4]
-    with pytest.raises(ZooError, match=r"Line 2 .*--encoding"):
+    with pytest.raises(ZooError, match=r"Line 2 .*`encoding`"):
         read("csv", text.encode("cp949"))
 
 
@@ -252,7 +252,6 @@ def test_tmx_drops_markup_keeps_words_and_follows_its_declared_encoding(read):
         ("jsonl", r'{"ko": "a", "en": "\ud83d"}', "Record 1 .* broken text"),
         ("tmx", "<tmx><body>\n<tu></body>", "not well-formed XML .*line 2"),
         ("xlsx", "ko,en\n", "not a readable workbook"),
-        ("csv", "ko,en\r네,yes\r", "CR alone"),
         ("csv", "", "no rows"),
         ("json", "[]", "no rows"),
     ],

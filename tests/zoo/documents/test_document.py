@@ -29,7 +29,7 @@ def test_mixed_line_ends_stay():
 
 def test_a_file_in_another_encoding_needs_it_named_and_becomes_utf_8():
     data = "a\n\n개 b".encode("cp949")
-    with pytest.raises(ZooError, match=r"Line 3 of a\.md is not UTF-8 text.*--encoding"):
+    with pytest.raises(ZooError, match=r"Line 3 of a\.md is not UTF-8 text.*`encoding`"):
         texts("a.md", data)
     named = Document.of("a.md", data, encoding="cp949")
     assert named.written([shouted(passage) for _, passage in named.passages()]) == "A\n\n개 B".encode()

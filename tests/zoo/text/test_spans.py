@@ -42,7 +42,7 @@ def test_a_user_s_patterns_add_spans_or_stand_alone():
     assert [text[span.start : span.end] for span in more.find(text)] == ["ACME-7 about", "{x}"]
     assert [span.kind for span in Protection(False, more.patterns).find(text)] == ["pattern"]
     assert not Protection.of(False).find(text)
-    with pytest.raises(ZooError, match="--protect takes a regular expression"):
+    with pytest.raises(ZooError, match="`protect` takes a regular expression"):
         Protection.of("(")
 
 

@@ -1,4 +1,4 @@
-"""Which column of a table holds which language: by `--columns`, or else by its header."""
+"""Which column of a table holds which language: by the option `columns`, or else by its header."""
 
 import csv
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 from zoo.corpora.base import Pair
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.text import languages
 from zoo.text.lines import normalize
 
@@ -23,18 +23,21 @@ def fold(header: str) -> str:
 
 
 class Columns:
-    """What `--columns` says: `원문,번역문` in the pair's order, `ko=원문,en=번역문`, numbers for names, or nothing."""
+    """The option `columns`: `원문,번역문` in the pair's order, `ko=원문,en=번역문`, numbers for names, or nothing."""
 
     def __init__(self, text: str | None) -> None:
         self.text = text
         entries = next(csv.reader([normalize(text)], skipinitialspace=True)) if text else []
         parts = [[fold(part) for part in entry.split("=", 1)] for entry in entries]
         self._ordered = [part[0] for part in parts if len(part) == 1]
-        self._named = [part for part in parts if len(part) == 2]
-        if not all(map(all, parts)) or (self._ordered and (self._named or len(set(self._ordered)) != 2 or parts[2:])):
+        self._by_language = [part for part in parts if len(part) == 2]
+        if not all(map(all, parts)) or (
+            self._ordered and (self._by_language or len(set(self._ordered)) != 2 or parts[2:])
+        ):
             raise ZooError(
-                f"Cannot read --columns '{text}'. Name two different columns in the pair's order, as in "
-                "--columns original,translation, or by language, as in --columns ko=original,en=translation."
+                f"Cannot read {named('columns')} '{text}'. Name two different columns in the pair's order, as in "
+                f"{named('columns', 'original,translation')}, or by language, as in "
+                f"{named('columns', 'ko=original,en=translation')}."
             )
 
     @property
@@ -60,7 +63,7 @@ class Columns:
         return sides[0], sides[1]
 
     def names(self, pair: Pair, side: int) -> bool:
-        """Whether `--columns` says which column the source (0) or the target (1) is in."""
+        """Whether the option says which column the source (0) or the target (1) is in."""
         return bool(self._given(pair, side))
 
     def match_sides(self, row: Sequence[str]) -> tuple[list[int], list[int]]:
@@ -80,8 +83,8 @@ class Columns:
         return re.compile(rf"\s*(?:\w+\.)?(?:{'|'.join(filter(None, stems))})\s*(?:$|[{_SUBTAG}])", re.IGNORECASE)
 
     def _given(self, pair: Pair, side: int) -> list[str]:
-        codes = languages.matches(pair[side], dict(self._named), strict=True)
-        return self._ordered[side : side + 1] or [name for code, name in self._named if code in codes]
+        codes = languages.matches(pair[side], dict(self._by_language), strict=True)
+        return self._ordered[side : side + 1] or [name for code, name in self._by_language if code in codes]
 
 
 def ranked(row: Sequence[str], language: str, pair: Pair) -> dict[int, int]:

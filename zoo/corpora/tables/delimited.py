@@ -25,13 +25,13 @@ def sheets(path: Path, encoding: str, usual: str) -> list[Sheet]:
             return ((number, line.split("\t")) for number, line in enumerate(read_lines(path, encoding), 1))
         return _parse(path, encoding, separator, strict)
 
-    found = []
+    splits = []
     for separator in sorted(_SEPARATORS, key=lambda separator: separator != usual):
         if separator == "\t" and not any("\t" in line for line in islice(read_lines(path, encoding), 100 * HEAD)):
             continue
         head = list(islice(filter(filled, rows(separator, strict=False)), HEAD))
-        found.append(Sheet(head, partial(rows, separator), "Line", _SEPARATORS[separator]))
-    return sorted(found, key=lambda sheet: -sum(1 < len(cells) == sheet.width for _, cells in sheet.head))
+        splits.append(Sheet(head, partial(rows, separator), "Line", _SEPARATORS[separator]))
+    return sorted(splits, key=lambda sheet: -sum(1 < len(cells) == sheet.width for _, cells in sheet.head))
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from zoo.corpora.base import Corpus, Pair
 from zoo.corpora.tables.columns import Columns, fold, ranked
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.text import languages
 from zoo.text.lines import normalize
 
@@ -96,9 +96,9 @@ class Table(Corpus):
 
     def _find_header(self, sheet: Sheet, pair: Pair) -> _Layout | None:
         """The layout under the first row of a sheet that is a header for the pair, if there is one."""
-        found = (self._header(sheet, row, pair, self._columns) for row in sheet.head)
-        first = next(filter(None, found), None)
-        if first and not first.names_languages and (below := next(found, None)) and below.source == first.source:
+        headers = (self._header(sheet, row, pair, self._columns) for row in sheet.head)
+        first = next(filter(None, headers), None)
+        if first and not first.names_languages and (below := next(headers, None)) and below.source == first.source:
             return below  # `Source,Target` above `en,de`.
         return first
 
@@ -109,17 +109,17 @@ class Table(Corpus):
             sides = columns.match(cells, pair) if by_language else columns.match_sides(cells)
             if not all(sides) or (len({*sides[0], *sides[1]}) == 1 and pair.source != pair.target):
                 continue
-            for side, found in enumerate(sides):
-                if len(found) > 1 and not (sheet.keyed and by_language):
-                    raise self._ambiguity(cells, found, pair[side])
+            for side, candidates in enumerate(sides):
+                if len(candidates) > 1 and not (sheet.keyed and by_language):
+                    raise self._ambiguity(cells, candidates, pair[side])
             return _Layout(sheet, sides[0][0], sides[1][0], len(cells), row[0], by_language, _headings(row))
         return None
 
     def _ambiguity(self, header: Sequence[str], columns: Sequence[int], language: str) -> ZooError:
-        found = " and ".join(f"'{normalize(header[column])}' (column {column + 1})" for column in columns)
+        listed = " and ".join(f"'{normalize(header[column])}' (column {column + 1})" for column in columns)
         return ZooError(
-            f"In {self.name}, {found} could each be the '{language}' side. "
-            "Choose two columns, by name or number, with --columns."
+            f"In {self.name}, {listed} could each be the '{language}' side. "
+            f"Choose two columns, by name or number, with {named('columns')}."
         )
 
     def _read(self, layout: _Layout, pair: Pair) -> Iterator[tuple[str, str]]:
@@ -158,22 +158,27 @@ class Table(Corpus):
             if begun and pair.source != pair.target and self._names(target, source, pair):
                 raise ZooError(
                     f"{layout.sheet.unit} {row[0]} of {self.name} heads the same columns in the other order. "
-                    "Leave out --columns, so that each part is read by its own header."
+                    f"Leave out {named('columns')}, so that each part is read by its own header."
                 )
             return layout if self._names(source, target, pair) else None
         if _headings(row) == layout.headings:
             return self._header(layout.sheet, row, pair, self._columns)
-        found = self._another_header(layout, row, pair)
-        ours, theirs = {layout.source: source, layout.target: target}, {found.source, found.target} if found else set()
+        header = self._another_header(layout, row, pair)
+        old_cells, new_columns = (
+            {layout.source: source, layout.target: target},
+            {header.source, header.target} if header else set(),
+        )
         # A row such as `en,de,Hello,Hallo` only names its languages beside its sentences.
         known = {"", *map(languages.primary, layout.headings)}
-        sentences = [cell for at, cell in ours.items() if at not in theirs and languages.primary(cell) not in known]
-        if found and (found.width > layout.width or not sentences):
-            return found
+        sentences = [
+            cell for at, cell in old_cells.items() if at not in new_columns and languages.primary(cell) not in known
+        ]
+        if header and (header.width > layout.width or not sentences):
+            return header
         # Such a row is not refused, since `es,is` is a true pair as well as a header.
-        own = [cell for cell in ours.values() if any(ranked([cell], language, pair) for language in pair)]
-        foreign = len(own) == 1 and source != target and languages.script(source) and languages.script(target)
-        if (foreign or theirs & set(ours)) and not self._warned:
+        naming = [cell for cell in old_cells.values() if any(ranked([cell], language, pair) for language in pair)]
+        foreign = len(naming) == 1 and source != target and languages.script(source) and languages.script(target)
+        if (foreign or new_columns & set(old_cells)) and not self._warned:
             self._warned = True
             log.warning(
                 f"{layout.sheet.unit} {row[0]} of {self.name} looks like the header of another table: "
@@ -182,11 +187,11 @@ class Table(Corpus):
         return None
 
     def _another_header(self, layout: _Layout, row: Row, pair: Pair) -> _Layout | None:
-        """The layout under a later row that is a header in other words than the last, by --columns or by language."""
+        """The layout under a later row that is a header in other words than the last, by `columns` or by language."""
         for columns in (self._columns, _BY_LANGUAGE)[: 1 + bool(self._columns.text)]:
             with suppress(ZooError):  # `German,Deutsch,en` is a pair with a note.
-                if found := self._header(layout.sheet, row, pair, columns):
-                    return found
+                if header := self._header(layout.sheet, row, pair, columns):
+                    return header
         return None
 
     def _chooser(self, layout: _Layout, pair: Pair) -> Callable[[Sequence[str | None]], list[str | None]]:
@@ -201,8 +206,8 @@ class Table(Corpus):
             ranks, (nest, _, key) = ranked(header, language, pair), header[best[side]].rpartition(".")
             kin = {}
             for column, rank in ranks.items():
-                own_nest, _, own_key = header[column].rpartition(".")
-                alike = own_nest == nest and len({languages.script(own_key), languages.script(key)} - {""}) < 2
+                other_nest, _, other_key = header[column].rpartition(".")
+                alike = other_nest == nest and len({languages.script(other_key), languages.script(key)} - {""}) < 2
                 if rank == ranks[best[side]] and not alike:
                     raise self._ambiguity(header, [best[side], column], language)
                 if alike and (column == best[side] or column != best[1 - side]):
@@ -211,10 +216,10 @@ class Table(Corpus):
 
         def choose(cells: Sequence[str | None], side: int) -> str | None:
             present = {column: rank for column, rank in sides[side].items() if cells[column] != ""}
-            found = [column for column, rank in present.items() if rank == min(present.values())]
-            if len({cells[column] for column in found}) > 1:
-                raise self._ambiguity(header, found, pair[side])
-            return cells[found[0]] if found else ""
+            closest = [column for column, rank in present.items() if rank == min(present.values())]
+            if len({cells[column] for column in closest}) > 1:
+                raise self._ambiguity(header, closest, pair[side])
+            return cells[closest[0]] if closest else ""
 
         return lambda cells: [choose(cells, 0), choose(cells, 1)]
 
@@ -226,11 +231,12 @@ class Table(Corpus):
         most = max(sum(map(bool, row)) for row in rows)
         cells = next(row for row in rows if sum(map(bool, row)) >= min(most, max(2, most // 2 + 1)))  # Not a title.
         shown = [f"{n}: '{cell if len(cell) <= 30 else cell[:29] + '…'}'" for n, cell in enumerate(cells, 1) if cell]
-        found = ", ".join(shown[:12]) + ", …" * (len(shown) > 12)
-        wanted = f"--columns {self._columns.text}" if self._columns.text else f"'{pair.source}' and '{pair.target}'"
+        listed = ", ".join(shown[:12]) + ", …" * (len(shown) > 12)
+        wanted = named("columns", given) if (given := self._columns.text) else f"'{pair.source}' and '{pair.target}'"
         return ZooError(
-            f"{self.name} has no columns for {wanted}. Found {found}.\n"
-            f"Name the two for {pair} with --columns NAME,NAME or, where there is no header, --columns 1,2."
+            f"{self.name} has no columns for {wanted}. Found {listed}.\n"
+            f"Name the two for {pair} with {named('columns', 'NAME,NAME')} "
+            f"or, where there is no header, {named('columns', '1,2')}."
         )
 
 

@@ -11,7 +11,7 @@ _MARKUP = re.compile(r"<.+>|\[.+\]")  # Such as <think>, which steers a model th
 
 
 class JsonPieces(Pieces):
-    """The library is told to read special tokens as text. Each has a stand-in, which only a template can hold."""
+    """A `tokenizer.json` that reads typed special tokens as text. Only a template reaches them, through their masks."""
 
     def __init__(self, name: str, files: Mapping[str, bytes], unknown: int) -> None:
         try:
@@ -29,16 +29,18 @@ class JsonPieces(Pieces):
         self.special = set(special)
         library.add_special_tokens([_like(token, token.content, special=True) for token in special.values()])
         library.encode_special_tokens = True
-        self._stand_ins = {token.content: f"{MARK}{number}{MARK}" for number, token in special.items()}
-        library.add_tokens([_like(token, self._stand_ins[token.content]) for token in special.values()])
+        self._masks = {token.content: f"{MARK}{number}{MARK}" for number, token in special.items()}
+        library.add_tokens([_like(token, self._masks[token.content]) for token in special.values()])
         # A unigram model holds its special tokens among its pieces, and would still find them in a text.
-        self._meant = {number: self.spelled(number, unknown) for number in special if number != unknown}
+        self._replacements = {number: self.spelled(number, unknown) for number in special if number != unknown}
         added = library.get_added_tokens_decoder()
-        self._meant |= {n: [int(token.content.strip(MARK))] for n, token in added.items() if token.content[0] == MARK}
+        self._replacements |= {
+            n: [int(token.content.strip(MARK))] for n, token in added.items() if token.content[0] == MARK
+        }
 
     def encode(self, texts: list[str]) -> list[list[int]]:
         rows = (self._library.encode(text, add_special_tokens=False).ids for text in texts)
-        return [[meant for number in row for meant in self._meant.get(number, (number,))] for row in rows]
+        return [[meant for number in row for meant in self._replacements.get(number, (number,))] for row in rows]
 
     def decode(self, ids: Sequence[int]) -> str:
         return self._library.decode(list(ids), skip_special_tokens=False)
@@ -47,8 +49,8 @@ class JsonPieces(Pieces):
         return [self.decode([number]) if name else "" for number, name in enumerate(self.names)]
 
     def marked(self, template: str) -> str:
-        tokens = sorted((token for token in self._stand_ins if token in template), key=len, reverse=True)
-        return re.sub("|".join(map(re.escape, tokens)) or "(?!)", lambda token: self._stand_ins[token[0]], template)
+        tokens = sorted((token for token in self._masks if token in template), key=len, reverse=True)
+        return re.sub("|".join(map(re.escape, tokens)) or "(?!)", lambda token: self._masks[token[0]], template)
 
 
 def _like(token: AddedToken, content: str, special: bool = False) -> AddedToken:

@@ -1,4 +1,4 @@
-"""The contract of a way to cut text into pieces, and SentencePiece behind it. `Tokenizer` adds all else."""
+"""The interface of subword segmentation, and SentencePiece behind it. `Tokenizer` adds special tokens and tags."""
 
 import io
 import json
@@ -9,11 +9,11 @@ from functools import cached_property
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 
 SPARE_TAGS = 32
 _RESERVED = 4 + SPARE_TAGS + 256  # Special tokens, tags and bytes.
-_SPACE, _TYPED_SPACE = "\u2581", "\ufdd0"  # SentencePiece writes a space as U+2581, so a typed one needs a stand-in.
+_SPACE, _TYPED_SPACE = "\u2581", "\ufdd0"  # SentencePiece writes a space as U+2581, so a typed one needs a mask.
 _LEAST_MATCHED = 0.9  # Healthy published models have ids for over 99% of their pieces.
 
 MARK = "\ufdd1"
@@ -38,7 +38,7 @@ class Pieces(ABC):
 
     @abstractmethod
     def alone(self) -> list[str]:
-        """What each id writes on its own, with U+FFFD for a part of a character."""
+        """Each id's text when it is decoded alone, with U+FFFD for a part of a character."""
 
     def marked(self, template: str) -> str:
         """A template in a form whose special tokens `encode` does find."""
@@ -120,7 +120,7 @@ def learn(sentences: Sequence[str], size: int) -> tuple[bytes, int]:
             minloglevel=2,
         )
     except (RuntimeError, ValueError) as error:
-        raise ZooError(f"Cannot fit this text's characters into {size} pieces. Raise --vocab-size.") from error
+        raise ZooError(f"This text's characters do not fit in {size} pieces. Raise {named('vocab_size')}.") from error
     return model.getvalue(), len(SentencePieceProcessor(model_proto=model.getvalue()))
 
 

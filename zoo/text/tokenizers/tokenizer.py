@@ -60,7 +60,7 @@ class TokenizerConfig:
     causal: bool = False
     """Whether the model continues a text. Its source is then a prompt, and a line break ends its answer."""
     prompt: str | None = None
-    """What the source is made of, with {text}, {source_language} and {target_language}. `causal` has a default."""
+    """The source's template, with {text}, {source_language} and {target_language}. `causal` has a default."""
     chat_template: str | None = None
     """A Jinja template as transformers has them, in which the prompt is one user's message."""
     chat_tokens: dict[str, str] = field(default_factory=dict)
@@ -81,7 +81,7 @@ class TokenizerConfig:
         return self.causal or self.prompt is not None
 
     def bare(self) -> "TokenizerConfig":
-        """The same pieces and special ids, with nothing of one model's languages or ways."""
+        """The same pieces and special ids, without a model's language tags, prefixes and prompt."""
         kept = "size source_file target_file ids_file target_ids_file fairseq_ids pad unknown start end"
         return TokenizerConfig(**{name: getattr(self, name) for name in kept.split()})
 
@@ -232,7 +232,7 @@ class Tokenizer:
         return {*special, *nameless, *range(len(self._target.names), config.size)}
 
     def _template(self, to: str | None, from_: str | None) -> str:
-        """What a source is made of, with {text} for the line."""
+        """The template of a source, with {text} for the line."""
         if not self.config.prompted:
             return prompts.TEXT
         prompt = self.config.prompt or prompts.default(bool(self._turn), from_ is not None)
@@ -244,7 +244,7 @@ class Tokenizer:
 
     @cached_property
     def _answer(self) -> str:
-        """What a translation is made of. After a prompt such as `French:` it opens with a space."""
+        """The template of a translation. After a prompt such as `French:` it opens with a space."""
         if not self.config.causal or self._turn or (self.config.prompt or "")[-1:].isspace():
             return prompts.TEXT
         adds_space = self.pieces[self._target.encode(["a"])[0][0]][0] in "\u2581\u0120"
@@ -268,5 +268,5 @@ def _lookup(tags: Mapping[str, int], language: str | None) -> int | None:
     """The id of the one tag that a language's name means, or None."""
     if language is None:
         return None
-    found = [language] if language in tags else languages.matches(language, tags)
-    return tags[found[0]] if len(found) == 1 else None
+    fitting = [language] if language in tags else languages.matches(language, tags)
+    return tags[fitting[0]] if len(fitting) == 1 else None
