@@ -122,8 +122,8 @@ def checked_lines(metric: Metric, hypotheses: Any, references: Any, sources: Any
 
 def corpus_score(metric: Metric, hypotheses: Any, references: Any, sources: Any = None) -> Score:
     """A metric's score of a whole text, without the lines that are blank on both sides."""
-    if type(metric).score is SummedMetric.score:  # It checks its texts itself, and repeats no reference.
-        return SummedMetric.score(metric, hypotheses, references, sources)  # type: ignore[arg-type]
+    if isinstance(metric, SummedMetric) and type(metric).score is SummedMetric.score:
+        return metric.score(hypotheses, references, sources)  # It checks the texts itself, and repeats no reference.
     lines = checked_lines(metric, hypotheses, references, sources)
     return _call(metric, metric.score, [line for line in lines if not line.blank] or lines)
 

@@ -67,6 +67,22 @@ def test_a_page_in_an_old_encoding_is_read_in_it_and_written_in_utf_8():
     assert translated("a.html", page, lambda passage: passage) == page
 
 
+@pytest.mark.parametrize(
+    ("label", "written", "text"),
+    [
+        ("iso-8859-1", "cp1252", "“5 €” each"),
+        ("us-ascii", "cp1252", "café"),
+        ("x-user-defined", "cp1252", "café"),
+        ("euc-kr", "cp949", "똠방각하"),
+        ("gb2312", "gb18030", "镕 𠀀"),
+        ("x-sjis", "cp932", "① 髙"),
+        ("unicode", "utf-8", "café"),
+    ],
+)
+def test_a_charset_means_what_it_does_to_a_browser(label, written, text):
+    assert texts("a.html", f'<meta charset="{label}"><p>{text}</p>'.encode(written)) == [text]
+
+
 def test_a_page_that_is_cut_in_a_tag_is_refused_with_its_line():
     with pytest.raises(ZooError, match=r"Line 2 of a\.html .* has no >"):
         texts("a.html", '<p>a\n<a href="b')

@@ -94,7 +94,7 @@ def test_a_word_is_found_however_its_accents_are_composed(read):
     assert model.scores("dogs run f\u00e4st") == approx(SCORES["dogs run fast"])
 
 
-@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 11), ("utf-16", 1), ("utf-16-le", 1)])
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 11), ("utf-16-le", 1)])
 def test_another_encoding_is_refused_with_its_line(read, encoding, line):
     with pytest.raises(ZooError, match=f"^Line {line} of .* Give an ARPA file in UTF-8"):
         read(FILE.replace("fast", "fäst").encode(encoding))

@@ -32,6 +32,7 @@ from torch import Tensor
 
 from zoo import ZooError
 from zoo.language_model import Vocabulary, read_lines
+from zoo.plugin import named
 from zoo_plugins.language_models.ngram.table import NEVER, Table
 
 _LN_10 = math.log(10)
@@ -108,8 +109,8 @@ def _lines(path: Path) -> Generator[str, None, None]:
     try:
         yield from read_lines(path)
     except ZooError as error:
-        cause, _, mend = str(error).rpartition(". ")
-        if "--encoding" in mend:  # `zoo import` has no such flag.
+        cause, _, mend = error.text.rpartition(". ")
+        if named("encoding") in mend:  # `zoo import` has no such flag.
             raise ZooError(f"{cause}. Give an ARPA file in UTF-8, not a binary model or another encoding.") from error
         raise
 
