@@ -12,14 +12,12 @@ import zoo.blocks
 import zoo_plugins
 from commands import succeed
 from distributions import install, run_tests, visible
+from surface import public_names, stepper_members
 from zoo.search import Stepper
 
 DOCS = Path(__file__).parents[2] / "docs"
 GUIDE, CONTRACTS = ((DOCS / name).read_text(encoding="utf-8") for name in ("plugins.md", "contracts.md"))
-PUBLIC = {
-    module: re.findall(r"`(\w+)`", names)
-    for module, names in re.findall(r"^\| `([\w.]+)` \| (.*) \|$", GUIDE.partition("## What is public")[2], re.M)
-}
+PUBLIC = public_names()
 
 
 def test_the_guide_leads_from_an_empty_folder_to_a_translation(tmp_path, word_corpus, monkeypatch):
@@ -48,11 +46,17 @@ def test_the_public_names_are_those_that_the_modules_export():
         assert sorted(names) == sorted(importlib.import_module(module).__all__), module
 
 
-def test_the_stepper_has_every_member_that_the_guide_lists():
-    table = CONTRACTS.partition("| Of the stepper")[2].partition("\n\n")[0]
-    members = {name for cell in re.findall(r"^\| (`.*?) \|", table, re.M) for name in re.findall(r"`(\w+)", cell)}
-    assert members
-    assert members <= {*dir(Stepper), *Stepper.__init__.__code__.co_names}
+def test_the_stepper_that_a_search_gets_has_every_member_that_the_guide_lists(untrained, monkeypatch):
+    start, present = Stepper.start, set()
+
+    def noting(stepper, beams):
+        tokens = start(stepper, beams)
+        present.update(name for name in stepper_members() if hasattr(stepper, name))
+        return tokens
+
+    monkeypatch.setattr(Stepper, "start", noting)
+    zoo.load(untrained, device="cpu", kernels="torch").translate(["red dog"], max_length=2)
+    assert present == stepper_members() > {"start", "limits"}
 
 
 def test_the_guide_gives_the_signature_of_every_block():

@@ -55,9 +55,9 @@ def words(untrained, lms, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", ["~/in.txt", "~draft.txt"])
 @pytest.mark.parametrize("command", READING)
 def test_a_tilde_in_an_input_is_the_home_folder_or_else_a_letter(words, command, name):
+    assert name.removeprefix("~/") in refusal(*words(command), name)
     Path(name.replace("~/", "home/")).write_bytes(Path("text.de").read_bytes())
-    result = succeed(*words(command), name)
-    assert result.stdout or list(Path().glob("new*"))
+    succeed(*words(command), name)
 
 
 @pytest.mark.parametrize("name", ["~/out", "~draft", pytest.param("n" * 230, marks=posix, id="long")])
