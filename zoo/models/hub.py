@@ -8,20 +8,18 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from huggingface_hub import (
-    HfFileMetadata,
-    constants,
     errors,
     get_hf_file_metadata,
     hf_hub_download,
     hf_hub_url,
+    scan_cache_dir,
     try_to_load_from_cache,
 )
-from huggingface_hub.file_download import http_get, repo_folder_name
-from huggingface_hub.utils import build_hf_headers
+from huggingface_hub.utils import tqdm
 
 from zoo.errors import ZooError
+from zoo.progress import Progress, show_progress
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +41,8 @@ class Repository:
         self._revision: str | None = None
 
     def at_hand(self, file: str) -> Path | None:
-        found = try_to_load_from_cache(self.name, file, revision=self._revision)
-        return Path(found) if isinstance(found, str) else None
+        cached = try_to_load_from_cache(self.name, file, revision=self._revision)
+        return Path(cached) if isinstance(cached, str) else None
 
     def lacks(self, file: str) -> bool:
         return not isinstance(try_to_load_from_cache(self.name, file, revision=self._revision), str | None)
@@ -59,12 +57,11 @@ class Repository:
     def _download(self, file: str) -> Path | None:
         try:
             # With no network, this fails at once. The download would first retry for half a minute.
-            metadata = get_hf_file_metadata(address := hf_hub_url(self.name, file, revision=self._revision))
+            metadata = get_hf_file_metadata(hf_hub_url(self.name, file, revision=self._revision))
             if file.endswith((".safetensors", ".bin")):
-                self._fetch_resuming(file, address, metadata)
-            return Path(hf_hub_download(self.name, file, revision=self._revision))
-        except ZooError:
-            raise
+                log.info(f"Downloading {file} of {self.name}: {(metadata.size or 0) / 1e6:,.0f} MB.")
+            with show_progress(metadata.size, "bytes", file) as progress:
+                path = Path(hf_hub_download(self.name, file, revision=self._revision, tqdm_class=_reporting(progress)))
         except Exception as error:  # The client lets through the errors of whichever HTTP library it is built on.
             status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else None
             if status == 404 and not isinstance(error, errors.RepositoryNotFoundError):
@@ -72,33 +69,13 @@ class Repository:
                     hf_hub_download(self.name, file, revision=self._revision)
                 return None
             raise ZooError(self._explain(error, status, file)) from error
-
-    def _fetch_resuming(self, file: str, address: str, metadata: HfFileMetadata) -> None:
-        """Put a large file where the client's cache keeps it. The client would start anew after an interruption."""
-        if not (metadata.size and metadata.etag and re.fullmatch(r"[\w-]+", metadata.etag)):
-            return
-        blob = Path(
-            constants.HF_HUB_CACHE, repo_folder_name(repo_id=self.name, repo_type="model"), "blobs", metadata.etag
-        )
-        partial, locks = blob.with_suffix(".incomplete"), blob.parents[2] / ".locks" / blob.parents[1].name
-        for folder in (blob.parent, locks):
-            folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(locks / f"{blob.name}.lock"):
-            if blob.exists():
-                return
-            with partial.open("a+b") as sink:
-                if (had := sink.tell()) > metadata.size:
-                    had = sink.truncate(sink.seek(0))
-                rest = f", going on from {had / metadata.size:.0%}" if had else ""
-                log.info(f"Downloading {file} of {self.name}: {metadata.size / 1e6:,.0f} MB{rest}.")
-                known: Any = {"expected_size": metadata.size, "displayed_filename": file}
-                http_get(address, sink, resume_size=had, headers=build_hf_headers(), **known)
-                sink.seek(0)
-                whole = len(blob.name) != 64 or hashlib.file_digest(sink, "sha256").hexdigest() == blob.name
-            if not whole:
-                partial.unlink()
+        if re.fullmatch("[0-9a-f]{64}", metadata.etag or ""):  # A large file's tag is its SHA-256.
+            with path.open("rb") as content:
+                intact = hashlib.file_digest(content, "sha256").hexdigest() == metadata.etag
+            if not intact:
+                scan_cache_dir(path.parents[3]).delete_revisions(path.parent.name).execute()
                 raise ZooError(f"{file} of {self.name} was damaged on the way. Run the command again.")
-            partial.replace(blob)
+        return path
 
     def _explain(self, cause: Exception, status: int | None, file: str) -> str:
         if isinstance(cause, errors.GatedRepoError):
@@ -116,3 +93,21 @@ class Repository:
         if self._revision:
             return f"The cache lacks {file} of {self.name}, and {reason}. {mend}."
         return f"'{self.name}' is neither a folder nor a downloaded model, and {reason}. {mend}."
+
+
+def _reporting(progress: Progress) -> type[tqdm]:
+    """A class of progress bars for the client, which draw nothing and pass their bytes on to `progress`."""
+
+    class Reporter(tqdm):
+        def __init__(self, **settings: Any) -> None:
+            super().__init__(disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            progress(n or 0)
+
+        def update_transfer(self, *_: Any, **__: Any) -> None:
+            """Without these two methods, a download through Xet would count its bytes on a second bar as well."""
+
+        set_transfer_postfix_str = update_transfer
+
+    return Reporter

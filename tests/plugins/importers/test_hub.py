@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -29,11 +30,8 @@ class Handler(BaseHTTPRequestHandler):
         if status == 200 and not path.is_file():
             status, code = (404, "EntryNotFound") if path.parent.is_dir() else (401, "RepoNotFound")
         content = path.read_bytes() if status == 200 else b""
-        tag, first = hashlib.sha256(content).hexdigest(), int(self.headers.get("Range", "bytes=0-")[6:].split("-")[0])
-        self.send_response(206 if first else status)
-        if first:
-            self.send_header("Content-Range", f"bytes {first}-{len(content) - 1}/{len(content)}")
-        content = content[first:]
+        tag = hashlib.sha256(content).hexdigest()
+        self.send_response(status)
         self.send_header("X-Error-Code", code)
         self.send_header("X-Repo-Commit", "c" * 40)
         self.send_header("ETag", tag)
@@ -44,8 +42,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path, content = self.do_HEAD()
         self.server.sent.append(path.name)
-        self.server.bytes += len(content)
-        self.wfile.write(content)
+        self.wfile.write(content[::-1] if path.name == self.server.damages else content)
 
     def log_message(self, *arguments):
         pass
@@ -56,7 +53,7 @@ def hub(tmp_path, monkeypatch, marian):
     """A hub that has owner/marian, an empty cache, and an empty working folder."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.root, server.asked, server.sent = tmp_path / "hub", [], []
-        server.bytes = 0
+        server.damages = None
         server.model = shutil.copytree(marian, server.root / "owner/marian")
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -139,24 +136,29 @@ def test_a_download_that_was_broken_off_names_the_missing_file_and_is_finished_l
     assert zoo.load("owner/marian").pairs == [("en", "de")]
 
 
-@pytest.mark.parametrize("damaged", [False, True])
-def test_an_interrupted_download_goes_on_where_it_stopped_and_is_checked(hub, reference, monkeypatch, damaged):
-    content = (hub.model / "model.safetensors").read_bytes()
-
-    def interrupted(address, sink, **_):
-        sink.write(bytes(20_000) if damaged else content[:20_000])
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("zoo.models.hub.http_get", interrupted)
-        zoo.load("owner/marian")
-    hub.bytes = 0
-    if damaged:
-        assert "damaged on the way" in refusal("owner/marian")
-    else:
-        assert "going on from" in succeed("run", "--model", "owner/marian", "dog").stderr
-    assert hub.bytes == len(content) - 20_000
+def test_weights_that_were_damaged_on_the_way_are_not_kept(hub, reference):
+    hub.damages = "model.safetensors"
+    assert "damaged on the way" in refusal("owner/marian")
+    hub.damages = None
     assert_agrees("owner/marian", *reference)
+
+
+@pytest.mark.filterwarnings("ignore:.*symlinks")
+def test_without_symbolic_links_the_weights_are_stored_once(hub, tmp_path, monkeypatch):
+    def refuse(*arguments):
+        raise OSError("A required privilege is not held by the client")
+
+    monkeypatch.setattr(os, "symlink", refuse)
+    zoo.load("owner/marian")
+    weights = (hub.model / "model.safetensors").read_bytes()
+    assert [path.read_bytes() for path in (tmp_path / "cache").rglob("*") if path.is_file()].count(weights) == 1
+
+
+def test_a_download_shows_its_progress(hub, monkeypatch):
+    monkeypatch.setattr("zoo.progress.QUIET_SECONDS", 0)
+    megabytes = f"{(hub.model / 'model.safetensors').stat().st_size / 1e6:.1f}"
+    said = succeed("run", "--model", "owner/marian", "dog").stderr
+    assert f"model.safetensors: {megabytes} of {megabytes} MB" in said
 
 
 @pytest.mark.parametrize("name", ["marian", "ours"])
@@ -172,7 +174,7 @@ def test_info_gives_family_size_languages_and_licence_without_the_weights(hub, n
     assert "model.safetensors" not in hub.sent
 
 
-@pytest.mark.parametrize(("room", "words"), [(6e9, "With --precision int8 it needs 4.3 GB"), (1e9, "a smaller model")])
+@pytest.mark.parametrize(("room", "words"), [(6e9, '`precision="int8"` it needs 4.3 GB'), (1e9, "a smaller model")])
 def test_a_model_that_cannot_fit_is_refused_before_its_weights_are_downloaded(hub, monkeypatch, room, words):
     sizes = {"d_model": 1024, "encoder_ffn_dim": 1 << 16, "decoder_ffn_dim": 1 << 16}
     change_json(hub.model / "config.json", **sizes, encoder_layers=14, decoder_layers=14)
