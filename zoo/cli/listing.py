@@ -7,52 +7,84 @@ import click
 
 from zoo import registry
 from zoo.cli import flags
+from zoo.errors import ZooError, suggest
 from zoo.models.known import KNOWN, counted, spelled
 from zoo.options import describe
 
-_HEADINGS = {
-    "pretrained": "Pretrained models (zoo run --model)",
-    "search": "Searches (zoo run --search)",
-    "architecture": "Architectures (zoo train --model)",
-    "language-model": "Language models (zoo train --model, with --lang)",
-    "objective": "Objectives (zoo train --objective)",
-    "metric": "Metrics (zoo eval --metric)",
-    "importer": "Importers of Hugging Face models (zoo run --model ID)",
-    "exporter": "Exporters (zoo export --format)",
-    "format": "Formats of documents (zoo run -i -o, --input-format)",
-    registry.UNKNOWN_KIND: "Plugins that failed to load",
+_KINDS = {
+    "architecture": ("Architectures", "zoo train --model"),
+    "search": ("Searches", "zoo run --search"),
+    "pretrained": ("Pretrained models", "zoo run --model"),
+    "language-model": ("Language models", "zoo train --model, with --lang"),
+    "objective": ("Objectives", "zoo train --objective"),
+    "metric": ("Metrics", "zoo eval --metric"),
+    "format": ("Formats", "zoo run -i -o, --input-format"),
+    "importer": ("Importers", "zoo run --model ID"),
+    "exporter": ("Exporters", "zoo export --format"),
 }
+"""Each kind's heading, and where its plugins are used."""
+_SUMMARIZED = ("architecture", "search", "pretrained")  # Of the other kinds, the overview gives only the names.
 
 
 @click.command("list")
+@click.argument("name", required=False, metavar="[NAME | KIND]")
 @flags.as_json
-def listing(as_json: bool) -> None:
-    """Show every plugin with its options, and some well-known models."""
+def listing(name: str | None, as_json: bool) -> None:
+    """Show every plugin in brief, the options of the plugin NAME, or the members of a KIND such as metrics."""
+    kind = _kind(name or "")
+    plugins = registry.of_kind(kind) if kind else _named(name) if name else list(registry.plugins())
     if as_json:
-        click.echo(json.dumps([_record(plugin) for plugin in registry.plugins()], indent=2, ensure_ascii=False))
+        click.echo(json.dumps([_record(plugin) for plugin in plugins], indent=2, ensure_ascii=False))
         return
     page = click.HelpFormatter(max_width=120)
-    for kind, heading in _HEADINGS.items():
-        if plugins := registry.of_kind(kind):
-            with page.section(heading):
-                for plugin in plugins:
-                    _write(page, plugin)
-        if kind == "pretrained":
-            with page.section("Well-known models on Hugging Face (zoo run --model, zoo info)"):
-                for known in KNOWN:
-                    size = f"{counted(known.parameters)} parameters"
-                    page.write_text(f"{known.name}: {known.summary} {size}, {spelled(known.licence)}.")
+    for shown, (heading, use) in _KINDS.items():
+        if members := [plugin for plugin in plugins if plugin.kind == shown and not plugin.error]:
+            with page.section(f"{heading} ({use})"):
+                if name or shown in _SUMMARIZED:
+                    _write_summaries(page, members, with_options=bool(name and not kind))
+                else:
+                    page.write_text(", ".join(map(_label, members)))
+    if kind == "pretrained":
+        with page.section("Well-known models on Hugging Face (zoo run --model, zoo info)"):
+            for known in KNOWN:
+                size = f"{counted(known.parameters)} parameters"
+                page.write_text(f"{known.name}: {known.summary} {size}, {spelled(known.licence)}.")
+    if broken := [plugin for plugin in plugins if plugin.error]:
+        with page.section("Plugins that failed to load"):
+            for plugin in broken:
+                page.write_text(f"{_label(plugin)}: BROKEN: {plugin.error}")
+    if not name:
+        page.write("\n`zoo list NAME` gives a plugin's options, and `zoo list KIND` describes a kind's members.\n")
     click.echo(page.getvalue(), nl=False)
 
 
-def _write(page: click.HelpFormatter, plugin: registry.Plugin) -> None:
+def _kind(word: str) -> str | None:
+    """The kind that a word names, in the singular or as in its heading."""
+    word = word.lower().replace("-", " ")
+    return next((kind for kind, (title, _) in _KINDS.items() if word in (kind.replace("-", " "), title.lower())), None)
+
+
+def _named(name: str) -> list[registry.Plugin]:
+    """The plugins of any kind that have this name, or this `distribution:name`."""
+    if plugins := [plugin for kind in (*_KINDS, registry.UNKNOWN_KIND) for plugin in registry.matching(kind, name)]:
+        return plugins
+    known = {*_KINDS, *map(registry.shortest_name, registry.plugins())}
+    raise ZooError(f"There is no plugin or kind of plugin '{name}'. {suggest(name, known)}")
+
+
+def _label(plugin: registry.Plugin) -> str:
     origin = "" if plugin.distribution == registry.OWN_DISTRIBUTION else f" (from {plugin.distribution})"
-    summary = f"BROKEN: {plugin.error}" if plugin.error else plugin.spec.summary
-    endings = f" ({', '.join(plugin.spec.endings)})" if plugin.spec.endings else ""
-    page.write_text(f"{registry.shortest_name(plugin)}{origin}{endings}: {summary}")
-    if not plugin.error and (rows := flags.option_rows(plugin)):
-        with page.indentation(), page.indentation():
-            page.write_dl(rows)
+    return registry.shortest_name(plugin) + origin
+
+
+def _write_summaries(page: click.HelpFormatter, plugins: list[registry.Plugin], with_options: bool) -> None:
+    width = max(len(registry.shortest_name(plugin)) for plugin in plugins)
+    for plugin in plugins:
+        endings = f" ({', '.join(plugin.spec.endings)})" if plugin.spec.endings else ""
+        page.write(f"  {_label(plugin):{width}}  {' '.join(plugin.spec.summary.split())}{endings}\n")
+        if with_options and (rows := flags.option_rows(plugin)):
+            with page.indentation():
+                page.write_dl(rows)
 
 
 def _record(plugin: registry.Plugin) -> dict[str, Any]:

@@ -77,4 +77,4 @@ def test_a_refusal_comes_before_the_model_and_leaves_no_output(tmp_path, monkeyp
 
 
 def test_the_list_shows_each_format_with_its_endings():
-    assert "po (.po, .pot): gettext" in succeed("list").stdout
+    assert "(.po, .pot)" in succeed("list", "po").stdout
