@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from zoo.distillation.api import distill
     from zoo.engine.predictor import Predictor
     from zoo.loading import load, load_lm
-    from zoo.models.exchange import export, export_lm, import_lm
+    from zoo.models.exchange import export, import_lm
     from zoo.training.api import train
     from zoo.translation.translator import Translator
 
@@ -22,7 +22,6 @@ __all__ = [
     "ZooError",
     "distill",
     "export",
-    "export_lm",
     "import_lm",
     "load",
     "load_lm",
@@ -34,7 +33,6 @@ _HOMES = {
     "Translator": "zoo.translation.translator",
     "distill": "zoo.distillation.api",
     "export": "zoo.models.exchange",
-    "export_lm": "zoo.models.exchange",
     "import_lm": "zoo.models.exchange",
     "load": "zoo.loading",
     "load_lm": "zoo.loading",

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.weights import MappedShard, Shard
 
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
@@ -72,7 +72,7 @@ class Checkpoint:
     def _shards(self) -> list[Shard]:
         """The files of weights, mapped and not yet read. Only a pickle from before PyTorch 1.6 is read whole."""
         if "quantization_config" in self.config:
-            raise ZooError(f"{self.name} is quantized. Name the model that it was made from, with --precision int8.")
+            raise ZooError(f"{self.name} is quantized. Name the original model, with {named('precision', 'int8')}.")
         paths = [self._path(*_WEIGHTS)]
         if paths[0].suffix == ".json":
             paths = [self._path(shard) for shard in sorted(set(self.json(paths[0].name)["weight_map"].values()))]

@@ -66,12 +66,9 @@ class Plugin:
 def plugins() -> tuple[Plugin, ...]:
     """Every installed plugin, broken ones too, the built-ins first."""
     with redirect_stdout(sys.stderr):  # What a plugin prints on import is no part of a command's result.
-        found = [plugin for entry in entry_points(group="zoo") for plugin in _read(entry)]
-    return tuple(
-        sorted(
-            _without_repeats(found), key=lambda plugin: (plugin.distribution != OWN_DISTRIBUTION, plugin.distribution)
-        )
-    )
+        announced = [plugin for entry in entry_points(group="zoo") for plugin in _read(entry)]
+    distinct = _without_repeats(announced)
+    return tuple(sorted(distinct, key=lambda plugin: (plugin.distribution != OWN_DISTRIBUTION, plugin.distribution)))
 
 
 def of_kind(kind: str) -> list[Plugin]:
@@ -81,11 +78,11 @@ def of_kind(kind: str) -> list[Plugin]:
 def matching(kind: str, name: str) -> list[Plugin]:
     """The plugins that `name` or `distribution:name` could mean. A built-in keeps its bare name."""
     distribution, _, bare = name.rpartition(":")
-    found = [plugin for plugin in of_kind(kind) if plugin.name.lower() == bare.lower()]
+    candidates = [plugin for plugin in of_kind(kind) if plugin.name.lower() == bare.lower()]
     if distribution:
-        return [plugin for plugin in found if plugin.distribution == _canonical(distribution)]
-    built_in = [plugin for plugin in found if plugin.distribution == OWN_DISTRIBUTION]
-    return built_in or [plugin for plugin in found if not plugin.error] or found
+        return [plugin for plugin in candidates if plugin.distribution == _canonical(distribution)]
+    built_in = [plugin for plugin in candidates if plugin.distribution == OWN_DISTRIBUTION]
+    return built_in or [plugin for plugin in candidates if not plugin.error] or candidates
 
 
 def shortest_name(plugin: Plugin) -> str:
@@ -94,16 +91,17 @@ def shortest_name(plugin: Plugin) -> str:
 
 
 def find(kind: str, name: str) -> Plugin:
-    found = matching(kind, name)
-    if len(found) > 1:
-        raise ZooError(f"More than one {kind} is named '{name}'. Say {' or '.join(p.full_name for p in found)}.")
-    if not found:
+    candidates = matching(kind, name)
+    if len(candidates) > 1:
+        full_names = " or ".join(plugin.full_name for plugin in candidates)
+        raise ZooError(f"More than one {kind} is named '{name}'. Say {full_names}.")
+    if not candidates:
         broken = sorted({plugin.distribution for plugin in of_kind(UNKNOWN_KIND)})
         hint = f" Plugins from {', '.join(broken)} failed to load: see `zoo list`." if broken else ""
         raise ZooError(f"There is no {kind} '{name}'. {suggest(name, map(shortest_name, of_kind(kind)))}{hint}")
-    if found[0].error:
-        raise ZooError(f"The {kind} '{found[0].full_name}' cannot be used: {found[0].error}")
-    return found[0]
+    if candidates[0].error:
+        raise ZooError(f"The {kind} '{candidates[0].full_name}' cannot be used: {candidates[0].error}")
+    return candidates[0]
 
 
 def _read(entry: EntryPoint) -> Iterator[Plugin]:
@@ -134,10 +132,10 @@ def _read(entry: EntryPoint) -> Iterator[Plugin]:
         yield broken(error)
 
 
-def _without_repeats(found: list[Plugin]) -> Iterator[Plugin]:
+def _without_repeats(announced: list[Plugin]) -> Iterator[Plugin]:
     """Nothing that a user could type would tell two plugins apart that have one distribution, kind and name."""
     groups: dict[tuple[str, str], list[Plugin]] = {}
-    for plugin in found:
+    for plugin in announced:
         groups.setdefault((plugin.kind, plugin.full_name.lower()), []).append(plugin)
     for first, *others in groups.values():
         if first.kind == UNKNOWN_KIND:
@@ -154,7 +152,7 @@ def _fault(spec: Spec) -> str | None:
         raise ValueError(f"a name is made of letters, digits, dots and hyphens, unlike {spec.name!r}")
     if not (isinstance(spec.summary, str) and isinstance(spec.implementation, str)):
         raise TypeError(f"the summary and the implementation of '{spec.name}' must be strings, as in 'module:Class'")
-    if not (isinstance(spec.endings, tuple | list) and all(isinstance(each, str) and each for each in spec.endings)):
+    if not (isinstance(spec.endings, tuple | list) and all(isinstance(end, str) and end for end in spec.endings)):
         raise TypeError(f"the endings of '{spec.name}' must be a tuple of strings, as in ('.md',)")
     if spec.api not in range(1, API_VERSION + 1):
         return f"it is written for plugin API {spec.api!r}, and this nmt-zoo has API {API_VERSION}. Upgrade nmt-zoo."

@@ -9,7 +9,7 @@ from typing import Any
 
 from zoo import registry
 from zoo.corpora.monolingual import parse_language
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.exporter import Exported, Frame
 from zoo.files import creating, expand, is_stream, writing
 from zoo.language_model import CountingModel, Vocabulary
@@ -37,13 +37,13 @@ def import_lm(file: Name, *, lang: str, out: Name, model: str = "ngram", vocab: 
         tokens = list(given)
         if tokenizer is None:
             if "<0x41>" in tokens or sum(token.startswith("\u2581") for token in tokens) > len(tokens) / 10:
-                raise ZooError(f"The tokens of {file} are pieces, not words. Name their model with --vocab.")
+                raise ZooError(f"The tokens of {file} are pieces, not words. Name their model with {named('vocab')}.")
             tokenizer = Words.of(tokens)
         vocabulary = vocabulary_of(tokenizer)
-        if strangers := sorted(set(tokens) - set(vocabulary.tokens)):
+        if unknown := sorted(set(tokens) - set(vocabulary.tokens)):
             raise ZooError(
-                f"{len(strangers):,} tokens of {file}, such as '{strangers[0]}', are not in the vocabulary of {vocab}. "
-                "Change --vocab, or leave it out if they are words."
+                f"{len(unknown):,} tokens of {file}, such as '{unknown[0]}', are not in the vocabulary of {vocab}. "
+                f"Change {named('vocab')}, or leave it out if they are words."
             )
         return vocabulary
 
@@ -56,19 +56,6 @@ def import_lm(file: Name, *, lang: str, out: Name, model: str = "ngram", vocab: 
             Model.counted(plugin, plugin.options(options), tokenizer, arrays, language=language, training=record)
         )
     return output.folder
-
-
-def export_lm(model: Name, file: Name) -> None:
-    """Write a counting language model in its plugin's format, compressed if the file's name says so."""
-    path, opened = expand(file), open_lazy(model)
-    if not isinstance(opened.network, CountingModel):
-        formats = " or ".join(registry.shortest_name(each) for each in registry.of_kind("exporter") if not each.error)
-        mend = "" if opened.language else f" For a translation model, give --format {formats}."
-        raise ZooError(f"{model} has no file format to export. Only a language model that counts has one.{mend}")
-    if not is_stream(path):
-        _require_new(path)
-    with writing(path) as to:
-        opened.network.write(to, vocabulary_of(opened.tokenizer))
 
 
 def export(
@@ -87,8 +74,9 @@ def export(
     path = expand(output)
     if format is None:
         if to is not None or format_options:
-            raise ZooError(f"{'--to' if to is not None else '--format.*'} needs a --format. See `zoo export --help`.")
-        export_lm(model, output)
+            given = f"format.{min(format_options)}" if format_options else "to"
+            raise ZooError(f"{named(given)} needs a {named('format')}. `zoo list exporters` shows them.")
+        _export_counts(model, path)
         return path
     plugin = registry.find("exporter", format)
     options, write = plugin.options(format_options), plugin.load()
@@ -100,11 +88,24 @@ def export(
     return path
 
 
+def _export_counts(name: Name, path: Path) -> None:
+    """Write a counting language model in its plugin's format, compressed if the file's name says so."""
+    if not isinstance((model := open_lazy(name)).network, CountingModel):
+        formats = [registry.shortest_name(plugin) for plugin in registry.of_kind("exporter") if not plugin.error]
+        choices = " or ".join(named("format", format) for format in formats)
+        mend = "" if model.language else f" For a translation model, give {choices}."
+        raise ZooError(f"{name} has no file format to export. Only a language model that counts has one.{mend}")
+    if not is_stream(path):
+        _require_new(path)
+    with writing(path) as file:
+        model.network.write(file, vocabulary_of(model.tokenizer))
+
+
 def _exported(name: Name, format: str, to: str | None) -> Exported:
     """What an exporter gets of a translation model, for the target language `to` or for all."""
     if (model := open_lazy(name)).language:
-        mend = "Leave out --format." if isinstance(model.network, CountingModel) else "Name a translation model."
-        raise ZooError(f"{name} is a language model, and --format {format} is for translation models. {mend}")
+        mend = f"Leave out {named('format')}" if isinstance(model.network, CountingModel) else "Name another model"
+        raise ZooError(f"{name} is a language model, and {named('format', format)} is for translation. {mend}.")
     tokenizer, plugin, targets = model.tokenizer, model.architecture, model.targets
     tags: dict[int | None, str] = {number: language for language, number in tokenizer.config.tags.items()}
     if to is None:

@@ -123,13 +123,13 @@ class Model(Generic[Network]):
         `stored` takes the place of the network's weights, and each goes through `edit` as it is written.
         """
         plugin = self.architecture
-        made = {"name": plugin.name, "distribution": plugin.distribution, "options": asdict(self.options)}
+        entry = {"name": plugin.name, "distribution": plugin.distribution, "options": asdict(self.options)}
         unit = "words" if isinstance(self.tokenizer, Words) else "pieces"
         config: dict[str, Any] = {"format": FORMAT}
         if self.language:
-            config |= {"language_model": made, "language": self.language, "unit": unit, "max_length": self.max_length}
+            config |= {"language_model": entry, "language": self.language, "unit": unit, "max_length": self.max_length}
         else:
-            config |= {"architecture": made, "pairs": self.pairs}
+            config |= {"architecture": entry, "pairs": self.pairs}
             config |= {"max_length": self.max_length, "length_ratio": self.length_ratio}
         config["tokenizer"] = {**asdict(self.tokenizer.config), "fingerprint": self.tokenizer.fingerprint}
         if self.own_pieces:
@@ -163,17 +163,17 @@ class Model(Generic[Network]):
         with _reading(folder, CONFIG):
             rest = {"max_length": int(config["max_length"]), "training": config.get("training", {})}
             if "language_model" in config:
-                kind, made = "language-model", config["language_model"]
+                kind, entry = "language-model", config["language_model"]
                 rest["language"] = str(config["language"])
             else:
-                kind, made = "architecture", config["architecture"]
+                kind, entry = "architecture", config["architecture"]
                 rest["pairs"] = [(str(source), str(target)) for source, target in config["pairs"]]
                 rest["length_ratio"] = float(config["length_ratio"])
                 rest["own_pieces"] = own_pieces.from_text(config.get("own_pieces", {}), tokenizer.config.size)
                 rest["original"] = (folder / ORIGINAL).read_bytes() if (folder / ORIGINAL).exists() else b""
-            plugin = _plugin(folder, kind, made["name"], made["distribution"])
-            require_known(folder, made["options"], plugin.spec.options, f"{kind} option", plugin.distribution)
-            options = plugin.options(made["options"])
+            plugin = _plugin(folder, kind, entry["name"], entry["distribution"])
+            require_known(folder, entry["options"], plugin.spec.options, f"{kind} option", plugin.distribution)
+            options = plugin.options(entry["options"])
 
         def shard() -> MappedShard:
             fetch(WEIGHTS)
@@ -207,16 +207,16 @@ def weights(network: nn.Module) -> dict[str, Tensor]:
 @torch.no_grad()
 def set_weights(network: nn.Module, stored: Mapping[str, Tensor]) -> None:
     """Copy in exactly the tensors that `weights` names, or raise ValueError."""
-    own = weights(network)
-    for name in sorted(own.keys() | stored.keys()):
-        if name not in own or name not in stored or own[name].shape != stored[name].shape:
+    current = weights(network)
+    for name in sorted(current.keys() | stored.keys()):
+        if name not in current or name not in stored or current[name].shape != stored[name].shape:
             raise misfit(name)
-        materialize(own[name]).copy_(stored[name])
+        materialize(current[name]).copy_(stored[name])
 
 
 def read_config(folder: Path) -> dict[str, Any]:
     if not (folder / CONFIG).exists():
-        raise ZooError(f"{folder} is not a model folder: it has no {CONFIG}. Name the --out of a `zoo train`.")
+        raise ZooError(f"{folder} is not a model folder: it has no {CONFIG}. Name one that `zoo train` wrote.")
     with _reading(folder, CONFIG):
         config = dict(json.loads((folder / CONFIG).read_bytes()))
         if "model_type" not in config and config["format"] > FORMAT:

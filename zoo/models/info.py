@@ -37,16 +37,16 @@ def describe(name: str | os.PathLike[str]) -> Info:
     licence = next((known.licence for known in KNOWN if known.name == name), None)
     with suppress(ZooError, ValueError, OSError, YAMLError):  # A model needs no card, and the cache may lack it.
         card = metadata_load(readme) if (readme := files.find("README.md")) else None
-        if said := card and (card.get("license_name") or card.get("license")):
-            licence = " or ".join(map(str, said)) if isinstance(said, list) else str(said)
+        if stated := card and (card.get("license_name") or card.get("license")):
+            licence = " or ".join(map(str, stated)) if isinstance(stated, list) else str(stated)
     if model.lazy_weights:
         needed = {precision: memory.needed(model.network, precision) for precision in ("float32", "bfloat16", "int8")}
     else:  # Counts keep their own types.
-        needed = {"float32": sum(each.nbytes for each in folder.weights(model.network).values())}
+        needed = {"float32": sum(tensor.nbytes for tensor in folder.weights(model.network).values())}
     return Info(
         family=folder.read_config(path).get("model_type", model.architecture.name),
         architecture=model.architecture.name,
-        parameters=sum(each.numel() for each in folder.weights(model.network).values()),
+        parameters=sum(tensor.numel() for tensor in folder.weights(model.network).values()),
         memory=needed,
         languages={
             "source": sorted(model.sources),

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from zoo.blocks import Embedding
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
 
@@ -22,7 +22,7 @@ _CONTAINER = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_i
 
 def is_large(network: nn.Module) -> bool:
     """Whether a network, before it is prepared, has so many weights that saving memory comes first."""
-    return sum(each.numel() for each in network.parameters()) > _LARGE
+    return sum(parameter.numel() for parameter in network.parameters()) > _LARGE
 
 
 def is_large_table(module: nn.Module) -> bool:
@@ -33,12 +33,12 @@ def is_large_table(module: nn.Module) -> bool:
 def needed(network: nn.Module, precision: str, cpu: bool = True) -> int:
     """The bytes that a network's weights take once it is ready to translate."""
     if not cpu or precision == "float16":
-        return BYTES[precision] * sum(each.numel() for each in network.parameters())
+        return BYTES[precision] * sum(parameter.numel() for parameter in network.parameters())
     packed, plain = dict[int, int](), dict[int, int]()
     for module in network.modules():
-        for each in module.parameters(recurse=False):
-            packs = is_large_table(module) or (type(module) is nn.Linear and each.ndim == 2)
-            (packed if packs else plain)[id(each)] = each.numel()
+        for parameter in module.parameters(recurse=False):
+            packs = is_large_table(module) or (type(module) is nn.Linear and parameter.ndim == 2)
+            (packed if packs else plain)[id(parameter)] = parameter.numel()
     return BYTES[precision] * sum(packed.values()) + 4 * sum(plain.values())
 
 
@@ -74,13 +74,14 @@ def require_room(models: Sequence[Model], runtime: Runtime) -> None:
     if need(runtime.precision, cpu) <= (room := available(runtime.device)):
         return
     host = available(torch.device("cpu"))
-    choices = [] if cpu else [("--precision float16", need("float16", False), room)]
+    choices = [] if cpu else [(named("precision", "float16"), need("float16", False), room)]
     for precision in ("bfloat16", "int8") if cpu else ("float32", "bfloat16", "int8"):
-        choices.append((f"{'' if cpu else '--device cpu '}--precision {precision}", need(precision, True), host))
-    fitting = [f"With {flags} it needs {size(wanted)}." for flags, wanted, left in choices if wanted <= left]
+        device = "" if cpu else named("device", "cpu") + " "
+        choices.append((device + named("precision", precision), need(precision, True), host))
+    fitting = [f"With {options} it needs {size(wanted)}." for options, wanted, left in choices if wanted <= left]
     mend = fitting[0] if fitting else f"Even in int8 it needs {size(need('int8', True))}, so choose a smaller model."
     if len(fitting) > 1 and cpu:
-        mend = f"{mend[:-1]}, and with --precision int8 {size(need('int8', True))}."
+        mend = f"{mend[:-1]}, and with {named('precision', 'int8')} {size(need('int8', True))}."
     raise ZooError(
         f"In {runtime.precision} the model needs {size(need(runtime.precision, cpu))} of memory, "
         f"and the {runtime.device.type} has {size(room)} to give. {mend}"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from zoo import registry
 from zoo.checkpoint import Checkpoint, Files
-from zoo.errors import ZooError, suggest
+from zoo.errors import ZooError, named, suggest
 from zoo.models import folder
 from zoo.models.folder import CONFIG, Model
 from zoo.text.tokenizers import prompts
@@ -44,19 +44,20 @@ def locate(name: str | os.PathLike[str]) -> tuple[Path, Files]:
 
 def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
     """A model's vocabulary without its languages. `words` allows one of whole words."""
-    lent = open_lazy(name).tokenizer
-    if isinstance(lent, Words) and not words:
-        raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. Change --vocab.")
-    if lent.config.unknown == lent.config.end:
-        raise ZooError(f"{name} has one token to start, end and pad with, and a model here needs more. Change --vocab.")
-    return type(lent)(lent.config.bare(), lent.files)
+    tokenizer = open_lazy(name).tokenizer
+    mend = f"Change {named('vocab')}."
+    if isinstance(tokenizer, Words) and not words:
+        raise ZooError(f"{name} has a vocabulary of whole words, which only a counting model can use. {mend}")
+    if tokenizer.config.unknown == tokenizer.config.end:
+        raise ZooError(f"{name} has one token to start, end and pad with, and a model here needs more. {mend}")
+    return type(tokenizer)(tokenizer.config.bare(), tokenizer.files)
 
 
 def prompted(model: Model, prompt: str, name: object) -> Model:
-    """The model, to be asked for translations with this `--prompt`. One that was made to translate takes none."""
+    """The model, to be asked for translations with this prompt. One that was made to translate takes none."""
     config = model.tokenizer.config
     if not (config.prompted or config.prefixes) and (model.pairs or model.language or config.tags):
-        raise ZooError(f"{name} is not a model that follows a prompt, so leave out --prompt.")
+        raise ZooError(f"{name} is not a model that follows a prompt, so leave out {named('prompt')}.")
     tokenizer = Tokenizer(replace(config, prompt=prompts.checked(prompt), prefixes={}), model.tokenizer.files)
     return replace(model, tokenizer=tokenizer, pairs=model.pairs if config.prompted else [])
 

@@ -31,7 +31,7 @@ def archive(name: str | os.PathLike[str]) -> bytes:
     """The archive of a checkpoint, or the one that a model folder keeps. It is empty if there is none."""
     path, files = locate(name)
     if "model_type" not in (config := read_config(path)):
-        return kept.read_bytes() if (kept := files.find(ORIGINAL)) else b""
+        return stored.read_bytes() if (stored := files.find(ORIGINAL)) else b""
     checkpoint, packed = Checkpoint(os.fspath(name), config, files), io.BytesIO()
     with ZipFile(packed, "w") as zipped:
         parts = path.resolve().parts[-1:] if expand(name).is_dir() else Path(name).parts[-2:]  # No path of the user's.
@@ -55,7 +55,7 @@ def find(name: str | os.PathLike[str]) -> Original | None:
         try:
             locate(init)
         except ZooError as error:
-            raise ZooError(f"{name} keeps no copy of the settings of {init}, its --init. {error}") from error
+            raise ZooError(f"{name} keeps no copy of the settings of {init}, its origin. {error.text}") from error
         followed.append(init)
     try:
         with ZipFile(io.BytesIO(packed)) as zipped:

@@ -19,9 +19,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import tidy_exit
 from zoo.models.folder import CONFIG, WEIGHTS, Model, read_config
+
+_OUT = named("out")
 
 
 class Output:
@@ -48,14 +50,14 @@ class Output:
         try:
             if not self.work.is_dir():
                 self._check(resume)
-            made = [folder for folder in (self.folder, *self.folder.parents) if not folder.exists()]
+            created = [folder for folder in (self.folder, *self.folder.parents) if not folder.exists()]
             self.work.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self._lock, blocking=False)
             lock.acquire()
         except Timeout as error:
-            raise ZooError(f"Another run is training in {self.folder}. Wait for it, or name another --out.") from error
+            raise ZooError(f"Another run is training in {self.folder}. Wait for it, or name another {_OUT}.") from error
         except OSError as error:
-            raise ZooError(f"Cannot write to {self.folder}: {error.strerror}. Name another --out.") from error
+            raise ZooError(f"Cannot write to {self.folder}: {error.strerror}. Name another {_OUT}.") from error
         try:
             self._check(resume)
             if self.start:
@@ -74,7 +76,7 @@ class Output:
             with suppress(OSError):
                 if done:
                     self._lock.unlink(missing_ok=True)
-                    for folder in (self.work, *made):
+                    for folder in (self.work, *created):
                         folder.rmdir()
 
     def write(self, model: Model) -> None:
@@ -92,11 +94,13 @@ class Output:
         if self.start is None and self.folder.exists():
             if self.folder.is_file() or {path.name for path in self.folder.iterdir()} - {self.work.name, ".DS_Store"}:
                 cause = "holds no run to resume" if resume else "is in use"
-                raise ZooError(f"{self.folder} {cause}, and --out never overwrites anything. Name a new folder.")
+                raise ZooError(f"{self.folder} {cause}, and {_OUT} never overwrites anything. Name a new folder.")
         elif self.finished and not resume:
-            raise ZooError(f"{self.folder} holds a model, and --out never overwrites one. Name a new folder.")
+            raise ZooError(f"{self.folder} holds a model, and {_OUT} never overwrites one. Name a new folder.")
         elif self.holds_progress and not resume:
-            raise ZooError(f"{self.folder} holds an unfinished run. Add --resume to go on, or name a new folder.")
+            raise ZooError(
+                f"{self.folder} holds an unfinished run. Add {named('resume', True)} to go on, or name a new folder."
+            )
 
     def _clear(self) -> None:
         """Remove the work files, and all else that a run wrote if it never came as far as a model or a save."""

@@ -26,7 +26,7 @@ def write(
 
     Each goes through `edit`, which keeps its shape, and the floating-point ones are stored as `dtype`.
     """
-    types = {name: dtype if dtype and each.is_floating_point() else each.dtype for name, each in tensors.items()}
+    types = {name: dtype if dtype and tensor.is_floating_point() else tensor.dtype for name, tensor in tensors.items()}
     names = sorted(tensors, key=lambda name: (-types[name].itemsize, name))  # Keeps each one aligned.
     entries, end, digest = {}, 0, xxh3_64()
     for name in names:

@@ -75,7 +75,7 @@ def test_an_empty_folder_is_filled_and_nothing_is_overwritten(model, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ([], "give --format ctranslate2 or transformers"),
+        ([], "give --format ctranslate2 or --format"),
         (["--to", "de"], "--to needs a --format"),
         (["--format", "ctranslate"], "Did you mean 'ctranslate2'"),
         (["--format", "pieces", "--to", "ko"], "does not translate into 'ko'"),

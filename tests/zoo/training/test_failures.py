@@ -45,7 +45,7 @@ def test_out_never_overwrites_a_model_or_any_other_file(run, other, runs, resume
 
 def test_a_run_is_not_started_again_over_itself(run):
     before = run.stopped_at(2).state.read_bytes()
-    with pytest.raises(ZooError, match=r"unfinished run. Add --resume"):
+    with pytest.raises(ZooError, match=r"unfinished run. Add `resume=True`"):
         run()
     assert run.state.read_bytes() == before
     before = run(resume=True).bytes
