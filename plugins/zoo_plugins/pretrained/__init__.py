@@ -10,7 +10,7 @@ _MODELS = {
     "rnn-attention": "An LSTM with Luong attention, English to German",
     "additive-attention": "A GRU with Bahdanau attention, English to German",
     "convs2s": "A convolutional model, English to German",
-    "transformer-multilingual": "A small Transformer, among English, German, French and Czech",
+    "transformer-multilingual": "A small Transformer, among en, de, fr and cs",
 }
 
 
@@ -21,5 +21,5 @@ def folder(name: str) -> Path:
 @hook
 def zoo_pretrained() -> Iterator[Spec]:
     for name, model in _MODELS.items():
-        summary = f"{model}, that knows image captions (Multi30k) and little else."
+        summary = f"{model}, for image captions."
         yield Spec(name=name, summary=summary, implementation=f"{__name__}:folder")
