@@ -16,11 +16,11 @@ import torch
 import ctranslate2_base
 import workloads
 from measuring import GPU, alternate
+from workloads import translator_of
 from zoo.runtime import Runtime
 from zoo.training.data import Batch
 from zoo.training.objective import BatchLoss
 from zoo.training.settings import Settings
-from zoo.translation.translator import Translator
 
 CONTENDERS = {"torch": "zoo, --kernels torch", "auto": "zoo, --kernels auto", "ctranslate2": "CTranslate2"}
 BEAMS = 4
@@ -58,7 +58,7 @@ def model(sizes):
 
 @pytest.fixture(scope="module")
 def translators(model, device):
-    return cache(lambda kernels: Translator(deepcopy(model), Runtime.choose(device, kernels, "auto")))
+    return cache(lambda kernels: translator_of(deepcopy(model), Runtime.choose(device, kernels, "auto")))
 
 
 @pytest.fixture(scope="module")

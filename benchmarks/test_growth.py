@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 import workloads
-import zoo
 from measuring import ZOO, peak_mb
+from workloads import translator_of
 from zoo.runtime import Runtime
 from zoo.text.windows import LINES as WINDOW
 
@@ -70,7 +70,7 @@ def test_ten_times_the_length(benchmark, row, scale, device, architecture, facto
     if length > model.max_length:
         pytest.skip(f"takes at most {model.max_length} tokens")
     lines = workloads.sentences(model.tokenizer, count, length)
-    translator = zoo.Translator(model, Runtime.choose(device, "auto", "auto"))
+    translator = translator_of(model, Runtime.choose(device, "auto", "auto"))
     translate = partial(translator.translate, lines, "beam", max_length=length, split=False)
     workloads.check_fixed_length(translate, count, caplog)
     benchmark.extra_info["peak_mb"] = peak_mb(translate)

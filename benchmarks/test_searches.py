@@ -14,6 +14,7 @@ import pytest
 import workloads
 import zoo
 from measuring import peak_mb
+from workloads import translator_of
 from zoo import registry
 from zoo.runtime import Runtime
 
@@ -40,7 +41,7 @@ def workload(multi30k, offline, scale, device):
             return partial(translator.translate, to=to), lines, "pretrained, Multi30k"
         model = workloads.random_model(architecture, workloads.tokenizer(PIECES))
         lines = workloads.sentences(model.tokenizer, SENTENCES[scale], LENGTH)
-        translator = zoo.Translator(model, Runtime.choose(device, "auto", "auto"))
+        translator = translator_of(model, Runtime.choose(device, "auto", "auto"))
         return partial(translator.translate, max_length=LENGTH), lines, f"random weights, {LENGTH} tokens"
 
     return prepare

@@ -7,8 +7,11 @@ from functools import cache
 import torch
 
 from zoo import registry
+from zoo.engine.loaded import LoadedNetworks
 from zoo.models.folder import Model
 from zoo.text.tokenizers.tokenizer import Tokenizer
+from zoo.translation.router import Router
+from zoo.translation.translator import Translator
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfghjklmnprstvwxyz" for vowel in "aeiou"]
 
@@ -60,3 +63,8 @@ def write_corpus(prefix, english, german):
     for language, lines in {"en": english, "de": german}.items():
         prefix.with_suffix(f".{language}").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return str(prefix)
+
+
+def translator_of(model, runtime):
+    """A translator of a model that is in memory."""
+    return Translator(Router([LoadedNetworks([model], runtime)]))

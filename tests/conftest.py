@@ -10,6 +10,9 @@ import torch
 
 from zoo_kernels.cpu import library
 
+TEXT_ALONE = {"text", "translation", "documents", "corpora", "formats"}
+"""The folders whose tests need no compiled kernels, since they run no model or a fake one."""
+
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Before anything imports Triton.
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # For the commands that tests start: the tests run side by side.
@@ -72,6 +75,8 @@ def untrained(tmp_path_factory):
     return folder
 
 
-def pytest_sessionstart():
+def pytest_sessionstart(session):
     """Compile the CPU kernels before any worker starts, so that no test's path depends on what the cache held."""
-    library.obtain()
+    folders = [Path(name.partition("::")[0]).resolve().parts for name in session.config.args]
+    if any(TEXT_ALONE.isdisjoint(parts[-2:]) for parts in folders):
+        library.obtain()

@@ -6,8 +6,11 @@ from functools import cache
 import torch
 
 from zoo import registry
+from zoo.engine.loaded import LoadedNetworks
 from zoo.models.folder import Model
 from zoo.text.tokenizers.tokenizer import Tokenizer
+from zoo.translation.router import Router
+from zoo.translation.translator import Translator
 
 WORDS = {
     "red": "rot",
@@ -61,6 +64,11 @@ def model(architecture="transformer", seed=0, **options):
     plugin = registry.find("architecture", architecture)
     sizes = plugin.options({**SIZES[architecture], **options})
     return Model.create(plugin, sizes, tokenizer(), pairs=[("en", "de")], max_length=64)
+
+
+def translator(models, runtime):
+    """A translator of a model that is in memory, or of a list of them as an ensemble."""
+    return Translator(Router([LoadedNetworks(models if isinstance(models, list) else [models], runtime)]))
 
 
 def flags(architecture="transformer"):

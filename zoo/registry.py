@@ -58,7 +58,7 @@ class Plugin:
             raise ZooError(f"The {self.kind} '{self.full_name}' is broken: {_cause(error)}") from error
 
     def options(self, given: Mapping[str, Any] | None = None) -> Any:
-        prefix = "--model." if self.kind in TRAINABLE else "--format." if self.kind == "exporter" else f"--{self.kind}."
+        prefix = "model." if self.kind in TRAINABLE else "format." if self.kind == "exporter" else f"{self.kind}."
         return options.build(self.spec.options, given, owner=f"The {self.kind} '{self.name}'", prefix=prefix)
 
 

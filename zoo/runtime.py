@@ -1,24 +1,22 @@
-"""Where and how a model runs: `--device`, `--kernels` and `--precision`, checked against the hardware."""
+"""Where and how a model runs: the device, the kernels and the precision, checked against the hardware."""
 
 import logging
 import os
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import torch
 
-from zoo.errors import ZooError
-from zoo.options import Option
+from zoo.errors import Message, ZooError, named
+from zoo.hardware import HardwareOptions
 from zoo_kernels import backend
 from zoo_kernels.cpu import processor
 
 log = logging.getLogger(__name__)
 
-_KERNELS = Option("kernels", str, "auto", "", ("auto", "triton", "torch"))
-_PRECISION = Option("precision", str, "auto", "", ("auto", "float32", "float16", "bfloat16", "int8"))
-_THREADS = Option("threads", int, None, "", optional=True, least=1, most=1024)
+_TORCH = named("kernels", "torch")
 
 
 @dataclass(frozen=True)
@@ -32,34 +30,31 @@ class Runtime:
     """Whether searches start from their preset `fast`."""
 
     @classmethod
-    def choose(
-        cls,
-        device: str,
-        kernels: str,
-        precision: str,
-        *,
-        training: bool = False,
-        threads: int | None = None,
-        fast: bool = False,
-    ) -> "Runtime":
-        chosen = _device(device)
-        kernels, precision = _KERNELS.convert(kernels, "--kernels"), _PRECISION.convert(precision, "--precision")
+    def choose(cls, device: str, kernels: Any, precision: Any, *, training: bool = False, **more: Any) -> "Runtime":
+        """`of`, from the options' values."""
+        return cls.of(HardwareOptions(device=device, kernels=kernels, precision=precision, **more), training=training)
+
+    @classmethod
+    def of(cls, hardware: HardwareOptions, *, training: bool = False) -> "Runtime":
+        """The runtime that the options ask for, with each `auto` settled. One that cannot run here is a `ZooError`."""
+        chosen = _device(hardware.device)
+        kernels, precision, fast = hardware.kernels, str(hardware.precision), hardware.fast
         interpreted = kernels == "triton" and chosen.type != "cuda"
         if precision == "auto" and fast and chosen.type == "cpu" and kernels == "auto":
             precision = "float32" if processor.instruction_set().dot == "portable" else "int8"
         elif precision == "auto":
             precision = "float32" if interpreted else _native_precision(chosen, training)
         if precision == "int8" and training:
-            raise ZooError("int8 is for translating, not training. Use --precision auto.")
+            raise ZooError(f"int8 is for translating, not training. Use {named('precision', 'auto')}.")
         if precision == "int8" and chosen.type != "cpu":
-            raise ZooError("int8 runs on a CPU only. Add --device cpu, or use --precision auto.")
+            raise ZooError(
+                f"int8 runs on a CPU only. Add {named('device', 'cpu')}, or use {named('precision', 'auto')}."
+            )
         if kernels == "triton":
             _require_triton(chosen, precision)
         elif kernels == "auto" and backend.triton_compiles_for(chosen) and (lack := backend.triton_lacks()):
-            log.warning(f"Triton needs {lack}, so PyTorch's slower kernels run. Install it, or give --kernels torch.")
-        return cls(
-            chosen, cast(backend.Kernels, kernels), precision, _THREADS.convert(threads, "--threads"), bool(fast)
-        )
+            log.warning(Message(f"Triton needs {lack}, so PyTorch's slower kernels run. Install it, or give {_TORCH}."))
+        return cls(chosen, kernels, precision, hardware.threads, fast)
 
     @property
     def dtype(self) -> torch.dtype:
@@ -111,7 +106,7 @@ def _device(name: str) -> torch.device:
     if wanted == "cuda" and torch.cuda.is_available():
         wanted = f"cuda:{torch.cuda.current_device()}"
     if wanted not in present:
-        raise ZooError(f"There is no device '{name}' here. Give --device one of: {', '.join(present)}.")
+        raise ZooError(f"There is no device '{name}' here. Give {named('device')} one of: {', '.join(present)}.")
     return torch.device(wanted)
 
 
@@ -123,16 +118,16 @@ def _native_precision(device: torch.device, training: bool) -> str:
 
 def _require_triton(device: torch.device, precision: str) -> None:
     if not backend.triton_installed():
-        raise ZooError("Triton is not installed: it exists for Linux only. Use --kernels torch.")
+        raise ZooError(f"Triton is not installed: it exists for Linux only. Use {_TORCH}.")
     if device.type == "cuda":
         if not backend.triton_compiles_for(device):
-            raise ZooError("Triton needs an NVIDIA card of compute capability 8.0 or more. Use --kernels torch.")
+            raise ZooError(f"Triton needs an NVIDIA card of compute capability 8.0 or more. Use {_TORCH}.")
         if lack := backend.triton_lacks():
-            raise ZooError(f"Triton needs {lack}. Install it, or use --kernels torch.")
+            raise ZooError(f"Triton needs {lack}. Install it, or use {_TORCH}.")
         return
     if precision == "bfloat16":
         raise ZooError(
-            "With no GPU, Triton runs in its interpreter, which gets bfloat16 wrong. Use --precision float32."
+            f"With no GPU, Triton's interpreter runs, which gets bfloat16 wrong. Use {named('precision', 'float32')}."
         )
     try:
         backend.start_interpreter()

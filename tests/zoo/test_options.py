@@ -26,7 +26,7 @@ class Options:
 
 
 def built(**given):
-    return build(Options, given, owner="The thing", prefix="--model.")
+    return build(Options, given, owner="The thing", prefix="model.")
 
 
 @pytest.mark.parametrize(

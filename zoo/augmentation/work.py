@@ -4,17 +4,19 @@ Back-translation (Sennrich et al. 2016) has a reverse model write each sentence'
 et al. 2017) the sentence is its own source. A tag (Caswell et al. 2019) tells the model which sources are synthetic.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 from zoo.corpora import Pair
-from zoo.errors import ZooError
+from zoo.engine.options import LoadOptions, SearchOptions
+from zoo.errors import ZooError, named
 from zoo.group import Group
 from zoo.jobs.job import Chunk, Job, Progress, Record, Work, chunked
 from zoo.jobs.recipe import Recipe
 from zoo.text.lines import normalize
+from zoo.translation import streaming
+from zoo.translation.options import TranslateOptions
 
 CHUNK = 1024
 """Lines between saves."""
@@ -22,32 +24,22 @@ METHODS = {"back-translation": ("back-translation",), "copy": ("copy",), "both":
 
 
 class Augmentation(Work):
-    """The work of `zoo augment`. `models` back-translate, with `loading` for `load` and `request` for `stream`."""
+    """The work of `zoo augment`. `loading` names the model that back-translates, and is None for copying alone."""
 
-    def __init__(
-        self,
-        pair: Pair,
-        method: str,
-        tag: bool,
-        models: Sequence[str],
-        loading: Mapping[str, Any],
-        request: Mapping[str, Any],
-    ) -> None:
-        self._pair, self._methods, self._tag = pair, METHODS[method], tag
-        self._request = {**request, "from_": pair.target, "to": pair.source}
-        self.recipe = Recipe({"pair": str(pair), "method": method, "tag": tag}, models, loading, request)
-        self._reverse = None
-        if models:
-            from zoo.loading import load  # Copying alone needs no torch.
+    def __init__(self, pair: Pair, method: str, tag: bool, loading: LoadOptions | None, options: SearchOptions) -> None:
+        self._pair, self._methods, self._tag, self._route = pair, METHODS[method], tag, None
+        self.recipe = Recipe({"pair": str(pair), "method": method, "tag": tag}, loading, options)
+        if loading:
+            from zoo.loading import load_translator  # Copying alone needs no torch.
 
-            self._reverse = load(models, **loading)
-            if not self._reverse.reads(pair.target):
-                sources = ", ".join(sorted({source for source, _ in self._reverse.pairs}))
+            reverse = load_translator(loading)
+            if not reverse.reads(pair.target):
+                sources = ", ".join(sorted({source for source, _ in reverse.pairs}))
                 raise ZooError(
-                    f"Back-translation for --pair {pair} needs a model from '{pair.target}' to '{pair.source}', and "
-                    f"{' with '.join(models)} translates from {sources}. Check --model and --pair."
+                    f"Back-translation for {named('pair', pair)} needs a model from '{pair.target}' to "
+                    f"'{pair.source}', and this one translates from {sources}. Check {named('model')}."
                 )
-            self._reverse.stream([], **self._request)  # Refuses a bad request before anything is written.
+            self._route = reverse.router.route(TranslateOptions(**options.values, from_=pair.target, to=pair.source))
 
     def write(self, lines: Iterable[str], output: Path, group: Group, progress: Progress, *, resume: bool) -> None:
         """Write the training pairs for `lines` to `output`. Only the group's first process needs the lines."""
@@ -63,16 +55,15 @@ class Augmentation(Work):
 
     def expected(self, chunk: Chunk) -> list[Record]:
         filled = [(number, text) for number, text in enumerate(chunk.lines, chunk.first) if text]
-        return [{"line": number, "method": each, "target": text} for number, text in filled for each in self._methods]
+        return [{"line": number, "method": how, "target": text} for number, text in filled for how in self._methods]
 
     def records(self, chunk: Chunk, progress: Progress) -> list[Record]:
         sources = {"copy": chunk.lines}
-        if self._reverse:
-            sources["back-translation"] = self._reverse.translate(
-                chunk.lines, first_line=chunk.first, progress=progress, **self._request
-            )
+        if self._route:
+            results = streaming.translate(self._route, chunk.lines, chunk.first, progress)
+            sources["back-translation"] = [result.translation for result in results]
         return [
-            {"line": each["line"], "method": each["method"], "pair": str(self._pair), "tagged": self._tag}
-            | {"source": sources[each["method"]][each["line"] - chunk.first], "target": each["target"]}
-            for each in self.expected(chunk)
+            {"line": record["line"], "method": record["method"], "pair": str(self._pair), "tagged": self._tag}
+            | {"source": sources[record["method"]][record["line"] - chunk.first], "target": record["target"]}
+            for record in self.expected(chunk)
         ]

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from zoo.cli import flags, streams
 from zoo.cli.display import resumable
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import Alone, open_verbatim
+from zoo.engine.options import LoadOptions, SearchOptions
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
 from zoo.group import joined
@@ -30,16 +32,12 @@ from zoo.text.lines import read_lines
     help="A sentence's source is its translation by --model, or the sentence itself.",
 )
 @click.option("--model", multiple=True, help="The reverse model, as `zoo run` takes it. Repeat it for an ensemble.")
-@click.option("--search", default="beam", show_default=True, help="One of the searches below.")
 @click.option("--tag", is_flag=True, help="Have `zoo train` put a special token before these sources.")
 @click.option("--resume", is_flag=True, help="Go on from where a run with this -o stopped, or start if none did.")
-@click.option("--batch-size", type=int, metavar="N", help="Sentences translated together.")
-@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws.")
-@click.option("--max-length", type=int, metavar="N", help="The most tokens of a sentence's back-translation.")
 @click.option("--columns", metavar="NAME", help="The column to read, where -i is a table.")
-@flags.prompt
 @flags.encoding
-@flags.hardware
+@flags.of(SearchOptions, without=["n_best"])
+@flags.of(LoadOptions, without=("model", "lm", "lm_weight"))
 def augment(
     source: str,
     output: str,
@@ -50,24 +48,25 @@ def augment(
     resume: bool,
     columns: str | None,
     encoding: str,
-    **request: Any,
+    **given: Any,
 ) -> None:
     """Make training pairs from text in the target language, by back-translation or copying."""
     from zoo.augmentation.work import Augmentation
 
-    languages, runtime = (parse_pair(pair), flags.take_hardware(request) | {"prompt": request.pop("prompt")})
+    languages, options, loading = parse_pair(pair), SearchOptions.take(given), LoadOptions.take(given)
     if method != "copy" and not model:
         raise ZooError(
             f"Back-translation needs a --model from '{languages.target}' to '{languages.source}'. "
             "--method copy needs none."
         )
     searching = click.get_current_context().get_parameter_source("search") is not ParameterSource.DEFAULT
-    if method == "copy" and (model or searching or request["search_options"]):
+    if method == "copy" and (model or searching or options.search_options):
         raise ZooError("--method copy translates nothing. Leave out --model and --search, or give --method both.")
-    with joined(runtime["device"]) as group:
-        runtime["device"], language = group.device(runtime["device"]), Alone(languages.target, languages.target)
+    with joined(loading.device) as group:
+        reverse = replace(loading, model=model, device=group.device(loading.device)) if model else None
+        language = Alone(languages.target, languages.target)
         lines, total = _input(source, language, encoding, columns) if group.leads else ((), None)
-        work = Augmentation(languages, method, tag, model, runtime, request)
+        work = Augmentation(languages, method, tag, reverse, options)
         with resumable(), show_progress(total) as progress:
             work.write(lines, expand(output), group, progress, resume=resume)
     if group.leads:

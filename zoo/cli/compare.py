@@ -5,6 +5,7 @@ import logging
 import os
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +13,15 @@ import click
 
 from zoo import registry
 from zoo.cli import flags
+from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, suggest
 from zoo.evaluation.metrics import load_metrics
 from zoo.files import expand, replacing
 from zoo.progress import show_progress
+from zoo.translation.options import TranslateOptions
 
 if TYPE_CHECKING:
-    from zoo.comparison.systems import Contestant, System
+    from zoo.comparison.systems import ComparedModel, System
     from zoo.corpora import Pair
 
 log = logging.getLogger(__name__)
@@ -48,14 +51,11 @@ log = logging.getLogger(__name__)
     metavar="N",
     help="Draw attention maps for the N lines where the systems' scores differ most, and each model's N worst.",
 )
-@click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes only the speed.")
-@click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws.")
-@click.option("--max-length", type=int, metavar="N", help="The most tokens of a translation.")
-@flags.prompt
+@flags.of(TranslateOptions, "batch_size", "seed", "max_length")
 @flags.as_json
 @flags.columns
 @flags.encoding
-@flags.hardware
+@flags.of(LoadOptions, without=("model", "lm", "lm_weight"))
 def compare(
     models: tuple[str, ...],
     searches: tuple[str, ...],
@@ -74,7 +74,7 @@ def compare(
     as_json: bool,
     columns: str | None,
     encoding: str,
-    **request: Any,
+    **given: Any,
 ) -> None:
     """Compare models, searches and other systems' output on a test set: print a table, and write a page.
 
@@ -97,10 +97,11 @@ def compare(
     if bool(data) == bool(src) or (src and not refs):
         raise ZooError("Name the test set either with --data, or with --src and --ref.")
     page = _page(output, [*hyps, *refs, data or src or ""])
+    options, loading = TranslateOptions.take(given), LoadOptions.take(given)
     ways = parse_searches(searches or ["beam"], search_options)
     names = short_names([*models, *hyps])
-    contestants = _load(dict(zip(names, models, strict=False)), len(models), prompt, flags.take_hardware(request))
-    languages = parse_pair(pair) if pair else _shared_pair(contestants)
+    compared = _load(dict(zip(names, models, strict=False)), len(models), prompt, loading)
+    languages = parse_pair(pair) if pair else _shared_pair(compared)
     source = File(src, encoding, MOST_LINES + 1).texts("src")[0] if src else None
     further = (File(name, encoding) for name in refs)
     if source:
@@ -112,7 +113,7 @@ def compare(
     installed = [registry.shortest_name(plugin) for plugin in registry.of_kind("metric") if not plugin.error]
     judges = load_metrics(metrics or installed, languages.target, metric_options, optional=not metrics)
 
-    systems = [system for model in contestants for system in model.under(ways, languages, request)]
+    systems = [system for model in compared for system in model.under(ways, languages, options)]
     for name, hyp in zip(names[len(models) :], hyps, strict=True):
         found = File(hyp, encoding).texts("hyp")
         systems += [System(printable(each.author) if found[1:] else name, texts.beside(each)) for each in found]
@@ -123,7 +124,7 @@ def compare(
             log.info(f"Translating with {system.name}.")
             with show_progress(len(texts.spaced_sources)) as progress:
                 system.translate(texts, progress)
-    for model in contestants:
+    for model in compared:
         model.score(texts)
     results = Results(texts, systems, judges, optional=not metrics)
     if as_json:
@@ -148,25 +149,21 @@ def _page(output: str, inputs: list[str]) -> Path:
     return page
 
 
-def _load(models: dict[str, str], given: int, prompt: str | None, hardware: dict[str, Any]) -> list["Contestant"]:
+def _load(models: dict[str, str], given: int, prompt: str | None, loading: LoadOptions) -> list["ComparedModel"]:
     if len(models) < given:
         raise ZooError("A model is named twice. To try it with several searches, repeat --search.")
-    if not models:  # Files alone need no torch.
-        return []
-    from zoo.comparison.systems import Contestant
-    from zoo.runtime import Runtime
+    from zoo.comparison.systems import ComparedModel
 
-    runtime = Runtime.choose(**hardware)
-    contestants = [Contestant(spec, name, runtime, prompt) for name, spec in models.items()]
-    if prompt is not None and not any(each.prompted for each in contestants):
+    compared = [ComparedModel(name, replace(loading, model=spec), prompt) for name, spec in models.items()]
+    if prompt is not None and compared and not any(model.prompted for model in compared):
         raise ZooError("None of these is a language model that follows a prompt, so leave out --prompt.")
-    return contestants
+    return compared
 
 
-def _shared_pair(contestants: list["Contestant"]) -> "Pair":
+def _shared_pair(compared: list["ComparedModel"]) -> "Pair":
     from zoo.corpora import Pair
 
-    known = [set(model.translator.pairs) for model in contestants if model.translator.pairs]
+    known = [set(model.translator.pairs) for model in compared if model.translator.pairs]
     if not known or len(shared := set.intersection(*known)) != 1:
         raise ZooError("Name the languages with --pair, as in --pair en-de.")
     return Pair(*shared.pop())

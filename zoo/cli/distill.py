@@ -9,9 +9,9 @@ import click
 import zoo
 from zoo.cli import flags
 from zoo.cli.display import resumable
-from zoo.cli.run import run
 from zoo.cli.train import train
-from zoo.progress import show_progress
+from zoo.engine.options import LoadOptions
+from zoo.translation.options import TranslateOptions
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search", *(kind for kind in train.kinds if kind != "language-model")))
@@ -23,8 +23,8 @@ from zoo.progress import show_progress
 @click.option("--resume", is_flag=True, help="Go on from where a run with this --out stopped, or start if none did.")
 @click.option("--model", metavar="NAME", help="The student's architecture.  [default: a Transformer shaped for speed]")
 @click.option("--minutes", metavar="X", help="Train the student for this long. The teacher's time does not count.")
-@flags.combining
-@flags.hardware
+@flags.of(TranslateOptions, "search", "batch_size", "via")
+@flags.of(LoadOptions, without=["model"])
 def distill(**arguments: Any) -> None:
     """Make a small, fast model from a large one and your own text.
 
@@ -34,7 +34,7 @@ def distill(**arguments: Any) -> None:
     from zoo.comparison.table import table
 
     with resumable():
-        made = zoo.distill(**arguments, progress=show_progress)
+        made = zoo.distill(**arguments)
     if made is None:
         return
     texts, path = made.results.texts, made.folder
@@ -46,6 +46,5 @@ def distill(**arguments: Any) -> None:
     click.echo(f"Train another student with: zoo train … --data {shlex.quote(str(made.pairs))}", err=True)
 
 
-_taken = {each.name for each in distill.params} | {"lang", "weight"}
-distill.params += [each for each in run.params if each.name in ("search", "batch_size")]
-distill.params += [each for each in train.params if each.name not in _taken]
+_taken = {flag.name for flag in distill.params} | {"lang", "weight"}
+distill.params += [flag for flag in train.params if flag.name not in _taken]

@@ -6,20 +6,21 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from zoo import registry
 from zoo.cli import streams
+from zoo.cli.review import reviewing
 from zoo.documents.document import MAX_FILE, PLAIN, Document, format_of, refuse_unread
 from zoo.documents.plan import Plan, check_target, plan
 from zoo.errors import ZooError
 from zoo.progress import show_progress
-from zoo.translation.review import Review
+from zoo.translation.options import TranslateOptions
 
 if TYPE_CHECKING:
-    from zoo.translation.translator import Translator
+    from zoo.translation.router import Router
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +30,9 @@ option = click.option(
 _FIRST_LINES = 20
 
 
-def planned(
-    text: tuple[str, ...], source: Path | None, target: Path | None, format: str | None, form: str, encoding: str
-) -> Plan | None:
+def planned(io: streams.InputOutput) -> Plan | None:
     """The checked documents that the flags ask for, or None if they ask for lines."""
+    source, target, format, form, encoding = io.path, io.target, io.input_format, io.form, io.encoding
     folder = source is not None and source.is_dir()
     if not folder and format and format.lower() == PLAIN:
         return None
@@ -40,7 +40,7 @@ def planned(
         return None
     if form != "text":
         raise ZooError("A document is written in its own format, so leave out --format. --review lists what to check.")
-    if text:
+    if io.text:
         raise ZooError("--input-format is for a file or a pipe. For tags in an argument, use --markup.")
     if source and target:
         return plan(source, target, format, encoding)
@@ -69,20 +69,16 @@ def _are_documents(source: Path, target: Path | None) -> bool:
     raise ZooError(f"{source} is a document, and has no lines. Name its translation with -o NAME{source.suffix}.")
 
 
-def translate(checked: Plan, translator: "Translator", review: Review, request: dict[str, Any]) -> None:
-    """Carry out a plan. `request` has the arguments of `Translator.stream`."""
-    choices = {name: value for name, value in request.items() if name != "n_best"}
+def translate(checked: Plan, router: "Router", options: TranslateOptions, table: str | None) -> None:
+    """Carry out a plan, with progress and a summary. `table` is what --review names."""
+    from zoo.translation import documents
+
     if not checked.passages:
         log.warning("There is nothing to translate, so the output is a copy of the input.")
-    if request["markup"] and checked.folder:
+    if options.markup and checked.folder:
         log.warning("--markup is for lines, so it does not apply to the files in a folder.")
-    with show_progress(checked.passages) as progress:
-
-        def translated(document: Document) -> bytes:
-            review.file = document.name if checked.folder else ""
-            return translator.translate_document(document, progress=progress, review=review, **choices)
-
-        checked.carry_out(translated)
+    with reviewing(table) as review, show_progress(checked.passages) as progress:
+        documents.translate_all(checked, router, options, review, progress)
 
 
 def hinting(lines: Iterable[str | None], source: Path | None) -> Iterator[str | None]:

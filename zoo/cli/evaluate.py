@@ -1,24 +1,27 @@
 """`zoo eval`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from zoo.cli import flags
 from zoo.cli.display import print_scores
+from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
 from zoo.evaluation.metrics import load_metrics, score_all
 from zoo.metric import Score
 from zoo.progress import show_progress
+from zoo.translation.options import TranslateOptions
 
 if TYPE_CHECKING:
     from zoo.engine.predictor import Predictor
 
+_TRANSLATING = ("search", "batch_size", "seed", "max_length", "via")
+
 
 @click.command("eval", cls=flags.PluginCommand, kinds=("search", "metric"))
-@flags.translating
-@flags.combining
 @click.option(
     "--data", required=True, metavar="D", help="multi30k:val, multi30k:test, a prefix, a table or a text file."
 )
@@ -29,12 +32,9 @@ if TYPE_CHECKING:
 @flags.as_json
 @flags.columns
 @flags.encoding
-@flags.hardware
+@flags.of(TranslateOptions, *_TRANSLATING)
+@flags.of(LoadOptions)
 def evaluate(
-    model: tuple[str, ...],
-    lm: str | None,
-    lm_weight: float | None,
-    prompt: str | None,
     data: str,
     pair: str | None,
     lang: str | None,
@@ -44,7 +44,7 @@ def evaluate(
     as_json: bool,
     columns: str | None,
     encoding: str,
-    **request: Any,
+    **given: Any,
 ) -> None:
     """Translate a test set, each line whole, and print the model's perplexity and the metrics.
 
@@ -58,11 +58,14 @@ def evaluate(
     from zoo.loading import Predictor, load_any
     from zoo.text import segments
     from zoo.text.languages import same
+    from zoo.translation import streaming
 
-    translator = load_any(model, lm=lm, lm_weight=lm_weight, prompt=prompt, **flags.take_hardware(request))
+    options, loading = TranslateOptions.take(given), LoadOptions.take(given)
+    translator = load_any(loading)
     if isinstance(translator, Predictor):
         flags.refuse_given(
-            ["pair", "refs", "metrics", "metric_options", *request], "A language model translates nothing"
+            ["pair", "refs", "metrics", "metric_options", "search_options", *_TRANSLATING],
+            "A language model translates nothing",
         )
         text = read_text(data, parse_language(lang or translator.language), encoding=encoding, columns=columns)
         print_scores(_perplexities(translator, text), as_json)
@@ -76,18 +79,19 @@ def evaluate(
     texts = Texts.of_corpus(corpus, languages, [File(name, encoding) for name in refs])
     sources, references = texts.sources, texts.first_references
 
-    signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", request["via"]
+    signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", options.via
     if via and same(languages.source, via):
         raise ZooError(f"--via {via} is the source language. Name a third one, or leave it out.")
     way = direction(translator, languages)
+    route = translator.router.route(replace(options, split=False, **way))
     perplexity = 0.0 if via else translator.perplexity(sources, references, **way)
     with show_progress(len(lines := texts.spaced_sources)) as progress:
-        results = texts.pick(list(translator.stream(lines, split=False, progress=progress, **way, **request)))
+        results = texts.pick(list(streaming.translate(route, lines, progress=progress)))
     if via:  # The references are judged as translations of what the first step wrote.
         pivots = [segments.join((part.source for part in result.segments), via) for result in results]
         perplexity = translator.perplexity(pivots, references, **direction(translator, Pair(via, languages.target)))
         signature += f"|via:{via}"
-    warn_of_source(translator, languages, " + ".join(model))
+    warn_of_source(translator, languages, route.model.name)
     hypotheses, scores = [result.translation for result in results], {"perplexity": Score(perplexity, signature)}
     print_scores(scores | score_all(judges, hypotheses, texts.references, sources), as_json)
 

@@ -8,7 +8,10 @@ from click.core import ParameterSource
 
 from zoo import registry
 from zoo.errors import ZooError
-from zoo.options import Option, describe
+from zoo.hardware import HardwareOptions
+from zoo.options import Checked, Option, describe
+from zoo.text.terms import GlossaryFile
+from zoo.translation.options import TranslateOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -62,17 +65,12 @@ class PluginCommand(click.Command):
 def refuse_given(names: Iterable[str], cause: str) -> None:
     """Refuse any of these parameters of the running command that the user gave."""
     context = click.get_current_context()
-    flags = {each.name: "/".join([each.opts[-1], *each.secondary_opts]) for each in context.command.params}
+    flags = {param.name: "/".join([*param.opts[-1:], *param.secondary_opts]) for param in context.command.params}
     for name in names:
         if name not in flags and (given := context.params[name]):  # A plugin's options.
             raise ZooError(f"{cause}, so leave out --{name.removesuffix('_options')}.{next(iter(given))}.")
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
             raise ZooError(f"{cause}, so leave out {flags[name]}.")
-
-
-def take_hardware(given: dict[str, Any]) -> dict[str, Any]:
-    """Take the values of the flags `hardware` out of a command's arguments, as `zoo.load` wants them."""
-    return {name: given.pop(name) for name in ("device", "kernels", "precision", "threads", "fast")}
 
 
 def option_rows(plugin: registry.Plugin) -> list[tuple[str, str]]:
@@ -82,12 +80,33 @@ def option_rows(plugin: registry.Plugin) -> list[tuple[str, str]]:
 
 
 def from_options(options: type) -> Callable[[F], F]:
-    """A flag for each option of a dataclass. One that is not given is None."""
+    """A flag for each option of a dataclass, which takes its value as text. One that is not given is None."""
     return _together(*(click.option(f"--{o.name}", metavar=_metavar(o), help=_help(o)) for o in describe(options)))
 
 
+def of(options: type[Checked], *only: str, without: Iterable[str] = ()) -> Callable[[F], F]:
+    """The flags for one of the core's options classes, whose `take` makes it from the command's arguments.
+
+    `only` and `without` are keywords. `search_options` has no flag, since `PluginCommand` reads --search.NAME.
+    """
+    chosen = {*(only or options.__dataclass_fields__)} - {*without, "search_options"}
+    return _together(*(_flag(option) for option in options.declared() if option.keyword in chosen))
+
+
+def _flag(option: Option) -> Callable[[F], F]:
+    flag, taken = f"--{option.flag}", [other.own_flag for other in TranslateOptions.declared()]
+    if option.type is not bool:
+        many = isinstance(option.default, tuple)
+        shown = option.default not in (None, (), "auto")
+        settings = {"default": option.default, "show_default": shown, "metavar": _metavar(option), "multiple": many}
+        return click.option(flag, option.keyword, type=str, help=option.help, **settings)  # `Option` converts it.
+    both = f"{' ' if option.name in taken else f'--{option.name}'}/{flag}" if option.default else flag
+    return click.option(both, option.keyword, is_flag=True, default=option.default, help=option.help)
+
+
 def _metavar(option: Option) -> str:
-    return "|".join(option.choices) or {int: "N", float: "X", bool: "true|false", str: "TEXT"}[option.type]
+    usual = {int: "N", float: "X", bool: "true|false", str: "TEXT"}
+    return option.metavar or "|".join(option.choices) or usual[option.type]
 
 
 def _help(option: Option) -> str:
@@ -110,46 +129,18 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 metrics = click.option(
     "--metric", "metrics", multiple=True, default=("bleu", "chrf"), show_default=True, metavar="NAME", help="Repeats."
 )
-runtime: Any = _together(
-    click.option("--device", default="auto", metavar="auto|cpu|cuda[:N]|mps", help="By default the best there is."),
-    click.option("--kernels", default="auto", metavar="auto|triton|torch", help="auto is Triton on a GPU."),
-    click.option(
-        "--precision",
-        default="auto",
-        metavar="auto|float32|float16|bfloat16|int8",
-        help="auto is what the hardware does natively, but float32 for translating on a CPU.",
-    ),
+runtime: Any = of(HardwareOptions, without=("threads", "fast"))
+glossary_file: Any = _together(
+    click.option("--columns", metavar="A,B", help="The glossary's columns, where its header names no languages."),
+    click.option("--glossary-encoding", metavar="NAME", help="Of the glossary.  [default: that of --encoding]"),
 )
-prompt = click.option(
-    "--prompt",
-    metavar="TEMPLATE",
-    help="What a language model is asked: with {source_language}, {target_language}, {text}.",
-)
-hardware: Any = _together(
-    runtime,
-    click.option(
-        "--threads", type=int, metavar="N", help="Workers on a CPU.  [default: OMP_NUM_THREADS, or all cores]"
-    ),
-    click.option("--fast", is_flag=True, help="Trade a little quality for speed: int8 on a CPU, and a pruned beam."),
-)
-combining: Any = _together(
-    prompt,
-    click.option("--lm", metavar="MODEL", help="Add this language model's log-probability at each step."),
-    click.option("--lm-weight", type=float, metavar="W", help="How much it counts.  [default: 0.1]"),
-    click.option("--via", metavar="LANG", help="Translate into this language first, and from there to the target."),
-)
-translating: Any = _together(
-    click.option(
-        "--model",
-        multiple=True,
-        default=("transformer",),
-        show_default=True,
-        help="A name, a folder or a Hugging Face id. Repeat it for an ensemble.",
-    ),
-    click.option("--search", default="beam", show_default=True, help="One of the searches below."),
-    click.option("--batch-size", type=int, metavar="N", help="Sentences translated together. It changes no result."),
-    click.option("--seed", type=int, default=0, show_default=True, metavar="N", help="Decides what sampling draws."),
-    click.option(
-        "--max-length", type=int, metavar="N", help="The most tokens of a translation.  [default: 2 × source + 10]"
-    ),
-)
+
+
+def take_translating(given: dict[str, Any], encoding: str) -> TranslateOptions:
+    """The options of a command that has all their flags and `glossary_file`, taken out of its arguments."""
+    columns, own_encoding = given.pop("columns"), given.pop("glossary_encoding")
+    if given["glossary"] is not None:
+        given["glossary"] = GlossaryFile(given["glossary"], columns, own_encoding or encoding)
+    elif columns or own_encoding:
+        raise ZooError("--columns and --glossary-encoding describe a glossary. Name one with --glossary.")
+    return TranslateOptions.take(given)

@@ -1,155 +1,82 @@
-"""`zoo run`."""
+"""`zoo run`: it checks the flags, loads the model, and hands over to `documents` or to `lines`."""
 
-import sys
-from collections.abc import Iterable
-from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
 import click
 
-from zoo.cli import documents, flags, keeping, long, streams
+from zoo.cli import documents, flags, lines, review, streams
+from zoo.cli.streams import InputOutput
+from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
-from zoo.files import is_stream
+from zoo.files import expand
 from zoo.group import joined, launched
-from zoo.progress import show_progress
-from zoo.text.lines import normalize
-from zoo.translation.review import Review
-
-SAMPLES = (
-    "A dog runs on the beach.",
-    "Two children are playing with a red ball.",
-    "An old man is reading in the park.",
-)
-_TRANSLATING = ("from_", "to", "via", "split")
+from zoo.text.terms import GlossaryFile
+from zoo.translation.options import TranslateOptions
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search",))
 @click.argument("text", nargs=-1)
-@flags.translating
-@flags.combining
 @click.option("-i", "--input", "source", metavar="FILE", help="Read a file or a folder, or standard input with -.")
 @click.option("-o", "--output", metavar="FILE", help="Write to a file, which appears when it is complete.")
 @click.option("--resume", is_flag=True, help="Go on from where a run with this -o stopped, or start if none did.")
 @documents.option
-@click.option("--from", "from_", metavar="LANG", help="The source language, for a model that knows several.")
-@click.option("--to", metavar="LANG", help="The target language, as de, de-DE, deu or German.")
 @click.option("--format", "form", type=click.Choice(["text", "jsonl"], False), default="text", help="jsonl has scores.")
-@click.option("--n-best", type=int, default=1, metavar="N", help="Hypotheses for each sentence. Needs --format jsonl.")
-@click.option("--split/--no-split", default=True, help="Translate sentence by sentence, or each line whole.")
 @click.option("--score", is_flag=True, help="With a language model: give each line's log-probability, and the line.")
-@keeping.options
+@review.option
 @flags.encoding
-@flags.hardware
-def run(
-    text: tuple[str, ...],
-    source: str | None,
-    output: str | None,
-    resume: bool,
-    input_format: str | None,
-    form: str,
-    encoding: str,
-    score: bool,
-    model: tuple[str, ...],
-    lm: str | None,
-    lm_weight: float | None,
-    prompt: str | None,
-    **request: Any,
-) -> None:
+@flags.of(TranslateOptions)
+@flags.glossary_file
+@flags.of(LoadOptions)
+def run(**given: Any) -> None:
     """Translate TEXT, a file, or what is piped in: one line out for each line in.
 
     If -i and -o both end as a format's files do (.md, .html, .po, .docx and others), or -i is a folder, it translates
     documents. A language model continues each line instead.
     """
-    if request["n_best"] > 1 and form != "jsonl":
-        raise ZooError("Text output has one line for each line of input. For --n-best, add --format jsonl.")
-    if text and source:
-        raise ZooError("Give either text or -i, not both.")
-    path, target = streams.named_file(source or None), streams.named_file(output)
-    given = {name: request.pop(name) for name in keeping.NAMES}
-    kept = keeping.arguments(given, form, encoding, path, target)
-    plan = documents.planned(text, path, target, input_format, form, encoding)
-    if cause := "--resume" if resume else "torchrun" if launched() else None:
-        long.require_possible(cause, target, bool(plan), bool(text or source or (resume and streams.piped())))
-    group = click.get_current_context().with_resource(joined(request["device"]))
-    lines, total = ((), None) if plan or not group.leads else _input(text, source, target, encoding)
+    options, loading = flags.take_translating(given, given["encoding"]), LoadOptions.take(given)
+    io = InputOutput(**given)
+    _check(io, options)
+    plan = documents.planned(io)
+    if cause := "--resume" if io.resume else "torchrun" if launched() else None:
+        _require_job(cause, io, bool(plan))
+    group = click.get_current_context().with_resource(joined(loading.device))
+    text = lines.read(io) if group.leads and not plan else lines.Input((), None)
+
     from zoo.loading import Predictor, load_any
 
-    loading = {"lm": lm, "lm_weight": lm_weight, "prompt": prompt, **flags.take_hardware(request)}
-    loading["device"] = group.device(loading["device"])
-    loaded = load_any(model, **loading)
-    if isinstance(loaded, Predictor):
-        flags.refuse_given([*_TRANSLATING, *given], "A language model does not translate")
-        request = {name: value for name, value in request.items() if name not in _TRANSLATING}
-        if score:
-            flags.refuse_given(request, "--score searches for nothing")
-        if plan:
-            flags.refuse_given(["input_format"], "A language model reads only lines")
-            lines, total = _input(text, source, target, encoding)
-    elif score:
-        raise ZooError(
-            f"--score needs a language model, and {model[0]} translates. For its scores, use --format jsonl."
-        )
+    loading = loading.on(group.device(loading.device))
+    if isinstance(loaded := load_any(loading), Predictor):
+        text, answer = lines.predicting(loaded, lines.read(io) if plan else text, io, options, bool(plan))
+    elif io.score:
+        name = loading.models[0]
+        raise ZooError(f"--score needs a language model, and {name} translates. For its scores, use --format jsonl.")
     elif plan:
-        with keeping.reviewing(given["review"]) as review:
-            return documents.translate(plan, loaded, review, request | kept)
-    elif group.leads and not (text or lines is SAMPLES or input_format or kept["markup"]):
-        lines = documents.hinting(lines, path)
-    if lines is SAMPLES:
-        lines = _samples(isinstance(loaded, Predictor), score)
-        total = len(lines)
-
-    def results(some: Iterable[str | None], first: int, progress: Any, review: Review) -> Iterable[str]:
-        if score and isinstance(loaded, Predictor):
-            return (_scored(*row, form) for row in loaded.stream_scores(some, first_line=first))
-        own = {} if isinstance(loaded, Predictor) else {**kept, "review": review}
-        found = loaded.stream(some, first_line=first, progress=progress, **request, **own)
-        return (streams.json_line(each.as_json()) if form == "jsonl" else each.translation for each in found)
-
-    if target and not is_stream(target) and not target.is_dir():
-        as_job, lines = (bool(cause), lines) if cause or total is None else long.is_long(lines)
-        if as_job:
-            results([], 1, None, Review())  # Refuses a bad request before anything is written.
-            return long.carry_out(results, lines, total, target, model, loading, request, group)
-    watching = not target and (total is None or (sys.stdout and sys.stdout.isatty()))  # The results are the progress.
-    with (
-        keeping.reviewing(given["review"]) as review,
-        streams.line_writer(target) as write,
-        nullcontext() if watching else show_progress(total) as progress,
-    ):
-        for result in results(lines, 1, progress, review):
-            write(result)
+        return documents.translate(plan, loaded.router, options, io.review)
+    else:
+        text, answer = lines.translating(loaded.router, text, io, options, group)
+    return lines.write(answer, text, io, loading, options, group, as_job=bool(cause))
 
 
-def _input(
-    text: tuple[str, ...], source: str | None, target: Path | None, encoding: str
-) -> tuple[Iterable[str | None], int | None]:
-    """The lines to work on, or `SAMPLES` if the user gave none, and how many there are if that can be known."""
-    if text:
-        lines = streams.argument_lines(text)
-        return lines, len(lines)
-    if not source and not streams.piped():
-        return SAMPLES, len(SAMPLES)
-    path = streams.named_file(source or None)
-    streams.protect_input(path, target)
-    return streams.input_lines(path, encoding)
+def _check(io: InputOutput, options: TranslateOptions) -> None:
+    """Refuse flags that contradict each other, and an output that would land on a file that the run reads."""
+    if options.n_best > 1 and io.form != "jsonl":
+        raise ZooError("Text output has one line for each line of input. For --n-best, add --format jsonl.")
+    if options.align and io.form != "jsonl":
+        raise ZooError("Text output has no room for alignments. For --align, add --format jsonl.")
+    if io.text and io.source:
+        raise ZooError("Give either text or -i, not both.")
+    terms = expand(options.glossary.name) if isinstance(options.glossary, GlossaryFile) else None
+    if io.target and terms and io.target.resolve() == terms.resolve():
+        raise ZooError(f"-o {io.target} would overwrite the glossary. Name another file.")
+    if io.review is not None:
+        review.check_path(expand(io.review), [io.path, io.target, terms])
 
 
-def _samples(continuing: bool, scoring: bool) -> tuple[str, ...]:
-    """What to work on when the user gave nothing."""
-    if scoring:
-        raise ZooError("Give the lines to score: as arguments, with -i FILE or by a pipe.")
-    if continuing:
-        click.echo("Give a prompt as an argument, with -i FILE or by a pipe. This sentence has none:\n", err=True)
-        return ("",)
-    click.echo(
-        'Give your own text as `zoo run "A cat sleeps."`, with -i FILE or by a pipe. These are samples:', err=True
-    )
-    click.echo("".join(f"  {sample}\n" for sample in SAMPLES), err=True)
-    return SAMPLES
-
-
-def _scored(number: int, line: str, score: float, form: str) -> str:
-    if form == "jsonl":
-        return streams.json_line({"line": number, "source": line, "score": score})
-    return f"{score:.4f}\t{normalize(line)}"
+def _require_job(cause: str, io: InputOutput, documents: bool) -> None:
+    """Refuse a run that cannot be a long job, where `cause` (--resume or torchrun) needs one."""
+    if documents:
+        raise ZooError(f"A document is translated whole, and {cause} is for lines of text. Leave out {cause}.")
+    if not io.writes_file:
+        raise ZooError(f"With {cause}, the output must be a file. Name one with -o.")
+    if not (io.text or io.source or (io.resume and streams.piped())):
+        raise ZooError(f"With {cause}, name the input with -i.")

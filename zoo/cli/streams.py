@@ -7,6 +7,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,6 +18,36 @@ from zoo.text.lines import read_lines
 from zoo.text.windows import with_pauses
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOutput:
+    """The arguments of `zoo run` that say what it reads and writes."""
+
+    text: tuple[str, ...]
+    source: str | None
+    output: str | None
+    resume: bool
+    input_format: str | None
+    form: str
+    score: bool
+    review: str | None
+    encoding: str
+
+    @property
+    def path(self) -> Path | None:
+        """The input's path, or None for arguments or standard input."""
+        return named_file(self.source or None)
+
+    @property
+    def target(self) -> Path | None:
+        """The output's path, or None for standard output."""
+        return named_file(self.output)
+
+    @property
+    def writes_file(self) -> bool:
+        """Whether the output is a plain file, and no stream or folder."""
+        return bool((target := self.target) and not is_stream(target) and not target.is_dir())
 
 
 def named_file(name: str | None) -> Path | None:

@@ -2,10 +2,11 @@
 
 import logging
 import math
+import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +14,19 @@ from zoo import registry
 from zoo.comparison import maps
 from zoo.comparison.curves import Curves, read_curves
 from zoo.corpora import Pair
-from zoo.errors import ZooError, suggest
+from zoo.engine.options import LoadOptions
+from zoo.errors import Message, ZooError, named, suggest
 from zoo.evaluation.significance import Estimate, estimate
 from zoo.evaluation.texts import Texts
 from zoo.files import expand
 from zoo.options import describe
+from zoo.progress import Progress
 from zoo.text.languages import listed, matches
+from zoo.translation.options import TranslateOptions
+from zoo.translation.review import Review
 
 if TYPE_CHECKING:
-    from zoo.runtime import Runtime
+    from zoo.translation.router import Route
     from zoo.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -30,28 +35,30 @@ _BLOCKS = 100
 
 
 @dataclass(frozen=True)
-class Search:
+class NamedSearch:
+    """A search with its options, under the name that `--search` gave it."""
+
     name: str
     plugin: str
     options: dict[str, str]
 
 
-def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[Search]:
+def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[NamedSearch]:
     """The searches that `--search` names, as in `beam,size=2`. Each also takes those `shared` options that it has."""
     searches, known = [], set()
     for spec in specs:
         name, *parts = (part.strip() for part in spec.split(","))
         if not all("=" in part for part in parts):
-            raise ZooError(f"Cannot read --search {spec}. Give a search its own options as in beam,size=2.")
+            raise ZooError(f"Cannot read {named('search', spec)}. Give a search its own options as in beam,size=2.")
         plugin = registry.find("search", name)
         owned = {each.name for each in describe(plugin.spec.options)}
         options = {key: value for key, value in shared.items() if key in owned}
         options |= {key.strip().replace("_", "-"): value for key, _, value in (part.partition("=") for part in parts)}
         plugin.options(options)
-        searches.append(Search(",".join([name, *parts]), name, options))
+        searches.append(NamedSearch(",".join([name, *parts]), name, options))
         known |= owned
     if unknown := sorted(set(shared) - known):
-        raise ZooError(f"No search in use has the option --search.{unknown[0]}. {suggest(unknown[0], known)}")
+        raise ZooError(f"No search in use has the option {named(f'search.{unknown[0]}')}. {suggest(unknown[0], known)}")
     return searches
 
 
@@ -68,55 +75,48 @@ def warn_of_source(translator: "Translator", pair: Pair, name: str) -> None:
         log.warning(f"{name} was trained to read {sources}, not {pair.source}.")
 
 
-class Contestant:
+class ComparedModel:
     """A loaded model in a comparison, with what no search changes: its size, training curves and perplexity."""
 
-    def __init__(
-        self,
-        spec: str | Sequence[str],
-        name: str,
-        runtime: "Runtime",
-        prompt: str | None = None,
-        lm: Any = None,
-        lm_weight: float | None = None,
-    ) -> None:
-        """Load a model. Several, or one with an `lm`, must be such as `zoo.load` has accepted together."""
-        from zoo.loading import LM_WEIGHT
+    def __init__(self, name: str, loading: LoadOptions, prompt: str | None = None) -> None:
+        """Load a model. It gets the `prompt` only if it follows one."""
+        from zoo.engine.loaded import LoadedNetworks
+        from zoo.loading import opened
         from zoo.models.folder import WEIGHTS, weights
-        from zoo.models.memory import require_room
-        from zoo.models.opening import open_lazy, prompted
+        from zoo.runtime import Runtime
+        from zoo.translation.router import Router
         from zoo.translation.translator import Translator
 
-        specs = [spec] if isinstance(spec, str) else list(spec)
-        models, fused = [open_lazy(each) for each in specs], lm and open_lazy(lm)
+        models, lm = opened(loading)
         self.prompted = models[0].tokenizer.config.prompted
-        if prompt is not None and (self.prompted or not isinstance(spec, str)):
-            models = [prompted(model, prompt, each) for each, model in zip(specs, models, strict=True)]
-        require_room(every := [*models, *filter(None, [fused])], runtime)
+        if prompt is not None and self.prompted:
+            models, lm = opened(replace(loading, prompt=prompt))
         if models[0].language:
-            raise ZooError(f"{spec} is a language model, and cannot translate. `zoo eval` gives its perplexity.")
+            raise ZooError(f"{name} is a language model, and cannot translate. `zoo eval` gives its perplexity.")
+        tensors = [tensor for model in [*models, *filter(None, [lm])] for tensor in weights(model.network).values()]
+        self.parameters = sum(tensor.numel() for tensor in tensors if tensor.requires_grad)
+        del tensors  # Or the plain weights would stay in memory beside the packed ones.
+        runtime = Runtime.of(loading)
         self.name, self.runtime = name, str(runtime)
-        self.parameters = sum(t.numel() for model in every for t in weights(model.network).values() if t.requires_grad)
-        self.translator = Translator(models, runtime, fused, LM_WEIGHT if lm_weight is None else lm_weight)
-        self._tokenizer, files = models[0].tokenizer, [_folder(each) / WEIGHTS for each in specs]
+        self.translator = Translator(Router([LoadedNetworks(models, runtime, lm, loading.lm_weight)]))
+        self._tokenizer, files = models[0].tokenizer, [_folder(os.fspath(spec)) / WEIGHTS for spec in loading.models]
         self.bytes = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
         self.curves: Curves = read_curves(files[0].parent)
         self.perplexity: Estimate | None = None
         self.direction: dict[str, Any] = {}
 
-    def under(self, searches: Sequence[Search], pair: Pair, request: Mapping[str, Any]) -> list["System"]:
-        """A `System` for this model under each search. A request that the model would refuse is refused at once."""
+    def under(self, searches: Sequence[NamedSearch], pair: Pair, options: TranslateOptions) -> list["System"]:
+        """A `System` for this model under each search. Options that the model would refuse are refused at once."""
         self.direction = direction(self.translator, pair)
         systems = []
         for search in searches:
-            own = {**request, "search": search.plugin, "search_options": search.options}
-            own |= {**self.direction, "split": False}
+            changes = {"search": search.plugin, "search_options": search.options, "split": False, **self.direction}
             try:
-                self.translator.translate([], **own)
+                route = self.translator.router.route(replace(options, **changes))
             except ZooError as error:
-                raise ZooError(f"{self.name}: {error}") from error
+                raise ZooError(f"{self.name}: {error.renaming(to='pair', from_='pair')}") from error
             name = f"{self.name} {printable(search.name)}" if len(searches) > 1 else self.name
-            systems.append(System(name, model=self, request=own))
+            systems.append(System(name, model=self, route=route))
         warn_of_source(self.translator, pair, self.name)
         return systems
 
@@ -128,7 +128,9 @@ class Contestant:
             try:
                 perplexity = self.translator.perplexity(sources, targets, **self.direction)
             except ZooError as error:
-                log.warning(f"Leaving out the perplexity of {self.name}. Counting from line {start + 1}: {error}")
+                log.warning(
+                    Message(f"Leaving out the perplexity of {self.name}. Counting from line {start + 1}: {error.text}")
+                )
                 return
             pieces = sum(map(len, self._tokenizer.encode_target(targets)))
             blocks.append([pieces * math.log(perplexity), pieces])
@@ -139,26 +141,24 @@ class Contestant:
 
 @dataclass
 class System:
+    """A model under a search, or a file of translations."""
+
     name: str
     lines: list[str] = field(default_factory=list)
-    model: Contestant | None = None
-    request: dict[str, Any] = field(default_factory=dict)
-    """The arguments of `Translator.translate`."""
+    model: ComparedModel | None = None
+    route: "Route | None" = None
     lines_per_second: float | None = None
 
-    def translate(self, texts: Texts, progress: Callable[[float], None]) -> None:
-        assert self.model
+    def translate(self, texts: Texts, progress: Progress, review: Review | None = None) -> None:
+        """Translate the test set, and time that. The `review` takes the warnings, which are otherwise logged."""
+        from zoo.translation import streaming
+
+        assert self.route
         # Whatever is done only once, such as compiling kernels, is no part of the speed.
-        level = (logger := logging.getLogger("zoo.translation.translator")).level
-        logger.setLevel(logging.ERROR)  # These lines' warnings come again below.
-        try:
-            self.model.translator.translate(texts.sources[:8], **self.request)
-        finally:
-            logger.setLevel(level)
+        list(streaming.translate(self.route, texts.sources[:8], review=Review()))
         started = time.perf_counter()
-        self.lines = texts.pick(
-            self.model.translator.translate(texts.spaced_sources, progress=progress, **self.request)
-        )
+        results = streaming.translate(self.route, texts.spaced_sources, progress=progress, review=review)
+        self.lines = texts.pick([result.translation for result in results])
         self.lines_per_second = len(texts) / (time.perf_counter() - started)
 
     def attention(self, texts: Texts, lines: Iterable[int]) -> dict[int, dict[str, Any]]:

@@ -1,20 +1,19 @@
-"""Reading `--glossary`: any table that `--data` takes, or a TBX termbase."""
+"""Reading a glossary's file: any table that training takes, or a TBX termbase."""
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from zoo.corpora import Pair, open_corpus
+from zoo.corpora import Corpus, Pair, open_corpus
 from zoo.corpora.tables import tmx
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import expand
 from zoo.text import languages
 from zoo.text.lines import open_bytes
-from zoo.text.terms import Glossary
+from zoo.text.terms import Glossary, GlossaryFile
 
 log = logging.getLogger(__name__)
 
@@ -22,49 +21,35 @@ _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _DISCOURAGED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
 
 
-@dataclass(frozen=True)
-class GlossaryFile:
-    """A glossary's file, with what `--columns` and `--glossary-encoding` say of it."""
-
-    name: str
-    columns: str | None = None
-    encoding: str = "utf-8"
-
-
-Given = str | os.PathLike[str] | Mapping[str, str] | GlossaryFile | Glossary
-"""What `glossary=` takes."""
-
-
-def open_glossary(given: Given, source: str | None, target: str | None) -> Glossary:
-    """The glossary from one language to another. A file is read again only when it has changed."""
-    if isinstance(given, Glossary):
-        return given
-    if isinstance(given, Mapping) and all(isinstance(term, str) for entry in given.items() for term in entry):
-        return Glossary(given.items())
-    if isinstance(given, str | os.PathLike):
-        given = GlossaryFile(os.fspath(given))
-    if not isinstance(given, GlossaryFile):
-        raise ZooError("A glossary is a file's name, or a dict from source terms to target terms, all of them strings.")
+def open_glossary(file: GlossaryFile, source: str | None, target: str | None) -> Glossary:
+    """A file's glossary from one language to another. It is read again only when it has changed."""
     if not (source and target):
-        raise ZooError(f"A glossary's columns are found by language. Give {'--to' if source else '--from'}.")
-    path = expand(given.name)
+        raise ZooError(f"A glossary's columns are found by language. Give {named('to' if source else 'from_')}.")
+    path = expand(file.name)
     stamp = (path.stat().st_mtime_ns, path.stat().st_size, path.resolve()) if os.path.isfile(path) else object()  # noqa: PTH113
-    return _read(given, Pair(languages.standard(source), languages.standard(target)), stamp)
+    return _read(file, Pair(languages.standard(source), languages.standard(target)), stamp)
+
+
+def names_languages(file: GlossaryFile, source: str, target: str) -> bool:
+    """False for a file whose sides are only a first and a second column, which would pass for any two languages."""
+    return _is_tbx(expand(file.name)) or _table(file).names_languages(Pair(source, target))
+
+
+def _table(file: GlossaryFile) -> Corpus:
+    return open_corpus(file.name, encoding=file.encoding, columns=file.columns)
 
 
 @lru_cache(4)
 def _read(file: GlossaryFile, pair: Pair, _stamp: object) -> Glossary:
     path = expand(file.name)
     try:
-        if {".tbx", ".tbxm"} & {suffix.lower() for suffix in path.suffixes[-2:]} or _is_tbx(path):
+        if _is_tbx(path):
             entries = list(_termbase(path, pair))
         else:
-            entries = list(open_corpus(file.name, encoding=file.encoding, columns=file.columns).read(pair))
+            entries = list(_table(file).read(pair))
             _warn_of_doubts(file.name, entries)
     except ZooError as error:
-        raise ZooError(
-            str(error).replace("--encoding", "--glossary-encoding").replace("no corpus", "no glossary")
-        ) from error
+        raise ZooError(error.renaming(encoding="glossary_encoding").replace("no corpus", "no glossary")) from error
     if not (glossary := Glossary(entries)):
         raise ZooError(f"{file.name} has no terms in both '{pair.source}' and '{pair.target}'. Check the languages.")
     return glossary
@@ -84,7 +69,7 @@ def _warn_of_doubts(name: str, entries: list[tuple[str, str]]) -> None:
 
 def _is_tbx(path: Path) -> bool:
     if path.suffix.lower() != ".xml":
-        return False
+        return not {".tbx", ".tbxm"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
     with open_bytes(path) as file:
         head = file.read(4096).replace(b"\0", b"")
     return b"<martif" in head or b"<tbx" in head

@@ -2,34 +2,37 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from zoo.comparison.results import Results
-from zoo.comparison.systems import Contestant, Search, System
+from zoo.comparison.systems import ComparedModel, NamedSearch, System
 from zoo.corpora import Pair, parse_pair
 from zoo.distillation import student as students
 from zoo.distillation import teaching
 from zoo.distillation.teaching import HELD_OUT, Teaching
 from zoo.distillation.text import UserText
-from zoo.errors import ZooError
+from zoo.engine.options import LoadOptions
+from zoo.errors import ZooError, named
 from zoo.evaluation.metrics import load_metrics
 from zoo.evaluation.texts import Texts
 from zoo.files import expand
 from zoo.group import joined
-from zoo.jobs.job import Job, Progress, chunked
+from zoo.hardware import HardwareOptions
+from zoo.jobs.job import Job, chunked
 from zoo.models.output import Output
-from zoo.runtime import Runtime
+from zoo.progress import show_progress
 from zoo.training.api import Name, train
+from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
 
 log = logging.getLogger(__name__)
 
-Showing = Callable[[int], AbstractContextManager[Progress]]
-"""For a number of lines, a block in which a function is told how many more are done."""
+TEACHER = {"search", "search_options", "batch_size", "via", *LoadOptions.__dataclass_fields__} - {"model"}
+"""The keywords that are for the teacher. The student shares those of the hardware."""
 
 
 @dataclass(frozen=True)
@@ -57,58 +60,49 @@ def distill(
     out: Name,
     valid: Name | None = None,
     resume: bool = False,
-    search: str = "beam",
-    search_options: Mapping[str, Any] | None = None,
-    batch_size: int | None = None,
-    prompt: str | None = None,
-    lm: Name | None = None,
-    lm_weight: float | None = None,
-    via: str | None = None,
     columns: str | None = None,
     encoding: str = "utf-8",
-    device: str = "auto",
-    kernels: str = "auto",
-    precision: str = "auto",
-    threads: int | None = None,
-    fast: bool = False,
-    progress: Showing = lambda _: nullcontext(lambda *_, **__: None),
-    **student: Any,
+    **arguments: Any,
 ) -> Distilled | None:
     """Train a student in `out` on a teacher's translations of `data`, which stay beside it as OUT.pairs.jsonl.
 
-    Arguments are named after the flags of `zoo distill`, and the rest are `zoo.train`'s for the student. Under
-    torchrun, all processes but the first return None.
+    Arguments are named after the flags of `zoo distill`. Those of searching and loading are the teacher's, and the rest
+    are `zoo.train`'s for the student. Under torchrun, all processes but the first return None.
     """
-    languages, teachers, folder = parse_pair(pair), _listed(teacher), expand(out)
-    seed, beside = students.settings_of(student).seed, folder if folder.name not in ("", "..") else folder.resolve()
+    loading = LoadOptions.take(shared := {name: arguments.pop(name) for name in TEACHER if name in arguments})
+    languages, folder, seed = parse_pair(pair), expand(out), students.settings_of(arguments).seed
+    loading, options = replace(loading, model=_listed(teacher)), TranslateOptions(**shared, seed=seed)
+    beside = folder if folder.name not in ("", "..") else folder.resolve()
     pairs = beside.with_name(f"{beside.name}.pairs.jsonl")
-    student = students.with_defaults(student) | {"pair": pair, "device": device, "kernels": kernels}
-    student["precision"] = "auto" if precision.lower() == "int8" else precision  # int8 only translates.
-    request = {"search": search, "search_options": search_options, "batch_size": batch_size, "seed": seed, "via": via}
-    combining: dict[str, Any] = {"prompt": prompt, "lm": lm, "lm_weight": lm_weight}
-    with joined(device) as group:
-        hardware: dict[str, Any] = {"kernels": kernels, "precision": precision, "threads": threads, "fast": fast}
-        hardware["device"], text = group.device(device), None
+    student: dict[str, Any] = students.with_defaults(arguments) | {
+        "pair": pair,
+        "device": loading.device,
+        "kernels": loading.kernels,
+    }
+    student["precision"] = "auto" if loading.precision == "int8" else loading.precision  # int8 only translates.
+
+    with joined(loading.device) as group:
+        loading, text = loading.on(group.device(loading.device)), None
         if group.leads:
             _require_free(Output(folder), pairs, resume)
             text = UserText(_listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)
             metrics = load_metrics(("bleu", "chrf"), languages.target, {}, optional=True)
         held_out = set(group.share(text and list(text.held_out)))
-        job = Job(Teaching(teachers, languages, held_out, hardware | combining, request), pairs, group, "--out")
-        _teach(job, text, student, languages, resume, progress)
+        job = Job(Teaching(languages, held_out, loading, options), pairs, group, named("out"))
+        _teach(job, text, student, languages, resume)
         del job  # Training needs the teacher's memory.
         kept, dropped = _counted(pairs) if group.leads else (0, {})
         train(**student, data=pairs, out=folder, resume=resume)
     if not (text and text.test):
         return None
 
-    runtime, way = Runtime.choose(**hardware), Search(search, search, dict(search_options or {}))
-    quiet = {"review": Review()}  # It takes the warnings, which would be logged for each line.
+    way = NamedSearch(options.search, options.search, dict(options.search_options or {}))
+    trained = LoadOptions(model=folder.resolve(), **HardwareOptions.take(loading.values).values)
     systems = [
-        *Contestant(teachers, "teacher", runtime, **combining).under([way], languages, request | quiet),
-        *Contestant(str(folder.resolve()), "student", runtime).under([Search("beam", "beam", {})], languages, quiet),
+        *ComparedModel("teacher", loading).under([way], languages, options),
+        *ComparedModel("student", trained).under([NamedSearch("beam", "beam", {})], languages, TranslateOptions()),
     ]
-    test = _translated(systems, text.test, progress)
+    test = _translated(systems, text.test)
     return Distilled(folder, pairs, kept, dropped, Results(test, systems, metrics, True), bool(text.test.references))
 
 
@@ -117,14 +111,16 @@ def _require_free(output: Output, pairs: Path, resume: bool) -> None:
     with output.claimed(resume):
         taken = output.finished or output.holds_progress
     if taken and not pairs.exists():
-        raise ZooError(f"{output.folder} holds a run, but there is no {pairs} that it learned from. Name a new --out.")
+        raise ZooError(
+            f"{output.folder} holds a run, but there is no {pairs} that it learned from. Name a new {named('out')}."
+        )
     if pairs.exists() and not resume:
-        raise ZooError(f"{pairs} holds a teacher's pairs. Add --resume to train on them, or name a new --out.")
+        raise ZooError(
+            f"{pairs} holds a teacher's pairs. Add {named('resume')} to train on them, or name a new {named('out')}."
+        )
 
 
-def _teach(
-    job: Job, text: UserText | None, student: dict[str, Any], pair: Pair, resume: bool, showing: Showing
-) -> None:
+def _teach(job: Job, text: UserText | None, student: dict[str, Any], pair: Pair, resume: bool) -> None:
     """Have the teacher write the pairs, after a rehearsal of the student. Only the first process has the `text`."""
     group = job.group
     with ExitStack() as stack:
@@ -140,7 +136,7 @@ def _teach(
             students.rehearse(student, pair, text.sample if text else [], scratch, group)
             if text:
                 log.info(f"The teacher translates {text.total:,} lines into {job.output}.")
-        progress = stack.enter_context(showing(text.total if text else 0))
+        progress = stack.enter_context(show_progress(text.total if text else 0))
         job.write(chunked(text.lines() if text else [], teaching.CHUNK), progress, resume=resume)
 
 
@@ -154,16 +150,16 @@ def _counted(pairs: Path) -> tuple[int, dict[str, int]]:
         f"and dropped {sum(warned.values()):,} with warnings{f': {causes}' if causes else ''}."
     )
     if kept < 2:
-        raise ZooError(f"The teacher's translations raise warnings: see {pairs}. Check --teacher, --data and --pair.")
+        raise ZooError(f"The teacher's translations raise warnings: see {pairs}. Check the teacher and the languages.")
     return kept, dropped
 
 
-def _translated(systems: list[System], test: Texts, showing: Showing) -> Texts:
+def _translated(systems: list[System], test: Texts) -> Texts:
     """Have the systems translate the test set, and return it with references: the first system's, if it had none."""
     for system in systems:
         log.info(f"Translating {len(test):,} held-out lines with the {system.name}.")
-        with showing(len(test.spaced_sources)) as progress:
-            system.translate(test, progress)
+        with show_progress(len(test.spaced_sources)) as progress:
+            system.translate(test, progress, Review())  # It takes the warnings, which would be logged.
     return test if test.references else replace(test, references=[systems[0].lines])
 
 

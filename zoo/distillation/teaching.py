@@ -6,18 +6,21 @@ made of it is under `translation`.
 
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from zoo.comparison.systems import direction
 from zoo.corpora import Pair
 from zoo.distillation.text import sentences
-from zoo.errors import ZooError
+from zoo.engine.options import LoadOptions
+from zoo.errors import ZooError, named
 from zoo.jobs.job import Chunk, Progress, Record, Work
 from zoo.jobs.recipe import Recipe
-from zoo.loading import load
+from zoo.loading import load_translator
 from zoo.text.languages import listed
+from zoo.translation import streaming
+from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
 
 CHUNK = 1024
@@ -26,27 +29,20 @@ HELD_OUT = "held out"
 
 
 class Teaching(Work):
-    """The `teachers` translate, with `loading` for `zoo.load` and `request` for `Translator.stream`."""
+    """The model that `loading` names translates each sentence that is not `held_out`."""
 
-    def __init__(
-        self,
-        teachers: Sequence[str],
-        pair: Pair,
-        held_out: Collection[str],
-        loading: Mapping[str, Any],
-        request: Mapping[str, Any],
-    ) -> None:
-        self._pair, self._held_out, self._teacher = pair, held_out, load(teachers, **loading)
-        self.recipe = Recipe({"pair": str(pair), "via": request["via"]}, teachers, loading, request, flag="teacher")
-        name = " with ".join(teachers)
-        if not self._teacher.reads(pair.source):
-            sources = listed({source for source, _ in self._teacher.pairs})
-            raise ZooError(f"{name} translates from {sources}, not from '{pair.source}'. Check --teacher and --pair.")
-        self._request = {**request, **direction(self._teacher, pair), "split": False}
+    def __init__(self, pair: Pair, held_out: Collection[str], loading: LoadOptions, options: TranslateOptions) -> None:
+        self._pair, self._held_out, teacher = pair, held_out, load_translator(loading)
+        self.recipe = Recipe({"pair": str(pair)}, loading, options, flag="teacher")
+        name = " with ".join(map(str, loading.models))
+        if not teacher.reads(pair.source):
+            sources = listed({source for source, _ in teacher.pairs})
+            mend = f"Check {named('teacher')} and {named('pair')}."
+            raise ZooError(f"{name} translates from {sources}, not from '{pair.source}'. {mend}")
         try:
-            self._teacher.stream([], **self._request)
+            self._route = teacher.router.route(replace(options, split=False, **direction(teacher, pair)))
         except ZooError as error:
-            raise ZooError(f"{name}: {str(error).replace('--to', '--pair')}") from error
+            raise ZooError(f"{name}: {error.renaming(to='pair', from_='pair')}") from error
 
     def expected(self, chunk: Chunk) -> list[Record]:
         return [
@@ -57,18 +53,18 @@ class Teaching(Work):
 
     def records(self, chunk: Chunk, progress: Progress) -> list[Record]:
         wanted = self.expected(chunk)
-        results = self._teacher.stream(
-            ["" if each["held out"] else each["source"] for each in wanted],
+        results = streaming.translate(
+            self._route,
+            ["" if expected["held out"] else expected["source"] for expected in wanted],
             first_line=chunk.first,
             progress=lambda done: progress(done * len(chunk.lines) / len(wanted)),
             review=Review(),  # It takes the warnings, which would be logged.
-            **self._request,
         )
         records = []
-        for each, result in zip(wanted, results, strict=True):
-            record = {"line": each["line"]} | pair_record(self._pair, each["source"], result.translation)
+        for expected, result in zip(wanted, results, strict=True):
+            record = {"line": expected["line"]} | pair_record(self._pair, expected["source"], result.translation)
             causes = list(dict.fromkeys(notice.kind for notice in result.warnings))
-            if each["held out"]:
+            if expected["held out"]:
                 record |= {"dropped": [HELD_OUT], "held out": True}
             elif causes or not result.translation.strip():
                 record |= {"target": "", "dropped": causes or ["empty"], "translation": result.translation}

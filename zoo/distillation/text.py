@@ -13,7 +13,7 @@ from zoo.corpora.synthetic import SyntheticPairs
 from zoo.corpora.tables.columns import ranked
 from zoo.corpora.tables.table import Table
 from zoo.documents.document import format_of
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.evaluation.files import Text
 from zoo.evaluation.significance import MOST_LINES
 from zoo.evaluation.texts import Texts
@@ -58,7 +58,7 @@ class UserText:
         if len(self.sample) < _FEWEST:
             raise ZooError(
                 f"Besides what is held out, {', '.join(data)} has {len(self.sample)} different sentences. "
-                "A student needs thousands. Check --data and --valid."
+                f"A student needs thousands. Check {named('data')} and {named('valid')}."
             )
 
     def lines(self) -> Iterator[str]:
@@ -86,7 +86,9 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
     endings = [suffix[1:] for suffix in path.suffixes[-2:] if path.is_file()]
     in_source, in_target = (languages.matches(language, endings, strict=True) for language in pair)
     if in_target and not in_source:
-        raise ZooError(f"By its name, {spec} is in '{pair.target}'. For --pair {pair}, give text in '{pair.source}'.")
+        raise ZooError(
+            f"By its name, {spec} is in '{pair.target}'. For {named('pair')} {pair}, give text in '{pair.source}'."
+        )
     if bilingual := BilingualDocument.find(spec, path, path, encoding):
         return bilingual, pair
     if path.is_file() and format_of(path):
@@ -105,5 +107,5 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
         if indented or min(map(len, rows)) == 1:  # Plain lines.
             return (corpus, pair) if paired and corpus.names_languages(pair) else (text(), alone)
         if not (paired or columns or ranked(rows[0], pair.source, alone)):
-            raise ZooError(f"{spec} is a table with no column '{pair.source}'. Name it, as in --columns 1.")
+            raise ZooError(f"{spec} is a table with no column '{pair.source}'. Name it, as in {named('columns')} 1.")
     return (corpus, pair) if paired or (both_named and isinstance(corpus, Table)) else (text(), alone)

@@ -17,7 +17,7 @@ from torch import Tensor
 from zoo.architecture import Architecture, Source
 from zoo.blocks.attention import recording
 from zoo.engine import batching
-from zoo.engine.routes import Route
+from zoo.engine.directed import DirectedModel
 from zoo.engine.runner import running
 from zoo.text.units import Side
 
@@ -29,11 +29,11 @@ _SAME_WORD, _SAME_NAME, _OTHER_KIND = 4.0, 20.0, 0.3
 _heads: WeakKeyDictionary[Architecture, dict[tuple[int, ...], Tensor]] = WeakKeyDictionary()
 
 
-def shares(route: Route, pairs: Sequence[tuple[Side, Side]]) -> list[np.ndarray]:
+def shares(model: DirectedModel, pairs: Sequence[tuple[Side, Side]]) -> list[np.ndarray]:
     """For each source and translation, [target words, source words]: the share of each target word from each."""
     looks: Sequence[np.ndarray | None] = [None] * len(pairs)
-    if pairs and (heads := _head_weights(route)) is not None:
-        looks = _looks(route, pairs, lambda each: heads[None].to(each) @ each)
+    if pairs and (heads := _head_weights(model)) is not None:
+        looks = _looks(model, pairs, lambda each: heads[None].to(each) @ each)
     found = []
     for (source, target), look in zip(pairs, looks, strict=True):
         weights = (_by_position(source, target) if look is None else look[0]) + 1e-9
@@ -48,23 +48,23 @@ def shares(route: Route, pairs: Sequence[tuple[Side, Side]]) -> list[np.ndarray]
     return found
 
 
-def _head_weights(route: Route) -> Tensor | None:
-    """[heads], how much each head of the route's first model counts, or None if it has no attention."""
-    known = _heads.setdefault(route.members[0].network, {})
-    if (key := tuple(route.codec.encode([""])[0])) not in known:
+def _head_weights(model: DirectedModel) -> Tensor | None:
+    """[heads], how much each head of the first member counts, or None if it has no attention."""
+    known = _heads.setdefault(model.members[0].network, {})
+    if (key := tuple(model.codec.encode([""])[0])) not in known:
         draws, items = random.Random(0), _ITEMS.split()
         lists = [draws.sample(items, 6) for _ in range(8)]
-        copied = _accuracy(route, [(each, each) for each in lists])
-        shuffled = _accuracy(route, [(each, draws.sample(each, len(each))) for each in lists])
+        copied = _accuracy(model, [(each, each) for each in lists])
+        shuffled = _accuracy(model, [(each, draws.sample(each, len(each))) for each in lists])
         known[key] = torch.from_numpy(np.nan_to_num(copied**4 * shuffled) + 1e-12)
     return known[key] / known[key].sum() if len(known[key]) else None
 
 
-def _accuracy(route: Route, lists: list[tuple[list[str], list[str]]]) -> np.ndarray:
+def _accuracy(model: DirectedModel, lists: list[tuple[list[str], list[str]]]) -> np.ndarray:
     """[heads], the share of each head's attention that goes to the same item in the source's list."""
     pairs = [(Side.of(", ".join(source) + "."), Side.of(", ".join(target) + ".")) for source, target in lists]
     right = []
-    for (source, target), look in zip(pairs, _looks(route, pairs, lambda each: each), strict=True):
+    for (source, target), look in zip(pairs, _looks(model, pairs, lambda each: each), strict=True):
         if look is not None:
             rows, columns = np.nonzero(_same(source, target) & source.wordlike)
             right.append((look / (look.sum(-1, keepdims=True) + 1e-9))[:, rows, columns].mean(1))
@@ -72,19 +72,19 @@ def _accuracy(route: Route, lists: list[tuple[list[str], list[str]]]) -> np.ndar
 
 
 def _looks(
-    route: Route, pairs: Sequence[tuple[Side, Side]], combine: Callable[[Tensor], Tensor]
+    model: DirectedModel, pairs: Sequence[tuple[Side, Side]], combine: Callable[[Tensor], Tensor]
 ) -> list[np.ndarray | None]:
     """Each pair's attention, [heads, target words, source words], or None where the model cannot give it."""
-    codec = route.codec
+    codec = model.codec
     sources, targets = codec.encode([s.text for s, _ in pairs]), codec.encode_target([t.text for _, t in pairs])
     lengths = [max(map(len, pair)) for pair in zip(sources, targets, strict=True)]
-    able = [index for index, length in enumerate(lengths) if length <= route.longest_forced]
+    able = [index for index, length in enumerate(lengths) if length <= model.longest_forced]
 
     def look(batch: list[int]) -> list[np.ndarray | None]:
         chosen = [able[place] for place in batch]
-        with running(route.runtime):
+        with running(model.runtime):
             source, target = codec.source([sources[i] for i in chosen]), codec.forcing([targets[i] for i in chosen])[0]
-            weights = _attention(route.members[0].network, source, target, combine)
+            weights = _attention(model.members[0].network, source, target, combine)
         if weights is None:
             return [None] * len(chosen)
         found = []
@@ -94,7 +94,7 @@ def _looks(
             found.append(written / written.sum(1, keepdims=True) @ own @ read.T)
         return found
 
-    found = dict(zip(able, batching.each(look, [lengths[i] for i in able], _BATCH, route.runtime), strict=True))
+    found = dict(zip(able, batching.in_batches(look, [lengths[i] for i in able], _BATCH, model.runtime), strict=True))
     return [found.get(index) for index in range(len(pairs))]
 
 

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 
 from zoo.engine import workers
-from zoo.errors import ZooError, is_out_of_memory
+from zoo.errors import ZooError, is_out_of_memory, named
 from zoo.runtime import Runtime
 
 T = TypeVar("T")
-Work = Callable[[list[int]], Sequence[T]]
-"""Gives a result for each index of a batch."""
+BatchFunction = Callable[[list[int]], Sequence[T]]
+"""Takes the indices of a batch, and returns a result for each."""
 
 _USUAL_LENGTH = 64  # A batch of longer sentences than this has fewer of them, so that memory stays level.
 _FEWEST = 16  # In a batch made smaller for the workers' sake. With fewer, reading the weights takes most time.
@@ -25,7 +25,7 @@ class TooLargeError(ZooError):
     def __init__(self, index: int, runtime: Runtime) -> None:
         super().__init__(
             f"Even one sentence does not fit in the memory of {runtime.device}. "
-            "Split the longest line, close other programs, or lower --precision."
+            f"Split the longest line, close other programs, or lower {named('precision')}."
         )
         self.index = index
 
@@ -47,7 +47,7 @@ def shared_size(size: int, sentences: int, runtime: Runtime) -> int:
     return size if count < 2 else min(size, max(_FEWEST, -(-sentences // (2 * count))))
 
 
-def each(work: Work[T], lengths: Sequence[int], size: int, runtime: Runtime) -> list[T]:
+def in_batches(work: BatchFunction[T], lengths: Sequence[int], size: int, runtime: Runtime) -> list[T]:
     """A result for each of the sentences with these lengths, in order, from batches of at most `size`."""
     found: dict[int, T] = {}
     for results in fitted(work, by_length(lengths, shared_size(size, len(lengths), runtime)), runtime):
@@ -55,7 +55,7 @@ def each(work: Work[T], lengths: Sequence[int], size: int, runtime: Runtime) -> 
     return [found[index] for index in range(len(lengths))]
 
 
-def fitted(work: Work[T], batches: list[list[int]], runtime: Runtime) -> Iterator[dict[int, T]]:
+def fitted(work: BatchFunction[T], batches: list[list[int]], runtime: Runtime) -> Iterator[dict[int, T]]:
     """Each batch's results by index. One that runs out of memory is done again at the end: alone, and in halves."""
 
     def attempt(batch: list[int]) -> Sequence[T] | None:

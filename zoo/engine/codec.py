@@ -8,7 +8,7 @@ from torch import Tensor
 from zoo.architecture import Source
 from zoo.engine import batching
 from zoo.engine.directions import Direction
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.models.folder import Model
 
 
@@ -25,7 +25,7 @@ class Codec:
         self.room = model.max_length - len(self.opening)
         """The most tokens of a source after its opening."""
         if self.overhead >= model.max_length - 1:
-            raise ZooError(f"The prompt leaves no room for a text in {model.max_length} tokens. Shorten --prompt.")
+            raise ZooError(f"{named('prompt')} leaves no room for a text in {model.max_length} tokens. Shorten it.")
         self._forced = self._tokenizer.forced(self._to)
         self._language = self._tokenizer.tag(self._to) if config.tags_reach_decoder else None
 

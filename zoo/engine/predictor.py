@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -13,10 +13,14 @@ from zoo.architecture import Source
 from zoo.corpora.monolingual import bare
 from zoo.engine import batching, ensemble, scoring
 from zoo.engine.composite import Continuation
+from zoo.engine.contract import seed_of
+from zoo.engine.options import LONGEST_OUTPUT, SearchOptions
 from zoo.engine.preparation import ready
-from zoo.engine.runner import LONGEST_OUTPUT, Decoder, Task, require_max_length, running, seed_of
+from zoo.engine.runner import EncodedTask, SearchRunners, running
 from zoo.errors import ZooError
 from zoo.models.folder import Model
+from zoo.models.memory import require_room
+from zoo.progress import Progress
 from zoo.results import Candidate, Notice, Perplexity, Segment, Translation, spoken
 from zoo.runtime import Runtime
 from zoo.search import Hypothesis
@@ -36,8 +40,10 @@ class Predictor:
 
     def __init__(self, model: Model | Sequence[Model], runtime: Runtime) -> None:
         models = [model] if isinstance(model, Model) else list(model)
+        require_room(models, runtime)
         self._runtime, self._tokenizer, self._language = runtime, models[0].tokenizer, str(models[0].language)
-        self._networks = [ready(each, runtime) for each in models]
+        self._networks = [ready(member, runtime) for member in models]
+        self._runner = SearchRunners(runtime).get
         self._network = ensemble.averaged([ensemble.Member(Continuation(lm)) for lm in self._networks])
         self._rules = rules = Rules.of(self._tokenizer, runtime.device)
         # After a prompt the sentence has its text, and may end at once.
@@ -86,52 +92,46 @@ class Predictor:
         prompts: Iterable[str | None],
         search: str = "beam",
         *,
-        search_options: Mapping[str, Any] | None = None,
-        n_best: int = 1,
-        batch_size: int | None = None,
-        seed: int = 0,
-        max_length: int | None = None,
         first_line: int = 1,
-        progress: Callable[[float], None] | None = None,
+        progress: Progress | None = None,
+        **options: Any,
     ) -> Iterator[Translation]:
-        """As `Translator.stream`. A hypothesis's text opens with its prompt, but its score is the continuation's.
+        """As `Translator.stream`, with the fields of `SearchOptions` for `options`.
 
-        A blank prompt gets a whole sentence. `max_length` is the most tokens to add, 100 by default.
+        A hypothesis's text opens with its prompt, but its score is the continuation's. A blank prompt gets a whole
+        sentence. `max_length` is the most tokens to add, 100 by default.
         """
-        decoder = Decoder.of(self._runtime, search, search_options, n_best, batch_size)
-        wanted = require_max_length(max_length) or _LIMIT
+        checked_options = SearchOptions(search=search, **options)
         return (
             result
             for first, window in numbered_windows(prompts, first_line)
-            for result in self._continue(window, first, decoder, seed, wanted, progress or (lambda _: None))
+            for result in self._continue(window, first, checked_options, progress or (lambda _: None))
         )
 
     def _continue(
-        self, lines: list[str], first: int, decoder: Decoder, seed: int, wanted: int, progress: Callable[[float], None]
+        self, lines: list[str], first: int, options: SearchOptions, progress: Progress
     ) -> Iterator[Translation]:
         texts = [checked(line, number) for number, line in enumerate(lines, first)]
         prompts, most = [], self._network.max_length
         for number, ids in enumerate(self._tokenizer.encode_target(texts), first):
             if len(ids) > (room := most - 1 if most else LONGEST_OUTPUT):
                 raise ZooError(f"Line {number} has {len(ids):,} tokens, and a prompt may have {room:,}. Shorten it.")
-            limit = min(wanted, most - len(ids) + 1 if most else LONGEST_OUTPUT)
-            prompts.append(Task(number, [self._rules.start, *ids[:-1]], limit, seed_of(seed, number)))
+            limit = min(options.max_length or _LIMIT, most - len(ids) + 1 if most else LONGEST_OUTPUT)
+            prompts.append(EncodedTask(number, [self._rules.start, *ids[:-1]], limit, seed_of(options.seed, number)))
 
         # All rows of a batch are at one position, so its prompts are equally long.
-        lengths = [len(prompt.tokens) for prompt in prompts]
-        order = sorted(range(len(prompts)), key=lengths.__getitem__)
-        groups = [list(group) for _, group in groupby(order, lengths.__getitem__)]
-        found: dict[int, list[Hypothesis]] = {}
+        written: dict[int, list[Hypothesis]] = {}
         for rules, prompted in ((self._rules, False), (self._prompted, True)):
-            chosen = [group for group in groups if (lengths[group[0]] > 1) == prompted]
-            found |= decoder.run(self._network, rules, self._source, prompts, chosen, progress)
-
-        for index, (line, text, prompt) in enumerate(zip(lines, texts, prompts, strict=True)):
+            if tasks := sorted((t for t in prompts if (len(t.tokens) > 1) == prompted), key=lambda t: len(t.tokens)):
+                groups = [list(group) for _, group in groupby(range(len(tasks)), lambda n: len(tasks[n].tokens))]
+                hypotheses = self._runner(options).run(self._network, rules, self._source, tasks, progress, groups)
+                written |= zip((task.line for task in tasks), hypotheses, strict=True)
+        for line, text, prompt in zip(lines, texts, prompts, strict=True):
             warnings = []
-            if len(found[index][0].tokens) + 1 >= prompt.limit:
+            if len(written[prompt.line][0].tokens) + 1 >= prompt.limit:
                 warnings.append(Notice("limit", f"The continuation hit its limit of {prompt.limit} tokens."))
                 log.warning(spoken(prompt.line, warnings[0]))
-            candidates = [Candidate(self._joined(text, each.tokens), each.score) for each in found[index]]
+            candidates = [Candidate(self._joined(text, h.tokens), h.score) for h in written[prompt.line]]
             yield Translation(prompt.line, line, candidates[0].text, [Segment(text, candidates)], warnings)
 
     def _joined(self, prompt: str, tokens: list[int]) -> str:
@@ -157,4 +157,4 @@ class Predictor:
                 found = ensemble.mean_probability([lm.log_probs(inputs, target) for lm in self._networks])
                 return found.masked_fill(padded.padding[:, 1:], 0).cpu().sum(1, dtype=torch.float64).tolist()
 
-        return rows, batching.each(score, [len(row) for row in rows], _SCORED, self._runtime)
+        return rows, batching.in_batches(score, [len(row) for row in rows], _SCORED, self._runtime)

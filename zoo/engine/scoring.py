@@ -1,4 +1,4 @@
-"""Running a model on translations that are given (teacher forcing): their perplexity, and where it looks."""
+"""Scoring translations that are given (teacher forcing): their perplexity and confidence, and the model's attention."""
 
 import logging
 import math
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from zoo.engine import batching, ensemble
-from zoo.engine.routes import Route
+from zoo.engine.directed import DirectedModel
 from zoo.engine.runner import running
 from zoo.errors import ZooError
 from zoo.language_model import chosen_log_probs
@@ -19,21 +19,21 @@ _SCORED = 32  # Pairs at a time.
 _MOST_UNKNOWN = 0.2  # Text in an unknown script is about half <unk>, and half the spaces between.
 
 
-def perplexity(route: Route, sources: Sequence[str], targets: Sequence[str]) -> tuple[float, float]:
+def perplexity(model: DirectedModel, sources: Sequence[str], targets: Sequence[str]) -> tuple[float, float]:
     """exp of the mean negative log-likelihood of the targets' pieces, and the share of them that are `<unk>`."""
-    source_ids, target_ids = _encode_pairs(route, sources, targets)
-    total = -sum(_log_probs(route, source_ids, target_ids))
+    source_ids, target_ids = _encode_pairs(model, sources, targets)
+    total = -sum(_log_probs(model, source_ids, target_ids))
     pieces = sum(map(len, target_ids))
-    return math.exp(min(total / pieces, 700)), sum(ids.count(route.codec.unknown) for ids in target_ids) / pieces
+    return math.exp(min(total / pieces, 700)), sum(ids.count(model.codec.unknown) for ids in target_ids) / pieces
 
 
-def confidences(route: Route, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+def confidences(model: DirectedModel, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
     """For each translation, the geometric mean of its pieces' probabilities, which no search's scoring changes."""
-    most = route.longest_forced
+    most = model.longest_forced
     source_ids, target_ids = (
-        [ids[:most] for ids in side] for side in (route.codec.encode(sources), route.codec.encode_target(targets))
+        [ids[:most] for ids in side] for side in (model.codec.encode(sources), model.codec.encode_target(targets))
     )
-    found = _log_probs(route, source_ids, target_ids)
+    found = _log_probs(model, source_ids, target_ids)
     return [math.exp(total / len(ids)) for total, ids in zip(found, target_ids, strict=True)]
 
 
@@ -47,40 +47,40 @@ def warn_of_unknown(share: float) -> bool:
     return share > _MOST_UNKNOWN
 
 
-def attention_map(route: Route, source: str, translation: str) -> AttentionMap:
-    """Where the route's first model looks in a sentence as it writes this translation of it."""
-    codec, ([source_ids], [target_ids]) = route.codec, _encode_pairs(route, [source], [translation])
+def attention_map(model: DirectedModel, source: str, translation: str) -> AttentionMap:
+    """Where the first member looks in a sentence as it writes this translation of it."""
+    codec, ([source_ids], [target_ids]) = model.codec, _encode_pairs(model, [source], [translation])
 
     def look(_: list[int]) -> list[Tensor | None]:
-        with running(route.runtime):
-            network = route.members[0].network
+        with running(model.runtime):
+            network = model.members[0].network
             return [network.attention_weights(codec.source([source_ids]), codec.forcing([target_ids])[0])]
 
-    [weights] = batching.each(look, [len(source_ids)], 1, route.runtime)
+    [weights] = batching.in_batches(look, [len(source_ids)], 1, model.runtime)
     if weights is None:
         raise ZooError("This model has no attention.")
     return AttentionMap(codec.source_pieces(source_ids), codec.target_pieces(target_ids), weights[0].tolist())
 
 
-def _log_probs(route: Route, source_ids: list[list[int]], target_ids: list[list[int]]) -> list[float]:
-    """Each target's log-probability under the mean of the route's members."""
+def _log_probs(model: DirectedModel, source_ids: list[list[int]], target_ids: list[list[int]]) -> list[float]:
+    """Each target's log-probability under the mean of the model's members."""
 
     def score(batch: list[int]) -> list[float]:
-        with running(route.runtime):
-            inputs, target, padding = route.codec.forcing([target_ids[index] for index in batch])
-            source = route.codec.source([source_ids[index] for index in batch])
-            found = [chosen_log_probs(net.generator, net(read(source), inputs), target) for net, read in route.members]
+        with running(model.runtime):
+            inputs, target, padding = model.codec.forcing([target_ids[index] for index in batch])
+            source = model.codec.source([source_ids[index] for index in batch])
+            found = [chosen_log_probs(net.generator, net(read(source), inputs), target) for net, read in model.members]
             return ensemble.mean_probability(found).masked_fill(padding, 0).sum(1).tolist()
 
     lengths = [max(map(len, pair)) for pair in zip(source_ids, target_ids, strict=True)]
-    return batching.each(score, lengths, _SCORED, route.runtime)
+    return batching.in_batches(score, lengths, _SCORED, model.runtime)
 
 
 def _encode_pairs(
-    route: Route, sources: Sequence[str], targets: Sequence[str]
+    model: DirectedModel, sources: Sequence[str], targets: Sequence[str]
 ) -> tuple[list[list[int]], list[list[int]]]:
-    source_ids, target_ids = route.codec.encode(sources), route.codec.encode_target(targets)
+    source_ids, target_ids = model.codec.encode(sources), model.codec.encode_target(targets)
     for number, pair in enumerate(zip(source_ids, target_ids, strict=True), 1):
-        if (length := max(map(len, pair))) > (most := route.longest_forced):
+        if (length := max(map(len, pair))) > (most := model.longest_forced):
             raise ZooError(f"Pair {number} has {length} tokens, and this model can score at most {most}. Split it.")
     return source_ids, target_ids

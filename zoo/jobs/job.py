@@ -20,7 +20,7 @@ from typing import IO, Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import tidy_exit
 from zoo.group import Group
 from zoo.jobs.recipe import Recipe
@@ -115,7 +115,7 @@ class Job:
         except Timeout as error:
             raise ZooError(f"Another run is writing {output}. Wait for it, or name another {self.flag}.") from error
         except OSError as error:
-            raise ZooError(f"Cannot write {output}: {error.strerror}. Mend that, and add --resume.") from error
+            raise ZooError(f"Cannot write {output}: {error.strerror}. Mend that, and add {named('resume')}.") from error
 
     def require_new(self) -> None:
         """Refuse an output that exists or has been begun, as a run without `--resume` does that overwrites nothing."""
@@ -123,7 +123,7 @@ class Job:
             raise ZooError(f"{self.output} exists, and {self.flag} never overwrites anything. Name a new one.")
         if self.begun:
             raise ZooError(
-                f"{self.unfinished} holds an unfinished run. Add --resume to go on, or name a new {self.flag}."
+                f"{self.unfinished} holds an unfinished run. Add {named('resume')} to go on, or name a new {self.flag}."
             )
 
     def write(self, chunks: Iterator[Chunk], progress: Progress, *, resume: bool) -> None:

@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -22,12 +21,14 @@ from zoo.translation.review import Notes, Review, replay
 
 log = logging.getLogger(__name__)
 
+Answer = Callable[[Iterable[str | None], int, Progress | None, Review], Iterable[str]]
+"""Takes some lines, the number of the first, a progress callback and a review. Returns a line of output for each."""
+
 
 @dataclass(frozen=True)
 class Lines(Work):
     recipe: Recipe
-    results: Callable[[Any, int, Progress | None, Review], Iterable[str]]
-    """Gives a line of output for each of some lines, from those and the number of the first."""
+    answer: Answer
     reviewed: bool
     """Whether the review is to have a table."""
 
@@ -36,7 +37,7 @@ class Lines(Work):
 
     def records(self, chunk: Chunk, progress: Progress) -> list[Record]:
         notes = Notes(keeps_rows=self.reviewed)
-        output = "".join(f"{line}\n" for line in self.results(chunk.lines, chunk.first, progress, notes))
+        output = "".join(f"{line}\n" for line in self.answer(chunk.lines, chunk.first, progress, notes))
         return [self.expected(chunk)[0] | {"output": output, "review": notes.rows}]
 
 

@@ -2,18 +2,21 @@
 
 import hashlib
 import json
-import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from zoo import registry
+from zoo.engine.options import LoadOptions, Name, SearchOptions
+from zoo.errors import named
+from zoo.files import expand, is_stream
+from zoo.options import Checked
+from zoo.text.terms import GlossaryFile
 
 if TYPE_CHECKING:
     from zoo.models.folder import Model
 
-Name = str | os.PathLike[str]
 
 _MODELS = ("model", "teacher", "lm")
 _CONFIGURATIONS = {f"{flag} configuration": flag for flag in _MODELS}
@@ -26,30 +29,19 @@ class Recipe:
 
     given: Mapping[str, Any]
     """The job's own options, by flag."""
-    models: Sequence[Name] = ()
-    loading: Mapping[str, Any] = field(default_factory=dict)
-    """The arguments of `zoo.load` for the models."""
-    request: Mapping[str, Any] = field(default_factory=dict)
-    """The arguments of `Translator.stream`."""
+    loading: LoadOptions | None = None
+    """None for a job without a model."""
+    request: SearchOptions = field(default_factory=SearchOptions)
     flag: str = "model"
     """The flag that names the models."""
 
     @cached_property
     def options(self) -> dict[str, Any]:
         """Each flag's value, as JSON gives it back. A model may have moved, so it stands as its `_fingerprints`."""
-        options, loading, request = dict(self.given), self.loading, self.request
-        if self.models:
-            options |= {
-                **_fingerprints(self.flag, self.models),
-                **_search_options(request.get("search", "beam"), request.get("search_options")),
-                "seed": request.get("seed", 0),
-                "max-length": request.get("max_length"),
-                "precision": loading.get("precision", "auto"),
-                **({"fast": True} if loading.get("fast") else {}),
-                "prompt": loading.get("prompt"),
-            }
-            if lm := loading.get("lm"):
-                options |= {**_fingerprints("lm", [lm]), "lm-weight": loading.get("lm_weight")}
+        options = dict(self.given)
+        if loading := self.loading:
+            options |= _fingerprints(self.flag, loading.models) | _by_flag(self.request) | _by_flag(loading)
+            options |= _fingerprints("lm", [loading.lm]) if loading.lm else {}
         return json.loads(json.dumps(options))
 
     def difference(self, before: Any) -> str | None:
@@ -57,37 +49,57 @@ class Recipe:
         if not isinstance(before, dict):
             return "its first record has been changed"
         now = self.options
-        if "search" in now and before.get("search") == now["search"]:  # The search may have gained options since.
-            before = before | {flag: v for flag, v in _search_options(now["search"], {}).items() if flag not in before}
+        if self.loading:  # An option that was added since had its default.
+            defaults = _by_flag(type(self.request)(search=self.request.search)) | _by_flag(LoadOptions())
+            before = before | {flag: value for flag, value in defaults.items() if flag not in before}
         for flag in before | now:
             if flag not in _CONFIGURATIONS and (old := before.get(flag)) != (new := now.get(flag)):
                 if flag in _HASHED and old and new:
-                    return f"it had a --{flag} with {_HASHED[flag]}"
+                    return f"it had a {named(flag)} with {_HASHED[flag]}"
                 return f"it had {_spelled(flag, old)}, and now has {_spelled(flag, new)}"
         for key, flag in _CONFIGURATIONS.items():
-            if key in before and before[key] != now.get(key):  # The first release did not record it.
-                return f"it had a --{flag} with another configuration or tokenizer"
+            if key in before and before[key] != now.get(key):
+                return f"it had a {named(flag)} with another configuration or tokenizer"
         return None
 
     def settle(self) -> None:
         """Compile the CPU's kernels now if they are to run, since PyTorch's, which run until then, round otherwise."""
-        if self.models and self._compiles:
+        if self._compiles:
             from zoo_kernels.cpu import library
 
             library.obtain()
 
     @cached_property
     def _compiles(self) -> bool:
+        if not self.loading or self.loading.kernels != "auto":
+            return False
         from zoo.runtime import Runtime  # A job without a model needs no torch.
 
-        kernels = str(self.loading.get("kernels", "auto")).lower()
-        return kernels == "auto" and Runtime.choose(self.loading.get("device", "auto"), kernels, "auto").cpu_kernels
+        return Runtime.choose(self.loading.device, "auto", "auto").cpu_kernels
 
 
-def _search_options(name: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
-    search = registry.find("search", name)
-    values = asdict(search.options(given or {}))
-    return {"search": search.name} | {f"search.{option.replace('_', '-')}": value for option, value in values.items()}
+def _by_flag(options: Checked) -> dict[str, Any]:
+    """The options that decide an output, but for the models. A switch is true if its flag was given."""
+    values = {
+        option.flag: _plain(value != option.default if option.type is bool else value)
+        for option in options.declared()
+        if option.recorded and option.name not in (*_MODELS, "search-options")
+        for value in [getattr(options, option.keyword)]
+    }
+    if isinstance(options, SearchOptions):
+        settings = asdict(options.search_plugin.options(options.search_options))
+        values |= {f"search.{name.replace('_', '-')}": value for name, value in settings.items()}
+        values["search"] = options.search_plugin.name
+    return values
+
+
+def _plain(value: Any) -> Any:
+    """An option's value for JSON. A file stands as a short hash of its bytes."""
+    if isinstance(value, GlossaryFile):
+        return None if is_stream(path := expand(value.name)) else hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    return (
+        [*map(_plain, value)] if isinstance(value, tuple) else value.pattern if isinstance(value, re.Pattern) else value
+    )
 
 
 def _fingerprints(flag: str, names: Sequence[Name]) -> dict[str, str]:
@@ -127,8 +139,8 @@ def _spelled(flag: str, value: Any) -> str:
     """A flag as a user gives it. Only a plugin's switches take true or false."""
     switch = isinstance(value, bool) and "." not in flag
     if value is None or value == [] or (switch and not value):
-        return f"no --{flag}"
+        return f"no {named(flag)}"
     if switch or flag in _HASHED:
-        return f"--{flag}"
+        return named(flag)
     values = value if isinstance(value, list) else [str(value).lower() if isinstance(value, bool) else value]
-    return " ".join(f"--{flag} {each}" for each in values)
+    return " ".join(named(flag, one) for one in values)

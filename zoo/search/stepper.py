@@ -1,6 +1,6 @@
 """All that a search sees of a model: the next token's log-probabilities, for a batch of sentences."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -83,7 +83,7 @@ class Stepper:
         self.replayable = network.replayable
         # The rest is for the core.
         self.rules, self.runner, self.source_length = rules, Runner(network), source.tokens.shape[1]
-        numbers, memory = torch.tensor([limits, seeds], device=self.device), compiled.encode(network, source)
+        numbers, memory = torch.tensor([limits, seeds], device=self.device), self._encode(network, source)
         self.sentences = _Sentences(numbers[0], numbers[1], _table(constraints, len(limits), self.device), memory)
 
     @property
@@ -162,6 +162,9 @@ class Stepper:
     def changing(self, value: tuple[Tensor, _Hypotheses]) -> None:
         self._length, self._hypotheses = value
 
+    def _encode(self, network: Architecture, source: Source) -> Any:
+        return compiled.encode(network, source)
+
     def _feed(self, tokens: Tensor, live: Tensor | None) -> tuple[Feed, Tensor]:
         """Note the tokens, and give what the model's step needs and the rule for each beam's next token."""
         old, position = self._hypotheses, self._length
@@ -184,6 +187,30 @@ class Stepper:
         """The log-probabilities, with 0 for the one token that is left to a closed hypothesis."""
         closed = self._closed(tokens)
         return log_probs if closed is None else log_probs.masked_fill(closed[..., None] & (log_probs > -torch.inf), 0)
+
+
+class _Started(BaseException):
+    """Ends a search as soon as it has asked for its beams, whose number it carries."""
+
+
+class _Counter(Stepper):
+    """A stepper that runs no network, and goes no further than `start`."""
+
+    def _encode(self, network: Architecture, source: Source) -> Any:
+        return source.tokens
+
+    def start(self, beams: int) -> Tensor:
+        raise _Started(beams)
+
+
+def count_beams(run: Callable[[Stepper], object], network: Architecture, rules: Rules, n_best: int) -> int:
+    """How many hypotheses a search's `run` opens for a sentence. The contract has it say so only by starting."""
+    tokens = torch.full((1, 1), rules.end, device=rules.banned.device)
+    try:
+        run(_Counter(network, Source(tokens, tokens < 0), rules, [2], [0], n_best))
+    except _Started as started:
+        return int(started.args[0])
+    return 1
 
 
 def _table(constraints: Sequence[Sequence[Sequence[int]]], batch: int, device: torch.device) -> Tensor:

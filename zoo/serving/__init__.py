@@ -1,8 +1,8 @@
 """`zoo serve`: the pipeline behind three HTTP protocols.
 
-    request ─ guard ─ protocols/ ─ catalog ─ texts or documents ─ batcher ─ pipeline
-              who and   what is     which     lines, and their    shared
-              how much  asked       model     results put back    batches
+    request ─ guard ─── protocols/ ─ texts or documents ─ offer ─ Router ─ batcher ─ pipeline
+              who and   what is      lines, and their     the flags as     shared
+              how much  asked        results put back     defaults         batches
 
 Only `config` can be imported without the extra `serve`.
 """

@@ -1,48 +1,42 @@
 """Sharing the models among callers. A free worker takes all that waits for one search, and never waits for more.
 
-There are two lanes, each with its own workers and its own limit. A long request goes through the long lane a piece at
+There are two lanes, piece with its own workers and its own limit. A long request goes through the long lane a piece at
 a time, so that long ones take turns and none stands before a short one.
 """
 
 import asyncio
 import threading
-from collections import deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
 from typing import NamedTuple
 
-from zoo.serving.catalog import Search, Served
 from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 from zoo.translation import pipeline
 from zoo.translation.pipeline import Line, Outcome
 
-# Work is weighed in characters at a beam of five.
+# Lines are weighed in characters at a beam of five.
 SHORT, _BATCH, _LARGEST_PIECE, PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 32_000, 10, 5
 _TURN = 1.0  # Seconds. Pieces grow while they take less, so a fast model gets full batches and a slow one stops soon.
 _LONG_SHARE = 16
 
 
-class Work(NamedTuple):
-    """Lines for one model and one search."""
-
-    model: Served
-    search: Search
-    lines: Sequence[Line]
-
-    def weigh(self, line: Line) -> float:
-        return (len(line) + PER_LINE) * max(1, self.search.beams / _USUAL_BEAMS)
-
-    @property
-    def weight(self) -> float:
-        return sum(map(self.weigh, self.lines))
+def weight(lines: Iterable[Line]) -> float:
+    """How much work some lines are, in characters at the usual beam."""
+    return sum((len(n) + PER_LINE) * max(1, n.route.model.beams(n.route.options) / _USUAL_BEAMS) for n in lines)
 
 
 class _Waiting(NamedTuple):
-    work: Work
+    lines: Sequence[Line]
     weight: float
     future: asyncio.Future
+
+    @property
+    def key(self) -> tuple:
+        """What pieces must have in common to go through the pipeline together."""
+        return self.lines[0].route.model, self.lines[0].route.options.batch_key
 
 
 class _Abandoned(BaseException):
@@ -72,28 +66,28 @@ class Lane:
         finally:
             self._admitted -= 1
 
-    async def translate(self, work: Work) -> AsyncIterator[list[Outcome]]:
+    async def translate(self, lines: Sequence[Line]) -> AsyncIterator[list[Outcome]]:
         """The lines' outcomes in order, a piece at a time. Once the caller is cancelled, no more work is done."""
-        start, weight, size = 0, 0.0, float(SHORT)
-        for end, line in enumerate(work.lines, 1):
-            weight += work.weigh(line)
-            if weight > size or end == len(work.lines):
+        start, load, size = 0, 0.0, float(SHORT)
+        for end, line in enumerate(lines, 1):
+            load += weight([line])
+            if load > size or end == len(lines):
                 began = monotonic()
-                outcomes = await self._wait(work._replace(lines=work.lines[start:end]), weight)
+                outcomes = await self._wait(lines[start:end], load)
                 size = min(max(size * (2 if monotonic() - began < _TURN else 0.5), SHORT), _LARGEST_PIECE)
-                start, weight = end, 0.0
+                start, load = end, 0.0
                 yield outcomes
 
-    async def _wait(self, piece: Work, weight: float) -> list[Outcome]:
+    async def _wait(self, piece: Sequence[Line], load: float) -> list[Outcome]:
         future: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
         with self._changed:
-            self._waiting.append(waiting := _Waiting(piece, weight, future))
+            self._waiting.append(waiting := _Waiting(piece, load, future))
             self._changed.notify()
         try:
             return await future
         except asyncio.CancelledError:
             with self._changed:
-                self._waiting = deque(each for each in self._waiting if each is not waiting)
+                self._waiting = deque(piece for piece in self._waiting if piece is not waiting)
             raise
 
     def close(self) -> None:
@@ -113,39 +107,38 @@ class Lane:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed)
             batch: list[_Waiting] = []
-            weight, left = 0.0, deque[_Waiting]()
-            for each in self._waiting:
-                fits = not batch or (
-                    each.work.search.key == batch[0].work.search.key and weight + each.weight <= _BATCH
-                )
-                (batch if fits else left).append(each)
-                weight += each.weight * fits
+            load, left = 0.0, deque[_Waiting]()
+            for piece in self._waiting:
+                fits = not batch or (piece.key == batch[0].key and load + piece.weight <= _BATCH)
+                (batch if fits else left).append(piece)
+                load += piece.weight * fits
             self._waiting = left
             return batch
 
     def _run(self, batch: list[_Waiting]) -> None:
-        """Translate a batch and hand back its results. If it fails, each caller's lines are tried alone."""
+        """Translate a batch and hand back its results. If it fails, piece caller's lines are tried alone."""
 
         def check(_: float = 0) -> None:
-            if all(each.future.cancelled() for each in batch):
+            if all(piece.future.cancelled() for piece in batch):
                 raise _Abandoned
 
-        (model, search, _), lines = batch[0].work, [line for each in batch for line in each.work.lines]
-        found: list[Outcome] | Exception
+        lines = [line for piece in batch for line in piece.lines]
+        outcomes: list[Outcome] | Exception
         try:
             check()
-            found = pipeline.translate(lines, model.routes, search.decoder, check)
-            self._metrics.lines.labels(model.name).inc(len(lines))
+            outcomes = pipeline.translate(lines, check)
+            for name, count in Counter(line.route.model.name for line in lines).items():
+                self._metrics.lines.labels(name).inc(count)
             self._metrics.batches.observe(len(batch))
         except _Abandoned:
             return
         except Exception as error:
-            found = error
-        if isinstance(found, Exception) and len(batch) > 1:
-            for each in batch:
-                self._run([each])
+            outcomes = error
+        if isinstance(outcomes, Exception) and len(batch) > 1:
+            for piece in batch:
+                self._run([piece])
         else:
-            batch[0].future.get_loop().call_soon_threadsafe(_deliver, batch, found)
+            batch[0].future.get_loop().call_soon_threadsafe(_deliver, batch, outcomes)
 
 
 class Batcher:
@@ -153,24 +146,24 @@ class Batcher:
         self.short = Lane("short", workers, room, metrics)
         self.long = Lane("long", 1, max(1, room // _LONG_SHARE), metrics)
 
-    async def translate(self, works: Sequence[Work]) -> list[list[Outcome]]:
-        """The outcomes for each part of a request, from the lane that suits its weight."""
-        lane = self.short if sum(work.weight for work in works) <= SHORT else self.long
+    async def translate(self, lines: Sequence[Line]) -> list[Outcome]:
+        """The outcomes of a request's lines, from the lane that suits their weight."""
+        lane = self.short if weight(lines) <= SHORT else self.long
         with lane.admitting():
-            return [[each async for piece in lane.translate(work) for each in piece] for work in works]
+            return [outcome async for piece in lane.translate(lines) for outcome in piece]
 
     def close(self) -> None:
         self.short.close()
         self.long.close()
 
 
-def _deliver(batch: list[_Waiting], found: list[Outcome] | Exception) -> None:
+def _deliver(batch: list[_Waiting], outcomes: list[Outcome] | Exception) -> None:
     end = 0
-    for work, _, future in batch:
-        start, end = end, end + len(work.lines)
+    for lines, _, future in batch:
+        start, end = end, end + len(lines)
         if future.cancelled():
             continue
-        if isinstance(found, Exception):
-            future.set_exception(found)
+        if isinstance(outcomes, Exception):
+            future.set_exception(outcomes)
         else:
-            future.set_result(found[start:end])
+            future.set_result(outcomes[start:end])

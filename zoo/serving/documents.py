@@ -9,8 +9,8 @@ import json
 import mimetypes
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import PurePosixPath
 from sqlite3 import Connection, Row
 from typing import NamedTuple
@@ -22,18 +22,22 @@ from starlette.responses import Response
 from zoo.documents.document import Document
 from zoo.errors import ZooError
 from zoo.serving import refusals
-from zoo.serving.batcher import Lane, Work
-from zoo.serving.catalog import Planner
+from zoo.serving.batcher import Lane
 from zoo.serving.config import Limits
 from zoo.serving.guard import too_large
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
 from zoo.text.languages import standard
+from zoo.translation import documents
 from zoo.translation.pipeline import Line, Outcome
+from zoo.translation.review import Notes
+from zoo.translation.router import Route
 
 TRANSLATING, DONE, FAILED = "translating", "done", "error"
 _LEASE = 60  # Seconds without a sign of life, after which a translation's server is taken to have died.
-_MOST_WARNINGS, _SAMPLED_PASSAGES, _LONGEST_NAME = 200, 50, 200
+_MOST_WARNINGS, _LONGEST_NAME = 200, 200
+Routing = Callable[[str], Route]
+"""Takes a sample of a document's text, and returns its route."""
 
 
 class Accepted(NamedTuple):
@@ -53,7 +57,7 @@ class Documents:
         """When each of the last few translations was stored."""
         self._stopping = False
 
-    async def accept(self, owner: str, file: UploadFile, plan: Planner, encoding: str | None = None) -> Accepted:
+    async def accept(self, owner: str, file: UploadFile, routing: Routing, encoding: str | None = None) -> Accepted:
         """Start translating a file. One that is too large or damaged, or for which there is no room, is refused."""
         if self._stopping:
             raise Refusal(503, "The server is stopping. Send the file again shortly.")
@@ -63,13 +67,13 @@ class Documents:
         with ExitStack() as place:
             place.enter_context(self._lane.admitting())
             document = Document.of(name[-_LONGEST_NAME:], await file.read(), None, encoding or self._encoding)
-            work, language = await asyncio.to_thread(self._read, document, plan)
-            id, secret, characters = secrets.token_hex(16).upper(), secrets.token_hex(32), sum(map(len, work.lines))
-            row = id, owner, secret, _translated_name(document.name, language), characters, TRANSLATING
+            route, lines = await asyncio.to_thread(self._read, document, routing)
+            id, secret, characters = secrets.token_hex(16).upper(), secrets.token_hex(32), sum(map(len, lines))
+            row = id, owner, secret, _translated_name(document.name, route.direction.target), characters, TRANSLATING
             await self._state.query(
                 "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, 0, NULL, '[]', 0, ?)", *row, time.time() + _LEASE
             )
-            task = self._running[id] = asyncio.create_task(self._translate(id, document, work, language))
+            task = self._running[id] = asyncio.create_task(self._translate(id, document, route, lines))
             held = place.pop_all()
             held.callback(self._running.pop, id)
             task.add_done_callback(lambda _: held.close())
@@ -123,23 +127,18 @@ class Documents:
         fresh = {id for id, when in self._finished.items() if when > time.time() - grace}
         return any(id in fresh for (id,) in await self._state.query("SELECT id FROM documents WHERE NOT fetched"))
 
-    def _read(self, document: Document, plan: Planner) -> tuple[Work, str | None]:
+    def _read(self, document: Document, routing: Routing) -> tuple[Route, list[Line]]:
         passages = document.passages()
-        if (characters := sum(len(each.text) for _, each in passages)) > (most := self._limits.max_document):
+        if (characters := sum(len(passage.text) for _, passage in passages)) > (most := self._limits.max_document):
             raise Refusal(413, f"{document.name} has {characters:,} characters, and the most is {most:,}. Split it.")
-        (model, settings), search = plan(" ".join(each.text for _, each in passages[:_SAMPLED_PASSAGES]))
-        settings, language = replace(settings, align=False), settings.direction.target
-        lines = [Line(number, each, settings) for number, each in document.passages(language)]
-        return Work(model, search, lines), language
+        route = routing(documents.sample_of(passages))
+        return route, documents.lines_of(document, route)
 
-    async def _translate(self, id: str, document: Document, work: Work, language: str | None) -> BaseException | None:
-        warnings: list[dict] = []
-
-        def warn(line: int, message: str, kind: str = "document") -> None:
-            warnings.append({"line": line, "kind": kind, "message": message})
+    async def _translate(self, id: str, document: Document, route: Route, lines: list[Line]) -> BaseException | None:
+        notes = Notes()
 
         def store(db: Connection, data: bytes | None, error: str | None) -> None:
-            noted = json.dumps(sorted(warnings, key=lambda each: each["line"])[:_MOST_WARNINGS])
+            noted = json.dumps(notes.warnings()[:_MOST_WARNINGS])
             row = FAILED if error else DONE, error, noted, time.time() + self._limits.keep_files, id
             update = "UPDATE documents SET status = ?, progress = 1, error = ?, warnings = ?, due = ? WHERE id = ?"
             if db.execute(update, row).rowcount and not error:
@@ -147,15 +146,12 @@ class Documents:
 
         try:
             outcomes: list[Outcome] = []
-            async for piece in self._lane.translate(work):
+            async for piece in self._lane.translate(lines):
                 outcomes += piece
                 update = "UPDATE documents SET progress = ? WHERE id = ?"
-                await self._state.query(update, len(outcomes) / len(work.lines), id)
+                await self._state.query(update, len(outcomes) / len(lines), id)
                 await self.find(id, None)
-            for result in (outcome.result for outcome in outcomes):
-                for notice in result.warnings:
-                    warn(result.line, notice.message, notice.kind)
-            data = await asyncio.to_thread(document.written, [each.passage for each in outcomes], language, warn)
+            data = await asyncio.to_thread(documents.written, document, route, outcomes, notes)
             await self._state.change(lambda db: store(db, data, None))
         except Exception as error:
             failure = Refusal(*refusals.explained(error))

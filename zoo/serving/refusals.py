@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -13,14 +12,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from zoo.errors import ZooError, as_flag
+from zoo.errors import ZooError
 
 log = logging.getLogger(__name__)
 
 EXPECTED = (HTTPException, ZooError, ValidationError, RequestValidationError, ClientDisconnect)
 """The exceptions that are a caller's doing, and no fault of the server's."""
 HUNG_UP = 499
-_FLAG = re.compile(r"(?<![\w'-])--(?:search\.)?([a-z]+(?:-[a-z]+)*)")
 _LONGEST = 600  # Characters of a message, which may quote the caller.
 
 
@@ -36,8 +34,8 @@ def explained(error: BaseException) -> tuple[int, str]:
     """The status and message for an exception. One that was not expected is logged, less its own message."""
     if isinstance(error, HTTPException):
         return error.status_code, error.detail[:_LONGEST]
-    if isinstance(error, ZooError):  # It names flags, for which a request has fields.
-        return 400, _FLAG.sub(lambda flag: repr(flag[1].replace("-", "_")), error.spelled(as_flag)[:_LONGEST])
+    if isinstance(error, ZooError):
+        return 400, error.spelled(_as_field)[:_LONGEST]
     if isinstance(error, ValidationError | RequestValidationError):
         return 422 if isinstance(error, RequestValidationError) else 400, _invalid(error.errors())[:_LONGEST]
     if isinstance(error, ClientDisconnect):
@@ -51,6 +49,11 @@ def response(path: str, error: BaseException) -> Response:
     status, message = explained(error)
     body = json.dumps({"message" if path.startswith(("/v2/", "/v3/")) else "error": message})
     return Response(body, status, getattr(error, "headers", None), "application/json")
+
+
+def _as_field(option: str, value: str) -> str:
+    """The `Spelling` for a request: 'n_best', 'from', or 'size' for a search's option."""
+    return f"'{option.rpartition('.')[2].rstrip('_')}' {value}".rstrip()
 
 
 def _invalid(faults: Sequence[Mapping[str, Any]]) -> str:

@@ -7,22 +7,20 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import Path
 
 import uvicorn
 
-from zoo.engine import workers
 from zoo.errors import ZooError
 from zoo.serving import app
-from zoo.serving.catalog import Catalog, Defaults
 from zoo.serving.config import Access, Limits
+from zoo.serving.offer import Offer
 from zoo.serving.service import Service
 from zoo.serving.state import State
 from zoo.translation import pipeline
-from zoo.translation.translator import Translator
-from zoo_kernels.cpu import library
+from zoo.translation.options import TranslateOptions
+from zoo.translation.router import Router
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +31,8 @@ _SWITCH = 0.001  # Seconds for which a thread that parses a file can keep Python
 
 
 def serve(
-    load: Callable[[], Mapping[str, Translator]],
-    defaults: Defaults,
+    load: Callable[[], Router],
+    defaults: TranslateOptions,
     *,
     host: str,
     port: int,
@@ -45,8 +43,8 @@ def serve(
 ) -> None:
     """Serve the models that `load` gives until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
     with _bound(host, port) as listener:
-        database, catalog = State(state), Catalog(load(), defaults)
-        service = Service(catalog, database, access, limits, _warm_up(catalog), encoding)
+        database, offer = State(state), Offer(load(), defaults)
+        service = Service(offer, database, access, limits, _warm_up(offer), encoding)
         config = uvicorn.Config(
             app.build(service),
             lifespan="off",
@@ -83,7 +81,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         self._housekeeper = asyncio.create_task(self._service.keep_house())
         place = f"[{host}]" if ":" in host else host
-        log.info(f"Serving {', '.join(self._service.catalog.models)} at http://{place}:{port}. Ctrl-C stops it.")
+        log.info(f"Serving {', '.join(self._service.offer.router.models)} at http://{place}:{port}. Ctrl-C stops it.")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Go on answering while files are unfinished, then stop listening and finish the open requests."""
@@ -118,13 +116,11 @@ def _unusable(host: str, port: int, error: Exception) -> ZooError:
     return ZooError(f"Cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}. Give another {flag}.")
 
 
-def _warm_up(catalog: Catalog) -> int:
+def _warm_up(offer: Offer) -> int:
     """Do what a first request would wait for, and return how many workers the models' hardware has room for."""
-    runtime = next(iter(catalog.models.values())).runtime
-    if runtime.cpu_kernels:
-        library.obtain()
-    for model in catalog.models.values():
-        settings = catalog.choose(model.name, *model.example).settings
-        line = pipeline.Line(1, "A dog runs on the beach.", replace(settings, align=True))
-        pipeline.translate([line], model.routes, catalog.search(model).decoder, lambda _: None)
-    return min(workers.count(runtime), _MOST_WORKERS)
+    workers = min(model.warm_up() for model in offer.router.models.values())
+    for name, model in offer.router.models.items():
+        source, target = model.languages.example
+        route = offer.route(name, {"from_": source, "to": target, "align": True})
+        pipeline.translate([pipeline.Line(1, "A dog runs on the beach.", route)])
+    return min(workers, _MOST_WORKERS)

@@ -2,25 +2,26 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
 
 from zoo.serving import refusals
-from zoo.serving.batcher import PER_LINE, SHORT, Batcher, Work
-from zoo.serving.catalog import Catalog, Planner
+from zoo.serving.batcher import PER_LINE, SHORT, Batcher
 from zoo.serving.config import Access, Limits, digest
 from zoo.serving.documents import Accepted, Documents
 from zoo.serving.glossaries import Glossaries
 from zoo.serving.metrics import Metrics
+from zoo.serving.offer import Offer
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
 from zoo.text.lines import MAX_LINE
 from zoo.text.validation import require_text
-from zoo.translation.pipeline import Outcome
+from zoo.translation.pipeline import Line, Outcome
 
 T = TypeVar("T")
 
@@ -30,10 +31,8 @@ _SWEEP = 5.0  # Seconds between two rounds of housekeeping, at most.
 
 
 class Service:
-    def __init__(
-        self, catalog: Catalog, state: State, access: Access, limits: Limits, workers: int, encoding: str
-    ) -> None:
-        self.catalog, self.access, self.limits, self.metrics = catalog, access, limits, Metrics()
+    def __init__(self, offer: Offer, state: State, access: Access, limits: Limits, workers: int, encoding: str) -> None:
+        self.offer, self.access, self.limits, self.metrics = offer, access, limits, Metrics()
         self.batcher = Batcher(workers, limits.max_queue, self.metrics)
         self.glossaries, self.documents = Glossaries(state), Documents(state, self.batcher.long, limits, encoding)
         self._used = Counter[str]()
@@ -42,11 +41,11 @@ class Service:
 
     def owner(self, key: str | None, status: int = 403) -> str:
         """The digest that stands for a caller. Where there are keys, any other is refused with `status`."""
-        found = digest(key or "")
-        if self.access.owners and found not in self.access.owners:
+        owner = digest(key or "")
+        if self.access.owners and owner not in self.access.owners:
             cause = "The API key is not valid." if key else "This server needs an API key."
             raise Refusal(status, f"{cause} Ask whoever runs the server for one.")
-        return found
+        return owner
 
     def check(self, texts: Sequence[str]) -> None:
         """Refuse a request's texts if there is too much of them, or if one is not Unicode."""
@@ -64,19 +63,22 @@ class Service:
         with self.batcher.long.admitting():
             return await asyncio.to_thread(work)
 
-    async def translate(self, request: Request, owner: str, works: Sequence[Work]) -> list[list[Outcome]]:
-        """The outcomes of each part of a request whose body has been read. It ends early if the caller hangs up."""
-        lengths = [len(line) for work in works for line in work.lines]
+    async def translate(self, request: Request, owner: str, lines: Sequence[Line]) -> list[Outcome]:
+        """The outcomes of a request's lines, once its body is read. It ends early if the caller hangs up."""
+        lengths = [len(line) for line in lines]
         if max(lengths, default=0) > MAX_LINE:
             raise Refusal(413, f"A line may have {MAX_LINE:,} characters. Put each paragraph on its own.")
         with while_connected(request):
-            found = await self.batcher.translate(works)
+            outcomes = await self.batcher.translate(lines)
         self._used[owner] += sum(lengths)
-        return found
+        return outcomes
 
-    async def upload(self, owner: str, file: UploadFile, plan: Planner, encoding: str | None = None) -> Accepted:
-        """Start translating a file, and count its characters as used."""
-        accepted = await self.documents.accept(owner, file, plan, encoding)
+    async def upload(
+        self, owner: str, file: UploadFile, model: str | None, asked: Mapping[str, Any], encoding: str | None = None
+    ) -> Accepted:
+        """Start translating a file with what `Offer.route` takes, and count its characters as used."""
+        route = partial(self.offer.route, model, {**asked, "n_best": 1, "align": False})
+        accepted = await self.documents.accept(owner, file, route, encoding)
         self._used[owner] += accepted.characters
         return accepted
 

@@ -4,38 +4,33 @@ Each text is numbered from line 1, so it gets what `zoo run` gives it alone, wha
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from starlette.requests import Request
 
 from zoo.errors import ZooError
 from zoo.results import Translation
-from zoo.serving.batcher import Work
-from zoo.serving.catalog import AUTO, Catalog, Choice, Served
-from zoo.serving.detection import Guess
+from zoo.serving.offer import Offer
 from zoo.serving.service import service_of
 from zoo.text import languages, markup
 from zoo.text.inline import Passage
 from zoo.text.tags import Token, scan_html, scan_xml
-from zoo.text.terms import Glossary
-from zoo.translation.pipeline import Line, Outcome, Settings
+from zoo.translation.detection import Guess
+from zoo.translation.options import TranslateOptions
+from zoo.translation.pipeline import Line, Outcome
+from zoo.translation.router import SameLanguageError
 
 _PROLOG = re.compile(r"<\?xml\s|\s*<!DOCTYPE")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Manner:
-    """How a request wants its texts read. A None leaves the choice to the server's flags."""
+class Reading:
+    """How a request's texts are cut into lines and put together again. The zoo's own routes take lines as they are."""
 
-    markup: str | None = None
-    """xml, html or text."""
-    split: bool | None = None
     by_line: bool = True
     """Whether a line break ends a sentence."""
-    ignore_tags: Collection[str] = ()
     splitting_tags: Collection[str] = ()
     non_splitting_tags: Collection[str] = ()
     outline: bool = False
@@ -53,11 +48,10 @@ class Translated(NamedTuple):
 
 
 class _Text(NamedTuple):
-    """A text on its way. One that is in the target language already has no model and no lines."""
+    """A text on its way. One that is in the target language already has no lines."""
 
     text: str
     source: Guess
-    model: Served | None
     lines: list[Line]
 
 
@@ -67,52 +61,34 @@ def lines_of(text: str) -> list[str]:
 
 
 async def translate(
-    request: Request,
-    owner: str,
-    texts: Sequence[str],
-    asked: tuple[str | None, str, str],
-    manner: Manner,
-    terms: Glossary | None = None,
+    request: Request, owner: str, texts: Sequence[str], model: str | None, asked: Mapping[str, Any], reading: Reading
 ) -> list[Translated]:
-    """Each text's translation. `asked` is a model's name or None, a source language or `auto`, and a target."""
+    """Each text's translation. `asked` is as `Offer.route` takes it, and has both `from_` and `to`."""
     service = service_of(request)
     service.check(texts)
-    catalog = service.catalog
-    read = await service.prepare(texts, lambda: [_read(catalog, text, *asked, manner, terms) for text in texts])
-    by_model = defaultdict[Served, list[Line]](list)
-    for each in read:
-        if each.model:
-            by_model[each.model] += each.lines
-    n_best = manner.alternatives + 1
-    works = [Work(model, catalog.widest_search(model, n_best), lines) for model, lines in by_model.items()]
-    found = dict(zip(by_model, map(iter, await service.translate(request, owner, works)), strict=True))
-    return [
-        _written(each, [next(found[each.model]) for _ in each.lines], manner)
-        if each.model
-        else Translated(each.text, each.source, [])
-        for each in read
-    ]
+    read = await service.prepare(texts, lambda: [_read(service.offer, text, model, asked, reading) for text in texts])
+    outcomes = iter(await service.translate(request, owner, [line for text in read for line in text.lines]))
+    return [_written(text, [next(outcomes) for _ in text.lines], reading) for text in read]
 
 
-def _read(
-    catalog: Catalog, text: str, name: str | None, source: str, target: str, manner: Manner, terms: Glossary | None
-) -> _Text:
-    dialect = None if manner.markup == "text" else manner.markup or catalog.defaults.line.get("markup")
-    detected = source.lower() == AUTO
-    guess = catalog.detect(re.sub("<[^<>]*>", " ", text) if dialect else text, name, target) if detected else None
-    guess = guess or Guess(source, 1.0)
-    if languages.same(guess.language, target) and languages.matches(target, catalog.languages):
-        return _Text(text, guess, None, [])
-    choice = catalog.choose_detected(name, guess, target) if detected else catalog.choose(name, source, target)
-    settings = _settings(choice, dialect, manner, terms)
-    contents = _fragment(text, dialect, manner) if dialect else _plain(text, manner.by_line)
-    return _Text(text, guess, choice.model, [Line(n, content, settings) for n, content in enumerate(contents, 1)])
-
-
-def _settings(choice: Choice, dialect: str | None, manner: Manner, terms: Glossary | None) -> Settings:
-    usual = choice.settings
-    split, glossary = usual.split if manner.split is None else manner.split, usual.glossary if terms is None else terms
-    return replace(usual, markup=dialect, split=split, glossary=glossary, ignore_tags=manner.ignore_tags, align=False)
+def _read(offer: Offer, text: str, model: str | None, asked: Mapping[str, Any], reading: Reading) -> _Text:
+    source, target, asked = asked["from_"], asked["to"], {**asked, "n_best": 1, "align": False}
+    if languages.same(source, target) and languages.matches(target, offer.languages):
+        return _Text(text, Guess(source, 1.0), [])
+    tagged = (asked.get("markup") or offer.defaults.markup) in markup.DIALECTS
+    sample = re.sub("<[^<>]*>", " ", text) if tagged else text
+    try:
+        route = offer.route(model, asked, sample)
+    except SameLanguageError as error:
+        return _Text(text, error.guess, [])
+    if wanted := reading.alternatives and reading.alternatives + 1:
+        try:
+            route = offer.route(model, asked | {"n_best": wanted}, sample)
+        except ZooError:  # The search keeps fewer hypotheses.
+            route = offer.route(model, asked | {"n_best": min(wanted, route.model.beams(route.options))}, sample)
+    contents = _fragment(text, route.options, reading) if tagged else _plain(text, reading.by_line)
+    lines = [Line(number, content, route) for number, content in enumerate(contents, 1)]
+    return _Text(text, route.guess or Guess(source, 1.0), lines)
 
 
 def _plain(text: str, by_line: bool) -> Sequence[str]:
@@ -121,8 +97,9 @@ def _plain(text: str, by_line: bool) -> Sequence[str]:
     return lines if by_line else re.sub(r"(?<=\S)[^\S\n]*\n[^\S\n]*(?=\S)", " ", "\n".join(lines)).split("\n")
 
 
-def _fragment(text: str, dialect: str, manner: Manner) -> Sequence[str | Passage]:
+def _fragment(text: str, options: TranslateOptions, reading: Reading) -> Sequence[str | Passage]:
     """Markup as one line, since an element may span several. Broken XML is refused, and loose HTML keeps its tags."""
+    dialect = str(options.markup)
     try:
         tokens = scan_html(text) if dialect == "html" else scan_xml(text, fragment=not _PROLOG.match(text))
         if dialect == "xml":
@@ -130,17 +107,17 @@ def _fragment(text: str, dialect: str, manner: Manner) -> Sequence[str | Passage
     except markup.MarkupError as error:
         mend = "Close each tag, and write & and < in the text as &amp; and &lt;."
         raise ZooError(f"Line {error.line} of a text is not {dialect.upper()}: {error.reason}. {mend}") from error
-    blocks = {*manner.splitting_tags, *(_outline(tokens) if manner.outline and dialect == "xml" else ())}
-    blocks -= {*manner.non_splitting_tags, *({*manner.ignore_tags} - {*manner.splitting_tags})}
+    blocks = {*reading.splitting_tags, *(_outline(tokens) if reading.outline and dialect == "xml" else ())}
+    blocks -= {*reading.non_splitting_tags, *({*options.ignore_tags} - {*reading.splitting_tags})}
     loose = any(token.kind in ("start", "end") and token.partner is None for token in tokens)
     if not (blocks or loose or "\n" in text or _PROLOG.match(text)):
         return [text]
-    return [markup.passage_of(tokens, range(len(tokens)), dialect, manner.ignore_tags, blocks, manner.by_line)]
+    return [markup.passage_of(tokens, range(len(tokens)), dialect, options.ignore_tags, blocks, reading.by_line)]
 
 
 def _outline(tokens: Sequence[Token]) -> set[str]:
     """The names of the elements that have content and never stand beside text. Indentation is no text."""
-    inline, found = set[str](), set[str]()
+    inline, blocks = set[str](), set[str]()
     levels: list[tuple[set[str], list[str]]] = [(set(), [""])]  # Each open element's children, and the texts between.
     for index, token in enumerate([*tokens, Token("end")]):
         if token.kind == "start":
@@ -151,24 +128,26 @@ def _outline(tokens: Sequence[Token]) -> set[str]:
         elif token.kind == "end":
             children, texts = levels.pop()
             has_text = any(text.strip() or "\n" not in text for text in texts if text)
-            (inline if has_text else found).update(children)
+            (inline if has_text else blocks).update(children)
         else:
             levels[-1][1][-1] += token.text
-    return found - inline
+    return blocks - inline
 
 
-def _written(read: _Text, outcomes: list[Outcome], manner: Manner) -> Translated:
+def _written(read: _Text, outcomes: list[Outcome], reading: Reading) -> Translated:
     """A text from its lines' outcomes, with the line ends that it came with."""
+    if not outcomes:
+        return Translated(read.text, read.source, [])
     if isinstance(read.lines[0].content, Passage):
         return Translated(markup.write(outcomes[0].passage), read.source, [])
     end = "\r\n" if "\r\n" in read.text else "\n"
 
     def version(rank: int) -> str:
-        lines = [(each.result.source, _ranked(each.result, rank)) for each in outcomes]
-        return end.join(_in_margins(*line) if manner.keeps_margins else line[1] for line in lines)
+        lines = [(result.source, _ranked(result, rank)) for result, *_ in outcomes]
+        return end.join(_in_margins(*line) if reading.keeps_margins else line[1] for line in lines)
 
-    tagged = any(each.passage.marks or each.passage.spans for each in outcomes)  # A hypothesis has no tags.
-    best, *others = dict.fromkeys(map(version, range(1 if tagged else manner.alternatives + 1)))
+    tagged = any(passage.marks or passage.spans for _, passage, _ in outcomes)  # A hypothesis has no tags.
+    best, *others = dict.fromkeys(map(version, range(1 if tagged else reading.alternatives + 1)))
     return Translated(best, read.source, others)
 
 
@@ -176,7 +155,7 @@ def _ranked(result: Translation, rank: int) -> str:
     """A line's translation with each sentence's hypothesis of this rank, or its last."""
     done, rest = "", result.translation
     for segment in result.segments if rank else ():
-        texts = [each.text for each in segment.hypotheses[: rank + 1]]
+        texts = [hypothesis.text for hypothesis in segment.hypotheses[: rank + 1]]
         if texts[0] and texts[0] in rest:
             before, _, rest = rest.partition(texts[0])
             done += before + texts[-1]

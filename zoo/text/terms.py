@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,6 +27,15 @@ class Term(NamedTuple):
     start: int
     end: int
     target: str
+
+
+@dataclass(frozen=True)
+class GlossaryFile:
+    """A glossary's file, with its columns and its encoding."""
+
+    name: str
+    columns: str | None = None
+    encoding: str = "utf-8"
 
 
 class Glossary:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from zoo.architecture import Source
-from zoo.engine.directions import Languages
+from zoo.engine.loaded import languages_of
 from zoo.errors import ZooError
 from zoo.files import replacing
 from zoo.models import tensors
@@ -142,7 +142,7 @@ def _frames(name: str, teacher: Model, student: Model, pairs: Sequence[tuple[str
     targets = {}
     for from_, to in pairs:
         try:
-            direction = Languages([teacher]).direction(from_, to)
+            direction = languages_of([teacher]).direction(from_, to)
         except ZooError as error:
             raise ZooError(f"The teacher {name} cannot teach {from_}-{to}. {error}") from error
         frame, targets[to] = Frame.of(teacher.tokenizer, *direction), direction.target

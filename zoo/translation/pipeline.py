@@ -1,70 +1,57 @@
-"""The way of a line through a model. Each stage has its inverse below it.
+"""The way of a line through an engine. Each stage has its inverse below it.
 
-    line ─ passage ─ holds and sentences ─ stand-ins ─ tokens ─ batches ─ search
-           markup    cutting               standins    codec    decoding    │    again, if a hold is lost: attempts
-    line ─ passage ─ marks ─ restored ──── aligned ─── text ────────────────┘
-           markup    projection, restoring alignment   codec
+    line ─ passage ─ sentences, constraints ─ masked sentences ─ Engine.translate ─┐
+           markup    segmentation             masking                              │  retry, if a constraint is lost
+    line ─ passage ─ marks in place ───────── constraints in place ─── checks ─────┘
+           markup    projection               restoring
 
-A hold is what the translation must have: a protected span or a glossary's term. A line carries its own settings, so
+A constraint is what the translation must have: a protected span or a glossary's term. A line carries its own route, so
 lines from different callers can go through together and share batches.
 """
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
-from zoo.engine import alignment, scoring
-from zoo.engine.directions import Direction
-from zoo.engine.routes import Route, Routes
-from zoo.engine.runner import Decoder, seed_of
+from zoo.engine.contract import Engine, seed_of
+from zoo.engine.options import SearchOptions
+from zoo.progress import Progress
 from zoo.results import Notice, Segment, Translation
 from zoo.text import languages, markup, units
 from zoo.text.inline import WORD, Passage
 from zoo.text.lines import normalize
-from zoo.text.spans import Protection
 from zoo.text.terms import Glossary
 from zoo.text.validation import require_length
 from zoo.translation import checks, masking, retry
+from zoo.translation.options import TranslateOptions
 from zoo.translation.restoring import Restorer
 from zoo.translation.retry import Attempt
-from zoo.translation.segmentation import Cutter, Sentence, Stretch, sentences_of
+from zoo.translation.router import Route
+from zoo.translation.segmentation import Segmenter, Sentence, Stretch, sentences_of
 
 _MUCH_UNREAD = 0.5
 _ODD_BREAK = re.compile("\r(?!\n|$)|[\v\f\x1c-\x1e\x85\u2028\u2029]")  # Some readers would take these for line ends.
 
-Progress = Callable[[float], None]
-"""Called after each batch with the number of lines that it amounts to."""
-
-
-@dataclass(frozen=True)
-class Settings:
-    """All that may differ between the lines of one batch. `Translator.stream` explains the fields."""
-
-    direction: Direction
-    via: str | None = None
-    seed: int = 0
-    split: bool = True
-    max_length: int | None = None
-    protection: Protection = field(default_factory=Protection)
-    glossary: Glossary | None = None
-    markup: str | None = None
-    ignore_tags: Collection[str] = ()
-    align: bool = False
-
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """A line of text or a document's passage, as it goes into the pipeline."""
+
     number: int
     """Its place in its caller's text, from 1. Messages give it, and it decides what sampling draws."""
     content: str | Passage
-    settings: Settings
+    route: Route
+
+    @property
+    def text(self) -> str:
+        return self.content if isinstance(self.content, str) else self.content.text
 
     def __len__(self) -> int:
-        return len(self.content if isinstance(self.content, str) else self.content.text)
+        return len(self.text)
 
 
 class Outcome(NamedTuple):
@@ -74,188 +61,164 @@ class Outcome(NamedTuple):
     passage: Passage
     """The translation with the spans and marks of the line's own passage."""
     confidence: float | None
-    """From 0 to 1, of its least likely sentence, if it was `judged` and the model wrote any."""
+    """The confidence of the line's least likely sentence, from 0 to 1. None unless confidence was requested."""
 
 
 @dataclass(slots=True)
-class _Job:
-    """A line in the pipeline. Translating replaces its passage."""
+class _State:
+    """A line on its way. Each engine of its route replaces its passage."""
 
-    number: int
+    line: Line
     passage: Passage
-    settings: Settings
-    keeps_lines: bool
+    glossary: Glossary | None
     tagged: bool = False
     """Whether it was read as markup, and is to be written so."""
-    exact_terms: bool = False
-    """Whether its terms must come out letter for letter, as in a pivot language, where they are foreign words."""
-    judged: bool = False
     warnings: list[Notice] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     confidence: float | None = None
 
 
-def translate(
-    lines: Sequence[Line], routes: Routes, decoder: Decoder, progress: Progress, judged: bool = False
-) -> list[Outcome]:
-    """Each line's translation, in order. A line with a pivot language goes through twice.
-
-    Lines that are `judged` get a confidence, which takes a pass of its own through the model.
-    """
-    jobs = [_read(line) for line in lines]
-    indirect = [(job, job.settings) for job in jobs if job.settings.via]
-    share = len(jobs) / (len(jobs) + len(indirect) or 1)
-
-    def advance(done: float) -> None:
-        progress(done * share)
-
-    if indirect:
-        # Terms cross the pivot language as their target terms.
-        for job, own in indirect:
-            job.settings = replace(own, direction=own.direction._replace(target=own.via), align=False)
-            job.exact_terms = True
-        used = [own.glossary.find(job.passage.text) if own.glossary is not None else [] for job, own in indirect]
-        _by_direction([job for job, _ in indirect], routes, False, replace(decoder, n_best=1), advance)
-        for (job, own), terms in zip(indirect, used, strict=True):
-            glossary = Glossary((term.target, term.target) for term in terms) if terms else None
-            job.settings = replace(own, direction=own.direction._replace(source=own.via), glossary=glossary)
-    for job in jobs:
-        job.judged = judged
-    _by_direction(jobs, routes, True, decoder, advance)
-    return [_written(line, job) for line, job in zip(lines, jobs, strict=True)]
+def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confidence: bool = False) -> list[Outcome]:
+    """Each line's outcome, in order. A `confidence` for each takes a pass of its own through the model."""
+    states = [_read(line) for line in lines]
+    pivoting = [state for state in states if state.line.route.pivot]
+    share = len(states) / (len(states) + len(pivoting) or 1)
+    # Terms cross the pivot language as their target terms.
+    crossing = [state.glossary.find(state.passage.text) if state.glossary else [] for state in pivoting]
+    for engine, options, group in _groups(pivoting, pivot=True):
+        _through(engine, replace(options, n_best=1), group, lambda done: progress(done * share), pivot=True)
+    for state, terms in zip(pivoting, crossing, strict=True):
+        state.glossary = Glossary((term.target, term.target) for term in terms) if terms else None
+    for engine, options, group in _groups(states, pivot=False):
+        _through(engine, options, group, lambda done: progress(done * share), confidence=confidence)
+    return [_outcome(state) for state in states]
 
 
-def _read(line: Line) -> _Job:
+def _read(line: Line) -> _State:
     """A line as a passage."""
-    text, settings = line.content, line.settings
+    options, glossary = line.route.options, line.route.glossary
     require_length(len(line), line.number)
-    if isinstance(text, Passage):
-        return _Job(line.number, text, settings, keeps_lines=False)
-    plain = _tidied(text, settings)
-    job = _Job(line.number, Passage(plain), settings, keeps_lines=True, warnings=list(checks.of_source(text)))
-    if settings.markup:
+    if isinstance(line.content, Passage):
+        return _State(line, line.content, glossary)
+    plain = _tidied(line.content, options)
+    state = _State(line, Passage(plain), glossary, warnings=list(checks.of_source(line.content)))
+    if options.markup:
         try:
-            job.passage, job.tagged = markup.read(plain, settings.markup, settings.ignore_tags), True
+            state.passage, state.tagged = markup.read(plain, options.markup, options.ignore_tags), True
         except markup.MarkupError as error:
-            job.warnings.append(Notice("markup", f"The markup is broken, so it is translated as text: {error.reason}."))
-    return job
+            message = f"The markup is broken, so it is translated as text: {error.reason}."
+            state.warnings.append(Notice("markup", message))
+    return state
 
 
-def _tidied(text: str, settings: Settings) -> str:
+def _tidied(text: str, options: TranslateOptions) -> str:
     """A line in normal form, as far as that harms nothing that must stay as it was typed. One without words stays."""
     if (normal := normalize(text)) == text or not normal:
         return normal
     text = _ODD_BREAK.sub(" ", text).strip("\r\n")
     if not units.has_letters(text):
         return text
-    typed = settings.markup or "\n" in text or any(span.kind != "emoji" for span in settings.protection.find(text))
+    typed = options.markup or "\n" in text or any(span.kind != "emoji" for span in options.protection.find(text))
     return text.strip() if typed else normal
 
 
-def _written(line: Line, job: _Job) -> Outcome:
-    source = line.content if isinstance(line.content, str) else line.content.text
-    text = markup.write(job.passage) if job.tagged else job.passage.text
-    result = Translation(line.number, source, text, job.segments, list(dict.fromkeys(job.warnings)))
-    return Outcome(result, job.passage, job.confidence)
+def _outcome(state: _State) -> Outcome:
+    text = markup.write(state.passage) if state.tagged else state.passage.text
+    result = Translation(state.line.number, state.line.text, text, state.segments, list(dict.fromkeys(state.warnings)))
+    return Outcome(result, state.passage, state.confidence)
 
 
-def _by_direction(jobs: list[_Job], routes: Routes, fused: bool, decoder: Decoder, progress: Progress) -> None:
+def _groups(states: list[_State], pivot: bool) -> Iterator[tuple[Engine, SearchOptions, list[_State]]]:
+    """The lines that can share batches, with their engine, which is that of the `pivot` or else the last."""
     groups = defaultdict(list)
-    for job in jobs:
-        groups[job.settings.direction].append(job)
-    for direction, group in groups.items():
-        _along(routes.get(direction, fused), group, decoder, progress)
+    for state in states:
+        route = state.line.route
+        groups[(pivot and route.pivot) or route.engine, route.options.batch_key].append(state)
+    return ((engine, group[0].line.route.options, group) for (engine, _), group in groups.items())
 
 
-def _along(route: Route, jobs: list[_Job], decoder: Decoder, progress: Progress) -> None:
-    """The stages, for lines of one direction."""
-    trees, tried = _prepared(route, jobs)
-    every = [attempt for own in tried for attempt in own]
-    retry.translate(every, route, decoder, lambda done: progress(done * len(jobs) / len(every)))
-
-    aligned = [attempt for job, own in zip(jobs, tried, strict=True) for attempt in _to_align(job, own)]
-    found = alignment.shares(route, [attempt.sides(attempt.drafts[0]) for attempt in aligned])
-    shares = {attempt.sentence: each for attempt, each in zip(aligned, found, strict=True)}
-    _judge(route, [(job, a) for job, own in zip(jobs, tried, strict=True) if job.judged for a in own])
-
-    by_sentence, direction = {attempt.sentence: attempt for attempt in every}, jobs[0].settings.direction
-    gap = languages.sentence_gap(direction.target)
-    translates = not direction.source or languages.primary(direction.source) != languages.primary(direction.target)
-    for job, tree, own in zip(jobs, trees, tried, strict=True):
-        job.warnings += _warnings(route, job.passage.text, own, translates)
-        job.passage, job.segments = Restorer(job.passage, by_sentence, shares, gap).restore(tree, job.settings.align)
-
-
-def _prepared(route: Route, jobs: list[_Job]) -> tuple[list[Stretch], list[list[Attempt]]]:
-    """Each line's tree, and its sentences with their tokens. A line is cut again if one of them is too long."""
-    trees = [_cutter(job, route).cut() for job in jobs]
-    tried = [_attempts(job, tree) for job, tree in zip(jobs, trees, strict=True)]
-    _encode(route, [attempt for own in tried for attempt in own])
-    for index, job in enumerate(jobs):
-        fits = partial(_fits, route, job.passage.text)
-        if not all(fits(a.sentence) if a.levels else len(a.tokens) <= route.longest_source for a in tried[index]):
-            trees[index] = replace(_cutter(job, route), fits=fits).cut()
-            tried[index] = _attempts(job, trees[index])
-            _encode(route, tried[index])
-    return trees, tried
+def _through(
+    engine: Engine,
+    options: SearchOptions,
+    states: list[_State],
+    progress: Progress,
+    pivot: bool = False,
+    confidence: bool = False,
+) -> None:
+    """Run the stages for lines of one engine. In a `pivot` language a term is a foreign word, so it is masked."""
+    trees, attempts = zip(*(_segmented(state, engine, pivot) for state in states), strict=True)
+    by_sentence = {attempt.sentence: attempt for of_line in attempts for attempt in of_line}
+    retry.translate([*by_sentence.values()], engine, options, lambda n: progress(n * len(states) / len(by_sentence)))
+    aligning = [state.line.route.options.align and not pivot for state in states]
+    aligned = [a for line in zip(states, attempts, aligning, strict=True) for a in _to_align(*line)]
+    alignments = engine.align([attempt.sides(attempt.drafts[0]) for attempt in aligned])
+    shares = {attempt.sentence: alignment for attempt, alignment in zip(aligned, alignments, strict=True)}
+    if confidence:
+        _score(engine, [(state, a) for state, of_line in zip(states, attempts, strict=True) for a in of_line])
+    source, target = engine.direction
+    gap, translates = (
+        languages.sentence_gap(target),
+        not source or languages.primary(source) != languages.primary(target),
+    )
+    for state, tree, of_line, align in zip(states, trees, attempts, aligning, strict=True):
+        state.warnings += _warnings(engine, state.passage.text, of_line, translates)
+        state.passage, state.segments = Restorer(state.passage, by_sentence, shares, gap).restore(tree, align)
 
 
-def _fits(route: Route, text: str, sentence: Sentence) -> bool:
-    """Whether the models can read a sentence, at whichever level its holds are shown."""
-    levels = range(masking.LEVELS if sentence.holds else 1)
-    shown = [masking.show(text, sentence, [level] * len(sentence.holds)).text for level in levels]
-    return max(map(len, route.codec.encode(shown))) <= route.longest_source
+def _segmented(state: _State, engine: Engine, masks_terms: bool) -> tuple[Stretch, list[Attempt]]:
+    """A line's tree, and an attempt for each of its sentences. It is segmented again if one of them is too long."""
+    line, text, options = state.line, state.passage.text, state.line.route.options
+    by_line, source = isinstance(line.content, str), engine.direction.source
+    segmenter = Segmenter(
+        state.passage, source, options.split, options.protection, state.glossary, engine.alphabet, by_line
+    )
+    fits, tree = partial(_fits, engine, text), segmenter.segment()
+    if not all(map(fits, sentences := list(sentences_of(tree)))):
+        tree = replace(segmenter, fits=fits).segment()
+        sentences = list(sentences_of(tree))
+    attempts = []
+    for place, sentence in enumerate(sentences):
+        levels = [masking.LEVELS - 1 if masks_terms and c.target else 0 for c in sentence.constraints]
+        seed, masked = seed_of(options.seed, line.number, place), masking.mask_sentence(text, sentence, levels)
+        attempts.append(Attempt(text, sentence, line.number, seed, options.max_length, levels, masked))
+    return tree, attempts
 
 
-def _cutter(job: _Job, route: Route) -> Cutter:
-    own = job.settings
-    source = own.direction.source
-    return Cutter(job.passage, source, own.split, own.protection, own.glossary, route.alphabet, job.keeps_lines)
+def _fits(engine: Engine, text: str, sentence: Sentence) -> bool:
+    """Whether the model can read a sentence, at whichever level its constraints are masked."""
+    if not (count := len(sentence.constraints)):
+        return engine.fits(text[sentence.start : sentence.end])
+    return all(
+        engine.fits(masking.mask_sentence(text, sentence, [level] * count).text) for level in range(masking.LEVELS)
+    )
 
 
-def _attempts(job: _Job, tree: Stretch) -> list[Attempt]:
-    return [_attempt(job, sentence, place) for place, sentence in enumerate(sentences_of(tree))]
+def _to_align(state: _State, attempts: list[Attempt], wanted: bool) -> list[Attempt]:
+    """A line's sentences if their alignment is `wanted`, and otherwise those that a mark starts or ends inside."""
+    if wanted or not (marks := state.passage.marks):
+        return attempts if wanted else []
+    edges = sorted([len(state.passage.text), *(edge for mark in marks for edge in (mark.start, mark.end))])
+    return [a for a in attempts if edges[bisect_right(edges, a.sentence.start)] < a.sentence.end]
 
 
-def _attempt(job: _Job, sentence: Sentence, place: int) -> Attempt:
-    text, settings = job.passage.text, job.settings
-    levels = [masking.LEVELS - 1 if hold.target and job.exact_terms else 0 for hold in sentence.holds]
-    seed, shown = seed_of(settings.seed, job.number, place), masking.show(text, sentence, levels)
-    return Attempt(text, sentence, job.number, seed, settings.max_length, levels, shown)
-
-
-def _encode(route: Route, tried: list[Attempt]) -> None:
-    for attempt, tokens in zip(tried, route.codec.encode([attempt.shown.text for attempt in tried]), strict=True):
-        attempt.tokens = tokens
-
-
-def _to_align(job: _Job, tried: list[Attempt]) -> list[Attempt]:
-    """The sentences whose alignment is asked for, or that a mark starts or ends inside."""
-    if job.settings.align:
-        return tried
-    if not job.passage.marks:
-        return []
-    edges = sorted([len(job.passage.text), *(edge for mark in job.passage.marks for edge in (mark.start, mark.end))])
-    return [each for each in tried if edges[bisect_right(edges, each.sentence.start)] < each.sentence.end]
-
-
-def _judge(route: Route, tried: list[tuple[_Job, Attempt]]) -> None:
+def _score(engine: Engine, attempts: list[tuple[_State, Attempt]]) -> None:
     """Give each of these lines the confidence of its least likely sentence."""
-    if tried:
-        sources, targets = [each.shown.text for _, each in tried], [each.drafts[0].text for _, each in tried]
-        for (job, _), found in zip(tried, scoring.confidences(route, sources, targets), strict=True):
-            job.confidence = min(found, job.confidence or 1.0)
+    sources, translations = [a.masked.text for _, a in attempts], [a.drafts[0].text for _, a in attempts]
+    for (state, _), confidence in zip(attempts, engine.score(sources, translations) if attempts else (), strict=True):
+        state.confidence = min(confidence, state.confidence or 1.0)
 
 
-def _warnings(route: Route, text: str, tried: list[Attempt], translates: bool) -> Iterator[Notice]:
-    if route.alphabet.has_letters and (share := route.alphabet.unread_share(text)) >= _MUCH_UNREAD:
-        yield Notice("unreadable", f"The model cannot read {share:.0%} of the letters. Check the language and --model.")
-    for attempt in tried:
+def _warnings(engine: Engine, text: str, attempts: list[Attempt], translates: bool) -> Iterator[Notice]:
+    if engine.alphabet.has_letters and (share := engine.alphabet.unread_share(text)) >= _MUCH_UNREAD:
+        yield Notice(
+            "unreadable", f"The model cannot read {share:.0%} of the letters. Check the language and the model."
+        )
+    for attempt in attempts:
         if attempt.cut_at:
             yield Notice("limit", f"The translation hit its limit of {attempt.cut_at} tokens.")
         if attempt.forced:
-            holds = [attempt.sentence.holds[index] for index in attempt.forced]
-            names = ", ".join(dict.fromkeys(f"'{(hold.target or text[hold.start : hold.end])[:40]}'" for hold in holds))
+            forced = [attempt.sentence.constraints[index] for index in attempt.forced]
+            names = ", ".join(dict.fromkeys(f"'{(c.target or text[c.start : c.end])[:40]}'" for c in forced))
             yield Notice("forced", f"The place of {names.replace(WORD, 'a tag')} had to be forced.")
         if attempt.searched:
-            yield from checks.of_pair(attempt.shown.text, attempt.drafts[0].text, translates)
+            yield from checks.of_pair(attempt.masked.text, attempt.drafts[0].text, translates)

@@ -1,4 +1,4 @@
-"""The inverse of cutting and of showing stand-ins: drafts become text, with each hold back in its place."""
+"""The inverse of segmenting and masking: drafts become text, with each constraint back in its place."""
 
 import re
 from bisect import bisect_right
@@ -17,11 +17,11 @@ from zoo.translation import projection
 from zoo.translation.masking import Draft, joins
 from zoo.translation.projection import Links, Rendered
 from zoo.translation.retry import Attempt
-from zoo.translation.segmentation import Hold, Sentence, Stretch, sentences_of
+from zoo.translation.segmentation import Constraint, Sentence, Stretch, sentences_of
 
 Edit = tuple[int, int, str]
 """A start and an end in a draft, and what takes their place."""
-_LOOSE = re.compile(r" [.,](?!\S)")  # A model may leave such a space after a stand-in.
+_LOOSE = re.compile(r" [.,](?!\S)")  # A model may leave such a space after a mask.
 
 
 @dataclass(slots=True)
@@ -39,8 +39,8 @@ class Restorer:
         """The passage's translation, and a segment for each sentence of its tree."""
         text = self.passage.text
         if not (align or self.passage.marks or self.passage.spans) and len(tree.parts) == 1:
-            part = tree.parts[0]  # Most lines are one sentence that holds nothing, and their draft is the whole answer.
-            if isinstance(part, Sentence) and not part.holds and part.end - part.start == len(text):
+            part = tree.parts[0]  # Most lines are one sentence with no constraints, whose draft is the whole answer.
+            if isinstance(part, Sentence) and not part.constraints and part.end - part.start == len(text):
                 found = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
                 return Passage(found[0].text), [Segment(normalize(text), found)]
         self._spans = frozenset(span.at for span in self.passage.spans)
@@ -91,22 +91,22 @@ class Restorer:
         attempt = self.attempts[sentence]
         draft, shares = attempt.drafts[rank], None if rank else self.shares.get(sentence)
         rendered = Rendered(sentence.start, sentence.end, draft.text)
-        if not sentence.holds and shares is None:
+        if not sentence.constraints and shares is None:
             return rendered
         copies = {
-            index: self._render(Stretch(hold.start, hold.end, hold.branches))
-            for index, hold in enumerate(sentence.holds)
-            if not hold.target or attempt.shown.replaced[index]
+            index: self._render(Stretch(constraint.start, constraint.end, constraint.branches))
+            for index, constraint in enumerate(sentence.constraints)
+            if not constraint.target or attempt.masked.replaced[index]
         }
         places = [place or (0, 0) for place in draft.places]
         edits: list[tuple[Edit, int | None]] = []
         for index, copy in copies.items():
-            hold = sentence.holds[index]
-            if hold.kind == "unspellable":  # It is prose, which comes out in one form however it was saved.
+            constraint = sentence.constraints[index]
+            if constraint.kind == "unspellable":  # It is prose, which comes out in one form however it was saved.
                 copy.text = normalize(copy.text)
-            edits.append(((*places[index], hold.target or copy.text), index))
-            if hold.kind != "space":
-                edits += [(edit, None) for edit in self._spacing(sentence, hold, draft, *places[index])]
+            edits.append(((*places[index], constraint.target or copy.text), index))
+            if constraint.kind != "space":
+                edits += [(edit, None) for edit in self._spacing(sentence, constraint, draft, *places[index])]
         edits = sorted(dict.fromkeys(edits), key=lambda edit: (edit[0][:2], edit[1] or 0))
         text, done, offsets, ends, growths = "", 0, {}, [], [0]
         for (start, end, new), owner in edits:
@@ -116,10 +116,13 @@ class Restorer:
             ends.append(end)
             growths.append(len(text) - end)
         rendered.text = text + draft.text[done:]
-        rendered.parts = [(offsets[index], copy) for index, copy in copies.items() if not sentence.holds[index].target]
+        rendered.parts = [
+            (offsets[index], copy) for index, copy in copies.items() if not sentence.constraints[index].target
+        ]
         if shares is not None:
             replaced = {
-                places[i]: (offsets[i], offsets[i] + len(sentence.holds[i].target or copies[i].text)) for i in copies
+                places[i]: (offsets[i], offsets[i] + len(sentence.constraints[i].target or copies[i].text))
+                for i in copies
             }
             shifted = (
                 replaced.get((a, b)) or (a + (growth := growths[bisect_right(ends, a)]), b + growth)
@@ -128,12 +131,12 @@ class Restorer:
             rendered.links = self._links(attempt, Side(rendered.text, list(shifted)), shares.copy())
         return rendered
 
-    def _spacing(self, sentence: Sentence, hold: Hold, draft: Draft, start: int, end: int) -> list[Edit]:
-        """What makes a hold touch the words beside it only where it does in the source, and touch a full stop."""
+    def _spacing(self, sentence: Sentence, constraint: Constraint, draft: Draft, start: int, end: int) -> list[Edit]:
+        """What makes a constraint touch the words beside it only where it does in the source, and touch a full stop."""
         text, edits = self.passage.text, []
         sides = [
-            (text[sentence.start : hold.start][-1:], start - 1, start),
-            (text[hold.end : sentence.end][:1], end, end),
+            (text[sentence.start : constraint.start][-1:], start - 1, start),
+            (text[constraint.end : sentence.end][:1], end, end),
         ]
         for typed, beside, edge in sides:
             written = draft.text[max(beside, 0) : beside + 1]
@@ -141,23 +144,29 @@ class Restorer:
                 continue
             if joins(typed) and written == " ":
                 edits.append((beside, beside + 1, ""))
-            elif joins(written) and not joins(typed) and not hold.target:
+            elif joins(written) and not joins(typed) and not constraint.target:
                 edits.append((edge, edge, " "))
-            elif written == "-" != typed and hold.kind == "address":  # A German compound would become a part of it.
+            elif (
+                written == "-" != typed and constraint.kind == "address"
+            ):  # A German compound would become a part of it.
                 edits.append((beside, beside + 1, " "))
-            elif beside == end and _LOOSE.match(draft.text, end) and not _LOOSE.match(text, hold.end):
+            elif beside == end and _LOOSE.match(draft.text, end) and not _LOOSE.match(text, constraint.end):
                 edits.append((end, end + 1, ""))
         return edits
 
     def _links(self, attempt: Attempt, target: Side, shares: np.ndarray) -> Links:
-        """A sentence's alignment in the passage's own offsets. A hold's link is known, whatever the attention says."""
+        """A sentence's alignment in the passage's own offsets. A constraint's link is certain."""
         sentence, draft = attempt.sentence, attempt.drafts[0]
-        holds = [(h, p) for h, p in zip(sentence.holds, draft.places, strict=True) if p and h.kind != "space"]
-        source = Side.of(self.passage.text, [hold[:2] for hold, _ in holds], sentence.start, sentence.end)
+        constraints = [
+            (h, p) for h, p in zip(sentence.constraints, draft.places, strict=True) if p and h.kind != "space"
+        ]
+        source = Side.of(
+            self.passage.text, [constraint[:2] for constraint, _ in constraints], sentence.start, sentence.end
+        )
         written, certain = attempt.sides(draft)[1].words, np.zeros(len(shares), bool)
-        for hold, _ in holds:
-            shares[:, source.words.index(hold[:2])] *= 1e-6
-        for hold, place in holds:
+        for constraint, _ in constraints:
+            shares[:, source.words.index(constraint[:2])] *= 1e-6
+        for constraint, place in constraints:
             certain |= (rows := projection.touching(written, [place]))
-            shares[rows, source.words.index(hold[:2])] = 1e6
+            shares[rows, source.words.index(constraint[:2])] = 1e6
         return Links(source, target, shares / shares.sum(1, keepdims=True), certain)

@@ -92,6 +92,11 @@ class Notes(Review):
         texts = [result.source, result.translation] if self.keeps_rows else ["", ""]
         self.rows.append([result.line, *texts, bool(result.segments), notices, confidence])
 
+    def warnings(self) -> list[dict[str, Any]]:
+        """Each warning's `line`, `kind` and `message`, in the order of the lines."""
+        rows = sorted(self.rows, key=lambda row: row[0])
+        return [{"line": row[0], "kind": kind, "message": message} for row in rows for kind, message in row[4]]
+
 
 def replay(rows: list[Any], review: Review) -> None:
     """Add to a review the results that the `rows` of some `Notes` stand for."""

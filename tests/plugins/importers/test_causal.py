@@ -135,7 +135,7 @@ def test_a_translation_ends_at_any_end_or_first_line_break_after_leading_white_s
     tokenizer = open_lazy(saved[0]).tokenizer
     script = [tokenizer.pieces.index(piece) for piece in ("Ċ", "Ġ", "a", closing, "b", "b", "b")]
     model = replace(open_model(saved[0]), network=Scripted(script, tokenizer.config.size))
-    [found] = zoo.Translator(model, Runtime.choose("cpu", "auto", "float32")).stream(
+    [found] = tiny.translator(model, Runtime.choose("cpu", "auto", "float32")).stream(
         ["dog"], search, to="de", max_length=7
     )
     assert found.translation == "a" + "." * (closing[0] == ".")
@@ -151,14 +151,14 @@ def test_a_large_embedding_is_read_from_the_packed_generator_and_the_step_is_rec
     monkeypatch.setattr("zoo.models.memory._LARGE_TABLE", 1)
     monkeypatch.setattr("zoo.weights._BLOCK", 1000)
     model = open_lazy(tmp_path)
-    ours = zoo.Translator(model, Runtime.choose("cpu", "auto", precision))
+    ours = tiny.translator(model, Runtime.choose("cpu", "auto", precision))
     assert model.network.embedding.matrix is model.network.generator.projection.matrix
     assert ours.perplexity(SOURCES, TARGETS, to="de") == pytest.approx(
         expected, rel=1e-4 if precision == "float32" else 0.02
     )
     found = ours.translate(SOURCES, to="de", max_length=6)
     assert not compiled.recordings(model.network).obstacles
-    assert found == zoo.Translator(open_model(tmp_path), Runtime.choose("cpu", "auto", precision)).translate(
+    assert found == tiny.translator(open_model(tmp_path), Runtime.choose("cpu", "auto", precision)).translate(
         SOURCES, to="de", max_length=6
     )
 

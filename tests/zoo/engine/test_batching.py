@@ -22,7 +22,7 @@ def with_memory_for(most, monkeypatch):
         return start(self, encoded, beams, capacity)
 
     monkeypatch.setattr(type(model.network), "start", limited)
-    return zoo.Translator(model, Runtime.choose("cpu", "torch", "float32")), asked
+    return tiny.translator(model, Runtime.choose("cpu", "torch", "float32")), asked
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def test_the_more_beams_a_search_opens_the_fewer_sentences_share_a_batch(monkeyp
 
 
 def test_a_batch_that_runs_out_of_memory_is_halved_and_gives_the_same_lines(monkeypatch):
-    expected = zoo.Translator(tiny.model(), Runtime.choose("cpu", "torch", "float32")).translate(LINES, max_length=4)
+    expected = tiny.translator(tiny.model(), Runtime.choose("cpu", "torch", "float32")).translate(LINES, max_length=4)
     translator, asked = with_memory_for(20, monkeypatch)
     assert translator.translate(LINES, max_length=4) == expected
     assert asked == [60, 30, 15, 15, 30, 15, 15]

@@ -5,11 +5,11 @@ import pytest
 import tiny
 import zoo
 from commands import succeed
-from zoo.engine.directions import Direction, Languages
-from zoo.engine.routes import Routes
-from zoo.engine.runner import Decoder
+from zoo.engine.directions import Direction
+from zoo.engine.loaded import languages_of
 from zoo.runtime import Runtime
 from zoo.translation import pipeline
+from zoo.translation.options import TranslateOptions
 
 
 def knowing(*pairs):
@@ -23,21 +23,21 @@ def model():
 
 
 def test_languages_are_named_in_any_way(model):
-    languages = Languages([model])
+    languages = languages_of([model])
     assert languages.direction("French", "de-DE") == ("fra", "deu")
     assert languages.pivot("en", Direction("fra", "deu")) == "eng"
 
 
 def test_the_source_needs_no_naming_where_only_one_is_possible(model):
-    assert Languages([knowing(("en", "de"), ("de", "en"))]).direction(None, "en") == ("de", "en")
-    assert Languages([model]).direction(None, "en") == (None, "eng")
+    assert languages_of([knowing(("en", "de"), ("de", "en"))]).direction(None, "en") == ("de", "en")
+    assert languages_of([model]).direction(None, "en") == (None, "eng")
 
 
 def test_a_source_that_the_model_does_not_read_is_refused_unless_it_reads_a_family(model):
     with pytest.raises(zoo.ZooError, match=r"does not translate from 'ko'\. It knows: deu, eng, fra"):
-        Languages([model]).direction("ko", "de")
+        languages_of([model]).direction("ko", "de")
     for family in ("mul", "ROMANCE", "roa"):
-        assert Languages([knowing((family, "en"))]).direction("fr", None) == ("fr", "en")
+        assert languages_of([knowing((family, "en"))]).direction("fr", None) == ("fr", "en")
 
 
 def test_the_source_language_s_rules_find_the_sentences(model, tmp_path):
@@ -48,16 +48,11 @@ def test_the_source_language_s_rules_find_the_sentences(model, tmp_path):
 
 
 def test_strangers_lines_go_through_together_and_each_gets_what_it_would_alone():
-    runtime = Runtime.choose("cpu", "auto", "float32")
-    routes = Routes([knowing(("en", "de"), ("en", "fr"), ("fr", "de"))], runtime, None, 0)
-    decoder = Decoder.of(runtime, "sampling", None, 1, None)
-    wishes = [("de", None, 1), ("fr", None, 1), ("de", None, 2), ("de", "fr", 1)]
-    lines = [
-        pipeline.Line(1, "red dog", pipeline.Settings(Direction("en", to), via, seed, max_length=6))
-        for to, via, seed in wishes
-    ]
-    together = [each.result.translation for each in pipeline.translate(lines, routes, decoder, lambda _: None)]
-    assert together == [
-        pipeline.translate([line], routes, decoder, lambda _: None)[0].result.translation for line in lines
-    ]
+    model = knowing(("en", "de"), ("en", "fr"), ("fr", "de"))
+    router = tiny.translator(model, Runtime.choose("cpu", "auto", "float32")).router
+    wishes = [{"to": "de"}, {"to": "fr"}, {"to": "de", "seed": 2}, {"to": "de", "via": "fr"}, {"to": "de", "n_best": 2}]
+    routes = [router.route(TranslateOptions(search="sampling", from_="en", max_length=6, **wish)) for wish in wishes]
+    lines = [pipeline.Line(1, "red dog", route) for route in routes]
+    together = [outcome.result.translation for outcome in pipeline.translate(lines)]
+    assert together == [pipeline.translate([line])[0].result.translation for line in lines]
     assert together[0] != together[2]

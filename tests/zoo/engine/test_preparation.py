@@ -10,7 +10,6 @@ from torch import nn
 from torch.testing import assert_close
 
 import tiny
-import zoo
 import zoo_kernels
 from zoo.architecture import Source
 from zoo.engine import preparation
@@ -27,7 +26,7 @@ def tiny_is_large(monkeypatch):
 
 
 def load(architecture, precision="float32", kernels="auto"):
-    return zoo.Translator(tiny.model(architecture), Runtime.choose("cpu", kernels, precision))
+    return tiny.translator(tiny.model(architecture), Runtime.choose("cpu", kernels, precision))
 
 
 def search(translator, **arguments):

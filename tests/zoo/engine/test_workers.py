@@ -55,7 +55,7 @@ def test_threads_that_share_a_translator_get_what_they_would_get_alone():
         results = translator.stream(LINES[job::4], ["beam", "sampling"][job % 2], batch_size=3, max_length=9 + job)
         return [result.segments[0].hypotheses for result in results]
 
-    alone, shared = (zoo.Translator(tiny.model(), runtime(threads)) for threads in (1, 3))
+    alone, shared = (tiny.translator(tiny.model(), runtime(threads)) for threads in (1, 3))
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(translate, [shared] * 4, range(4))) == [translate(alone, job) for job in range(4)]
 

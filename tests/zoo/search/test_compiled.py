@@ -30,7 +30,7 @@ SEARCHES = [
 
 def both(make):
     """Translators of the models that `make` gives: a compiled one, and one in plain PyTorch."""
-    return [zoo.Translator(make(), Runtime.choose("cpu", kernels, "float32")) for kernels in ("auto", "torch")]
+    return [tiny.translator(make(), Runtime.choose("cpu", kernels, "float32")) for kernels in ("auto", "torch")]
 
 
 def search(translator, name="beam", options=None, max_length=7):
@@ -167,7 +167,7 @@ def test_memory_follows_the_output_and_a_sentence_that_outgrows_it_starts_again(
     model.network.start = lambda memory, beams, capacity: (
         capacities.append((capacity, len(memory.keys))) or start(memory, beams, capacity)
     )
-    translator = zoo.Translator(model, Runtime.choose("cpu", kernels, "float32"))
+    translator = tiny.translator(model, Runtime.choose("cpu", kernels, "float32"))
     options = {"search": "sampling", "max_length": 200, "search_options": {"temperature": 100}}
     monkeypatch.setattr(loops, "_LEAST_ROOM", 200)
     expected = translator.translate(LINES[:6], **options)

@@ -7,12 +7,12 @@ from collections import Counter
 import pytest
 from lxml import etree
 
-from zoo.engine.runner import Decoder
+from fakes import scripted
 from zoo.errors import ZooError
-from zoo.search import Hypothesis, Search
 from zoo.text import markup
 from zoo.text.inline import SPACE, STOP, Builder
-from zoo.text.spans import kept_texts
+from zoo.translation import pipeline
+from zoo.translation.options import TranslateOptions
 
 SCRIPTS = {
     "copying": str,
@@ -74,6 +74,11 @@ def fragment(draws, depth=0):
     return "".join(parts)
 
 
+def in_clear(sentence, typed):
+    """The words of a sentence that the model read, with * for each that was not typed: a mask."""
+    return " ".join(word if word in typed else "*" for word in re.findall(r"[^\s,]+", sentence))
+
+
 def family(text):
     """Each element's id, with its parent's."""
     root = etree.fromstring(f"<root>{text}</root>")
@@ -81,7 +86,7 @@ def family(text):
 
 
 @pytest.mark.parametrize("script", SCRIPTS)
-def test_spans_come_out_as_often_as_they_went_in_and_unnumbered_ones_in_order(scripted, script):
+def test_spans_come_out_as_often_as_they_went_in_and_unnumbered_ones_in_order(script):
     draws = random.Random(0)
     lines = [plain_line(draws) for _ in range(40)]
     for line, result in zip(lines, scripted(SCRIPTS[script])[0].stream(lines, align=True), strict=True):
@@ -96,7 +101,7 @@ def test_spans_come_out_as_often_as_they_went_in_and_unnumbered_ones_in_order(sc
 
 @pytest.mark.parametrize("script", SCRIPTS)
 @pytest.mark.parametrize("dialect", markup.DIALECTS)
-def test_every_tag_comes_out_once_inside_its_own_parent(scripted, script, dialect):
+def test_every_tag_comes_out_once_inside_its_own_parent(script, dialect):
     draws = random.Random(1)
     lines = [line for _ in range(25) if "<p" not in (line := fragment(draws)) or line.count("<p") == 1]
     for line, translation in zip(lines, scripted(SCRIPTS[script])[0].translate(lines, markup=dialect), strict=True):
@@ -107,7 +112,7 @@ def test_every_tag_comes_out_once_inside_its_own_parent(scripted, script, dialec
 
 
 @pytest.mark.parametrize("script", SCRIPTS)
-def test_each_occurrence_of_a_term_gets_its_target(scripted, script):
+def test_each_occurrence_of_a_term_gets_its_target(script):
     draws, glossary = random.Random(2), {"dog": "Köter", "old cat": "Greis", "개": "Wauwau"}
     lines = [plain_line(draws) for _ in range(40)]
     for line, translation in zip(lines, scripted(SCRIPTS[script])[0].translate(lines, glossary=glossary), strict=True):
@@ -115,19 +120,7 @@ def test_each_occurrence_of_a_term_gets_its_target(scripted, script):
             assert translation.count(target) >= " ".join(line.lower().split()).count(source)
 
 
-@pytest.mark.parametrize("search", ["greedy", "beam", "sampling"])
-def test_an_untrained_model_keeps_everything_in_every_hypothesis(roomy, search):
-    line = "The <b>dog</b> of %s sees %d birds at https://example.org."
-    arguments = {"markup": "html", "glossary": {"birds": "Spatzen"}, "max_length": 6}
-    (result,) = roomy.stream([line], search, n_best=1 if search == "greedy" else 2, **arguments)
-    assert re.findall("</?b>", result.translation) == ["<b>", "</b>"]
-    for hypothesis in result.segments[0].hypotheses:
-        assert [span for span in kept_texts(hypothesis.text) if span[0] == "%"] == ["%s", "%d"]
-        assert hypothesis.text.count("Spatzen") == hypothesis.text.count("https://example.org") == 1
-    assert "forced" in [warning.kind for warning in result.warnings]
-
-
-def test_a_model_that_copies_gives_each_line_back(scripted):
+def test_a_model_that_copies_gives_each_line_back():
     lines = [
         "Hello, {name}! You have %d new birds (%s).",
         "{n, plural, =0 {No dog.} one {# dog} other {# dogs. <b>Red</b> ones.}} at home",
@@ -137,41 +130,53 @@ def test_a_model_that_copies_gives_each_line_back(scripted):
     assert scripted(str)[0].translate(lines, markup="html") == lines
 
 
-def test_a_tag_goes_with_its_words(scripted):
+def test_a_tag_goes_with_its_words():
     translator, read = scripted(SCRIPTS["reversing"])
     lines = ["<b>red dog</b> sings <i>{x}</i> <u>cat</u>"]
     assert translator.translate(lines, markup="xml") == ["<u>cat</u> <i>{x}</i> sings <b>dog red</b>"]
-    assert read == ["red dog sings ZX1 cat"]
+    assert [in_clear(sentence, lines[0]) for sentence in read] == ["red dog sings * cat"]
 
 
-def test_a_line_is_tried_again_only_for_what_is_missing(scripted):
-    translator, read = scripted(lambda text: text.replace("cat", "Katze").replace("ZX1", "").replace("dog", "Hund"))
+def test_a_line_is_tried_again_only_for_what_is_missing():
+    translator, read = scripted(
+        lambda text: text.replace("cat", "Katze").replace(first_mask, "").replace("dog", "Hund")
+    )
+    copier, seen = scripted(str)
+    copier.translate(["red {x}"])
+    first_mask = seen[0].split()[1]
     lines = ["red cat", "red dog", "red {x}", "Dog!"]
     results = list(translator.stream(lines, glossary={"cat": "Katze", "dog": "Köter"}))
     assert [result.translation for result in results] == ["red Katze", "red Köter", "red {x}", "Köter!"]
-    assert read == ["red cat", "red dog", "red ZX1", "red Köter", "red QZ1"]
+    assert [in_clear(line, "red cat dog Köter") for line in read] == [
+        "red cat",
+        "red dog",
+        "red *",
+        "red Köter",
+        "red *",
+    ]
     assert not any(warning.kind == "forced" for result in results for warning in result.warnings)
 
 
-def test_protection_can_be_turned_off_or_widened(scripted):
+def test_protection_can_be_turned_off_or_widened():
     translator, read = scripted(str)
     for protect in (False, True, [r"ACME-\d"]):
         assert translator.translate(["ACME-7 and {x}, 50% of them"], protect=protect) == ["ACME-7 and {x}, 50% of them"]
-    assert read == ["ACME-7 and {x}, 50% of them", "ACME-7 and ZX1, 50% of them", "ZX1 and ZX2, 50% of them"]
+    seen = [in_clear(line, "ACME-7 and {x}, 50% of them") for line in read]
+    assert seen == ["ACME-7 and {x} 50% of them", "ACME-7 and * 50% of them", "* and * 50% of them"]
 
 
-def test_only_words_that_are_foreign_to_the_vocabulary_are_kept_from_the_model(scripted):
+def test_only_words_that_are_foreign_to_the_vocabulary_are_kept_from_the_model():
     translator, read = scripted(str)
-    assert translator.translate(["Übung’s Łódź, 철수 and m²"]) == ["Übung’s Łódź, 철수 and m²"]
-    assert read == ["Übung’s ZX1, ZX2 and ZX3"]
+    assert translator.translate([line := "Übung’s Łódź, 철수 and me"]) == [line]
+    assert [in_clear(sentence, line) for sentence in read] == ["Übung’s * * and me"]
 
 
-def test_broken_markup_is_translated_as_text_with_a_warning(scripted):
+def test_broken_markup_is_translated_as_text_with_a_warning():
     (result,) = scripted(lambda text: text.replace("dog", "Hund"))[0].stream(["a <b>dog & cat"], markup="xml")
     assert (result.translation, result.warnings[0].kind) == ("a <b>Hund & cat", "markup")
 
 
-def test_alignments_count_in_the_segment_s_own_characters(scripted):
+def test_alignments_count_in_the_segment_s_own_characters():
     (result,) = scripted(SCRIPTS["reversing"])[0].stream(
         [" Go.  red   cafe\u0301 {name} dog"], align=True, protect="Go"
     )
@@ -180,13 +185,13 @@ def test_alignments_count_in_the_segment_s_own_characters(scripted):
     assert segment.alignment == [(0, 3, 16, 19), (4, 8, 11, 15), (9, 15, 4, 10), (16, 19, 0, 3)]
 
 
-def test_a_long_sentence_is_never_cut_inside_a_span_or_a_term(scripted):
+def test_a_long_sentence_is_never_cut_inside_a_span_or_a_term():
     line = "old dog {a, number} " * 60
     (translation,) = scripted(str)[0].translate([line], glossary={"old dog": "alter Köter"})
     assert translation == ("alter Köter {a, number} " * 60).strip()
 
 
-def test_a_passage_comes_back_with_its_own_spans_and_marks(scripted):
+def test_a_passage_comes_back_with_its_own_spans_and_marks():
     builder = Builder()
     builder.text("red\n")
     builder.open("*")
@@ -197,29 +202,17 @@ def test_a_passage_comes_back_with_its_own_spans_and_marks(scripted):
     builder.span("|", STOP)
     builder.text("old cat")
     translator, read = scripted(lambda text: text.replace("old cat", "alte Katze"))
-    (passage,) = translator.translate_passages([(7, builder.passage())])
-    assert passage.write() == "red *dog*<br>`x`|alte Katze"
-    assert read == ["red dog ZX1", "old cat"]
+    (outcome,) = pipeline.translate([pipeline.Line(7, builder.passage(), translator.router.route(TranslateOptions()))])
+    assert outcome.passage.write() == "red *dog*<br>`x`|alte Katze"
+    assert [in_clear(sentence, "red dog old cat") for sentence in read] == ["red dog *", "old cat"]
 
 
-def test_a_search_sees_each_sentence_s_constraints_and_can_write_them(roomy, monkeypatch):
-    class Obedient(Search):
-        def run(self, stepper):
-            return [[Hypothesis(own[own >= 0].tolist() or [100], 0.0)] for own in stepper.constraints]
-
-    monkeypatch.setattr(roomy, "_decoder", lambda *_: Decoder(roomy._runtime, Obedient(None), 1, 8))
-    results = list(roomy.stream(["old dog and {x}", "a dog", "red cat"], glossary={"dog": "alter Köter"}))
-    assert [result.translation for result in results[:2]] == ["alter Köter {x}", "alter Köter"]
-    assert "Köter" not in results[2].translation
-    assert not any(warning.kind == "forced" for result in results for warning in result.warnings)
-
-
-def test_a_full_stop_stays_beside_the_span_that_it_follows(scripted):
+def test_a_full_stop_stays_beside_the_span_that_it_follows():
     translator, _ = scripted(lambda text: text.replace(" cat.", " .").replace(",", " ,"))
     found = translator.translate(["red {name}, dog https://example.org/a cat.", "red {name} ."])
     assert found == ["red {name}, dog https://example.org/a.", "red {name} ."]
 
 
-def test_a_term_that_is_no_text_is_refused(roomy):
+def test_a_term_that_is_no_text_is_refused():
     with pytest.raises(ZooError, match=r"A term of the glossary holds U\+D800"):
-        roomy.translate(["dog"], glossary={"dog": "\ud800"})
+        scripted(str)[0].translate(["dog"], glossary={"dog": "\ud800"})

@@ -8,13 +8,13 @@ from starlette.responses import JSONResponse, Response
 
 from zoo.errors import ZooError
 from zoo.serving import documents, texts
-from zoo.serving.catalog import AUTO, Catalog
+from zoo.serving.offer import Offer
 from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, parameters
 from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.refusals import Refusal
 from zoo.serving.service import service_of
 from zoo.text.languages import english_name, primary
-from zoo.text.terms import Glossary
+from zoo.translation.options import AUTO
 
 _NO_LIMIT = 10**12
 _VARIANTS = {"en": ["en-GB", "en-US"], "pt": ["pt-BR", "pt-PT"]}  # Clients refuse the bare codes as targets.
@@ -38,9 +38,6 @@ class _Choices(BaseModel):
     model: Name | None = None
     """Our own addition."""
 
-    def asked(self, catalog: Catalog) -> tuple[str | None, str, str]:
-        return self.model, self.source_lang or catalog.defaults.from_ or AUTO, self.target_lang
-
 
 class _Translate(_Choices):
     text: Several = Field(min_length=1)
@@ -57,23 +54,25 @@ class _Translate(_Choices):
 async def translate(request: Request) -> Response:
     given, owner = await admitted(request)
     asked = _Translate.model_validate(given)
-    manner = texts.Manner(
-        markup=asked.tag_handling,
-        split=None if asked.split_sentences is None else asked.split_sentences != "0",
+    options = await _options(request, owner, asked, given) | {
+        "markup": asked.tag_handling,
+        "split": None if asked.split_sentences is None else asked.split_sentences != "0",
+        "ignore_tags": tuple(asked.ignore_tags) or None,
+    }
+    reading = texts.Reading(
         by_line=asked.split_sentences == "1" if asked.split_sentences else asked.tag_handling != "html",
-        ignore_tags=frozenset(asked.ignore_tags),
         splitting_tags=asked.splitting_tags,
         non_splitting_tags=asked.non_splitting_tags,
         outline=asked.outline_detection,
         keeps_margins=asked.preserve_formatting,
     )
-    sides, terms = await _honoured(request, owner, asked, given)
-    found = await texts.translate(request, owner, asked.text, sides, manner, terms)
+    results = await texts.translate(request, owner, asked.text, asked.model, options, reading)
+
     used = {"model_type_used": asked.model_type.removeprefix("prefer_")} if asked.model_type else {}
     translations = [
-        {"detected_source_language": primary(each.source.language).upper(), "text": each.text}
+        {"detected_source_language": primary(result.source.language).upper(), "text": result.text}
         | {"billed_characters": len(text), **used}
-        for text, each in zip(asked.text, found, strict=True)
+        for text, result in zip(asked.text, results, strict=True)
     ]
     return JSONResponse({"translations": translations})
 
@@ -84,8 +83,8 @@ async def upload(request: Request) -> Response:
     file.filename = str(given.get("filename") or file.filename)
     if (wanted := given.get("output_format")) and not file.filename.lower().endswith(f".{wanted}".lower()):
         raise ZooError("A translation keeps its format. Leave out 'output_format'.")
-    sides, terms = await _honoured(request, owner, _Choices.model_validate(given), given)
-    accepted = await service.upload(owner, file, service.catalog.planner(*sides, terms))
+    asked = _Choices.model_validate(given)
+    accepted = await service.upload(owner, file, asked.model, await _options(request, owner, asked, given))
     return JSONResponse({"document_id": accepted.id, "document_key": accepted.secret})
 
 
@@ -113,7 +112,7 @@ async def languages_v2(request: Request) -> Response:
     side = str((await admitted(request))[0].get("type", "source")).lower()
     if side not in ("source", "target"):
         raise ZooError("The parameter 'type' is source or target.")
-    sources, targets = _offered(service_of(request).catalog)
+    sources, targets = _offered(service_of(request).offer)
     codes, more = (sources, {}) if side == "source" else (targets, {"supports_formality": False})
     return JSONResponse([{"language": code.upper(), "name": _name(code), **more} for code in codes])
 
@@ -121,7 +120,7 @@ async def languages_v2(request: Request) -> Response:
 async def languages_v3(request: Request) -> Response:
     if (resource := (await admitted(request))[0].get("resource")) not in (*_TRANSLATING, *_OTHER_RESOURCES):
         raise ZooError(f"The parameter 'resource' is one of: {', '.join(_TRANSLATING)}.")
-    sources, targets = _offered(service_of(request).catalog) if resource in _TRANSLATING else ([], [])
+    sources, targets = _offered(service_of(request).offer) if resource in _TRANSLATING else ([], [])
     names = {"translate_text": ["glossary", "tag_handling"], "translate_document": ["glossary"]}.get(resource, [])
     if resource == "glossary":
         targets = sorted(set(map(primary, targets)))
@@ -145,21 +144,19 @@ async def admitted(request: Request) -> tuple[dict[str, Any], str]:
     return given, owner or service.owner(str(given.get("auth_key", "")))
 
 
-async def _honoured(
-    request: Request, owner: str, asked: _Choices, given: dict[str, Any]
-) -> tuple[tuple[str | None, str, str], Glossary | None]:
-    """The model and languages that a request asks for, and its glossary. An option that no model has is refused."""
+async def _options(request: Request, owner: str, asked: _Choices, given: dict[str, Any]) -> dict[str, Any]:
+    """The languages and the glossary that a request asks for. An option that no model has is refused."""
     if asked.formality in ("more", "less"):
         raise ZooError(f"'formality' is not supported. Leave it out, or give prefer_{asked.formality}.")
     for name in filter(given.get, _UNHONOURED):
         raise ZooError(f"'{name}' is not supported. Leave it out.")
     service = service_of(request)
-    _, source, target = sides = asked.asked(service.catalog)
-    if not (ids := [*filter(None, [asked.glossary_id]), *asked.glossary_ids]):
-        return sides, None
-    if source.lower() == AUTO:
-        raise ZooError("A glossary needs the parameter 'source_lang'.")
-    return sides, await service.glossaries.open(owner, ids, (primary(source), primary(target)))
+    source, target, glossary = asked.source_lang or service.offer.defaults.from_ or AUTO, asked.target_lang, None
+    if ids := [*filter(None, [asked.glossary_id]), *asked.glossary_ids]:
+        if source.lower() == AUTO:
+            raise ZooError("A glossary needs the parameter 'source_lang'.")
+        glossary = await service.glossaries.open(owner, ids, (primary(source), primary(target)))
+    return {"from_": source, "to": target, "glossary": glossary}
 
 
 async def _document(request: Request) -> Any:
@@ -169,11 +166,11 @@ async def _document(request: Request) -> Any:
     return await service_of(request).documents.find(request.path_params["id"], owner, str(given["document_key"]))
 
 
-def _offered(catalog: Catalog) -> tuple[list[str], list[str]]:
+def _offered(offer: Offer) -> tuple[list[str], list[str]]:
     """The source and the target languages, by the codes that DeepL would give them."""
-    targets = {target for each in catalog.targets.values() for target in each}
+    targets = {target for each in offer.targets.values() for target in each}
     variants = {variant for target in targets for variant in _VARIANTS.get(target, [target])}
-    return sorted(set(map(primary, catalog.targets))), sorted(variants | ({"zh"} & set(map(primary, targets))))
+    return sorted(set(map(primary, offer.targets))), sorted(variants | ({"zh"} & set(map(primary, targets))))
 
 
 def _name(code: str) -> str:

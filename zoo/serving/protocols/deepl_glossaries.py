@@ -137,7 +137,7 @@ def _only_pair(stored: Stored) -> Pair:
 
 
 def _pairs(request: Request) -> set[Pair]:
-    served = service_of(request).catalog.targets
+    served = service_of(request).offer.targets
     return {(primary(source), primary(target)) for source, targets in served.items() for target in targets}
 
 

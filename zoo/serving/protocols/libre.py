@@ -10,13 +10,14 @@ from starlette.responses import JSONResponse, Response
 from zoo.documents.document import endings
 from zoo.errors import ZooError
 from zoo.serving import texts
-from zoo.serving.catalog import AUTO, Catalog
-from zoo.serving.detection import Guess
 from zoo.serving.documents import uploaded
+from zoo.serving.offer import Offer
 from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, parameters
 from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.service import service_of, while_connected
 from zoo.text import languages
+from zoo.translation.detection import Guess
+from zoo.translation.options import AUTO
 
 _MOST_ALTERNATIVES = 10
 _CODES = {"zt": "zh-Hant"}  # The protocol's own, where no standard has it.
@@ -28,11 +29,12 @@ class _Sides(BaseModel):
     model: Name | None = None
     """Our own addition."""
 
-    def asked(self, catalog: Catalog) -> tuple[str | None, str, str]:
-        source, target = self.source or catalog.defaults.from_ or AUTO, self.target or catalog.defaults.to
+    def languages(self, offer: Offer) -> dict[str, Any]:
+        """The options `from_` and `to`."""
+        source, target = self.source or offer.defaults.from_ or AUTO, self.target or offer.defaults.to
         if not target:
             raise ZooError("The parameter 'target' is missing.")
-        return self.model, _CODES.get(source, source), _CODES.get(target, target)
+        return {"from_": _CODES.get(source, source), "to": _CODES.get(target, target)}
 
 
 class _Translate(_Sides):
@@ -48,32 +50,35 @@ class _Detect(BaseModel):
 async def translate(request: Request) -> Response:
     given, owner = await _admitted(request)
     asked = _Translate.model_validate(given)
-    sides = asked.asked(service_of(request).catalog)
-    manner = texts.Manner(markup=asked.format, by_line=asked.format != "html", alternatives=asked.alternatives)
-    found = await texts.translate(request, owner, asked.q, sides, manner)
-    answer: dict[str, list] = {"translatedText": [each.text for each in found]}
-    if sides[1].lower() == AUTO:
-        answer["detectedLanguage"] = [_detected(each.source) for each in found]
+    options = asked.languages(service_of(request).offer) | {
+        "markup": "none" if asked.format == "text" else asked.format
+    }
+    reading = texts.Reading(by_line=asked.format != "html", alternatives=asked.alternatives)
+    results = await texts.translate(request, owner, asked.q, asked.model, options, reading)
+
+    answer: dict[str, list] = {"translatedText": [result.text for result in results]}
+    if str(options["from_"]).lower() == AUTO:
+        answer["detectedLanguage"] = [_detected(result.source) for result in results]
     if asked.alternatives:
-        answer["alternatives"] = [each.alternatives for each in found]
-    return JSONResponse(answer if isinstance(given["q"], list) else {name: each[0] for name, each in answer.items()})
+        answer["alternatives"] = [result.alternatives for result in results]
+    return JSONResponse(answer if isinstance(given["q"], list) else {name: one[0] for name, one in answer.items()})
 
 
 async def detect(request: Request) -> Response:
     service, asked = service_of(request), _Detect.model_validate((await _admitted(request))[0])
     service.check(asked.q)
-    return JSONResponse([_detected(service.catalog.detect(" ".join(asked.q)))])
+    return JSONResponse([_detected(service.offer.router.detect(" ".join(asked.q)))])
 
 
 async def list_languages(request: Request) -> Response:
     """Like the settings, this needs no key, since clients send none."""
-    catalog = service_of(request).catalog
-    return JSONResponse([_named(code) | {"targets": catalog.targets.get(code, [])} for code in catalog.languages])
+    offer = service_of(request).offer
+    return JSONResponse([_named(code) | {"targets": offer.targets.get(code, [])} for code in offer.languages])
 
 
 async def settings(request: Request) -> Response:
     service = service_of(request)
-    model, (source, target) = service.catalog.first_direction
+    model, (source, target) = service.offer.first_direction
     return JSONResponse(
         {
             "apiKeys": bool(service.access.owners),
@@ -83,7 +88,10 @@ async def settings(request: Request) -> Response:
             "suggestions": False,
             "filesTranslation": True,
             "supportedFilesFormat": [*endings(), ".txt"],
-            "language": {"source": _named(model.code(source) or AUTO), "target": _named(model.code(target) or AUTO)},
+            "language": {
+                "source": _named(model.languages.code(source) or AUTO),
+                "target": _named(model.languages.code(target) or AUTO),
+            },
         }
     )
 
@@ -91,8 +99,8 @@ async def settings(request: Request) -> Response:
 async def translate_file(request: Request) -> Response:
     """Answer when the file is translated, with an address that is itself the secret: a browser sends no key."""
     (given, owner), service = await _admitted(request), service_of(request)
-    plan = service.catalog.planner(*_Sides.model_validate(given).asked(service.catalog))
-    accepted = await service.upload(owner, uploaded(given.get("file")), plan)
+    asked = _Sides.model_validate(given)
+    accepted = await service.upload(owner, uploaded(given.get("file")), asked.model, asked.languages(service.offer))
     try:
         with while_connected(request):
             if failure := await accepted.task:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from sqlite3 import Row
 from time import perf_counter
 from typing import Annotated, Any
@@ -14,19 +14,18 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from zoo import registry
 from zoo.documents.document import endings
+from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction
 from zoo.options import describe
 from zoo.serving import documents
-from zoo.serving.batcher import SHORT, Work
-from zoo.serving.catalog import AUTO, Catalog, Choice, Search, Served
+from zoo.serving.batcher import SHORT, weight
+from zoo.serving.offer import Offer
 from zoo.serving.protocols import schemas
 from zoo.serving.protocols.parameters import header_key
 from zoo.serving.refusals import Refusal
 from zoo.serving.service import service_of
 from zoo.serving.texts import lines_of
 from zoo.text import languages
-from zoo.text.spans import Protection
-from zoo.text.terms import Glossary
 from zoo.translation.pipeline import Line
 
 _RIGHT_TO_LEFT = ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg")
@@ -63,38 +62,31 @@ async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) 
     """Translate a text. Each line gets what `zoo run --format jsonl` gives it."""
     started, service = perf_counter(), service_of(request)
     service.check(texts := [asked.text] if isinstance(asked.text, str) else asked.text)
-    model, settings = _choice(service.catalog, asked, " ".join(texts))
-    changes: dict[str, Any] = {} if asked.align is None else {"align": asked.align}
-    if asked.markup:
-        changes["markup"] = None if asked.markup == "none" else asked.markup
-    if asked.glossary is not None:
-        changes["glossary"] = Glossary(asked.glossary.items())
-    settings = replace(settings, **changes) if changes else settings
+    route = service.offer.route(asked.model, schemas.options_of(asked), " ".join(texts))
     numbered = enumerate((line for text in texts for line in lines_of(text)), 1)
-    lines = await service.prepare(texts, lambda: [Line(number, line, settings) for number, line in numbered])
-    search = service.catalog.search(model, asked.search, asked.search_options, asked.n_best)
-    [outcomes] = await service.translate(request, owner, [work := Work(model, search, lines)])
-    seconds, results = round(perf_counter() - started, 5), [outcome.result for outcome in outcomes]
+    lines = await service.prepare(texts, lambda: [Line(number, line, route) for number, line in numbered])
+    results = [outcome.result for outcome in await service.translate(request, owner, lines)]
+    seconds = round(perf_counter() - started, 5)
 
     def answer() -> Response:
-        whole = "\n".join(each.translation for each in results)
-        found = {"model": model.name, **_sides(model, settings.direction), "translation": whole}
-        return JSONResponse(found | {"lines": [each.as_json() for each in results], "seconds": seconds})
+        whole = {"translation": "\n".join(result.translation for result in results), "seconds": seconds}
+        by_line = {"lines": [result.as_json() for result in results]}
+        return JSONResponse({"model": route.model.name, **_sides(route.model, route.direction), **whole, **by_line})
 
-    return answer() if work.weight <= SHORT else await asyncio.to_thread(answer)
+    return answer() if weight(lines) <= SHORT else await asyncio.to_thread(answer)
 
 
 @router.get("/api/models", response_model=schemas.Offer, responses=_errors())
 async def models(request: Request, _: Owner) -> Any:
     """List the models, languages, searches, formats and limits."""
     service = service_of(request)
-    catalog, usual = service.catalog, registry.find("search", service.catalog.defaults.search)
+    offer, usual = service.offer, service.offer.defaults.search_plugin
     return {
-        "models": [{"name": m.name, "sources": m.sources, "targets": m.targets} for m in catalog.models.values()],
-        "languages": [_language(code, catalog.targets.get(code, [])) for code in catalog.languages],
-        "searches": [_search(plugin, catalog) for plugin in registry.of_kind("search") if not plugin.error],
+        "models": [{"name": name, "sources": sides[0], "targets": sides[1]} for name, sides in offer.sides.items()],
+        "languages": [_language(code, offer.targets.get(code, [])) for code in offer.languages],
+        "searches": [_search(plugin, offer) for plugin in registry.of_kind("search") if not plugin.error],
         "formats": [*endings(), ".txt"],
-        "defaults": {"search": registry.shortest_name(usual), **_sides(*catalog.first_direction)},
+        "defaults": {"search": registry.shortest_name(usual), **_sides(*offer.first_direction)},
         "limits": asdict(service.limits),
     }
 
@@ -107,12 +99,7 @@ async def upload(
 ) -> Any:
     """Start translating a file. Ask for its status until it is `done`, and then for its result."""
     service = service_of(request)
-
-    def plan(sample: str) -> tuple[Choice, Search]:
-        choice = _choice(service.catalog, asked, sample)
-        return choice, service.catalog.search(choice.model, asked.search, asked.search_options, 1)
-
-    accepted = await service.upload(owner, asked.file, plan, asked.encoding)
+    accepted = await service.upload(owner, asked.file, asked.model, schemas.options_of(asked), asked.encoding)
     return _status(await service.documents.find(accepted.id, owner))
 
 
@@ -154,20 +141,8 @@ async def metrics(request: Request) -> Response:
     return Response(generate_latest(service_of(request).metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-def _choice(catalog: Catalog, asked: schemas.Choices, text: str) -> Choice:
-    """The model and the settings for what a text and a file can both ask."""
-    if (asked.from_ or "").lower() == AUTO:
-        model, settings = catalog.choose_by(text, asked.model, asked.to)
-    else:
-        model, settings = catalog.choose(asked.model, asked.from_, asked.to)
-    changes: dict[str, Any] = {name: given for name in ("seed", "split") if (given := getattr(asked, name)) is not None}
-    if asked.protect is not None:
-        changes["protection"] = Protection(asked.protect, settings.protection.patterns if asked.protect else ())
-    return Choice(model, replace(settings, **changes) if changes else settings)
-
-
-def _sides(model: Served, direction: Direction) -> dict[str, str | None]:
-    return {"from": model.code(direction.source), "to": model.code(direction.target)}
+def _sides(model: LoadedModel, direction: Direction) -> dict[str, str | None]:
+    return {"from": model.languages.code(direction.source), "to": model.languages.code(direction.target)}
 
 
 def _language(code: str, targets: list[str]) -> dict[str, Any]:
@@ -175,12 +150,12 @@ def _language(code: str, targets: list[str]) -> dict[str, Any]:
     return {"code": code, "name": name, "rtl": script in _RIGHT_TO_LEFT, "targets": targets}
 
 
-def _search(plugin: registry.Plugin, catalog: Catalog) -> dict[str, Any]:
-    values = {name.replace("_", "-"): value for name, value in asdict(catalog.search_options(plugin)).items()}
+def _search(plugin: registry.Plugin, offer: Offer) -> dict[str, Any]:
+    values = offer.search_settings(plugin)
     options = [
-        asdict(each) | {"name": each.name.replace("-", "_"), "type": each.type.__name__, "default": values[each.name]}
-        for each in describe(plugin.spec.options)
-        if each.type is not str or each.choices
+        vars(option) | {"name": option.keyword, "type": option.type.__name__, "default": values[option.keyword]}
+        for option in describe(plugin.spec.options)
+        if option.is_remote
     ]
     return {"name": registry.shortest_name(plugin), "summary": plugin.spec.summary, "options": options}
 

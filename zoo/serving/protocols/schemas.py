@@ -3,48 +3,71 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, Json
+from pydantic import BaseModel, ConfigDict, Field, Json, create_model
 
+from zoo.options import Option
 from zoo.results import Translation
+from zoo.serving.offer import MOST_BEAMS
+from zoo.translation.options import TranslateOptions
 
 Name = Annotated[str, Field(max_length=500)]
 Language = Annotated[str, Field(max_length=60)]
 Options = Annotated[dict[Name, Name | bool | int | float | None], Field(max_length=30)]
 
 
-class Choices(BaseModel):
-    """What a text and a file have in common. The server's flags hold for whatever is left out."""
+_TYPES: dict[str, Any] = {
+    "search_options": Options,
+    "n_best": Annotated[int, Field(ge=1, le=MOST_BEAMS)],
+    "ignore_tags": Annotated[tuple[Name, ...], Field(max_length=100, strict=False)],
+    "glossary": Annotated[dict[Name, Name], Field(max_length=1000)],  # Never a file's name.
+    "from_": Language,
+    "to": Language,
+}
+"""The options whose type in a request is narrower than in Python."""
+_FOR_LINES = ("n_best", "align", "markup", "ignore_tags", "glossary")  # A file's form has none of these.
 
+
+def _field(option: Option) -> tuple[Any, Any]:
+    """An option as a field of a request. Left out, it is None, and the server's flag holds."""
+    kind: Any = Name if option.type is str else option.type
+    if option.choices:
+        kind = Literal[(*option.choices, *["none"] * option.optional)]
+    elif option.type in (int, float):
+        kind = Annotated[kind, Field(ge=option.least or -(2**53), le=option.most or 2**53)]
+    alias = option.keyword.rstrip("_")
+    return _TYPES.get(option.keyword, kind) | None, Field(None, alias=alias, description=option.help)
+
+
+class _Choices(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     model: Name | None = Field(None, description="A served model. By default the first that knows the languages.")
-    from_: Language | None = Field(None, alias="from", description="The source language, or `auto` to detect it.")
-    to: Language | None = Field(None, description="The target language, as de, de-DE, deu or German.")
-    search: Name | None = Field(None, description="One of the searches that `/api/models` lists.")
-    seed: int | None = Field(None, ge=-(2**53), le=2**53, description="Decides what sampling draws.")
-    split: bool | None = Field(None, description="Translate sentence by sentence, or each line whole.")
-    protect: bool | None = Field(None, description="Keep placeholders, addresses, code and emoji as they are.")
 
 
-class TextRequest(Choices):
-    """A text to translate."""
+_FIELDS: dict[str, Any] = {option.keyword: _field(option) for option in TranslateOptions.declared() if option.is_remote}
+_FileOptions: Any = create_model("_", __base__=_Choices, **{k: v for k, v in _FIELDS.items() if k not in _FOR_LINES})
+_TextOptions: Any = create_model("_", __base__=_Choices, **_FIELDS)
+
+
+class TextRequest(_TextOptions):
+    """A text to translate. The server's flags hold for whatever is left out."""
 
     model_config = ConfigDict(strict=True, json_schema_extra={"examples": [{"text": "A dog runs on the beach."}]})
 
     text: str | list[str] = Field(description="Each of its lines gets a result. A list is taken as one text's lines.")
-    search_options: Options | None = Field(None, description='Such as `{"size": 4}`.')
-    n_best: int | None = Field(None, ge=1, le=64, description="How many hypotheses to give for each sentence.")
-    align: bool | None = Field(None, description="Give each sentence its word alignment, counted in code points.")
-    markup: Literal["xml", "html", "none"] | None = Field(None, description="Each line is a fragment. Keep its tags.")
-    glossary: dict[Name, Name] | None = Field(None, max_length=1000, description="Source terms with target terms.")
 
 
-class FileRequest(Choices):
-    """A file to translate."""
+class FileRequest(_FileOptions):
+    """A file to translate. The server's flags hold for whatever is left out."""
 
     file: UploadFile = Field(description="The ending of its name tells its format.")
     search_options: Json[Options] | None = Field(None, description='JSON, such as `{"size": 4}`.')
     encoding: Language | None = Field(None, description="Of a text file that is not UTF-8, such as cp949.")
+
+
+def options_of(request: BaseModel) -> dict[str, Any]:
+    """A request's options of translating, by their keywords."""
+    return {name: value for name, value in request if name in _FIELDS}
 
 
 class TextAnswer(BaseModel):

@@ -1,5 +1,7 @@
 import itertools
 import math
+import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -10,8 +12,11 @@ from zoo import registry
 from zoo.architecture import Source
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
+from zoo.search import Hypothesis, Search
+from zoo.text.spans import kept_texts
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.text.windows import LINES
+from zoo.translation.options import TranslateOptions
 
 SEARCHES = ["greedy", "beam", "sampling"]
 
@@ -27,7 +32,7 @@ def favouring(*pieces):
     with torch.no_grad():
         for rank, piece in enumerate(pieces):
             model.network.generator.projection.bias[model.tokenizer.pieces.index(piece)] = 100 - 10 * rank
-    return zoo.Translator(model, Runtime.choose("cpu", "auto", "auto"))
+    return tiny.translator(model, Runtime.choose("cpu", "auto", "auto"))
 
 
 @pytest.mark.parametrize("search", ["greedy", "beam"])
@@ -49,7 +54,7 @@ def test_a_model_of_numbers_alone_is_given_its_numbers():
     digits = Tokenizer.learn([" ".join(str(n**7)) for n in range(200)], 320)
     plugin = registry.find("architecture", "transformer")
     model = Model.create(plugin, plugin.options(tiny.SIZES["transformer"]), digits, max_length=64)
-    (result,) = zoo.Translator(model, Runtime.choose("cpu", "auto", "auto")).stream(["3 1 2"], max_length=3)
+    (result,) = tiny.translator(model, Runtime.choose("cpu", "auto", "auto")).stream(["3 1 2"], max_length=3)
     assert result.segments[0].hypotheses[0].score < 0
 
 
@@ -98,7 +103,7 @@ def test_the_length_limit_follows_the_source_and_is_reported_with_the_line(caplo
 def test_a_paragraph_is_translated_sentence_by_sentence(language, sentences):
     model = tiny.model()
     model.pairs, model.max_length = [(language, "de")], 256
-    translator = zoo.Translator(model, Runtime.choose("cpu", "auto", "auto"))
+    translator = tiny.translator(model, Runtime.choose("cpu", "auto", "auto"))
     (split,) = translator.stream([" ".join(sentences)], "greedy", max_length=4)
     (whole,) = translator.stream([" ".join(sentences)], "greedy", max_length=4, split=False)
     assert [segment.source for segment in split.segments] == sentences
@@ -141,3 +146,38 @@ def test_perplexity_is_the_exponential_of_the_mean_loss_of_each_piece(translator
 def test_one_string_is_not_taken_for_a_list_of_characters(translator):
     with pytest.raises(zoo.ZooError, match="list of lines"):
         translator.translate("red dog")
+
+
+@pytest.fixture(scope="module")
+def roomy():
+    return tiny.translator(replace(tiny.model(), max_length=200), Runtime.choose("cpu", "torch", "float32"))
+
+
+@pytest.mark.parametrize("search", ["greedy", "beam", "sampling"])
+def test_an_untrained_model_keeps_everything_in_every_hypothesis(roomy, search):
+    line = "The <b>dog</b> of %s sees %d birds at https://example.org."
+    arguments = {"markup": "html", "glossary": {"birds": "Spatzen"}, "max_length": 6}
+    (result,) = roomy.stream([line], search, n_best=1 if search == "greedy" else 2, **arguments)
+    assert re.findall("</?b>", result.translation) == ["<b>", "</b>"]
+    for hypothesis in result.segments[0].hypotheses:
+        assert [span for span in kept_texts(hypothesis.text) if span[0] == "%"] == ["%s", "%d"]
+        assert hypothesis.text.count("Spatzen") == hypothesis.text.count("https://example.org") == 1
+    assert "forced" in [warning.kind for warning in result.warnings]
+
+
+def test_a_search_sees_each_sentence_s_constraints_and_can_write_them(roomy, monkeypatch):
+    class Obedient(Search):
+        def run(self, stepper):
+            return [[Hypothesis(own[own >= 0].tolist() or [100], 0.0)] for own in stepper.constraints]
+
+    monkeypatch.setattr(registry.Plugin, "load", lambda _: Obedient)
+    results = list(roomy.stream(["old dog and {x}", "a dog", "red cat"], batch_size=7, glossary={"dog": "alter Köter"}))
+    assert [result.translation for result in results[:2]] == ["alter Köter {x}", "alter Köter"]
+    assert "Köter" not in results[2].translation
+    assert not any(warning.kind == "forced" for result in results for warning in result.warnings)
+
+
+def test_only_words_that_the_vocabulary_cannot_spell_are_kept_from_the_model(roomy):
+    text = "Übung’s Łódź, 철수 and m²"
+    alphabet = roomy.router.route(TranslateOptions()).engine.alphabet
+    assert [text[start:end] for start, end in alphabet.unspellable(text, 0, len(text))] == ["Łódź", "철수", "m²"]

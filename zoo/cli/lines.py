@@ -1,0 +1,142 @@
+"""`zoo run` on lines of text: where they come from, what answers each, and how the answers are written."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import nullcontext
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from zoo.cli import documents, flags, streams
+from zoo.cli.display import resumable
+from zoo.cli.review import reviewing
+from zoo.cli.streams import InputOutput
+from zoo.engine.options import LoadOptions, SearchOptions
+from zoo.errors import ZooError
+from zoo.files import expand
+from zoo.group import Group
+from zoo.jobs.job import Job, numbered
+from zoo.jobs.lines import Answer, Lines, write_lines
+from zoo.jobs.recipe import Recipe
+from zoo.progress import show_progress
+from zoo.results import Translation
+from zoo.text.lines import normalize
+from zoo.text.windows import windows
+from zoo.translation.options import TranslateOptions
+
+if TYPE_CHECKING:
+    from zoo.engine.predictor import Predictor
+    from zoo.translation.router import Router
+
+SAMPLES = (
+    "A dog runs on the beach.",
+    "Two children are playing with a red ball.",
+    "An old man is reading in the park.",
+)
+_OF_GLOSSARY = ("columns", "glossary_encoding")
+
+
+class Input(NamedTuple):
+    """The lines to work on, with a None wherever a pipe paused, and how many there are if that can be known."""
+
+    lines: Iterable[str | None]
+    total: int | None
+
+
+def read(io: InputOutput) -> Input:
+    """The user's lines, or `SAMPLES` if there are none."""
+    if io.text or not (io.source or streams.piped()):
+        lines = streams.argument_lines(io.text) or SAMPLES
+        return Input(lines, len(lines))
+    streams.protect_input(io.path, io.target)
+    return Input(*streams.input_lines(io.path, io.encoding))
+
+
+def translating(
+    router: "Router", text: Input, io: InputOutput, options: TranslateOptions, group: Group
+) -> tuple[Input, Answer]:
+    """The input again, and what translates it along one route."""
+    from zoo.translation import streaming
+
+    lines = text.lines
+    if lines is SAMPLES:
+        click.echo(
+            'Give your own text as `zoo run "A cat sleeps."`, with -i FILE or by a pipe. These are samples:', err=True
+        )
+        click.echo("".join(f"  {sample}\n" for sample in SAMPLES), err=True)
+    elif group.leads and not (io.text or io.input_format or options.markup):
+        lines = documents.hinting(lines, io.path)
+    sample, lines = streaming.sampled(lines) if options.detects else ("", lines)
+    route = router.route(options, sample=group.share(sample))
+    return Input(lines, text.total), lambda *job: (_shown(result, io) for result in streaming.translate(route, *job))
+
+
+def predicting(
+    predictor: "Predictor", text: Input, io: InputOutput, options: TranslateOptions, is_document: bool
+) -> tuple[Input, Answer]:
+    """The input again, and what has a language model continue each line or, with --score, score it."""
+    searching = SearchOptions.take(options.values).values
+    translating = [name for name in options.values if name not in searching]
+    flags.refuse_given([*translating, "review"], "A language model does not translate")
+    flags.refuse_given(searching if io.score else (), "--score searches for nothing")
+    flags.refuse_given(["input_format"] * is_document, "A language model reads only lines")
+    if text.lines is SAMPLES:
+        if io.score:
+            raise ZooError("Give the lines to score: as arguments, with -i FILE or by a pipe.")
+        click.echo("Give a prompt as an argument, with -i FILE or by a pipe. This sentence has none:\n", err=True)
+        text = Input([""], 1)
+
+    def scores(lines: Iterable[str | None], first: int, *_: Any) -> Iterable[str]:
+        for number, line, score in predictor.stream_scores(lines, first_line=first):
+            record = {"line": number, "source": line, "score": score}
+            yield streams.json_line(record) if io.form == "jsonl" else f"{score:.4f}\t{normalize(line)}"
+
+    def continuations(lines: Iterable[str | None], first: int, progress: Any, *_: Any) -> Iterable[str]:
+        return (_shown(r, io) for r in predictor.stream(lines, first_line=first, progress=progress, **searching))
+
+    return text, scores if io.score else continuations
+
+
+def write(
+    answer: Answer,
+    text: Input,
+    io: InputOutput,
+    loading: LoadOptions,
+    options: TranslateOptions,
+    group: Group,
+    as_job: bool,
+) -> None:
+    """Write each line's answer. A file of more than one window is written as a job, which can be resumed."""
+    lines, total, target = *text, io.target
+    if io.writes_file and total is not None and not as_job:
+        opening = list(islice(rest := windows(lines), 2))
+        as_job, lines = len(opening) > 1, chain.from_iterable(chain(opening, rest))
+    if as_job and target:
+        own = {"format": io.form, "score": io.score, "review": io.review is not None}
+        own |= {name.replace("_", "-"): click.get_current_context().params[name] for name in _OF_GLOSSARY}
+        work = Lines(Recipe(own, loading, options), answer, reviewed=io.review is not None)
+        job = Job(work, Path(os.path.realpath(target)) if target.is_symlink() else target, group)
+        if not group.leads:
+            return job.assist()
+        chunks = numbered(windows(line for line in lines if line is not None))  # As a file's, whenever a pipe paused.
+        table = None if io.review is None else expand(io.review)
+        with resumable(), show_progress(total) as progress:
+            write_lines(job, chunks, progress, reviewing(io.review), table, resume=io.resume)
+        return job.dismiss()
+
+    watching = not target and (total is None or (sys.stdout and sys.stdout.isatty()))  # The results are the progress.
+    with (
+        reviewing(io.review) as review,
+        streams.line_writer(target) as write_line,
+        nullcontext() if watching else show_progress(total) as meter,
+    ):
+        for line in answer(lines, 1, meter, review):
+            write_line(line)
+    return None
+
+
+def _shown(result: Translation, io: InputOutput) -> str:
+    return streams.json_line(result.as_json()) if io.form == "jsonl" else result.translation

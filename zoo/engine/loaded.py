@@ -1,0 +1,157 @@
+"""The networks behind `zoo/engine/contract.py`: a model on its device, and its engine for each direction."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+
+import numpy as np
+
+from zoo.architecture import Architecture
+from zoo.engine import alignment, ensemble, preparation, scoring, workers
+from zoo.engine.alphabet import Alphabet
+from zoo.engine.codec import Codec
+from zoo.engine.contract import Output, Task
+from zoo.engine.directed import DirectedModel
+from zoo.engine.directions import Direction, Languages
+from zoo.engine.options import LM_WEIGHT, LONGEST_OUTPUT, SearchOptions
+from zoo.engine.runner import EncodedTask, SearchRunner, SearchRunners
+from zoo.errors import ZooError, named
+from zoo.models import own_pieces
+from zoo.models.folder import Model
+from zoo.models.memory import is_large, require_room
+from zoo.progress import Progress
+from zoo.results import AttentionMap, Candidate
+from zoo.runtime import Runtime
+from zoo.search.stepper import Rules
+from zoo.text.languages import primary
+from zoo.text.units import Side
+from zoo_kernels.cpu import library
+
+_SPARE = 8  # Tokens by which a text in its prompt may be longer than the two are apart.
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkEngine(DirectedModel):
+    """An `Engine` that runs networks."""
+
+    runner: Callable[[SearchOptions], SearchRunner]
+
+    def fits(self, text: str) -> bool:
+        if text.isascii() and len(text) + self.codec.overhead + _SPARE <= self.longest_source:
+            return True  # No ASCII character takes two tokens, so most sentences are encoded only once.
+        return len(self.codec.encode([text])[0]) <= self.longest_source
+
+    def translate(self, tasks: Sequence[Task], options: SearchOptions, progress: Progress) -> list[Output]:
+        codec = self.codec
+        encoded = [
+            EncodedTask(task.line, tokens, self.limit(tokens, task.max_length), task.seed, self._encode(task.phrases))
+            for task, tokens in zip(tasks, codec.encode([task.text for task in tasks]), strict=True)
+        ]
+        written = self.runner(options).run(self.network, self.rules, codec.source, encoded, progress)
+        return [
+            Output(
+                [Candidate(codec.decode(hypothesis.tokens), hypothesis.score) for hypothesis in hypotheses],
+                task.limit if len(hypotheses[0].tokens) + 1 >= task.limit else 0,
+            )
+            for task, hypotheses in zip(encoded, written, strict=True)
+        ]
+
+    def align(self, pairs: Sequence[tuple[Side, Side]]) -> list[np.ndarray]:
+        return alignment.shares(self, pairs)
+
+    def score(self, sources: Sequence[str], translations: Sequence[str]) -> list[float]:
+        return scoring.confidences(self, sources, translations)
+
+    def _encode(self, phrases: Sequence[str]) -> Sequence[Sequence[int]]:
+        return [ids[:-1] for ids in self.codec.encode_target(phrases)] if phrases else ()
+
+
+class LoadedNetworks:
+    """A `LoadedModel`. An engine's network and rules are built once, since recorded steps are kept on them."""
+
+    def __init__(
+        self,
+        models: Sequence[Model],
+        runtime: Runtime,
+        lm: Model | None = None,
+        lm_weight: float | None = None,
+        name: str = "",
+    ) -> None:
+        require_room([*models, *filter(None, [lm])], runtime)
+        self.name, self.languages, self.vocabulary = name, languages_of(models), models[0].tokenizer.fingerprint
+        self._models, self._runtime, self._lm_weight = models, runtime, LM_WEIGHT if lm_weight is None else lm_weight
+        self._runner = SearchRunners(runtime, large=any(is_large(model.network) for model in models)).get
+        self._networks = [preparation.ready(model, runtime) for model in models]
+        self._lm = preparation.ready(lm, runtime) if lm else None
+        self._lm_language = lm.language if lm else None
+        self._engines: dict[tuple[Direction, bool], NetworkEngine] = {}
+        self._searched: dict[tuple, tuple[Architecture, Rules]] = {}
+        self._warned = False
+
+    def engine(self, direction: Direction, fused: bool = True) -> NetworkEngine:
+        known, target = self._lm_language, direction.target
+        if fused and known and target and primary(known) != primary(target):
+            raise ZooError(f"The language model knows '{known}', not '{target}'. Change {named('lm')}.")
+        key = direction, fused and self._lm is not None and self._lm_weight > 0
+        return self._engines.get(key) or self._engines.setdefault(key, self._engine(*key))
+
+    def search_settings(self, options: SearchOptions) -> dict[str, object]:
+        return asdict(self._runner(options).search.options)
+
+    def beams(self, options: SearchOptions) -> int:
+        engine = self.engine(self.languages.example, fused=False)
+        return self._runner(options).beams(engine.network, engine.rules)
+
+    def warm_up(self) -> int:
+        if self._runtime.cpu_kernels:
+            library.obtain()
+        return workers.count(self._runtime)
+
+    def perplexity(self, direction: Direction, sources: Sequence[str], targets: Sequence[str]) -> float:
+        perplexity, unknown = scoring.perplexity(self.engine(direction, fused=False), sources, targets)
+        self._warned = self._warned or scoring.warn_of_unknown(unknown)
+        return perplexity
+
+    def attention(self, direction: Direction, source: str, translation: str) -> AttentionMap:
+        return scoring.attention_map(self.engine(direction, fused=False), source, translation)
+
+    def _engine(self, direction: Direction, fused: bool) -> NetworkEngine:
+        first, *others = codecs = [Codec(model, direction, self._runtime.device) for model in self._models]
+        readers = [partial(other.adopt, maker=first) for other in others]
+        members = [ensemble.Member(self._networks[0]), *map(ensemble.Member, self._networks[1:], readers)]
+        # Directions share a network and rules, unless their source languages change how an ensemble's sources open.
+        key = direction.target, fused, *(tuple(codec.opening) for codec in codecs if others)
+        if key not in self._searched:
+            self._searched.setdefault(key, (self._network(members, fused), self._rules(direction.target)))
+        longer = max(len(codec.opening) for codec in codecs) - len(first.opening)
+        return NetworkEngine(
+            direction,
+            self._runtime,
+            first,
+            members,
+            *self._searched[key],
+            longest_source=len(first.opening) + min(codec.room for codec in codecs),
+            longest_forced=min(network.max_length or LONGEST_OUTPUT for network in self._networks) - longer,
+            length_ratio=max(model.length_ratio for model in self._models),
+            alphabet=Alphabet(first, self._models[0].tokenizer.source_pieces),
+            runner=self._runner,
+        )
+
+    def _network(self, members: list[ensemble.Member], fused: bool) -> Architecture:
+        network, config = ensemble.averaged(members), self._models[0].tokenizer.config
+        if fused and self._lm is not None:
+            return ensemble.Fusion(network, self._lm, self._lm_weight, config.start, config.unknown)
+        return network
+
+    def _rules(self, to: str | None) -> Rules:
+        """The tokens that a search may write in this language. An ensemble allows the union of its members'."""
+        tokenizer = self._models[0].tokenizer
+        foreign = [own_pieces.foreign(model.own_pieces, tokenizer, to) for model in self._models]
+        return Rules.of(tokenizer, self._runtime.device, set.intersection(*foreign))
+
+
+def languages_of(models: Sequence[Model]) -> Languages:
+    """What a model translates, or all the members of an ensemble do. It reads no weights."""
+    return Languages.shared(
+        [Languages(m.sources or None, m.targets or None, m.pairs, bool(m.tokenizer.config.source_tags)) for m in models]
+    )

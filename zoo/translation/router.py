@@ -1,0 +1,120 @@
+"""From a request's options to the engine that serves it, or the two of a pivot.
+
+`Translator`, the commands and the server each hold a `Router`. Whatever a model can refuse of a request, it refuses in
+`Router.route`, before any text is translated.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from zoo.corpora.glossary import open_glossary
+from zoo.engine.contract import Engine, LoadedModel
+from zoo.engine.directions import Direction
+from zoo.errors import ZooError, named
+from zoo.text import languages
+from zoo.text.terms import Glossary, GlossaryFile
+from zoo.translation import detection
+from zoo.translation.detection import Guess
+from zoo.translation.options import TranslateOptions
+
+
+class SameLanguageError(ZooError):
+    """The text is surely in the target language already."""
+
+    def __init__(self, guess: Guess) -> None:
+        super().__init__(
+            f"The text is in {languages.english_name(guess.language)} already. "
+            f"Give {named('to')} another language, or {named('from_')} the one that it is in."
+        )
+        self.guess = guess
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """A request's options, with all that they came to. Each line carries one, so that callers can share batches."""
+
+    options: TranslateOptions
+    model: LoadedModel
+    """The one that writes the translation."""
+    engine: Engine
+    pivot: Engine | None
+    """What first translates into the language that `engine` reads, if the route goes through one."""
+    glossary: Glossary | None
+    guess: Guess | None = None
+    """The text's language, if it was detected."""
+
+    @property
+    def direction(self) -> Direction:
+        """The text's language and the translation's."""
+        return Direction((self.pivot or self.engine).direction.source, self.engine.direction.target)
+
+
+class Router:
+    """Chooses among models. A request goes to the one that it names, or else to the first that knows its languages."""
+
+    def __init__(self, models: Sequence[LoadedModel]) -> None:
+        self.models = {model.name: model for model in models}
+        self._expected = lru_cache(256)(self._find_expected)
+
+    def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:
+        """The route of a request. `sample` is some of its text, for detecting the language if the options ask to."""
+        if not options.detects:
+            return self._route(options, model, options.from_)
+        target = options.to or self.choose(model, None, None)[1].target
+        guess = self.detect(sample, model, target)
+        if target and guess.probability and languages.same(guess.language, target):
+            raise SameLanguageError(guess)
+        try:
+            return replace(self._route(options, model, guess.language), guess=guess)
+        except ZooError as error:
+            name = languages.english_name(guess.language)
+            raise ZooError(f"The text seems to be in {name}. If it is not, name its language. {error.text}") from None
+
+    def choose(self, name: str | None, source: str | None, target: str | None) -> tuple[LoadedModel, Direction]:
+        """The model for two languages, and its own tags for them. None is a language that goes without saying."""
+        for model in (candidates := self._named(name)):
+            try:
+                return model, model.languages.direction(source, target)
+            except ZooError:
+                if len(candidates) == 1:
+                    raise
+        asked = " ".join(f"{side} '{tag}'" for side, tag in (("from", source), ("into", target)) if tag)
+        sides = [(model.languages.listed_sources, model.languages.targets) for model in candidates]
+        offers = "; ".join(" into ".join(languages.listed(tags or ["any"]) for tags in pair) for pair in sides)
+        raise ZooError(f"No model here translates {asked or 'without being told the languages'}. On offer: {offers}.")
+
+    def detect(self, text: str, model: str | None = None, target: str | None = None) -> Guess:
+        """A text's language. Those that can be translated into `target` are expected, or with none any known one."""
+        return detection.guess(text, self._expected(model, target))
+
+    def _route(self, options: TranslateOptions, name: str | None, source: str | None) -> Route:
+        model, direction = self.choose(name, source, options.to)
+        model.search_settings(options)  # A search that cannot be loaded is refused now.
+        pivot, last = None, direction
+        if options.via is not None:
+            via = model.languages.pivot(options.via, direction)
+            pivot, last = model.engine(direction._replace(target=via), fused=False), direction._replace(source=via)
+        terms = options.glossary
+        glossary = open_glossary(terms, *direction) if isinstance(terms, GlossaryFile) else terms
+        return Route(options, model, model.engine(last), pivot, glossary)
+
+    def _named(self, name: str | None) -> list[LoadedModel]:
+        """The model with this name, or all of them for no name."""
+        if name and name not in self.models:
+            raise ZooError(f"The model '{name}' is not served here. Choose from: {', '.join(self.models)}.")
+        return [self.models[name]] if name else list(self.models.values())
+
+    def _find_expected(self, name: str | None, target: str | None) -> list[str]:
+        """The primary codes of the languages that a text for this target is likely to be in, the usual one first."""
+        known = [model.languages for model in self._named(name)]
+        if target:
+            writers = [model for model in known if not model.targets or languages.matches(target, model.targets)]
+            if not writers:
+                self.choose(name, None, target)
+            known = writers or known
+        tags = [tag for model in known for tag in model.listed_sources or detection.detectable()]
+        tags += [] if target else [tag for model in known for tag in model.targets or detection.detectable()]
+        codes = set(map(languages.primary, tags))
+        usual = languages.primary(known[0].example.source) or "en"
+        return sorted(codes - {languages.primary(target)} or codes, key=lambda code: (code != usual, code))
