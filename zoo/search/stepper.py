@@ -100,7 +100,7 @@ class Stepper:
     def constraints(self) -> Tensor:
         """[batch, phrases, length], the tokens of each phrase that a translation should hold, and then -1.
 
-        They are a glossary's target terms and the stand-ins of protected spans. A search is free to ignore them.
+        They are a glossary's target terms and the masks of protected spans. A search is free to ignore them.
         """
         return self.sentences.constraints
 

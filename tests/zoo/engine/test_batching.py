@@ -43,21 +43,21 @@ def test_a_batch_that_runs_out_of_memory_is_halved_and_gives_the_same_lines(monk
 
 
 @pytest.mark.parametrize(
-    ("search", "arguments", "flag"),
+    ("search", "arguments", "option"),
     [
-        ("beam", {"search_options": {"size": 30}, "n_best": 2}, "--search.size"),
-        ("sampling", {"search_options": {"top_k": 5}, "n_best": 30}, "--n-best"),
+        ("beam", {"search_options": {"size": 30}, "n_best": 2}, r'search_options\["size"\]'),
+        ("sampling", {"search_options": {"top_k": 5}, "n_best": 30}, "n_best"),
     ],
 )
-def test_a_sentence_that_cannot_fit_is_refused_with_the_flag_to_lower(monkeypatch, search, arguments, flag):
-    with pytest.raises(zoo.ZooError, match=f"Line 2 does not fit .* 30 hypotheses .* Lower {flag} or --max-length"):
+def test_a_sentence_that_cannot_fit_is_refused_with_the_option_to_lower(monkeypatch, search, arguments, option):
+    with pytest.raises(zoo.ZooError, match=f"Line 2 does not fit .* 30 hypotheses .* Lower `{option}` or `max_length`"):
         with_memory_for(20, monkeypatch)[0].translate(["", "red dog"], search, **arguments)
 
 
 def test_a_search_that_is_plainly_too_wide_is_refused_before_it_starts(monkeypatch):
     translator, asked = with_memory_for(10**6, monkeypatch)
     monkeypatch.setattr(memory, "available", lambda device: 10**6)
-    with pytest.raises(zoo.ZooError, match="Lower --n-best"):
+    with pytest.raises(zoo.ZooError, match="Lower `n_best`"):
         translator.translate(["red dog"], "sampling", n_best=4096)
     assert not asked
 

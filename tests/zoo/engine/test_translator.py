@@ -69,8 +69,8 @@ def test_a_line_break_inside_a_line_is_kept():
     [
         ("Привет мир", "cannot read 100%"),
         ("개가 달린다", "cannot read"),
-        ("<2fr> dog", "--to"),
-        (">>fra<< dog", "--to"),
+        ("<2fr> dog", "target language"),
+        (">>fra<< dog", "target language"),
     ],
 )
 def test_text_that_the_model_will_not_understand_is_reported_with_its_line(translator, caplog, line, warning):

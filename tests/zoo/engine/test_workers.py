@@ -34,7 +34,7 @@ def test_the_threads_are_omp_num_threads_or_else_the_cores_that_may_be_used(monk
     assert (runtime(None).threads, runtime(2).threads) == (8, 2)
     monkeypatch.delenv("OMP_NUM_THREADS")
     assert runtime(None).threads == 3
-    with pytest.raises(zoo.ZooError, match="--threads must be at least 1"):
+    with pytest.raises(zoo.ZooError, match="`threads` must be at least 1"):
         runtime(0)
 
 
