@@ -61,12 +61,8 @@ class Checkpoint:
         except ValueError as error:
             raise ValueError(f"{file} is not JSON ({error})") from error
 
-    def weights(self) -> dict[str, Tensor]:
-        """Every tensor, in float32, from one file or from shards. Safetensors are preferred."""
-        return {name: tensor.float() for name, tensor in self.tensors().items()}
-
     def tensors(self) -> dict[str, Tensor]:
-        """Every tensor in its stored type, mapped from its file and not yet read."""
+        """Every tensor in its stored type, mapped from its file and not yet read. Safetensors are preferred."""
         return {name: tensor for shard in self._shards() for name, tensor in shard.tensors.items()}
 
     def _shards(self) -> list[Shard]:

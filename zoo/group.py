@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 
 _PATIENCE = timedelta(hours=6)  # The others wait while the leader prepares the data.
 
@@ -102,7 +102,7 @@ def joined(device: str) -> Iterator[Group]:
 
     device = str(device).strip().lower()
     if device == "mps" or device.startswith("cuda:"):
-        raise ZooError(f"The processes of torchrun cannot share {device}. Give --device cuda or --device cpu.")
+        raise ZooError(f"The processes of torchrun cannot share {device}. Give {named('device', 'cuda')}, or cpu.")
     if gpus := torch.cuda.device_count() * (device != "cpu"):
         if int(os.environ.get("LOCAL_WORLD_SIZE", 1)) > gpus:
             raise ZooError(f"Each process needs a GPU, and there are {gpus} here. Lower torchrun's --nproc-per-node.")

@@ -35,7 +35,7 @@ class Batch:
 
     def repeated(self, times: int) -> "Batch":
         """A batch of this many copies, one after another. One pass over it gives each copy its own dropout masks."""
-        return state.map_tensors(self, lambda each: torch.cat([each] * times))
+        return state.map_tensors(self, lambda tensor: torch.cat([tensor] * times))
 
 
 @dataclass(frozen=True, kw_only=True)

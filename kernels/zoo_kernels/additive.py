@@ -28,9 +28,9 @@ def additive_attention(
 
         return fused(query, key, value, vector, padding)
     if takes_compiled(query):
-        found = attend(query[:, None], None, vector, key[:, None], value[:, None], padding)
-        if found is not None:
-            return found[:, 0]
+        context = attend(query[:, None], None, vector, key[:, None], value[:, None], padding)
+        if context is not None:
+            return context[:, 0]
     return additive_weights(query, key, vector, padding=padding) @ value
 
 

@@ -20,7 +20,7 @@ from zoo_kernels.cpu import library
 Kernels = Literal["auto", "triton", "torch"]
 
 _chosen: ContextVar[Kernels] = ContextVar("kernels", default="auto")
-_own_draws: ContextVar[torch.Generator | None] = ContextVar("own_draws", default=None)
+_thread_generator: ContextVar[torch.Generator | None] = ContextVar("thread_generator", default=None)
 
 
 @contextmanager
@@ -36,16 +36,16 @@ def use(kernels: Kernels) -> Iterator[None]:
 @contextmanager
 def training_thread(generator: torch.Generator) -> Iterator[None]:
     """Mark this thread as one of those that train on a CPU side by side. Dropout then draws from `generator`."""
-    token = _own_draws.set(generator)
+    token = _thread_generator.set(generator)
     try:
         yield
     finally:
-        _own_draws.reset(token)
+        _thread_generator.reset(token)
 
 
-def own_draws() -> torch.Generator | None:
+def thread_generator() -> torch.Generator | None:
     """The generator of a training thread, or None where PyTorch's serves."""
-    return _own_draws.get()
+    return _thread_generator.get()
 
 
 @cache
@@ -89,7 +89,7 @@ def takes_compiled(tensor: Tensor) -> bool:
 
 def trains_compiled(tensor: Tensor) -> bool:
     """Whether an operation on this tensor runs its compiled kernel for training: in a training thread with one core."""
-    return own_draws() is not None and torch.get_num_threads() == 1 and _may_compile(tensor)
+    return thread_generator() is not None and torch.get_num_threads() == 1 and _may_compile(tensor)
 
 
 def _may_compile(tensor: Tensor) -> bool:

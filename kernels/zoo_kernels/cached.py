@@ -43,27 +43,27 @@ def cached_attention(
     scale = query.shape[-1] ** -0.5 if scale is None else scale
     if takes_compiled(query):
         offsets, cache = None if bias is None else bias[:, None], (key, value, keys, values, ancestors, position)
-        found = attend(query, offsets, None, *prefix or (None,) * 3, *cache, scale=scale)
-        if found is not None:
-            return found
+        context = attend(query, offsets, None, *prefix or (None,) * 3, *cache, scale=scale)
+        if context is not None:
+            return context
     if takes_triton(query):
         from zoo_kernels.gpu.cached import cached_attention as fused
 
         return fused(query, key, value, keys, values, ancestors, position, bias, scale, prefix)
 
     batch, beams, capacity = ancestors.shape
-    own = torch.arange(beams, dtype=ancestors.dtype, device=query.device)
+    numbers = torch.arange(beams, dtype=ancestors.dtype, device=query.device)
     keys.index_copy_(2, position[None], key[:, :, None])
     values.index_copy_(2, position[None], value[:, :, None])
-    ancestors.index_copy_(2, position[None], own.expand(batch, beams)[..., None])
+    ancestors.index_copy_(2, position[None], numbers.expand(batch, beams)[..., None])
 
     # Every beam scores all the beams' entries, and the mask leaves it its own: more arithmetic, but no gathering.
     if query.is_cpu:  # Reading the position costs nothing here, and saves scoring the empty part of the cache.
         length = int(position) + 1
-        seen = ancestors[:, None, :, :length, None] == own  # [batch, 1, beams, length, beams]
+        seen = ancestors[:, None, :, :length, None] == numbers  # [batch, 1, beams, length, beams]
     else:
         length = capacity
-        seen = (ancestors[:, None, :, :, None] == own) & (torch.arange(length, device=query.device) <= position)[
+        seen = (ancestors[:, None, :, :, None] == numbers) & (torch.arange(length, device=query.device) <= position)[
             :, None
         ]
     offset = query.new_zeros(()) if bias is None else bias[:, None, :length, None].to(query.dtype)

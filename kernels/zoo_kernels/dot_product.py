@@ -40,9 +40,9 @@ def attention(
     """
     scale = query.shape[-1] ** -0.5 if scale is None else scale
     if not dropout and takes_compiled(query):
-        found = attend(query, bias, None, key, value, padding, causal=causal, scale=scale)
-        if found is not None:
-            return found
+        context = attend(query, bias, None, key, value, padding, causal=causal, scale=scale)
+        if context is not None:
+            return context
     if takes_triton(query):
         from zoo_kernels.gpu.dot_product import attention as fused
 

@@ -24,7 +24,6 @@ from zoo_kernels.backend import takes_triton, trains_compiled
 from zoo_kernels.cpu import training
 from zoo_kernels.products import is_compiled, product
 
-IGNORE = -100
 _CPU_CHUNK = 1 << 20  # Logits in a chunk: they stay in the processor's cache.
 _GPU_CHUNK = 1 << 26  # Large enough to fill a GPU.
 
@@ -90,16 +89,16 @@ def cross_entropy_and_kl(
     """
 
     def rule(both: list[Tensor], target: Tensor, wanted: list[bool]) -> tuple[Tensor, Tensor, Gradients]:
-        own, others = both if temperature == 1 else (each / temperature for each in both)
-        d_own: Tensor | None
+        first, others = both if temperature == 1 else (side / temperature for side in both)
+        d_first: Tensor | None
         d_other: Tensor | None
         if reverse:
-            kl, d_own, d_other = _kl_rows(own, others, weights[1] * temperature, wanted[0])
+            kl, d_first, d_other = _kl_rows(first, others, weights[1] * temperature, wanted[0])
         else:
-            kl, d_other, d_own = _kl_rows(others, own, weights[1] * temperature, wanted[1])
+            kl, d_other, d_first = _kl_rows(others, first, weights[1] * temperature, wanted[1])
         loss, nll, gradient = _cross_entropy_rows(both[0], target, smoothing)
-        d_own = None if d_own is None else d_own.add_(gradient, alpha=weights[0])
-        return weights[0] * loss + temperature * kl, nll, [d_own, d_other]
+        d_first = None if d_first is None else d_first.add_(gradient, alpha=weights[0])
+        return weights[0] * loss + temperature * kl, nll, [d_first, d_other]
 
     return _chunked(rule, [logits, other], target)
 
@@ -119,8 +118,8 @@ def chunked_loss(function: Callable[..., Tensor], *logits: LazyLogits, target: T
             if loss.shape != target.shape:
                 raise ValueError(f"chunked_loss needs a loss for each of {len(target)} rows, not {list(loss.shape)}.")
             if loss.requires_grad:
-                loss.sum().backward(inputs=[each for each in sets if each.requires_grad])
-        return loss.detach(), nll, [each.grad for each in sets]
+                loss.sum().backward(inputs=[logits for logits in sets if logits.requires_grad])
+        return loss.detach(), nll, [logits.grad for logits in sets]
 
     return _chunked(rule, logits, target)
 
@@ -172,12 +171,12 @@ def _multiply_back(gradient: Tensor, features: Tensor, weight: Tensor, into: Gra
 
 def _chunked(rule: Rule, logits: Sequence[LazyLogits], target: Tensor) -> tuple[Tensor, Tensor]:
     """The summed loss and negative log-likelihood that `rule` gives for the rows whose target is not negative."""
-    if shapes := [list(each.features.shape) for each in logits if each.features.shape[:-1] != target.shape]:
+    if shapes := [list(lazy.features.shape) for lazy in logits if lazy.features.shape[:-1] != target.shape]:
         raise ValueError(f"Features shaped {shapes[0]} do not fit targets shaped {list(target.shape)}.")
-    rows, target = [each.features.flatten(0, -2) for each in logits], target.flatten()
+    rows, target = [lazy.features.flatten(0, -2) for lazy in logits], target.flatten()
     if target.is_cpu and len(kept := (target >= 0).nonzero()[:, 0]) < len(target):  # A GPU would have to wait for this.
-        rows, target = [each.index_select(0, kept) for each in rows], target[kept]
-    tensors = [tensor for features, each in zip(rows, logits, strict=True) for tensor in (features, *each[1:])]
+        rows, target = [features.index_select(0, kept) for features in rows], target[kept]
+    tensors = [tensor for features, lazy in zip(rows, logits, strict=True) for tensor in (features, *lazy[1:])]
     return _summed(partial(_totals_and_gradients, rule, target), tensors)
 
 
@@ -188,28 +187,28 @@ def _totals_and_gradients(rule: Rule, target: Tensor, tensors: Any, wanted: list
     """
     totals = target.new_zeros(2, dtype=torch.float32)
     gradients = [
-        each.new_zeros(each.shape, dtype=torch.float32 if n % 3 else None) if wanted[n] else None
-        for n, each in enumerate(tensors)
+        tensor.new_zeros(tensor.shape, dtype=torch.float32 if n % 3 else None) if wanted[n] else None
+        for n, tensor in enumerate(tensors)
     ]
     sets = [slice(first, first + 3) for first in range(0, len(tensors), 3)]
-    needed = [any(wanted[each]) for each in sets]
+    needed = [any(wanted[members]) for members in sets]
     rows = max(64, (_CPU_CHUNK if target.is_cpu else _GPU_CHUNK) // len(tensors[1]) // 64 * 64)
     for start in range(0, len(target), rows):
         chunk = slice(start, start + rows)
         parts: list[Any]
         parts, into = (
-            [each if each is None or n % 3 else each[chunk] for n, each in enumerate(whole)]
+            [tensor if tensor is None or n % 3 else tensor[chunk] for n, tensor in enumerate(whole)]
             for whole in (tensors, gradients)
         )
         counted = None if target.is_cpu else target[chunk] >= 0  # A CPU has dropped the other rows.
-        loss, nll, d_logits = rule([_project(*parts[each]) for each in sets], target[chunk].clamp(min=0), needed)
+        loss, nll, d_logits = rule([_project(*parts[members]) for members in sets], target[chunk].clamp(min=0), needed)
         losses = torch.stack([loss, nll])
         totals += (losses if counted is None else losses.where(counted, 0)).sum(1)
-        for each, gradient, need in zip(sets, d_logits, needed, strict=True):
+        for members, gradient, need in zip(sets, d_logits, needed, strict=True):
             if need and gradient is not None:
-                features, weight, _ = parts[each]
+                features, weight, _ = parts[members]
                 gradient = gradient if counted is None else gradient.where(counted[:, None], 0)
-                _multiply_back(gradient, features, weight, into[each])
+                _multiply_back(gradient, features, weight, into[members])
     return totals, *gradients
 
 
@@ -217,7 +216,7 @@ def _summed(compute: Callable[[Any, list[bool]], Gradients], tensors: list[Any])
     """The loss and negative log-likelihood that `compute` gives, in autocast's type and joined to autograd's graph."""
     device = tensors[0].device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else tensors[0].dtype
-    wanted = [torch.is_grad_enabled() and each is not None and each.requires_grad for each in tensors]
+    wanted = [torch.is_grad_enabled() and tensor is not None and tensor.requires_grad for tensor in tensors]
     with torch.autocast(device, enabled=False):
         return _Summed.apply(compute, dtype, wanted, *tensors)
 
@@ -225,7 +224,7 @@ def _summed(compute: Callable[[Any, list[bool]], Gradients], tensors: list[Any])
 class _Summed(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, compute: Any, dtype: torch.dtype, wanted: list[bool], *tensors: Any) -> tuple[Tensor, Tensor]:
-        totals, *gradients = compute([None if each is None else each.to(dtype) for each in tensors], wanted)
+        totals, *gradients = compute([None if tensor is None else tensor.to(dtype) for tensor in tensors], wanted)
         ctx.save_for_backward(*gradients)
         loss, nll = totals[0].clone(), totals[1].clone()
         ctx.mark_non_differentiable(nll)

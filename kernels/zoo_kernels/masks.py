@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from zoo_kernels.backend import own_draws
+from zoo_kernels.backend import thread_generator
 
 _SMALLEST_POOL = 1 << 21
 
@@ -24,7 +24,7 @@ def dropout(x: Tensor, p: float) -> Tensor:
         return F.dropout(x, p)
     count = x.numel()
     pool = _pool(p, x.dtype, max(_SMALLEST_POOL, 1 << (2 * count).bit_length()))
-    offset = int(torch.randint(len(pool) - count, (), generator=own_draws()))
+    offset = int(torch.randint(len(pool) - count, (), generator=thread_generator()))
     return x * pool[offset : offset + count].view(x.shape)
 
 

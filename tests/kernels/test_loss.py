@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from kernel_checks import assert_close, assert_matches
-from zoo_kernels import cross_entropy, loss
+from zoo_kernels import cross_entropy
 
 
 def formula(features, weight, bias=0, *, target, smoothing=0.0):
@@ -32,7 +32,7 @@ def problem(randn, device):
             "bias": randn(vocabulary, dtype=dtype),
         }
         target = torch.randint(vocabulary, (rows,), device=device)
-        target[0], target[1], target[2::5] = 0, vocabulary - 1, loss.IGNORE
+        target[0], target[1], target[2::5] = 0, vocabulary - 1, -100
         return inputs, target
 
     return make
@@ -80,7 +80,7 @@ def test_chunks_add_up(kernels, dtype, problem, monkeypatch):
 
 def test_padding_is_not_smoothed(kernels, problem):
     inputs, target = problem()
-    assert check(inputs, target=target.fill_(loss.IGNORE), smoothing=0.1) == 0
+    assert check(inputs, target=target.fill_(-100), smoothing=0.1) == 0
 
 
 def test_no_rows_give_no_loss(kernels, problem):

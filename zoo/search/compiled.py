@@ -41,8 +41,8 @@ class Recordings:
 
     def get(self, part: Any, shapes: Hashable, record: Callable[[], T]) -> T | None:
         """The recording of a part for these shapes, which is made if need be, or None if that part cannot be."""
-        if (found := self._kept.get((part, shapes))) is not None:
-            return found
+        if (recorded := self._kept.get((part, shapes))) is not None:
+            return recorded
         with self._lock:
             if (part, shapes) not in self._kept and part not in self.obstacles:
                 if len(self._kept) == _MOST_RECORDINGS:
@@ -93,17 +93,17 @@ def encode(network: Architecture, source: Source) -> Any:
         return network.encode(source)
     tape, memory = recorded
     memory = state.map_tensors(memory, lambda like: like.new_empty(batch, *like.shape[1:]))
-    tensors = [each.contiguous() for each in state.tensors((source, memory))]
+    tensors = [tensor.contiguous() for tensor in state.tensors((source, memory))]
     count = -(-batch // -(-batch * length // max(_TOKENS_AT_A_TIME, length)))
     for first in range(0, batch, count):
-        tape.bind({n: each[first:] for n, each in enumerate(tensors)}, count).play(min(count, batch - first))
+        tape.bind({n: tensor[first:] for n, tensor in enumerate(tensors)}, count).play(min(count, batch - first))
     return memory
 
 
 def _record_encoder(network: Architecture, source: Source) -> tuple[Tape, Any]:
     """The tape, whose tensors are numbered through the source and then the memory, and one sentence's memory."""
     recorder, inputs = Recorder(), state.tensors(source)
-    given = [recorder.given(number, each[:1]) for number, each in enumerate(inputs)]
+    given = [recorder.given(number, tensor[:1]) for number, tensor in enumerate(inputs)]
     with recorder.recording():
         memory = network.encode(state.with_tensors(source, given))
         for number, tensor in enumerate(state.tensors(memory), len(inputs)):

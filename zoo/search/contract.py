@@ -34,13 +34,13 @@ class _HasDone(Protocol):
     def done(self) -> Tensor: ...
 
 
-Progress = TypeVar("Progress", bound=_HasDone)
+SearchState = TypeVar("SearchState", bound=_HasDone)
 
 
-class StepwiseSearch(Search, Generic[Progress]):
+class StepwiseSearch(Search, Generic[SearchState]):
     """A search that says only how to take one step. The core runs the loop in the way that suits the device.
 
-    `Progress` is a dataclass of tensors shaped [batch, ...]. One of them, `done`, is true for the sentences that need
+    `SearchState` is a dataclass of tensors shaped [batch, ...]. One of them, `done`, is true for sentences that need
     no more steps. The core may drop those, or may go on stepping them, which must then not change their result.
     """
 
@@ -50,16 +50,16 @@ class StepwiseSearch(Search, Generic[Progress]):
     """A promise that it works where `stepper.capacity` is under a sentence's limit. Memory then follows the output."""
 
     @abstractmethod
-    def begin(self, stepper: Stepper) -> Progress:
+    def begin(self, stepper: Stepper) -> SearchState:
         """Start the stepper."""
 
     @abstractmethod
-    def advance(self, stepper: Stepper, progress: Progress) -> Progress:
+    def advance(self, stepper: Stepper, progress: SearchState) -> SearchState:
         """Take one step."""
 
     @abstractmethod
-    def finish(self, stepper: Stepper, progress: Progress) -> tuple[Tensor, Tensor]:
+    def finish(self, stepper: Stepper, progress: SearchState) -> tuple[Tensor, Tensor]:
         """Tokens [batch, n, length], which are read up to the first `end`, and scores [batch, n], -inf for a gap."""
 
     def run(self, stepper: Stepper) -> list[list[Hypothesis]]:
-        return [[Hypothesis(*each) for each in found] for found in loops.run(self, stepper)]
+        return [[Hypothesis(*scored) for scored in hypotheses] for hypotheses in loops.run(self, stepper)]

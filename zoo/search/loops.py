@@ -15,13 +15,15 @@ from zoo_kernels.cpu.recording import Recorder
 from zoo_kernels.cpu.sentences import Sentences
 from zoo_kernels.cpu.tape import Tape, Unsupported
 
-Found = list[tuple[list[int], float]]
+Hypotheses = list[tuple[list[int], float]]
 """A sentence's hypotheses: their tokens and scores."""
+Results = list[tuple[Hypotheses, bool]]
+"""Each sentence's hypotheses, and whether it is done."""
 
 _LEAST_ROOM, _GROWTH = 128, 4
 
 
-def run(search: Any, stepper: Stepper) -> list[Found]:
+def run(search: Any, stepper: Stepper) -> list[Hypotheses]:
     """Each sentence's hypotheses.
 
     Memory is set aside for as many steps as may be taken, and few translations come near a generous limit. So a
@@ -30,7 +32,7 @@ def run(search: Any, stepper: Stepper) -> list[Found]:
     """
     limits = stepper.limits.tolist()
     room = max(_LEAST_ROOM, 4 * stepper.source_length) if search.restartable else stepper.capacity
-    results: list[Found] = [[] for _ in limits]
+    results: list[Hypotheses] = [[] for _ in limits]
     waiting = [(list(range(len(limits))), room)]
     while waiting:
         (numbers, room), attempt = waiting.pop(), copy.copy(stepper)
@@ -49,23 +51,23 @@ def run(search: Any, stepper: Stepper) -> list[Found]:
     return results
 
 
-def _attempt(search: Any, stepper: Stepper) -> list[tuple[Found, bool]]:
+def _attempt(search: Any, stepper: Stepper) -> Results:
     """Each sentence's hypotheses after at most `stepper.capacity` steps, and whether it is done."""
     steps = min(stepper.capacity, int(stepper.limits.max())) - 1
     progress = search.advance(stepper, search.begin(stepper))
     if search.replayable and stepper.replayable and replay.pays(stepper.device):
         return _with_fixed_shapes(search, stepper, progress, steps)
     if search.replayable and isinstance(runner := stepper.runner, compiled.Replayer):
-        known, own = compiled.recordings(runner.network), (stepper.sentences, stepper.changing[1], progress)
-        shapes = repr(vars(search)), stepper.n_best, stepper.end, state.outline(own)
+        known, batched = compiled.recordings(runner.network), (stepper.sentences, stepper.changing[1], progress)
+        shapes = repr(vars(search)), stepper.n_best, stepper.end, state.outline(batched)
         with known.noting(type(search)):
-            compiled.require_plain(own, "progress", len(stepper.limits))
+            compiled.require_plain(batched, "progress", len(stepper.limits))
             if recorded := known.get(type(search), shapes, lambda: _record(search, stepper, progress)):
                 return _from_tape(search, stepper, progress, steps, *recorded)
     return _shrinking(search, stepper, progress, steps)
 
 
-def _shrinking(search: Any, stepper: Stepper, progress: Any, steps: int) -> list[tuple[Found, bool]]:
+def _shrinking(search: Any, stepper: Stepper, progress: Any, steps: int) -> Results:
     """Drop each sentence when it is done, which saves its arithmetic."""
     live = list(range(len(stepper.limits)))
     results: list[Any] = [None] * len(live)
@@ -86,7 +88,7 @@ def _shrinking(search: Any, stepper: Stepper, progress: Any, steps: int) -> list
     return results
 
 
-def _with_fixed_shapes(search: Any, stepper: Stepper, progress: Any, steps: int) -> list[tuple[Found, bool]]:
+def _with_fixed_shapes(search: Any, stepper: Stepper, progress: Any, steps: int) -> Results:
     """Step every sentence to the end, which lets a GPU replay one recorded step."""
     stepper.changing, progress = state.map_tensors((stepper.changing, progress), torch.clone)
     step = replay.record(_in_place(search, stepper, progress), stepper.device)
@@ -113,9 +115,9 @@ def _record(search: Any, stepper: Stepper, progress: Any) -> tuple[Tape, int | N
     """The search's step for one sentence, with the model's step as one call, and the k that it asks of the model."""
     recorder, stepper, (length, hypotheses) = Recorder(), copy.copy(stepper), stepper.changing
     runner: Any = copy.copy(stepper.runner)
-    own = stepper.sentences, hypotheses, progress
+    batched = stepper.sentences, hypotheses, progress
     stepper.sentences, hypotheses, progress = state.with_tensors(
-        own, [recorder.given(number, each[:1]) for number, each in enumerate(state.tensors(own))]
+        batched, [recorder.given(number, tensor[:1]) for number, tensor in enumerate(state.tensors(batched))]
     )
     stepper.changing = recorder.given("length", length, shared=True), hypotheses
     stepper.rules = replace(stepper.rules, banned=recorder.given("banned", stepper.rules.banned, shared=True))
@@ -128,20 +130,18 @@ def _record(search: Any, stepper: Stepper, progress: Any) -> tuple[Tape, int | N
     return recorder.tape(), runner.asked[0]
 
 
-def _from_tape(
-    search: Any, stepper: Stepper, progress: Any, steps: int, tape: Tape, k: int | None
-) -> list[tuple[Found, bool]]:
+def _from_tape(search: Any, stepper: Stepper, progress: Any, steps: int, tape: Tape, k: int | None) -> Results:
     """Replay the step for the sentences that are not done. They change places, and the done ones stay at the end."""
     runner: Any = stepper.runner
     length, hypotheses = stepper.changing
-    own = state.map_tensors(
-        (stepper.sentences, hypotheses, progress), lambda each: each.clone(memory_format=torch.contiguous_format)
+    batched = state.map_tensors(
+        (stepper.sentences, hypotheses, progress), lambda tensor: tensor.clone(memory_format=torch.contiguous_format)
     )
-    (stepper.sentences, hypotheses, progress), numbers = own, torch.arange(len(stepper.limits))
+    (stepper.sentences, hypotheses, progress), numbers = batched, torch.arange(len(stepper.limits))
     stepper.changing = length, hypotheses
     shared = {"length": length, "banned": stepper.rules.banned.contiguous(), "context": runner.context}
     sentences = Sentences(
-        tape, progress.done.bool().clone(), {**dict(enumerate(state.tensors(own))), "number": numbers}, shared
+        tape, progress.done.bool().clone(), {**dict(enumerate(state.tensors(batched))), "number": numbers}, shared
     )
     runner.prepare(k, 0)
     for _ in range(steps):
@@ -152,11 +152,11 @@ def _from_tape(
     return _read(search, stepper, progress, numbers.argsort())
 
 
-def _read(search: Any, stepper: Stepper, progress: Any, rows: list[int] | slice | Tensor) -> list[tuple[Found, bool]]:
+def _read(search: Any, stepper: Stepper, progress: Any, rows: list[int] | slice | Tensor) -> Results:
     """The hypotheses of these sentences, and whether each is done."""
     end, results = stepper.end, []
-    tokens, scores = (each[rows, : stepper.n_best].tolist() for each in search.finish(stepper, progress))
-    for own_tokens, own_scores, done in zip(tokens, scores, progress.done[rows].tolist(), strict=True):
-        found = zip(own_tokens, own_scores, strict=True)
-        results.append(([(ids[: [*ids, end].index(end)], score) for ids, score in found if score > -torch.inf], done))
+    tokens, scores = (tensor[rows, : stepper.n_best].tolist() for tensor in search.finish(stepper, progress))
+    for sentence_tokens, sentence_scores, done in zip(tokens, scores, progress.done[rows].tolist(), strict=True):
+        scored = zip(sentence_tokens, sentence_scores, strict=True)
+        results.append(([(ids[: [*ids, end].index(end)], score) for ids, score in scored if score > -torch.inf], done))
     return results

@@ -10,7 +10,7 @@ import torch
 from zoo import state
 from zoo_kernels.backend import takes_triton
 
-_own = threading.local()
+_thread = threading.local()
 
 
 def pays(device: torch.device) -> bool:
@@ -32,7 +32,7 @@ def record(step: Callable[[], None], device: torch.device) -> Callable[[], None]
     if device.type != "cuda":
         return step
     # Each graph takes over the memory of the one before, so that recording seldom has to ask the driver for more.
-    stream, previous = vars(_own).get(str(device)) or (torch.cuda.Stream(device), None)
+    stream, previous = vars(_thread).get(str(device)) or (torch.cuda.Stream(device), None)
     graph = torch.cuda.CUDAGraph()
     stream.wait_stream(torch.cuda.current_stream(device))
     with torch.cuda.stream(stream):
@@ -42,5 +42,5 @@ def record(step: Callable[[], None], device: torch.device) -> Callable[[], None]
         finally:
             graph.capture_end()
     torch.cuda.current_stream(device).wait_stream(stream)
-    vars(_own)[str(device)] = stream, graph
+    vars(_thread)[str(device)] = stream, graph
     return graph.replay

@@ -37,8 +37,8 @@ class Runner:
         features, state = self.network.step(*feed[:4])
         sentences = max(1, _MOST_LOGITS // (rule.shape[1] * banned.shape[1]))
         parts = [
-            kernels.top_k(self.network.generator(part).flatten(0, 1), k, banned, own.flatten())
-            for part, own in zip(features.split(sentences), rule.split(sentences), strict=True)
+            kernels.top_k(self.network.generator(part).flatten(0, 1), k, banned, part_rule.flatten())
+            for part, part_rule in zip(features.split(sentences), rule.split(sentences), strict=True)
         ]
         best, ids = parts[0] if len(parts) == 1 else map(torch.cat, zip(*parts, strict=True))
         return _if_live(best.view(*rule.shape, k), feed), ids.view(*rule.shape, k), state

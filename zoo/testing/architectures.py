@@ -17,7 +17,7 @@ from zoo.engine import preparation
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
 from zoo.search.stepper import Rules, Stepper
-from zoo.testing.common import require, require_leading_axes, tokenizer
+from zoo.testing.common import require, require_gradients, require_leading_axes, tokenizer
 from zoo.testing.replaying import STEPS, compiling, require_replayable
 
 _VOCABULARY = 41
@@ -59,9 +59,9 @@ class ArchitectureConformance:
     @torch.no_grad()
     def test_stepping_equals_the_full_pass(self) -> None:
         network, (source, target) = self._network(), _batch()
-        for each in (source, replace(source, language=None)):
+        for variant in (source, replace(source, language=None)):
             for position, (stepped, full) in enumerate(
-                zip(_stepped(network, each, target).unbind(1), network(each, target).unbind(1), strict=True)
+                zip(_stepped(network, variant, target).unbind(1), network(variant, target).unbind(1), strict=True)
             ):
                 _require_same(stepped, full, f"`step` and `decode` disagree, first at position {position}")
 
@@ -110,14 +110,10 @@ class ArchitectureConformance:
     @torch.no_grad()
     def test_nothing_is_kept_on_the_module(self) -> None:
         network, (source, target) = self._network(), _batch()
+        other = replace(source, tokens=_other(source.tokens)), _other(target[:, :2])
         expected = _stepped(network, source, target)
-        memory = network.encode(source)
-        current, steps = network.start(memory, 1, _TARGET), []
-        for position in torch.arange(_TARGET):
-            _stepped(network, replace(source, tokens=_other(source.tokens)), _other(target[:, :2]))
-            features, current = network.step(target[:, position, None], position, memory, current)
-            steps.append(features)
-        _require_same(torch.cat(steps, 1), expected, "Two searches disturb each other: state is kept on the module")
+        disturbed = _stepped(network, source, target, between=lambda: _stepped(network, *other))
+        _require_same(disturbed, expected, "Two searches disturb each other: state is kept on the module")
 
     @torch.no_grad()
     def test_long_sentences_fit(self) -> None:
@@ -142,11 +138,7 @@ class ArchitectureConformance:
     def test_every_weight_gets_a_gradient(self) -> None:
         network, (source, target) = self._network().train(), _batch()
         network.generator.loss(network(source, target), _other(target))[0].backward()
-        gradients = {name: each.grad for name, each in network.named_parameters() if each.requires_grad}
-        unused = [name for name, gradient in gradients.items() if gradient is None or not gradient.any()]
-        require(not unused, f"These weights get no gradient: {', '.join(unused)}.")
-        wild = [name for name, gradient in gradients.items() if gradient is not None and not gradient.isfinite().all()]
-        require(not wild, f"These weights get a gradient that is not finite: {', '.join(wild)}.")
+        require_gradients(network, nonzero=True)
 
     def test_half_precision(self) -> None:
         network, (source, target) = self._network().train(), _batch()
@@ -274,10 +266,11 @@ def _other(tokens: Tensor) -> Tensor:
     return (tokens + 1) % _VOCABULARY
 
 
-def _stepped(network: Architecture, source: Source, target: Tensor) -> Tensor:
+def _stepped(network: Architecture, source: Source, target: Tensor, between: Any = lambda: None) -> Tensor:
     memory = network.encode(source)
     current, steps = network.start(memory, 1, target.shape[1]), []
     for position in torch.arange(target.shape[1]):
+        between()
         features, current = network.step(target[:, position, None], position, memory, current)
         steps.append(features)
     return torch.cat(steps, 1)

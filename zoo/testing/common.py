@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from zoo.state import InPlace
 from zoo.text.tokenizers.tokenizer import Tokenizer
@@ -29,14 +29,24 @@ def require_leading_axes(tree: Any, name: str, **axes: int) -> None:
             require(not hidden, f"{path} hides tensors in a {type(leaf).__name__}. Make that class a dataclass.")
 
 
+def require_gradients(network: nn.Module, nonzero: bool = False) -> None:
+    """Fail unless a backward pass has left a finite gradient on every weight that trains."""
+    __tracebackhide__ = True
+    gradients = {name: weight.grad for name, weight in network.named_parameters() if weight.requires_grad}
+    idle = [name for name, gradient in gradients.items() if gradient is None or (nonzero and not gradient.any())]
+    require(not idle, f"These weights get no gradient: {', '.join(idle)}.")
+    wild = [name for name, gradient in gradients.items() if gradient is not None and not gradient.isfinite().all()]
+    require(not wild, f"These weights get a gradient that is not finite: {', '.join(wild)}.")
+
+
 def leaves(tree: Any, path: str) -> Iterator[tuple[str, Any]]:
     """Each leaf of a tree of lists, tuples, dicts and dataclasses, after its path, such as `state.layers[0]`."""
     if isinstance(tree, list | tuple | dict):
         for key, item in tree.items() if isinstance(tree, dict) else enumerate(tree):
             yield from leaves(item, f"{path}[{key!r}]")
     elif is_dataclass(tree) and not isinstance(tree, type | InPlace):
-        for each in fields(tree):
-            yield from leaves(getattr(tree, each.name), f"{path}.{each.name}")
+        for field in fields(tree):
+            yield from leaves(getattr(tree, field.name), f"{path}.{field.name}")
     else:
         yield path, tree
 

@@ -11,7 +11,7 @@ from unittest import SkipTest
 import torch
 
 from zoo import registry
-from zoo.errors import ZooError
+from zoo.errors import ZooError, as_flag
 from zoo.loading import load
 from zoo.models.exchange import export
 from zoo.models.folder import Model
@@ -56,8 +56,8 @@ class ExporterConformance:
         require(len(set(ours)) > len(lines) / 4, "The model learned too little for a comparison. Change `training`.")
         unequal = [(line, a, b) for line, a, b in zip(lines, ours, theirs, strict=True) if a != b]
         if len(unequal) > (1 - _LEAST_EQUAL) * len(lines):
-            line, expected, found = unequal[0]
-            require(False, f"{len(unequal)} of {len(lines)} lines differ. {line!r} gives {found!r}, not {expected!r}.")
+            line, expected, actual = unequal[0]
+            require(False, f"{len(unequal)} of {len(lines)} lines differ. {line!r} gives {actual!r}, not {expected!r}.")
 
     def test_every_architecture_is_written_or_refused_by_name(self) -> None:
         for plugin in registry.of_kind("architecture"):
@@ -69,8 +69,8 @@ class ExporterConformance:
                 try:
                     export(Path(scratch, "model"), Path(scratch, "export"), self.name, format_options=self.options)
                 except ZooError as error:
-                    named = plugin.name in str(error) or "--" in str(error)
-                    require(named, f"The refusal of a {plugin.name} names neither it nor an option: {error}")
+                    names_cause = plugin.name in error.text or "--" in error.spelled(as_flag)
+                    require(names_cause, f"The refusal of a {plugin.name} names neither it nor an option: {error}")
                 except Exception as error:
                     fault = f"A {plugin.name} raises {error!r}. If it cannot be expressed, raise model.refusal(...)."
                     raise AssertionError(fault) from error
@@ -99,4 +99,4 @@ def _trained(kit: Any) -> tempfile.TemporaryDirectory:
 
 def _contents(path: Path) -> dict[Path, bytes]:
     """The bytes of a file, or of each file in a folder."""
-    return {each.relative_to(path): each.read_bytes() for each in (path, *path.rglob("*")) if each.is_file()}
+    return {file.relative_to(path): file.read_bytes() for file in (path, *path.rglob("*")) if file.is_file()}

@@ -18,7 +18,7 @@ _SIGNS = " & < > \" ' \\ * _ ` #| [ ] { } %  ß 개 𝔸 z"
 
 def shouted(passage: Passage) -> Passage:
     """A passage with its ASCII letters in capitals: a translation in which nothing moves."""
-    return replace(passage, text=re.sub("[a-z]+", lambda found: found[0].upper(), passage.text))
+    return replace(passage, text=re.sub("[a-z]+", lambda match: match[0].upper(), passage.text))
 
 
 def backwards(passage: Passage) -> Passage:
@@ -44,7 +44,7 @@ class FormatConformance:
         require(issubclass(plugin.load(), Format), "The implementation is not a subclass of zoo.documents.Format.")
         endings = plugin.spec.endings
         require(
-            endings and all(re.fullmatch(r"\.\S+", each) for each in endings), "Give the spec endings, as ('.md',)."
+            endings and all(re.fullmatch(r"\.\S+", ending) for ending in endings), "Give the spec endings, as ('.md',)."
         )
 
     def test_passages_have_lines_and_hold_their_spans_and_marks(self) -> None:
@@ -74,7 +74,7 @@ class FormatConformance:
         self._require_read_back(backwards, "With its spans and marks in another order, a translation was garbled")
 
     def test_text_stays_text(self) -> None:
-        self._require_read_back(lambda each: replace(each, text=each.text + _SIGNS), "Signs were not escaped")
+        self._require_read_back(lambda passage: replace(passage, text=passage.text + _SIGNS), "Signs were not escaped")
 
     def test_a_damaged_file_is_refused_by_name(self) -> None:
         if not self.damaged:
@@ -105,14 +105,14 @@ class FormatConformance:
         """The written file can be read, and holds the characters of the translations, in whatever passages."""
         for document in self._documents(self.samples):
             written = _translated(document, translate)
-            found = _characters([passage for _, passage in written.passages("de")])
+            actual = _characters([passage for _, passage in written.passages("de")])
             if self.fills:
                 fewer = len(written.passages("de")) < len(document.passages("de"))
                 copied = _translated(document, lambda passage: passage)
                 require(fewer and written.data != copied.data, f"{fault} in {document.name}.")
             else:
                 wanted = _characters([translate(passage) for _, passage in document.passages("de")])
-                require(found == wanted, f"{fault} in {document.name}, which became {written.data[:2000]!r}.")
+                require(actual == wanted, f"{fault} in {document.name}, which became {written.data[:2000]!r}.")
 
     def _documents(self, files: Sequence[bytes | Path]) -> Iterator[Document]:
         require(files, "Give the kit at least one file in `samples`.")

@@ -15,7 +15,7 @@ from zoo.language_model import LanguageModel
 from zoo.models.folder import Model, counts
 from zoo.models.vocabulary import vocabulary_of
 from zoo.runtime import Runtime
-from zoo.testing.common import require, require_leading_axes, tokenizer
+from zoo.testing.common import require, require_gradients, require_leading_axes, tokenizer
 
 _BATCH, _BEAMS, _LENGTH = 5, 3, 6
 _USED = range(300, 304)  # So few ids that n-grams repeat.
@@ -33,8 +33,8 @@ class LanguageModelConformance:
     def test_every_distribution_sums_to_one(self) -> None:
         lm, tokens = self._model().network, _tokens(_BATCH)
         size = tokenizer().config.size
-        each = lm.log_probs(tokens[:1].expand(size, -1), torch.arange(size)[:, None].expand(-1, _LENGTH))
-        require((each.logsumexp(0).abs() < 1e-3).all(), "The probabilities that `log_probs` gives do not sum to 1.")
+        log_probs = lm.log_probs(tokens[:1].expand(size, -1), torch.arange(size)[:, None].expand(-1, _LENGTH))
+        require((log_probs.logsumexp(0).abs() < 1e-3).all(), "The probabilities of `log_probs` do not sum to 1.")
 
     @torch.no_grad()
     def test_no_look_ahead(self) -> None:
@@ -69,8 +69,7 @@ class LanguageModelConformance:
             raise SkipTest("It is built by counting.")
         tokens = _tokens(_BATCH)
         model.network.log_probs(tokens[:, :-1], tokens[:, 1:]).sum().backward()
-        idle = [name for name, each in model.network.named_parameters() if each.requires_grad and each.grad is None]
-        require(not idle, f"These weights get no gradient: {', '.join(idle)}.")
+        require_gradients(model.network)
 
     def _model(self) -> Model[LanguageModel]:
         torch.manual_seed(0)

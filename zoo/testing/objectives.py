@@ -15,7 +15,7 @@ from zoo import registry, state
 from zoo.architecture import Source
 from zoo.errors import ZooError
 from zoo.objective import Batch, Network, Objective, Setup
-from zoo.testing.common import require
+from zoo.testing.common import require, require_gradients
 from zoo.training.objective import create
 from zoo_kernels import LazyLogits
 
@@ -77,12 +77,12 @@ class ObjectiveConformance:
         fresh, given = deepcopy((objective, network)), deepcopy(batch)
         first = _measure(objective, network, batch)
         require(all(map(torch.equal, state.tensors(batch), state.tensors(given))), "It changes its batch in place.")
-        require(all(each.training for each in network.modules()), "It leaves the network in eval mode.")
+        require(all(module.training for module in network.modules()), "It leaves the network in eval mode.")
         fault = (
             "The same seed and batch give another loss, so a resumed run would differ. "
             "Keep nothing from call to call, remove any hooks, and draw random numbers with `zoo_kernels.dropout`."
         )
-        require(all(_near(_measure(*each, batch), first, 1e-5) for each in ((objective, network), fresh)), fault)
+        require(all(_near(_measure(*pair, batch), first, 1e-5) for pair in ((objective, network), fresh)), fault)
 
     def test_it_never_holds_a_whole_batchs_logits(self) -> None:
         if not self.chunked:
@@ -96,9 +96,9 @@ class ObjectiveConformance:
 
     def test_a_network_learns(self) -> None:
         objective, network, batch = self._objective(), _network(), _batch()
-        before = _surprise(network, batch)
+        before = _mean_nll(network, batch)
         _fit(network, lambda: objective(network, batch)[0])
-        after = _surprise(network, batch)
+        after = _mean_nll(network, batch)
         require(after < 0.8 * before, f"Training on one batch took its likelihood from -{before:.0f} to -{after:.0f}.")
 
     def _objective(self, model: str = "transformer", vocabulary: int = _VOCABULARY) -> Objective:
@@ -117,12 +117,12 @@ class ObjectiveConformance:
         except ZooError as error:
             raise AssertionError(str(error)) from error
 
-    def _require_near(self, found: Any, expected: Tensor, fault: str) -> None:
+    def _require_near(self, actual: Any, expected: Tensor, fault: str) -> None:
         """Fail unless the two agree up to rounding or, for an objective with noise of its own, roughly."""
         __tracebackhide__ = True
         objective, network, batch = self._objective(), _network(), _batch(32)
         steady = _near(_measure(objective, network, batch), _measure(objective, network, batch, seed=1), 1e-6)
-        require(_near(found, expected, 1e-4 if steady else 0.25), f"{fault}.")
+        require(_near(actual, expected, 1e-4 if steady else 0.25), f"{fault}.")
 
 
 class _Largest(TorchFunctionMode):
@@ -132,7 +132,7 @@ class _Largest(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = function(*args, **kwargs or {})
-        self.size = max([self.size, *(each.numel() for each in state.tensors(result))])
+        self.size = max([self.size, *(tensor.numel() for tensor in state.tensors(result))])
         return result
 
 
@@ -168,11 +168,11 @@ def _measure(objective: Objective, network: Network, batch: Batch, seed: int = 0
     return objective(network, batch)[0].detach()
 
 
-def _near(found: Tensor, expected: Tensor, tolerance: float) -> bool:
-    return bool((found - expected).abs() <= tolerance * expected.abs())
+def _near(actual: Tensor, expected: Tensor, tolerance: float) -> bool:
+    return bool((actual - expected).abs() <= tolerance * expected.abs())
 
 
-def _surprise(network: Network, batch: Batch) -> float:
+def _mean_nll(network: Network, batch: Batch) -> float:
     return float(network.generator.loss(batch.features(network), batch.target)[1])
 
 
@@ -186,12 +186,12 @@ def _fit(network: Network, loss: Any) -> None:
 
 def _require_trains(network: Network, results: Any) -> None:
     __tracebackhide__ = True
-    scalars = isinstance(results, tuple) and [isinstance(each, Tensor) and each.ndim == 0 for each in results]
+    scalars = isinstance(results, tuple) and [isinstance(result, Tensor) and result.ndim == 0 for result in results]
     require(
         scalars == [True, True], "`forward` must give two scalar tensors: the loss and the negative log-likelihood."
     )
-    require(all(each.dtype == torch.float32 for each in results), "Sum in float32, under autocast too.")
+    require(all(result.dtype == torch.float32 for result in results), "Sum in float32, under autocast too.")
     require(results[0].requires_grad, "The loss has no gradient.")
     results[0].backward()
-    idle = [name for name, each in network.named_parameters() if each.grad is None or not each.grad.isfinite().all()]
-    require(results[0].isfinite() and not idle, f"The loss or the gradient of these is missing or not finite: {idle}.")
+    require(results[0].isfinite(), "The loss is not finite.")
+    require_gradients(network)

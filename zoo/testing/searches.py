@@ -19,8 +19,6 @@ from zoo.search.stepper import Rules, Stepper
 from zoo.testing.common import require, require_leading_axes, tokenizer
 from zoo.testing.replaying import compiling, require_replayable
 
-Found = list[list[Hypothesis]]
-
 _LIMITS = (12, 2, 7, 9, 3, 12, 5, 10, 8, 11, 6, 12, 9)
 _SENTENCES = range(len(_LIMITS))
 _ROOMS, _UNLIKELY = 211, -60.0
@@ -82,23 +80,23 @@ class SearchConformance:
 
     def test_each_sentence_gets_hypotheses(self) -> None:
         for n_best in self._n_bests():
-            found = self._run(n_best=n_best)
-            require(len(found) == len(_LIMITS), f"{len(_LIMITS)} sentences got {len(found)} lists of hypotheses.")
-            for hypotheses in found:
+            results = self._run(n_best=n_best)
+            require(len(results) == len(_LIMITS), f"{len(_LIMITS)} sentences got {len(results)} lists of hypotheses.")
+            for hypotheses in results:
                 count = len(hypotheses)
                 require(1 <= count <= n_best, f"A sentence got {count} hypotheses, with `stepper.n_best` at {n_best}.")
-                for each in hypotheses:
-                    plain = type(each.tokens) is list and all(type(token) is int for token in each.tokens)
-                    require(plain and isinstance(each.score, float), f"{each} is not a list of ints and a float.")
-                    require(math.isfinite(each.score), f"{each} has a score that is not finite.")
+                for tokens, score in ((hypothesis.tokens, hypothesis.score) for hypothesis in hypotheses):
+                    plain = type(tokens) is list and all(type(token) is int for token in tokens)
+                    require(plain and isinstance(score, float), f"{tokens}, {score} is not a list of ints and a float.")
+                    require(math.isfinite(score), f"The hypothesis {tokens} has a score that is not finite.")
 
     def test_hypotheses_keep_the_rules(self) -> None:
         special = {*tokenizer().unwritable, tokenizer().config.end}
         for hypotheses, limit in zip(self._run(n_best=self._n_bests()[-1]), _LIMITS, strict=True):
-            for each in hypotheses:
-                require(not special & {*each.tokens}, f"{each} holds the start, the end or another banned token.")
-                require(each.tokens, "A hypothesis is empty, though the stepper bans the end as a first token.")
-                require(len(each.tokens) < limit, f"With its end, {each} is past its sentence's limit of {limit}.")
+            for tokens in (hypothesis.tokens for hypothesis in hypotheses):
+                require(not special & {*tokens}, f"{tokens} holds the start, the end or another banned token.")
+                require(tokens, "A hypothesis is empty, though the stepper bans the end as a first token.")
+                require(len(tokens) < limit, f"With its end, {tokens} is past its sentence's limit of {limit}.")
 
     def test_translations_are_likely_under_the_model(self) -> None:
         config, maze = tokenizer().config, _Maze()
@@ -174,7 +172,7 @@ class SearchConformance:
         return [1, 3]
 
     @_eagerly()
-    def _run(self, sentences: Sequence[int] = _SENTENCES, n_best: int = 1) -> Found:
+    def _run(self, sentences: Sequence[int] = _SENTENCES, n_best: int = 1) -> list[list[Hypothesis]]:
         return self._search().run(_stepper(sentences, n_best))
 
 
@@ -192,7 +190,7 @@ def _stepper(
     return Stepper(maze or _Maze().to(device), _source(sentences, device), rules, limits, seeds, n_best)
 
 
-def _require_same(actual: Found, expected: Found, fault: str) -> None:
+def _require_same(actual: list[list[Hypothesis]], expected: list[list[Hypothesis]], fault: str) -> None:
     __tracebackhide__ = True
     for ours, theirs in zip(actual, expected, strict=True):
         same = len(ours) == len(theirs) and all(

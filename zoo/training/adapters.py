@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from zoo.blocks import Embedding
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.models.folder import weights
 
 _ALPHA = 16
@@ -98,19 +98,19 @@ class AdaptedLinear(nn.Module):
 def layer_matrices(network: nn.Module) -> list[nn.Parameter]:
     """The weights that get an update: every matrix that could train, but for the embeddings and the generator."""
     tables = [module for module in network.modules() if isinstance(module, Embedding | nn.Embedding)]
-    others = {each for module in (*tables, network.get_submodule("generator")) for each in module.parameters()}
-    trained = (each for each in network.parameters() if each.requires_grad and each not in others)
-    return [each for each in trained if each.ndim > 1 and min(each.flatten(1).shape) > 1]
+    others = {weight for module in (*tables, network.get_submodule("generator")) for weight in module.parameters()}
+    trained = (weight for weight in network.parameters() if weight.requires_grad and weight not in others)
+    return [weight for weight in trained if weight.ndim > 1 and min(weight.flatten(1).shape) > 1]
 
 
 def require_rank(network: nn.Module, rank: int, name: object) -> None:
     """Refuse a rank that none of the network's matrices can have."""
     most = max((min(matrix.flatten(1).shape) for matrix in layer_matrices(network)), default=0)
     if not most:
-        raise ZooError(f"{name} has no layers with matrices to adapt, so leave out --lora.")
+        raise ZooError(f"{name} has no layers with matrices to adapt, so leave out {named('lora')}.")
     if rank > most:
-        usual = min(8, max(1, most // 4))
-        raise ZooError(f"No matrix of {name} has a rank above {most}. Lower --lora {rank}, to {usual} for example.")
+        lower = f"{named('lora', rank)}, to {min(8, max(1, most // 4))} for example"
+        raise ZooError(f"No matrix of {name} has a rank above {most}. Lower {lower}.")
 
 
 def _attach(network: nn.Module, updates: dict[Tensor, Update]) -> None:
@@ -136,7 +136,7 @@ def _let_copy(kind: Any) -> None:
     copy = kind.__deepcopy__
 
     def detaching(layer: Any, memo: dict[int, Any]) -> Any:
-        memo |= {id(each): each.detach() for each in layer._flat_weights if not each.is_leaf}
+        memo |= {id(weight): weight.detach() for weight in layer._flat_weights if not weight.is_leaf}
         return copy(layer, memo)
 
     kind.__deepcopy__ = detaching

@@ -13,7 +13,7 @@ from typing import Any
 from zoo import options
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import parse_language
-from zoo.errors import ZooError, is_out_of_memory
+from zoo.errors import ZooError, is_out_of_memory, named
 from zoo.files import expand
 from zoo.group import Group, joined
 from zoo.models.folder import Model, require_known
@@ -25,8 +25,8 @@ from zoo.training.data import Prepared
 from zoo.training.data.store import unmap
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
-from zoo.training.objective import USUAL, BatchLoss
-from zoo.training.progress import Progress
+from zoo.training.objective import DEFAULT_OBJECTIVE, BatchLoss, choose
+from zoo.training.reporter import Reporter
 from zoo.training.request import Request, by_flag
 from zoo.training.settings import Settings
 from zoo.training.start import begin, filled
@@ -65,7 +65,7 @@ def train(
     """
     started, output = time.monotonic(), Output(expand(out))
     if bool(pair) == (lang is not None):
-        raise ZooError("Give either --pair, as in --pair en-de, or for a language model --lang, as in --lang de.")
+        raise ZooError(f"Give either {named('pair')}, such as en-de, or a language model's {named('lang', 'de')}.")
     request = Request(
         model=model,
         init=init,
@@ -82,7 +82,7 @@ def train(
         hardware={"device": str(device), "kernels": kernels, "precision": precision},
     )
     if tensorboard and not find_spec("tensorboard"):
-        raise ZooError("--tensorboard needs an extra: pip install 'nmt-zoo[tensorboard]'")
+        raise ZooError(f"{named('tensorboard')} needs an extra: pip install 'nmt-zoo[tensorboard]'")
     with joined(device) as group, ExitStack() as stack:
         runtime = Runtime.choose(group.device(device), kernels, precision, training=True)
         group.lead(lambda: stack.enter_context(output.claimed(resume)))
@@ -91,30 +91,31 @@ def train(
             return output.folder
         stack.enter_context(_unmapping(output, group))
         try:
-            created, prepared = _shared(request, output, runtime, group)
+            trained, prepared = _shared(request, output, runtime, group)
             if output.finished:
                 if group.leads:
                     log.info(
-                        f"resuming from step {created.training['finished']['steps']}: the run has finished already"
+                        f"resuming from step {trained.training['finished']['steps']}: the run has finished already"
                     )
                 return output.folder
-            chosen = _settings(created, request)
-            created.training |= {"hardware": str(runtime), "processes": group.size}
-            adapters = Adapters(created.network, chosen.lora, chosen.seed)
-            loss = _loss(created, chosen, request, runtime, output, group)
-            learner = Learner(loss, created.network, chosen, runtime, group)
-            trainer = Trainer(created, adapters, learner, prepared, chosen, output, group)
+            chosen = _settings(trained, request)
+            trained.training |= {"hardware": str(runtime), "processes": group.size}
+            adapters = Adapters(trained.network, chosen.lora, chosen.seed)
+            loss = _loss(trained, chosen, request, runtime, output, group)
+            learner = Learner(loss, trained.network, chosen, runtime, group)
+            trainer = Trainer(trained, adapters, learner, prepared, chosen, output, group)
             if group.leads:
-                _announce(created, prepared, chosen, runtime, group)
+                _announce(trained, prepared, chosen, runtime, group)
                 if resume:
                     log.info(f"resuming from step {trainer.at.step}")
-            with closing(Progress(output, trainer.at.step, tensorboard=tensorboard, silent=not group.leads)) as shown:
-                trainer.run(started, shown, validate_first=init is not None)
+            reporter = Reporter(output, trainer.at.step, tensorboard=tensorboard, silent=not group.leads)
+            with closing(reporter):
+                trainer.run(started, reporter, validate_first=init is not None)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
             raise ZooError(
-                f"The model does not fit in the memory of {runtime}. Train a smaller one: see --preset."
+                f"The model does not fit in the memory of {runtime}. Train a smaller one: see {named('preset')}."
             ) from error
     return output.folder
 
@@ -131,32 +132,42 @@ def _unmapping(output: Output, group: Group) -> Iterator[None]:
 
 def _shared(request: Request, output: Output, runtime: Runtime, group: Group) -> tuple[Model, Prepared]:
     """The model of step 0 and the prepared data. The first process makes them, and the others load them."""
-    made = []
+    from_leader = []
 
     def make() -> None:
         if output.start:
-            made.append(_reopened(request, output))
+            from_leader.append(_reopened(request, output))
         else:
-            made.append(begin(request, runtime.device, group.size, output.work))
+            from_leader.append(begin(request, runtime.device, group.size, output.work))
 
     group.lead(make)
     if group.total(output.start is None)[0]:
-        raise ZooError(f"Not every machine sees {output.folder}. Put --out on a file system that they share.")
-    found = made[0] if made else _reopened(request, output)
+        raise ZooError(f"Not every machine sees {output.folder}. Put {named('out')} on a file system that they share.")
+    start = from_leader[0] if from_leader else _reopened(request, output)
     group.total(0)  # The leader must not clear a finished run's folder while others read it.
-    return found
+    return start
 
 
 def _reopened(request: Request, output: Output) -> tuple[Model, Prepared]:
     assert output.start
     model = Model.open(output.start)
     if not {"arguments", "settings", "text"} <= model.training.keys():
-        raise ZooError(f"The record of the run in {output.start} is damaged. Train in a new --out.")
+        raise ZooError(f"The record of the run in {output.start} is damaged. Train in a new {named('out')}.")
+    _upgrade(model.training)
     require_known(output.start, model.training["settings"], Settings, "training setting")
     request.require_same_options(model, output.folder)
     prepared = request.prepare(_settings(model, request), model.tokenizer, model.max_length, output.work)
     request.require_same_text(model, prepared.fingerprint, output.folder)
     return filled(model, request, output.folder), prepared
+
+
+def _upgrade(record: dict[str, Any]) -> None:
+    """Rewrite an older run's record in place, where its objective's weight was the setting `consistency`."""
+    record["arguments"].pop("consistency", None)
+    if weight := record["settings"].pop("consistency", 0):
+        record["arguments"] |= {"objective": "consistency", "objective.weight": weight}
+        record["settings"]["objective"] = "consistency"
+        record.setdefault("objective", choose("consistency", {"weight": weight}))
 
 
 def _settings(model: Model, request: Request) -> Settings:
@@ -190,7 +201,7 @@ def _announce(model: Model, prepared: Prepared, settings: Settings, runtime: Run
         f"Batches of {settings.batch_tokens:,} tokens, {settings.optimizer}, "
         f"learning rate {settings.learning_rate:g} after up to {settings.warmup:,} steps of warm-up"
     )
-    if (objective := model.training.get("objective")) and objective["name"] != USUAL:
+    if (objective := model.training.get("objective")) and objective["name"] != DEFAULT_OBJECTIVE:
         given = [f"{name} {value}" for name, value in objective["options"].items() if value is not None]
         log.info(", ".join([f"Objective: {objective['name']}", *given]))
 

@@ -16,13 +16,14 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from zoo.architecture import Architecture
-from zoo.errors import ZooError, is_out_of_memory
+from zoo.errors import ZooError, is_out_of_memory, named
 from zoo.group import Group
 from zoo.runtime import Runtime
-from zoo.training import crew, heap
+from zoo.training import heap
 from zoo.training.average import Average
 from zoo.training.data import Batch
 from zoo.training.optimizer import Optimizer
+from zoo.training.replicas import Replica, Replicas, ThreadReplicas, Unshareable, for_cpu
 from zoo.training.schedule import Position
 from zoo.training.settings import Settings
 from zoo_kernels.cpu import library
@@ -33,6 +34,8 @@ _MOST_SKIPS = 30  # In a row. It leaves float16 room to find its loss scale.
 
 
 class Learner:
+    """Updates a network's weights from batches, and measures it on others."""
+
     def __init__(
         self, objective: nn.Module, network: Architecture, settings: Settings, runtime: Runtime, group: Group
     ) -> None:
@@ -44,11 +47,11 @@ class Learner:
         self.optimizer = Optimizer(network, settings, torch.bfloat16 if halves else torch.float32)
         self.average = Average({n: p for n, p in network.named_parameters() if p.requires_grad}, settings.average)
         self.scales_loss = runtime.dtype == torch.float16  # Small gradients would round to zero.
-        self.pieces, self.crew = 1, crew.Crew(self.objective)
+        self.pieces, self.replicas = 1, Replicas(self.objective)
         if runtime.cpu_kernels:
-            self.crew = crew.for_cpu(self.objective, runtime.threads, (settings.batch_tokens or 0) // group.size)
-        if isinstance(self.crew, crew.Threads) and self.crew.cores == 1:  # At any precision, the losses use them.
-            _compile(wait=not settings.minutes)
+            self.replicas = for_cpu(self.objective, runtime.threads, (settings.batch_tokens or 0) // group.size)
+        if isinstance(self.replicas, ThreadReplicas) and self.replicas.cores == 1:
+            _compile(wait=not settings.minutes)  # At any precision, the losses use them.
 
     def update(self, batches: Sequence[Batch], at: Position, rate: float) -> tuple[float, float] | None:
         """Update the weights from these batches, and return the summed loss and negative log-likelihood.
@@ -58,7 +61,7 @@ class Learner:
         scale = at.loss_scale if self.scales_loss else 1.0
         weight = scale * self.group.size / sum(batch.tokens for batch in batches)  # DDP takes the mean.
         sums = self._summed(batches, at.step, weight)
-        with self.crew.at_work():
+        with self.replicas.limiting_cores():
             return self._step(sums, at, rate, scale)
 
     def _step(self, sums: Tensor, at: Position, rate: float, scale: float) -> tuple[float, float] | None:
@@ -79,12 +82,12 @@ class Learner:
             return None
         if (factor := min(1.0, self.settings.clip / max(size, 1e-12)) / scale) != 1:
             torch._foreach_mul_(gradients, factor)
-        self.optimizer.step(rate, self.crew)
+        self.optimizer.step(rate, self.replicas)
         self.average.update(at.step)
         return loss, nll
 
     @torch.no_grad()
-    def surprise(self, batches: Sequence[Batch]) -> float:
+    def mean_nll(self, batches: Sequence[Batch]) -> float:
         """The mean negative log-likelihood of a token, with dropout off."""
         self.objective.eval()
         [nll] = self.group.total(float(self._summed(batches, 0, None)[1]))
@@ -99,31 +102,32 @@ class Learner:
         shares = [share for batch in batches for share in batch.split(self.group.size)[self.group.rank :][:1]]
         while True:
             try:
-                with self.crew.at_work():
-                    return self.crew.total(partial(self._measure, shares, weight), self._seed(step))
-            except crew.Unshareable as cause:
+                with self.replicas.limiting_cores():
+                    return self.replicas.total(partial(self._measure, shares, weight), self._seed(step))
+            except Unshareable as cause:
                 log.debug(f"Threads cannot share the model, since {cause}.")
-                self.crew = crew.Crew(self.objective)
+                self.replicas = Replicas(self.objective)
                 continue
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
-            if self.pieces * self.crew.count >= max(map(len, shares), default=0):
+            if self.pieces * self.replicas.count >= max(map(len, shares), default=0):
                 raise ZooError(
                     f"Even one sentence does not fit in the memory of {self.device}. "
-                    "Close other programs that use it, or train with a lower --max-length or a smaller --preset."
+                    "Close other programs that use it, "
+                    f"or train with a lower {named('max_length')} or a smaller {named('preset')}."
                 )
             self.pieces *= 2
             log.warning(f"Out of memory, so each batch now goes in {self.pieces} pieces. The updates stay the same.")
 
-    def _measure(self, batches: Sequence[Batch], weight: float | None, member: crew.Member) -> Tensor:
+    def _measure(self, batches: Sequence[Batch], weight: float | None, replica: Replica) -> Tensor:
         """`_summed` for one thread's rows."""
         sums = torch.zeros(2, device=self.device)
         for batch in batches:
-            for piece in batch.split(member.count * self.pieces)[member.number :: member.count]:
-                loss, nll = member.objective(piece)
+            for piece in batch.split(replica.count * self.pieces)[replica.number :: replica.count]:
+                loss, nll = replica.objective(piece)
                 if weight is not None:
-                    member.backward(loss * weight)
+                    replica.backward(loss * weight)
                 sums += torch.stack([loss.detach(), nll.detach()])
                 if self.pieces > 1 and self.device.type == "cpu":  # The next piece's shapes would not fit the holes.
                     heap.trim()
@@ -134,7 +138,7 @@ class Learner:
 
         Returns a seed for each thread.
         """
-        seeds = np.random.SeedSequence([self.settings.seed, step, self.group.rank]).generate_state(self.crew.count)
+        seeds = np.random.SeedSequence([self.settings.seed, step, self.group.rank]).generate_state(self.replicas.count)
         torch.default_generator.manual_seed(int(seeds[0]))
         if self.device.type != "cpu":
             torch.get_device_module(self.device).manual_seed(int(seeds[0]))
@@ -149,7 +153,8 @@ def _compile(*, wait: bool) -> None:
 
 
 def diverged(cause: str) -> ZooError:
-    return ZooError(f"{cause}. Train again with a lower --learning-rate, a longer --warmup, or --precision float32.")
+    mends = f"a lower {named('learning_rate')}, a longer {named('warmup')}, or {named('precision', 'float32')}"
+    return ZooError(f"{cause}. Train again with {mends}.")
 
 
 class _Exchange(nn.Module):

@@ -8,15 +8,16 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.group import Group
 from zoo.models.folder import Model
 from zoo.models.output import Output
+from zoo.progress import show_progress
 from zoo.training import heap, state
 from zoo.training.adapters import Adapters
 from zoo.training.data import Batch, Prepared
 from zoo.training.learner import Learner, diverged
-from zoo.training.progress import Progress
+from zoo.training.reporter import Reporter
 from zoo.training.schedule import Position, learning_rate, share_done
 from zoo.training.settings import Settings
 from zoo.training.signals import Interruption
@@ -62,28 +63,32 @@ class Trainer:
         }
         return {f"{kind}/{name}": tensor for kind, tensors in kinds.items() for name, tensor in tensors.items()}
 
-    def run(self, started: float, progress: Progress, *, validate_first: bool = False) -> None:
+    def run(self, started: float, reporter: Reporter, *, validate_first: bool = False) -> None:
         """Train to the end. `started` is the `time.monotonic()` from which `--minutes` counts."""
         at, every = self.at, self.settings.save_every
         self.origin = time.monotonic() - at.seconds if at.step else started
         self.next_save = time.monotonic() + SAVE_SECONDS
         if not at.step:
             if validate_first:
-                progress.note(at, self.perplexity(), best=False)
+                reporter.note(at, self.perplexity(), best=False)
             at.preparation = self.tick()
-        with Interruption() as interruption:
+        with Interruption() as interruption, show_progress(None, "steps", logged=False) as progress:
+            progress(at.step, earlier=True)
             while not at.ended:
-                self.step(progress)
+                self.step(reporter)
+                if self.group.leads:
+                    progress.total = at.step / share if (share := share_done(self.settings, at)) else None
+                    progress(1)
                 stop, late = self.group.total(interruption.number, time.monotonic() > self.next_save)
                 if not at.ended and (stop or (at.step % every == 0 if every else late)):
                     self.save()
                 if not at.ended and stop:
-                    progress.interrupted(at)
+                    reporter.interrupted(at)
                     interruption.leave()
             self.finish()
-        progress.finished(at)
+        reporter.finished(at)
 
-    def step(self, progress: Progress) -> None:
+    def step(self, reporter: Reporter) -> None:
         """Make one update, and then validate if that is due or the run is over."""
         settings, at = self.settings, self.at
         batches, rate = self.next_batches(), learning_rate(settings, at)
@@ -95,14 +100,14 @@ class Trainer:
         self.pace = min(self.pace, (now - before) / tokens)
         if at.best is None and at.step > 2:  # No validation has been timed yet. The first steps compile kernels.
             at.closing = self.pace * (tokens + self.valid_tokens / 2)
-        progress.updated(at, rate, totals, tokens)
+        reporter.updated(at, rate, totals, tokens)
         if (last := self.over()) or at.step % self.valid_every == 0:
             perplexity, best = self.validate()
             at.closing = (now - at.preparation) / at.step + 1.5 * (self.tick() - now)
             at.ended = last or self.over()
-            progress.note(at, perplexity, best=best, share=share_done(settings, at))
-        elif progress.due():
-            progress.note(at, share=share_done(settings, at))
+            reporter.note(at, perplexity, best=best, share=share_done(settings, at))
+        elif reporter.due():
+            reporter.note(at, share=share_done(settings, at))
 
     def next_batches(self) -> Sequence[Batch]:
         settings, at = self.settings, self.at
@@ -130,8 +135,8 @@ class Trainer:
         return perplexity, perplexity < bar
 
     def perplexity(self) -> float:
-        surprise = self.learner.surprise(self.valid)
-        return math.exp(surprise) if surprise < 700 else math.inf
+        mean_nll = self.learner.mean_nll(self.valid)
+        return math.exp(mean_nll) if mean_nll < 700 else math.inf
 
     def over(self) -> bool:
         return (share_done(self.settings, self.at) or 0.0) >= 1
@@ -167,4 +172,5 @@ class Trainer:
         try:
             self.group.lead(action)
         except ZooError as error:
-            raise ZooError(f"{error} Mend that, and --resume goes on from step {self.saved_step}.") from error
+            mend = f"Mend that, and {named('resume', True)} goes on from step {self.saved_step}."
+            raise ZooError(f"{error.text} {mend}") from error

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 import zoo_kernels
 from zoo import registry
 from zoo.architecture import Source
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.language_model import NeuralModel
 from zoo.models.folder import Model
 from zoo.objective import Batch, Objective, Setup
@@ -21,7 +21,7 @@ from zoo.training import data
 from zoo.training.settings import Settings
 from zoo.training.teacher import Teacher
 
-USUAL = "cross-entropy"
+DEFAULT_OBJECTIVE = "cross-entropy"
 
 
 class BatchLoss(nn.Module):
@@ -43,7 +43,7 @@ class BatchLoss(nn.Module):
             self.teachers[name] = opened.fingerprint
             return opened
 
-        chosen = model.training.get("objective") or choose(settings, {})
+        chosen = model.training.get("objective") or choose(settings.objective, {})
         setup = Setup(
             label_smoothing=settings.label_smoothing,
             vocabulary=self.tokens.size,
@@ -75,15 +75,12 @@ class BatchLoss(nn.Module):
         return Batch(Source(tensor(arrays.source), padding, language, forced), inputs, target)
 
 
-def choose(settings: Settings, given: dict[str, Any]) -> dict[str, Any]:
-    """The objective that the settings and the `--objective.*` flags ask for: its name, distribution and options."""
-    plugin = registry.find("objective", settings.objective or ("consistency" if settings.consistency else USUAL))
-    if settings.consistency:
-        if plugin != registry.find("objective", "consistency") or "weight" in given:
-            raise ZooError("--consistency X is short for --objective consistency --objective.weight X. Leave it out.")
-        given = given | {"weight": settings.consistency}
-    if given and not settings.objective and not settings.consistency:
-        raise ZooError(f"--objective.{next(iter(given))} needs --objective NAME. `zoo list` shows the names.")
+def choose(name: str | None, given: dict[str, Any]) -> dict[str, Any]:
+    """The record of the objective of this name, with the options `given`: its name, distribution and all options."""
+    plugin = registry.find("objective", name or DEFAULT_OBJECTIVE)
+    if given and not name:
+        option = named(f"objective.{next(iter(given))}")
+        raise ZooError(f"{option} needs {named('objective', 'NAME')}. `zoo list` shows the names.")
     return {"name": plugin.name, "distribution": plugin.distribution, "options": asdict(plugin.options(given))}
 
 
@@ -97,9 +94,10 @@ def create(plugin: registry.Plugin, options: dict[str, Any], setup: Setup) -> Ob
     objective = plugin.load()(plugin.options(options), setup)
     if not isinstance(objective, Objective):
         raise ZooError(f"The objective '{plugin.full_name}' is broken: it is no subclass of zoo.objective.Objective.")
-    if own := [name for name, weight in objective.named_parameters() if weight.requires_grad]:
+    if trainable := [name for name, weight in objective.named_parameters() if weight.requires_grad]:
         raise ZooError(
-            f"The objective '{plugin.full_name}' has a weight of its own, {own[0]}, and only a network's are trained "
+            f"The objective '{plugin.full_name}' has a weight of its own, {trainable[0]}, "
+            "and only a network's are trained "
             "and saved. Move it into an architecture, or freeze it."
         )
     return objective
@@ -107,8 +105,8 @@ def create(plugin: registry.Plugin, options: dict[str, Any], setup: Setup) -> Ob
 
 def special_ids(config: TokenizerConfig) -> frozenset[int]:
     """The ids that stand for no text."""
-    named = config.pad, config.unknown, config.start, config.end, *config.other_ends, *config.opening, *config.forced
-    return frozenset({*named, *config.tags.values(), *config.source_tags.values()})
+    ids = config.pad, config.unknown, config.start, config.end, *config.other_ends, *config.opening, *config.forced
+    return frozenset({*ids, *config.tags.values(), *config.source_tags.values()})
 
 
 def _padding(tokens: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from zoo.architecture import Architecture
 from zoo.blocks import Embedding
-from zoo.training.crew import Crew
+from zoo.training.replicas import Replicas
 from zoo.training.settings import Settings
 from zoo_kernels.products import is_compiled, product
 
@@ -49,18 +49,18 @@ class Optimizer:
         """Every tensor that a step changes, under the name of its parameter."""
         for parameter in (*matrices, *vectors):
             moments = {"exp_avg": torch.zeros_like(parameter), "exp_avg_sq": torch.zeros_like(parameter)}
-            self.adamw.state[parameter] = own = {"step": parameter.new_zeros((), dtype=torch.float32), **moments}
-            self.state |= {f"{key}/{names[parameter]}": tensor for key, tensor in own.items()}
+            self.adamw.state[parameter] = state = {"step": parameter.new_zeros((), dtype=torch.float32), **moments}
+            self.state |= {f"{key}/{names[parameter]}": tensor for key, tensor in state.items()}
         for stack, momenta in zip(self.stacks, self.momenta, strict=True):
             self.state |= {f"momentum/{names[p]}": momentum for p, momentum in zip(stack, momenta, strict=True)}
 
     @torch.no_grad()
-    def step(self, rate: float, crew: Crew) -> None:
-        """Update every weight from its gradient. The crew's threads share each stack."""
+    def step(self, rate: float, replicas: Replicas) -> None:
+        """Update every weight from its gradient. The replicas share each stack."""
         for group in self.adamw.param_groups:
             group["lr"] = rate
         self.adamw.step()
-        crew.each(lambda member: self._muon(rate, member.number, member.count))
+        replicas.map(lambda replica: self._muon(rate, replica.number, replica.count))
 
     def _muon(self, rate: float, number: int, count: int) -> None:
         for whole, momenta in zip(self.stacks, self.momenta, strict=True):

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,13 +11,14 @@ from typing import Any
 from zoo import options, registry
 from zoo.corpora import Pair, open_corpus
 from zoo.corpora.monolingual import Alone, open_text
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import expand
 from zoo.models.folder import Model, counts
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data import Prepared, prepare
 from zoo.training.objective import choose, plugin_of
 from zoo.training.settings import Settings
+from zoo.training.state import cannot_resume
 
 _TEXT = ("data", "valid", "columns", "encoding")  # Judged by the text that they give, so a corpus may move.
 _FREE = ("save-every", "device", "kernels", "precision")  # A run may go on in another place.
@@ -45,34 +46,34 @@ class Request:
     hardware: dict[str, str]
 
     def __post_init__(self) -> None:
+        model, init = named("model"), named("init")
         if (self.model is None) == (self.init is None):
-            raise ZooError("Give either --model, for an architecture to train, or --init, for a model to fine-tune.")
-        self.build_settings()
-        self._check_kind()
-        choose(self.build_settings(), self.objective_options)
-        if self.vocab is not None and (learned := [flag for flag in ("vocab-size", "unit") if flag in self.settings]):
-            raise ZooError(f"--vocab borrows a vocabulary as it is, so leave out --{learned[0]}.")
-        fixed: list[str] = [flag for flag in ("vocab", "vocab-size", "preset") if flag in self.arguments]
-        fixed += [f"model.{name}" for name in self.model_options if "dropout" not in name]
-        if self.init is None and "prompt" in self.settings:
-            raise ZooError("A model that is trained from the start needs no prompt, so leave out --prompt.")
-        if self.init is None and "lora" in self.settings:
-            raise ZooError("--lora adapts a model that is trained already. Name it with --init, in place of --model.")
-        if self.init is not None and fixed:
-            raise ZooError(f"--init keeps the model's sizes and vocabulary, so leave out --{fixed[0]}.")
-
-    def _check_kind(self) -> None:
-        """Refuse the flags that this kind of model (translating, neural or counting) has no use for."""
+            raise ZooError(f"Give either {model}, for an architecture to train, or {init}, for a model to fine-tune.")
+        settings = self.build_settings()
         if self.counts:
             unused = [flag for flag in self.settings if flag not in _FOR_COUNTING] + ["weight"] * bool(self.weight)
-            if unused := unused + [f"objective.{name}" for name in self.objective_options]:
-                raise ZooError(f"{self.model} is built by counting the text once, so leave out --{unused[0]}.")
-        elif self.build_settings().unit == "words":
-            raise ZooError("Only a language model that counts can use whole words, so leave out --unit.")
-        elif self.language and (pipes := [name for name in self.data if expand(name).is_fifo()]):
-            raise ZooError(f"{pipes[0]} is a pipe, and training reads its text more than once. Save it as a file.")
-        elif self.language and (unused := [flag for flag in _FOR_PAIRS if flag in self.settings]):
-            raise ZooError(f"A language model has one language and no source, so leave out --{unused[0]}.")
+            unused += [f"objective.{name}" for name in self.objective_options]
+            _refuse(unused, f"{self.model} is built by counting the text once")
+        elif settings.unit == "words":
+            _refuse(["unit"], "Only a language model that counts can use whole words")
+        elif self.language:
+            if pipes := [name for name in self.data if expand(name).is_fifo()]:
+                raise ZooError(f"{pipes[0]} is a pipe, and training reads its text more than once. Save it as a file.")
+            _refuse(self._given(*_FOR_PAIRS), "A language model has one language and no source")
+        choose(settings.objective, self.objective_options)
+        if self.vocab is not None:
+            _refuse(self._given("vocab-size", "unit"), f"{named('vocab')} borrows a vocabulary as it is")
+        if self.init is None:
+            _refuse(self._given("prompt"), "A model that is trained from the start needs no prompt")
+            if "lora" in self.settings:
+                raise ZooError(f"{named('lora')} adapts a trained model. Name it with {init}, in place of {model}.")
+        else:
+            sizes = [f"model.{name}" for name in self.model_options if "dropout" not in name]
+            fixed = self._given("vocab", "vocab-size", "preset") + sizes
+            _refuse(fixed, f"{init} keeps the model's sizes and vocabulary")
+
+    def _given(self, *flags: str) -> list[str]:
+        return [flag for flag in flags if flag in self.arguments]
 
     @property
     def language(self) -> str | None:
@@ -95,12 +96,12 @@ class Request:
     @property
     def objective(self) -> dict[str, Any]:
         """The objective's name, its distribution and all of its options."""
-        return choose(self.build_settings(), self.objective_options)
+        return choose(self.build_settings().objective, self.objective_options)
 
     def other_kind(self, name: object) -> ZooError:
         if self.language:
-            return ZooError(f"{name} translates, so give it --pair in place of --lang.")
-        return ZooError(f"{name} is a language model, so give it --lang in place of --pair.")
+            return ZooError(f"{name} translates, so give it {named('pair')} in place of {named('lang')}.")
+        return ZooError(f"{name} is a language model, so give it {named('lang')} in place of {named('pair')}.")
 
     def build_settings(self) -> Settings:
         return options.build(Settings, self.settings, owner="Training")
@@ -132,7 +133,7 @@ class Request:
     def record(self, model: Model) -> dict[str, Any]:
         """What `config.json` records of this request: its arguments, the command that gives them, its objective."""
         arguments = self._typed(model)
-        words = [word for flag, value in arguments.items() for word in _words(flag, value)]
+        words = [word for flag, value in arguments.items() for text in _texts(value) for word in (f"--{flag}", text)]
         record = {"command": shlex.join(["zoo", "train", *words]), "arguments": arguments}
         return record if self.counts else record | {"objective": self.objective}
 
@@ -146,7 +147,7 @@ class Request:
             used |= {f"objective.{name}": value for name, value in objective["options"].items()}
             used["objective"] = objective["name"]
         used = {flag.replace("_", "-"): value for flag, value in used.items()} | before
-        defaults = {each.name: each.default for each in options.describe(Settings)}
+        defaults = {setting.name: setting.default for setting in options.describe(Settings)}
         defaults["objective"] = self.objective["name"]
         differences = [
             _difference(flag, used.get(flag), now.get(flag))
@@ -154,15 +155,15 @@ class Request:
             if flag not in (*_TEXT, *_FREE) and used.get(flag) != now.get(flag, defaults.get(flag))
         ]
         if differences:
-            raise _refusal(folder, "; ".join(differences))
+            raise cannot_resume(folder, "; ".join(differences))
 
     def require_same_text(self, model: Model, fingerprint: str, folder: Path) -> None:
         if fingerprint != model.training["text"]:
             before, now = model.training["arguments"], self.arguments
             changed = [flag for flag in _TEXT if before.get(flag) != now.get(flag)]
             differences = "; ".join(_difference(flag, before.get(flag), now.get(flag)) for flag in changed)
-            files = " or ".join(f"--{flag} {name}" for flag in ("data", "valid") for name in now.get(flag, ()))
-            raise _refusal(folder, differences or f"the text of {files} has changed")
+            files = " or ".join(named(flag, name) for flag in ("data", "valid") for name in now.get(flag, ()))
+            raise cannot_resume(folder, differences or f"the text of {files} has changed")
 
     def prepare(self, settings: Settings, tokenizer: Tokenizer | None, max_length: int, cache: Path) -> Prepared:
         return prepare(
@@ -202,16 +203,22 @@ def by_flag(given: Mapping[str, Any] | None) -> dict[str, Any]:
     return {name.replace("_", "-"): value for name, value in (given or {}).items() if value is not None}
 
 
-def _words(flag: str, value: Any) -> list[str]:
-    values: Sequence[Any] = value if isinstance(value, list) else [value]
-    texts = [str(each).lower() if isinstance(each, bool | None) else str(each) for each in values]
-    return [word for text in texts for word in (f"--{flag}", text)]
+def _refuse(flags: list[str], cause: str) -> None:
+    if flags:
+        raise ZooError(f"{cause}, so leave out {named(flags[0])}.")
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _texts(value: Any) -> list[str]:
+    return [str(item).lower() if isinstance(item, bool | None) else str(item) for item in _listed(value)]
 
 
 def _difference(flag: str, before: Any, now: Any) -> str:
-    old, new = (f"no --{flag}" if value is None else " ".join(_words(flag, value)) for value in (before, now))
+    old, new = (
+        f"no {named(flag)}" if value is None else " ".join(named(flag, item) for item in _listed(value))
+        for value in (before, now)
+    )
     return f"it had {old}, and now has {new}"
-
-
-def _refusal(folder: Path, cause: str) -> ZooError:
-    return ZooError(f"Cannot resume the run in {folder}: {cause}. Put that back, or train in a new --out.")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from zoo.errors import named
 from zoo.options import option
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -66,7 +67,6 @@ class Settings:
     label_smoothing: float = option(
         0.1, "The share of probability spread over all tokens. With --lang or --lora, by default 0.", least=0, most=0.9
     )
-    consistency: float = option(0.0, "Short for --objective consistency --objective.weight X.", least=0)
     average: float = option(
         0.0, "Validate and save a moving average of the weights, with this decay, such as 0.999.", least=0, most=0.99999
     )
@@ -79,10 +79,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         durations = sum(duration is not None for duration in (self.steps, self.epochs, self.minutes))
+        any_duration = f"{named('steps')}, {named('epochs')} and {named('minutes')}"
         if durations > 1:
-            raise ValueError("give only one of --steps, --epochs and --minutes.")
+            raise ValueError(f"give only one of {any_duration}.")
         if self.reverse_first and not durations:
-            raise ValueError("--reverse-first is a share of the run, so give --steps, --epochs or --minutes.")
+            raise ValueError(f"{named('reverse_first')} is a share of the run, so give one of {any_duration}.")
 
     def with_preset(self, name: str, processes: int) -> "Settings":
         """These settings, with a preset's value for each that is unset. Above `tiny`, batches grow with `processes`."""

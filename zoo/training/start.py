@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from zoo.corpora import Pair
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.models import original, tensors
 from zoo.models.folder import Model, counts, weights
 from zoo.models.opening import borrow, open_lazy, prompted
@@ -18,6 +18,7 @@ from zoo.training.adapters import require_rank
 from zoo.training.data import Prepared
 from zoo.training.request import Request
 from zoo.training.settings import Settings, default_preset
+from zoo.training.state import cannot_resume
 
 
 def begin(request: Request, device: torch.device, processes: int, cache: Path) -> tuple[Model, Prepared]:
@@ -54,10 +55,7 @@ def filled(model: Model, request: Request, folder: Path) -> Model:
         model.with_lazy_weights(old.lazy_weights).read()
         if tensors.fingerprint(weights(model.network)) == model.training["frozen"]:
             return model
-    raise ZooError(
-        f"Cannot resume the run in {folder}: the weights of --init {request.init} have changed. "
-        "Put them back, or train in a new --out."
-    )
+    raise cannot_resume(folder, f"the weights of {named('init', request.init)} have changed")
 
 
 def _shapes(model: Model) -> dict[str, torch.Size]:
@@ -89,7 +87,7 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
         raise ZooError(f"{request.init} is built by counting, and cannot be fine-tuned. Count anew, with both texts.")
     if not old.is_ours:
         raise ZooError(
-            f"{request.init} is run by {old.architecture.name}, and cannot be fine-tuned here. Change --init."
+            f"{request.init} is run by {old.architecture.name}, and cannot be fine-tuned here. Change {named('init')}."
         )
     if bool(old.language) != bool(request.language):
         raise request.other_kind(request.init)
@@ -101,7 +99,7 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     tokenizer, config = old.tokenizer, old.tokenizer.config
     settings = _suited(settings, tokenizer)
     if config.tags and "tag" in request.settings:
-        raise ZooError(f"{request.init} has its tags already, so leave out --tag.")
+        raise ZooError(f"{request.init} has its tags already, so leave out {named('tag')}.")
     targets = {pair.target for pair in request.pair}
     trained = [_in_own_tags(pair, config) for pair in request.pair]
     if not config.prefixes and not config.source_tags and (config.tags or len(targets) > 1):
@@ -110,7 +108,7 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
         except ZooError as error:
             known = ", ".join(sorted(config.tags)) or "one language"
             raise ZooError(
-                f"{request.init} translates into {known}, and has no room for more. Change --pair."
+                f"{request.init} translates into {known}, and has no room for more. Change {named('pair')}."
             ) from error
     if config.prefixes:  # Such a model is asked in words, and learns new ones for a new language.
         prefixes = {target: f"translate to {target}:" for target in sorted(targets)} | config.prefixes
@@ -141,9 +139,9 @@ def _in_own_tags(pair: Pair, config: TokenizerConfig) -> tuple[str, str]:
     if not config.source_tags:
         return pair
     for language, known in zip(pair, (config.source_tags, config.tags), strict=True):
-        if len(found := languages.matches(language, known)) != 1:
-            choices = languages.listed(found or known, language)
-            raise ZooError(f"This model has no one tag for '{language}'. In --pair, use one of: {choices}.")
+        if len(matching := languages.matches(language, known)) != 1:
+            choices = languages.listed(matching or known, language)
+            raise ZooError(f"This model has no one tag for '{language}'. In {named('pair')}, use one of: {choices}.")
     return languages.resolve(pair.source, config.source_tags), languages.resolve(pair.target, config.tags)
 
 
@@ -158,7 +156,7 @@ def _suited(settings: Settings, tokenizer: Tokenizer) -> Settings:
         return settings
     if settings.reverse_first or settings.subword_split:
         cause = "This model reads a prompt" if config.prompted else "This vocabulary has other pieces for each side"
-        raise ZooError(f"{cause}. Leave out --reverse-first and --subword-split.")
+        raise ZooError(f"{cause}. Leave out {named('reverse_first')} and {named('subword_split')}.")
     return replace(settings, copies=0.0)
 
 

@@ -12,7 +12,7 @@ import safetensors
 import torch
 from torch import Tensor
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.models import tensors as files
 from zoo.models.folder import newer
 from zoo.training.schedule import Position
@@ -44,3 +44,8 @@ def restore(path: Path, tensors: Mapping[str, Tensor]) -> Position:
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise ZooError(f"{path} is damaged: {cause}. Copy it again, or delete it to resume from step 0.") from error
+
+
+def cannot_resume(folder: Path, cause: str) -> ZooError:
+    """The error for a run in `folder` that began with other options, text or weights."""
+    return ZooError(f"Cannot resume the run in {folder}: {cause}. Put that back, or train in a new {named('out')}.")

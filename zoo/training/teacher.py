@@ -11,7 +11,7 @@ from torch import Tensor
 
 from zoo.architecture import Source
 from zoo.engine.loaded import languages_of
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import replacing
 from zoo.models import tensors
 from zoo.models.folder import Model, counts, weights
@@ -20,6 +20,7 @@ from zoo.objective import Batch
 from zoo.text import languages
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.settings import Settings
+from zoo.training.state import cannot_resume
 from zoo_kernels import LazyLogits
 
 _DISTILL = "use `zoo distill`, which learns from any teacher's translations"
@@ -59,7 +60,7 @@ class Teacher:
         growth = max((len(b.before + b.after) - len(a.before + a.after) for a, b in self._frames.items()), default=0)
         longest = model.network.max_length and model.network.max_length - max(growth, 0)
         if longest and longest < min(settings.max_length, student.max_length):
-            raise ZooError(f"The teacher {name} reads at most {longest} tokens. Add --max-length {longest}.")
+            raise ZooError(f"The teacher {name} reads at most {longest} tokens. Add {named('max_length', longest)}.")
         self.fingerprint = tensors.fingerprint(weights(model.read().network))
         self._network = model.network.requires_grad_(False).eval().to(device)
 
@@ -76,10 +77,12 @@ class Teacher:
         rows, frames = [], []
         forced = [[]] * len(source.tokens) if source.forced is None else source.forced.tolist()
         for ids, length, read in zip(source.tokens.tolist(), (~source.padding).sum(1).tolist(), forced, strict=True):
-            own = next((each for each in self._frames if each.surrounds(tuple(ids[:length]), tuple(read))), None)
-            if own is None:
+            students = next(
+                (known for known in self._frames if known.surrounds(tuple(ids[:length]), tuple(read))), None
+            )
+            if students is None:
                 raise ValueError("A teacher needs each source with its tags, its prefix and its end as they were.")
-            body, frame = ids[len(own.before) : length - len(own.after)], self._frames[own]
+            body, frame = ids[len(students.before) : length - len(students.after)], self._frames[students]
             if body[:1] == [self._config.start] and not self._config.prompted:  # The mark of a synthetic source.
                 body = body[1:]
             rows.append([*frame.before, *body, *frame.after])
@@ -108,10 +111,7 @@ def require_same_teachers(teachers: Mapping[str, str], work: Path) -> None:
     except (OSError, ValueError, TypeError) as error:
         raise ZooError(f"{path} is damaged. Copy it again, or delete it if the teacher is the same.") from error
     if changed := [name for name in teachers if noted.get(name) != teachers[name]]:
-        raise ZooError(
-            f"Cannot resume the run in {work.parent}: the weights of the teacher {changed[0]} have changed. "
-            "Put them back, or train in a new --out."
-        )
+        raise cannot_resume(work.parent, f"the weights of the teacher {changed[0]} have changed")
 
 
 def _require_fit(name: str, teacher: Model, student: Model, settings: Settings) -> None:
@@ -125,15 +125,15 @@ def _require_fit(name: str, teacher: Model, student: Model, settings: Settings) 
         raise ZooError(f"The teacher must be {wanted}, as the student is, and {name} is not. Name another.")
     if teacher.language and student.language and not languages.matches(student.language, [teacher.language]):
         raise ZooError(f"The teacher {name} is a model of '{teacher.language}'. Name one of '{student.language}'.")
-    asked = [(each.causal, each.prompt, each.chat_template) for each in (theirs, ours)]
+    asked = [(config.causal, config.prompt, config.chat_template) for config in (theirs, ours)]
     if asked[0] != asked[1]:
         raise ZooError(f"The teacher {name} and the student do not read the same prompt. Instead, {_DISTILL}.")
     if teacher.tokenizer.fingerprint != student.tokenizer.fingerprint or theirs.bare() != ours.bare():
         tuned = "init" in student.training.get("arguments", ())
-        mend = "Name one with the vocabulary of --init" if tuned else f"Train with --vocab {name}"
+        mend = f"Name one with the vocabulary of {named('init')}" if tuned else f"Train with {named('vocab', name)}"
         raise ZooError(f"The teacher {name} has another vocabulary than the student. {mend}{otherwise}.")
     if settings.reverse_first:
-        raise ZooError("A teacher is asked only for the directions of --pair, so leave out --reverse-first.")
+        raise ZooError(f"A teacher is asked only for each {named('pair')}, so leave out {named('reverse_first')}.")
 
 
 def _frames(name: str, teacher: Model, student: Model, pairs: Sequence[tuple[str, str]]) -> dict[Frame, Frame]:
@@ -144,7 +144,7 @@ def _frames(name: str, teacher: Model, student: Model, pairs: Sequence[tuple[str
         try:
             direction = languages_of([teacher]).direction(from_, to)
         except ZooError as error:
-            raise ZooError(f"The teacher {name} cannot teach {from_}-{to}. {error}") from error
+            raise ZooError(f"The teacher {name} cannot teach {from_}-{to}. {error.text}") from error
         frame, targets[to] = Frame.of(teacher.tokenizer, *direction), direction.target
         if frames.setdefault(Frame.of(student.tokenizer, from_, to), frame) != frame:
             raise ZooError(

@@ -5,6 +5,6 @@ building, library     compiling that to machine code, and keeping the code betwe
 encoding              how a call is laid out in memory
 calls, matrix         each kernel as a function of tensors, which runs at once or is recorded
 training              those that training calls, with their gradients
-recording, lowering   turning PyTorch code into such calls
+recording, lowering/  turning PyTorch code into such calls
 tape, rows            replaying recorded calls for many sentences or hypotheses, with no Python in between
 """

@@ -21,13 +21,13 @@ class Past(NamedTuple):
     keys: Place  # [batch, key heads, capacity]
     values: Place
     ancestors: Tensor  # [batch, beams, capacity]
-    own: Tensor  # [beams]: the number that each goes by as an ancestor.
+    numbers: Tensor  # [beams]: the number that each goes by as an ancestor.
     jump: int
 
 
 def _grid(keys: Tensor, values: Tensor, ancestors: Tensor) -> Past:
     """The cache that `zoo_kernels.cached_attention` describes."""
-    key_place, value_place = (calls.sink.get().read(each).pick(0, 1, 2) for each in (keys, values))
+    key_place, value_place = (calls.sink.get().read(tensor).pick(0, 1, 2) for tensor in (keys, values))
     return Past(key_place, value_place, ancestors, torch.arange(keys.shape[3]), keys.stride(3) * keys.itemsize)
 
 
@@ -37,7 +37,7 @@ def _fits(query: Tensor, sentence: Keyed | None, bias: Tensor | None = None, cac
     `cache` is the key, the value, the keys, the values and the ancestors of `zoo_kernels.cached_attention`.
     """
     given = [query, *(sentence or ())[:2], *cache[:2]]
-    if any(each is None or each.ndim != 4 or each.dtype != torch.float32 for each in given):
+    if any(tensor is None or tensor.ndim != 4 or tensor.dtype != torch.float32 for tensor in given):
         return False
     (batch, heads, queries, size), (_, shared, length, value_size) = query.shape, (sentence or cache)[1].shape
     wanted: list[tuple[Tensor, tuple[int, ...]]] = []
@@ -90,19 +90,20 @@ def attend(
     of_sentence, of_past, length, jumps, capacity, jump = [ABSENT] * 5, [], 0, [0, 0, 0], 0, 0
     if sentence:
         length, hidden = value.shape[2], None
-        of_sentence = [dense(each, indexed=True).pick(0, None, 1, 2) for each in sentence[:2]]
+        of_sentence = [dense(tensor, indexed=True).pick(0, None, 1, 2) for tensor in sentence[:2]]
         of_sentence += [ABSENT if padding is None else to.read(padding, indexed=True).pick(0, None, None, 1)]
-        buffers = [b if (b := each.buffer) and b.index is not None else None for each in of_sentence]
-        jumps, number = [each.size if each else 0 for each in buffers], next((b.index for b in buffers if b), None)
+        buffers = [b if (b := place.buffer) and b.index is not None else None for place in of_sentence]
+        jumps = [buffer.size if buffer else 0 for buffer in buffers]
+        number = next((buffer.index for buffer in buffers if buffer), None)
         if causal:
             hidden = (length - 1 - torch.arange(queries)).clamp(min=0)[:, None, None]
-        of_sentence += [ABSENT if each is None else to.read(each) for each in (hidden, number)]
+        of_sentence += [ABSENT if tensor is None else to.read(tensor) for tensor in (hidden, number)]
     if cache:
         past = getattr(to, "past", _grid)(*cache[2:5])  # A step's tape has a cache of its own.
         capacity, jump = past.ancestors.shape[2], past.jump
-        of_past = [dense(each).pick(0, 2, 1, 3) for each in cache[:2]]
-        of_past += [each.pick(0, None, 1, 2) for each in (past.keys, past.values)]
-        of_past += [to.read(past.ancestors).pick(0, 1, None, 2), to.read(past.own).pick(0, None, None)]
+        of_past = [dense(tensor).pick(0, 2, 1, 3) for tensor in cache[:2]]
+        of_past += [place.pick(0, None, 1, 2) for place in (past.keys, past.values)]
+        of_past += [to.read(past.ancestors).pick(0, 1, None, 2), to.read(past.numbers).pick(0, None, None)]
         of_past += [to.read(cache[5])]
     offsets = (
         ABSENT if bias is None else dense(bias).pick(*[None] * (4 - bias.ndim), *range(bias.ndim)).pick(0, 2, 1, 3)

@@ -34,13 +34,13 @@ def kernel_module(machine: Any) -> Any:
     first, *others = _compiled()
     for other in others:
         first.link_in(other)
-    for each in (*first.functions, *first.global_variables):
-        if not each.is_declaration and not each.name.startswith("zoo_"):
-            each.linkage = "internal"
+    for symbol in (*first.functions, *first.global_variables):
+        if not symbol.is_declaration and not symbol.name.startswith("zoo_"):
+            symbol.linkage = "internal"
     passes = llvm.create_new_module_pass_manager()
     passes.add_global_dead_code_eliminate_pass()
     passes.run(first, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    needed = [each.name for each in first.functions if each.is_declaration]
+    needed = [declared.name for declared in first.functions if declared.is_declaration]
     if missing := [name for name in needed if re.match("numba|NRT|_?Py", name)]:
         raise RuntimeError(f"the kernels would need {', '.join(missing)}")
     return first

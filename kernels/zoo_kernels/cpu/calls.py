@@ -58,16 +58,16 @@ def float_bits(value: float) -> int:
 
 def compute(operation: Operation, *arguments: Tensor, dtype: torch.dtype) -> Tensor:
     """An elementwise operation's result, as a new tensor of this type."""
-    out = torch.empty(np.broadcast_shapes(*(each.shape for each in arguments)), dtype=dtype)
+    out = torch.empty(np.broadcast_shapes(*(argument.shape for argument in arguments)), dtype=dtype)
     return compute_into(out, operation, *arguments, fresh=True)
 
 
 def compute_into(out: Tensor, operation: Operation, *arguments: Tensor, fresh: bool = False) -> Tensor:
     """An elementwise operation, in floats if any of the tensors holds floats and otherwise in int64."""
-    to, floats = sink.get(), any(each.is_floating_point() for each in (out, *arguments))
+    to, floats = sink.get(), any(tensor.is_floating_point() for tensor in (out, *arguments))
     if out.dtype in (torch.int8, torch.bfloat16):
         raise Unsupported(f"arithmetic in {out.dtype}")
-    inputs = [to.read(each) for each in arguments]
+    inputs = [to.read(argument) for argument in arguments]
     places = [to.written(out, inputs, fresh=fresh), *inputs, *inputs[-1:] * (3 - len(inputs))]
     to.call("map_floats" if floats else "map_integers", out.shape, places, [operation, len(inputs)], kept=0)
     return out
@@ -86,8 +86,8 @@ def with_dense_rows(x: Tensor) -> Tensor:
 def along_rows(kernel: str, outputs: Sequence[Tensor], inputs: Sequence[Tensor | None], *parameters: int) -> None:
     """Call a kernel for each row of the first input. Its operands are the outputs and the inputs."""
     to = sink.get()
-    read = [ABSENT if each is None else to.read(each) for each in inputs]
-    to.call(kernel, read[0].shape, [*(to.written(each, read) for each in outputs), *read], parameters)
+    read = [ABSENT if tensor is None else to.read(tensor) for tensor in inputs]
+    to.call(kernel, read[0].shape, [*(to.written(output, read) for output in outputs), *read], parameters)
 
 
 def reduce(operation: Operation, x: Tensor, axis: int, dtype: torch.dtype) -> Tensor:
@@ -103,10 +103,10 @@ def look_up(plain: Tensor, table: Tensor, axis: int, index: Tensor, *, writing: 
     to = sink.get()
     given = [to.read(plain if writing else table), to.read(index)]
     changed = to.written(table if writing else plain, given, fresh=not writing)
-    own, other = (given[0], changed) if writing else (changed, given[0])
+    plain_place, other = (given[0], changed) if writing else (changed, given[0])
     parameters = [table.itemsize, other.strides[axis], other.shape[axis], writing]
-    other = other.pick(*(None if each == axis % table.ndim else each for each in range(table.ndim)))
-    to.call("look_up", plain.shape, [own, other, given[1]], parameters, kept=0)
+    other = other.pick(*(None if dim == axis % table.ndim else dim for dim in range(table.ndim)))
+    to.call("look_up", plain.shape, [plain_place, other, given[1]], parameters, kept=0)
     return table if writing else plain
 
 

@@ -58,7 +58,7 @@ class Library:
         return np.array([instructions.columns, tallest, *addresses], np.int64)
 
 
-class _Keeper:
+class _Loader:
     """The process's one library, and the time spent without it."""
 
     def __init__(self) -> None:
@@ -67,41 +67,41 @@ class _Keeper:
         self.looked = self.compiled = False
 
 
-_keeper = _Keeper()
+_loader = _Loader()
 
 
 def at_hand() -> Library | None:
     """The library if this process or an earlier one has compiled it."""
-    if not _keeper.looked:
-        with _keeper.lock:
-            if not _keeper.looked:
-                _keeper.library, _keeper.looked = _from_cache(), True
-    return _keeper.library
+    if not _loader.looked:
+        with _loader.lock:
+            if not _loader.looked:
+                _loader.library, _loader.looked = _from_cache(), True
+    return _loader.library
 
 
 def required() -> Library:
     """The library, for a caller that knows it to be at hand."""
-    assert _keeper.library is not None
-    return _keeper.library
+    assert _loader.library is not None
+    return _loader.library
 
 
 def obtain() -> Library | None:
     """The library, compiled now if need be, or None where that cannot be done. Other threads wait for it."""
-    with _keeper.lock:
-        if at_hand() is None and not _keeper.compiled:
-            _keeper.library, _keeper.compiled = _compile(), True
-    return _keeper.library
+    with _loader.lock:
+        if at_hand() is None and not _loader.compiled:
+            _loader.library, _loader.compiled = _compile(), True
+    return _loader.library
 
 
 def count_uncompiled(seconds: float) -> None:
     """Note time that was spent on work without the library."""
-    _keeper.spent += seconds
+    _loader.spent += seconds
 
 
 def compile_if_it_pays(foreseen: float) -> None:
     """Compile once the time spent without the library and the seconds still ahead add up, or wait for whoever is."""
-    with _keeper.lock:
-        if _keeper.spent + foreseen > PATIENCE:
+    with _loader.lock:
+        if _loader.spent + foreseen > PATIENCE:
             obtain()
 
 

@@ -83,8 +83,8 @@ class Matrix:
         packed = self.pack()
         strips, of_columns, balance = packed.strips, packed.of_columns, packed.balance
         strip, column = outputs // strips.shape[2], outputs % strips.shape[2]
-        found = strips[strip, :, column].flatten(-2)[..., : self.inputs].float()
-        return found if balance is None else found * of_columns[:, 1][strip, column][..., None] * balance[: self.inputs]
+        rows = strips[strip, :, column].flatten(-2)[..., : self.inputs].float()
+        return rows if balance is None else rows * of_columns[:, 1][strip, column][..., None] * balance[: self.inputs]
 
     def multiply(self, x: Tensor) -> Tensor:
         """[..., inputs] to [..., outputs]."""
@@ -124,7 +124,7 @@ def _call(kernel: str, packed: _Packed, outputs: list[Tensor], others: list[Tens
     addresses += [0 if packed.balance is None else packed.balance.data_ptr()]
     parameters = [*addresses, packed.outputs, turns, strips.stride(0) * strips.itemsize, block, k]
     to.hold(packed)
-    to.call(kernel, x.shape, [*(to.written(each, inputs) for each in outputs), *inputs, scratch], parameters)
+    to.call(kernel, x.shape, [*(to.written(output, inputs) for output in outputs), *inputs, scratch], parameters)
 
 
 def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: InstructionSet, code: Library) -> _Packed:

@@ -80,13 +80,13 @@ class Recorder(calls.Sink):
         place = Place.of(tensor, buffer := self._buffers[_storage(tensor)][0])
         if buffer.index is None or indexed:
             return place
-        inputs, own = [place, self.read(buffer.index).pick()], torch.empty(tensor.shape, dtype=tensor.dtype)
+        inputs, gathered = [place, self.read(buffer.index).pick()], torch.empty(tensor.shape, dtype=tensor.dtype)
         parameters = [tensor.itemsize, buffer.size, 1 << 62, False]
-        self.call("look_up", tensor.shape, [self.written(own, inputs), *inputs], parameters, kept=0)
-        return self.read(own)
+        self.call("look_up", tensor.shape, [self.written(gathered, inputs), *inputs], parameters, kept=0)
+        return self.read(gathered)
 
     def written(self, tensor: Tensor, inputs: Sequence[Place], *, fresh: bool = True) -> Place:
-        storage, shared = tensor.untyped_storage(), all(not each.buffer or each.buffer.shared for each in inputs)
+        storage, shared = tensor.untyped_storage(), all(not read.buffer or read.buffer.shared for read in inputs)
         if not storage.nbytes():
             return Place.of(tensor)
         old = self._buffers[storage.data_ptr()][0] if self.varies(tensor) else None
@@ -109,7 +109,7 @@ class Recorder(calls.Sink):
         self, kernel: str, shape: Sequence[int], places: Sequence[Place], parameters: Sequence[int], kept: int = 1
     ) -> None:
         if 0 not in shape:
-            self._calls.append((encode(kernel, shape, places, parameters, kept), [each.buffer for each in places]))
+            self._calls.append((encode(kernel, shape, places, parameters, kept), [place.buffer for place in places]))
 
     def hold(self, owner: Any) -> None:
         self._constants.append(owner)
@@ -118,12 +118,14 @@ class Recorder(calls.Sink):
         """Do or record one of PyTorch's operators."""
         name, changes = operator.overloadpacket.__name__, operator._schema.is_mutable
         flat = [
-            item for each in (*arguments, *keywords.values()) for item in (each if isinstance(each, list) else [each])
+            item
+            for argument in (*arguments, *keywords.values())
+            for item in (argument if isinstance(argument, list) else [argument])
         ]
-        tensors = [each for each in flat if isinstance(each, Tensor)]
+        tensors = [item for item in flat if isinstance(item, Tensor)]
         storages, varying = (
-            [_storage(each) for each in tensors],
-            [each.numel() and self.varies(each) for each in tensors],
+            [_storage(tensor) for tensor in tensors],
+            [tensor.numel() and self.varies(tensor) for tensor in tensors],
         )
         if name in _CUTTING and any(varying[1:]):
             raise Unsupported(_VALUE_READ)
@@ -138,9 +140,9 @@ class Recorder(calls.Sink):
                 return result
         if constant and not random:
             result = operator(*arguments, **keywords)
-            made = {_storage(result)} - {*storages} if isinstance(result, Tensor) else set()
-            self._made |= made
-            self._changeable |= made
+            allocated = {_storage(result)} - {*storages} if isinstance(result, Tensor) else set()
+            self._made |= allocated
+            self._changeable |= allocated
             return result
         if (result := lowering.lower(name, arguments, keywords)) is NotImplemented:
             with mode:
@@ -181,11 +183,11 @@ class _NoReading(TorchFunctionMode):
         else:  # An index that is a list becomes a tensor, too.
             indexing = func in (Tensor.__getitem__, Tensor.__setitem__)
             read = _listed(args[1] if isinstance(args[1], tuple) else args[1:2]) if indexing else ()
-        if any(isinstance(each, Tensor) and self._recorder.varies(each) for each in read):
+        if any(isinstance(item, Tensor) and self._recorder.varies(item) for item in read):
             raise Unsupported(_VALUE_READ)
         return func(*args, **(kwargs or {}))
 
 
 def _listed(arguments: Sequence[Any]) -> list[Any]:
     """The items, at any depth, of those arguments that are lists or tuples."""
-    return [item for each in arguments if isinstance(each, list | tuple) for item in (*each, *_listed(each))]
+    return [item for items in arguments if isinstance(items, list | tuple) for item in (*items, *_listed(items))]

@@ -19,8 +19,8 @@ class _Call(calls.Sink):
     """The one call that a function makes, with gaps for the addresses of its tensors, its result and its scratch."""
 
     def __init__(self, function: Callable[..., Any], tensors: Sequence[Tensor | None], options: dict[str, Any]) -> None:
-        given = [None if each is None else each.detach() for each in tensors]  # No two are then the same object.
-        self._numbers = {id(each): number for number, each in enumerate(given)}
+        given = [None if tensor is None else tensor.detach() for tensor in tensors]  # No two are then the same object.
+        self._numbers = {id(tensor): number for number, tensor in enumerate(given)}
         self._held: list[Any] = []
         self._out, self._scratch, self._scratch_bytes, self.count = len(given), len(given) + 1, 0, 0
         token = calls.sink.set(self)
@@ -33,9 +33,9 @@ class _Call(calls.Sink):
 
     def __call__(self, tensors: Sequence[Any]) -> Tensor:
         out = torch.empty_strided(*self._layout, dtype=torch.float32)  # type: ignore[misc]
-        words, every = self._words[:], (*tensors, out, torch.empty(self._scratch_bytes, dtype=torch.int8))
+        words, operands = self._words[:], (*tensors, out, torch.empty(self._scratch_bytes, dtype=torch.int8))
         for place, number in self._gaps:
-            words[place] = every[number].data_ptr()
+            words[place] = operands[number].data_ptr()
         check(self._kernel(words.buffer_info()[0]))
         return out
 
@@ -61,7 +61,7 @@ class _Call(calls.Sink):
             library.required().function(kernel),
         )
         self._gaps: Any = [
-            (OPERANDS + n * OPERAND_WORDS, each.buffer.name) for n, each in enumerate(places) if each.buffer
+            (OPERANDS + n * OPERAND_WORDS, place.buffer.name) for n, place in enumerate(places) if place.buffer
         ]
 
 
@@ -76,7 +76,7 @@ def repeated(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*tensors: Tensor | None, **options: Any) -> Any:
         if type(calls.sink.get()) is not calls.Sink:
             return function(*tensors, **options)
-        key = *[None if each is None else (each.shape, each.stride(), each.dtype) for each in tensors], *options.items()
+        key = *[None if x is None else (x.shape, x.stride(), x.dtype) for x in tensors], *options.items()
         if (prepared := known.get(key)) is None:
             if len(known) >= _MOST_KEPT:
                 known.clear()

@@ -45,7 +45,7 @@ class RowRecorder(Recorder):
         if keys.data_ptr() in self._layers:  # An entry of the log has room for one position.
             raise Unsupported("adding to one layer of a Cache twice in a step")
         self._layers.add(keys.data_ptr())
-        places = [self._reserve(each.shape[1], each.shape[4]) for each in (keys, values)]
+        places = [self._reserve(tensor.shape[1], tensor.shape[4]) for tensor in (keys, values)]
         return Past(places[0], places[1], self.ancestors[table], self.row[ENTRY, None], 1)
 
     def _reserve(self, heads: int, size: int) -> Place:
@@ -69,18 +69,18 @@ class Step:
         recorder = RowRecorder()
         with recorder.recording():
             row, position = recorder.row, recorder.given("position", recorder.row[0], shared=True)
-            remembered = [recorder.given(("memory", n), each, index=row[SENTENCE]) for n, each in enumerate(memory)]
-            before = [recorder.given(("state", n), each, index=row[PARENT]).clone() for n, each in enumerate(state)]
+            remembered = [recorder.given(("memory", n), tensor, index=row[SENTENCE]) for n, tensor in enumerate(memory)]
+            before = [recorder.given(("state", n), tensor, index=row[PARENT]).clone() for n, tensor in enumerate(state)]
             features, after = step(row[TOKEN, None, None], position, remembered, before)
             if features.shape[:-1] != (1, 1):
                 raise Unsupported(f"features of the shape {list(features.shape)} for one hypothesis")
-            if [(each.shape, each.dtype) for each in after] != [(each.shape, each.dtype) for each in state]:
+            if [(tensor.shape, tensor.dtype) for tensor in after] != [(tensor.shape, tensor.dtype) for tensor in state]:
                 raise Unsupported("a state whose shapes or types change")
             recorder.put("features", features)
             for kind, tensors in (("state", after), ("ancestors", recorder.ancestors.values())):
                 for number, tensor in enumerate(tensors):
                     recorder.put((kind, number), tensor)
-        capacities = [each.shape[2] for each in recorder.ancestors.values()]
+        capacities = [table.shape[2] for table in recorder.ancestors.values()]
         return cls(recorder.tape(), features, capacities, recorder.entry_bytes and recorder.entry_bytes + _LINE)
 
 
@@ -105,8 +105,8 @@ class Rows:
             "row": torch.empty(rows, ROW_WORDS, dtype=torch.int64),
             "position": torch.empty((), dtype=torch.int64),
             "features": step.features.new_empty(rows, step.features.numel()),
-            **{("memory", n): each.contiguous() for n, each in enumerate(memory)},
-            **{("state", n): each.clone(memory_format=torch.contiguous_format) for n, each in enumerate(state)},
+            **{("memory", n): tensor.contiguous() for n, tensor in enumerate(memory)},
+            **{("state", n): tensor.clone(memory_format=torch.contiguous_format) for n, tensor in enumerate(state)},
             **{
                 ("ancestors", n): torch.full((rows, size), self._log[0].data_ptr())
                 for n, size in enumerate(step.capacities)
@@ -158,9 +158,9 @@ def step(
     The `tables` that hold the bans are operands only so that they are kept until the step has read them.
     """
     to, shape = calls.sink.get(), inputs[0].shape  # type: ignore[union-attr]
-    read = [calls.ABSENT if each is None else to.read(each).pick(*range(each.ndim), None) for each in inputs]
-    read += [to.read(position), to.read(context), *(to.read(each).pick() for each in tables)]
+    read = [calls.ABSENT if tensor is None else to.read(tensor).pick(*range(tensor.ndim), None) for tensor in inputs]
+    read += [to.read(position), to.read(context), *(to.read(table).pick() for table in tables)]
     best, rows = torch.empty(*shape, width, dtype=torch.float32), torch.empty(*shape, 1, dtype=torch.int64)
     ids = torch.empty(*shape, width if with_ids else 1, dtype=torch.int64)
-    to.call("step", best.shape, [*(to.written(each, read) for each in (best, ids, rows)), *read], [with_ids])
+    to.call("step", best.shape, [*(to.written(output, read) for output in (best, ids, rows)), *read], [with_ids])
     return best, ids, rows[..., 0]

@@ -56,7 +56,7 @@ class Place(NamedTuple):
             raise Unsupported(f"a tensor of {tensor.dtype}")
         size = tensor.itemsize
         offset = int(tensor.storage_offset()) * size if buffer else tensor.data_ptr()
-        return cls(buffer, offset, KINDS[tensor.dtype], tensor.shape, [size * each for each in tensor.stride()])
+        return cls(buffer, offset, KINDS[tensor.dtype], tensor.shape, [size * stride for stride in tensor.stride()])
 
     def pick(self, *axes: int | None) -> "Place":
         """The place with just these axes, in this order. None adds an axis of size 1."""
@@ -73,12 +73,12 @@ def encode(
     """
     rank, columns = len(shape), []
     for place in places:
-        own = [step if size > 1 else 0 for size, step in zip(place.shape, place.strides, strict=True)]
-        if len(own) > rank or any(
+        moving = [step if size > 1 else 0 for size, step in zip(place.shape, place.strides, strict=True)]
+        if len(moving) > rank or any(
             1 < n < m for n, m in zip(place.shape[::-1][kept:], shape[::-1][kept:], strict=False)
         ):
             raise RuntimeError(f"a tensor of the shape {list(place.shape)} does not broadcast to {list(shape)}")
-        columns.append([0] * (rank - len(own)) + own)
+        columns.append([0] * (rank - len(moving)) + moving)
     axes = list(zip(shape, zip(*columns, strict=True), strict=True))
     row, axes = axes[rank - kept :], [axis for axis in axes[: rank - kept] if axis[0] != 1]
     if not kept:
@@ -117,9 +117,9 @@ class Tape:
         slots = {buffer: slot for slot, buffer in enumerate(sorted(last, key=lambda buffer: buffer.name is None))}
         words: list[int] = []
         patches = []
-        for own, buffers in calls:
+        for encoded, buffers in calls:
             patches += [(len(words) + OPERANDS + n * OPERAND_WORDS, slots[b]) for n, b in enumerate(buffers) if b]
-            words += own
+            words += encoded
         self._words, self._patches = np.array(words, np.int64), np.array(patches, np.int64).reshape(-1, 2).T
         offsets, self._shared_bytes, self._item_bytes = _plan([buffers for _, buffers in calls], last)
         temporary = [buffer for buffer in slots if buffer.name is None]
@@ -129,8 +129,9 @@ class Tape:
     def bind(self, tensors: Mapping[Any, Tensor], items: int) -> "Bound":
         """The tape on these contiguous tensors, with memory of its own for up to this many items."""
         memory = torch.empty(self._shared_bytes + self._item_bytes * items, dtype=torch.uint8)
-        own = memory.data_ptr() + np.where(self._shared, self._offsets, self._shared_bytes + self._offsets * items)
-        addresses = np.concatenate([np.array([tensors[name].data_ptr() for name in self._names], np.int64), own])
+        offsets = np.where(self._shared, self._offsets, self._shared_bytes + self._offsets * items)
+        given = np.array([tensors[name].data_ptr() for name in self._names], np.int64)
+        addresses = np.concatenate([given, memory.data_ptr() + offsets])
         words = self._words.copy()
         words[self._patches[0]] += addresses[self._patches[1]]
         return Bound(words, (self, memory, *tensors.values()))
@@ -157,14 +158,14 @@ def _plan(calls: list[Sequence[Buffer | None]], last: Mapping[Buffer, int]) -> t
     free: dict[tuple[bool, int], list[int]] = {}
     used = {True: 0, False: 0}
     for number, buffers in enumerate(calls):
-        own = [buffer for buffer in dict.fromkeys(buffers) if buffer and buffer.name is None]
-        for buffer in own:
+        temporaries = [buffer for buffer in dict.fromkeys(buffers) if buffer and buffer.name is None]
+        for buffer in temporaries:
             if buffer not in offsets and (places := free.get((buffer.shared, buffer.size))):
                 offsets[buffer] = places.pop()
             elif buffer not in offsets:
                 offsets[buffer] = used[buffer.shared]
                 used[buffer.shared] += -(-buffer.size // _ALIGNMENT) * _ALIGNMENT
-        for buffer in own:
+        for buffer in temporaries:
             if last[buffer] == number:
                 free.setdefault((buffer.shared, buffer.size), []).append(offsets[buffer])
     return offsets, used[True], used[False]

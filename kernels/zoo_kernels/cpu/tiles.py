@@ -35,7 +35,7 @@ def module(instructions: InstructionSet, kinds: Sequence[str]) -> ir.Module:
 
 def intrinsic(builder: ir.IRBuilder, symbol: str, result: ir.Type, *arguments: Any) -> Any:
     """Call one of LLVM's own functions."""
-    signature = ir.FunctionType(result, [each.type for each in arguments])
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(builder.module.globals.get(symbol) or ir.Function(builder.module, signature, symbol), arguments)
 
 
@@ -142,7 +142,7 @@ class _Tile:
         values = [x, strip, *[self.floats(None)] * (self.rows * self.vectors)]
         values = self.loop(build.lshr(depth, I64(2)), values, turns(4))
         _, _, *sums = self.loop(build.and_(depth, I64(3)), values, turns(1))
-        halves = [build.trunc(each, I32) for each in (factors, build.lshr(factors, I64(32)))]
+        halves = [build.trunc(half, I32) for half in (factors, build.lshr(factors, I64(32)))]
         alpha, beta = (splat(build, build.bitcast(half, F32), self.lanes) for half in halves)
         with build.if_else(build.icmp_signed(">=", columns, I64(width)), likely=True) as branches:
             for branch, whole in zip(branches, (True, False), strict=True):
@@ -186,10 +186,10 @@ class _Tile:
         if dot == "pairs":  # Four products meet in 16 bits. `matrix` scales the weights so that they fit.
             family, size = ("avx512", ".512") if bits == 512 else ("avx2", "")
             octets, shorts = ir.VectorType(I8, bits // 8), ir.VectorType(I16, bits // 16)
-            cast = [[build.bitcast(each, octets) for each in pair] for pair in factors]
+            cast = [[build.bitcast(factor, octets) for factor in pair] for pair in factors]
             pairs = [
-                intrinsic(build, f"llvm.x86.{family}.pmadd{'ubs.w' if size else '.ub.sw'}{size}", shorts, *each)
-                for each in cast
+                intrinsic(build, f"llvm.x86.{family}.pmadd{'ubs.w' if size else '.ub.sw'}{size}", shorts, *operands)
+                for operands in cast
             ]
             widen = f"llvm.x86.{family}.pmadd{'w.d' if size else '.wd'}{size}"
             return build.add(total, intrinsic(build, widen, self.integers, build.add(*pairs), shorts(1)))
@@ -214,14 +214,14 @@ class _Tile:
         body, after = build.append_basic_block(), build.append_basic_block()
         build.cbranch(build.icmp_signed(">", turns, I64(0)), body, after)
         build.position_at_end(body)
-        carried = [build.phi(each.type) for each in (I64(0), *first)]
+        carried = [build.phi(initial.type) for initial in (I64(0), *first)]
         following = [build.add(carried[0], I64(1)), *turn(carried[0], carried[1:])]
         for phi, start, value in zip(carried, (I64(0), *first), following, strict=True):
             phi.add_incoming(start, before)
             phi.add_incoming(value, body)
         build.cbranch(build.icmp_signed("<", following[0], turns), body, after)
         build.position_at_end(after)
-        results = [build.phi(each.type) for each in first]
+        results = [build.phi(initial.type) for initial in first]
         for phi, start, value in zip(results, first, following[1:], strict=True):
             phi.add_incoming(start, before)
             phi.add_incoming(value, body)

@@ -21,29 +21,25 @@ _LANES = 16
 _MOST_KEYS = 128  # The weights are kept for the backward pass. Over more keys PyTorch, which keeps none, does better.
 
 
-class _Own(threading.local):
-    """What each thread's products need."""
-
+class _Workspace(threading.local):
     @cached_property
-    def scratch(self) -> Tensor:
-        return torch.zeros(SCRATCH_BYTES, dtype=torch.int8, device="cpu")
-
-    @cached_property
-    def tiles(self) -> Tensor:
-        return torch.from_numpy(library.required().tiles(instruction_set(), GENERAL))
+    def tensors(self) -> tuple[Tensor, Tensor]:
+        """This thread's scratch memory, and the table of tiles: the first two operands of a product."""
+        tiles = library.required().tiles(instruction_set(), GENERAL)
+        return torch.zeros(SCRATCH_BYTES, dtype=torch.int8, device="cpu"), torch.from_numpy(tiles)
 
 
-_own = _Own()
+_workspace = _Workspace()
 
 
 def _run(kernel: str, factor: float, sizes: Sequence[int], *tensors: Tensor | Words | None, second: float = 0) -> None:
     """Call a kernel as `encoding` describes. Tensors of fewer than four axes lack the first ones."""
     words = [*sizes, *(0,) * (TENSORS - SIZES - len(sizes))]
-    for each in tensors:
-        if isinstance(each, Tensor):
-            words += each.data_ptr(), *(0, 0, 0, 0, *each.stride())[-4:]
+    for tensor in tensors:
+        if isinstance(tensor, Tensor):
+            words += tensor.data_ptr(), *(0, 0, 0, 0, *tensor.stride())[-4:]
         else:
-            words += each or (0,) * TENSOR_WORDS
+            words += tensor or (0,) * TENSOR_WORDS
     check(library.required().function(kernel)(struct.pack(f"ff{len(words)}q", factor, second, *words)))
 
 
@@ -62,7 +58,7 @@ def product(
     """`zoo_kernels.products.product`, for matrices that are not empty and whose shapes fit."""
     initial = None if initial is None else _dense_rows(initial.expand_as(out))
     sizes = len(a) if a.ndim == 3 else 1, *a.shape[-2:], b.shape[-1], symmetric
-    _run("product", alpha, sizes, _own.scratch, _own.tiles, out, a, b, initial, second=beta)
+    _run("product", alpha, sizes, *_workspace.tensors, out, a, b, initial, second=beta)
     return out
 
 
@@ -83,7 +79,7 @@ class Linear(torch.autograd.Function):
         out, ctx.sizes = x.new_empty(*ctx.shape[:-1], outputs), (x.numel() // inputs, inputs, outputs)
         ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weight)
         turned = weight.data_ptr(), 0, 0, 1, inputs
-        _run("product", 1, (1, *ctx.sizes), _own.scratch, _own.tiles, _rows(out), _rows(x), turned, bias, second=1)
+        _run("product", 1, (1, *ctx.sizes), *_workspace.tensors, _rows(out), _rows(x), turned, bias, second=1)
         return out
 
     @staticmethod
@@ -95,7 +91,7 @@ class Linear(torch.autograd.Function):
             return upstream @ weight, d_weight, rows.sum(0) if ctx.needs_input_grad[2] else None
         shapes = zip((ctx.shape, weight.shape, weight.shape[:1]), ctx.needs_input_grad, strict=True)
         gradients = tuple(weight.new_empty(shape) if wanted else None for shape, wanted in shapes)
-        _run("linear_backward", 0, ctx.sizes, _own.scratch, _own.tiles, *map(_rows, (*gradients, upstream, x, weight)))
+        _run("linear_backward", 0, ctx.sizes, *_workspace.tensors, *map(_rows, (*gradients, upstream, x, weight)))
         return gradients
 
 
@@ -127,7 +123,7 @@ class Attention(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         saved = ctx.saved_tensors
-        gradients, weights = [_by_token(each, *each.shape[2:]) for each in saved[2:]], saved[0]
+        gradients, weights = [_by_token(tensor, *tensor.shape[2:]) for tensor in saved[2:]], saved[0]
         d_scores = torch.empty_like(weights if ctx.needs_input_grad[3] else weights[0, 0])
         _run("attend_backward", ctx.scale, ctx.sizes, *gradients, d_scores, _dense_rows(upstream), *saved)
         d_mask = d_scores[..., : ctx.sizes[2]].mT.sum_to_size(ctx.mask_shape) if ctx.needs_input_grad[3] else None

@@ -145,5 +145,5 @@ class _Attention(torch.autograd.Function):
             ctx.factors,
         )
         if plan.group > 1:
-            d_key, d_value = (each.unflatten(1, (-1, plan.group)).sum(2) for each in (d_key, d_value))
+            d_key, d_value = (gradient.unflatten(1, (-1, plan.group)).sum(2) for gradient in (d_key, d_value))
         return d_query, d_key, d_value, None if d_bias is None else d_bias.sum_to_size(bias.shape), None

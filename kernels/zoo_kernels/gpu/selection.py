@@ -80,7 +80,7 @@ def _read(logits, bans, ids, wanted):
 @triton.jit(do_not_specialize=["k"])
 def select_best(logits, banned, rule, log_probs, tokens, k, PLAN: tl.constexpr):
     row = tl.program_id(0).to(tl.int64)
-    own = logits[0] + row * logits[1]
+    row_logits = logits[0] + row * logits[1]
     if banned is not None:
         banned += tl.load(rule[0] + row * rule[1]).to(tl.int64) * PLAN.vocabulary
 
@@ -90,7 +90,7 @@ def select_best(logits, banned, rule, log_probs, tokens, k, PLAN: tl.constexpr):
     best = tl.full((PLAN.lanes,), -float("inf"), tl.float32)
     best_start = tl.full((PLAN.lanes,), 0, tl.int32)
     for start in tl.range(0, PLAN.vocabulary, PLAN.lanes, loop_unroll_factor=PLAN.unroll):
-        plain, allowed = _read(own, banned, start + lanes, start + lanes < PLAN.vocabulary)
+        plain, allowed = _read(row_logits, banned, start + lanes, start + lanes < PLAN.vocabulary)
         ratio = tl.exp(-tl.abs(plain - peak))  # The lower of the two over the higher: one exp serves both cases.
         total = tl.where(plain > peak, total * ratio + 1, total + ratio)
         peak = tl.maximum(peak, plain)
@@ -103,7 +103,7 @@ def select_best(logits, banned, rule, log_probs, tokens, k, PLAN: tl.constexpr):
     _, leaders = _unpack(_largest(_pack(best, best_start + lanes), k, PLAN))
     ids = (leaders & (PLAN.lanes - 1))[:, None] + tl.arange(0, PLAN.depth)[None, :] * PLAN.lanes
     wanted = (slots < k)[:, None] & (ids < PLAN.vocabulary)
-    _, candidates = _read(own, banned, ids, wanted)
+    _, candidates = _read(row_logits, banned, ids, wanted)
     chosen, chosen_ids = _unpack(_largest(tl.where(wanted, _pack(candidates, ids), _LAST), k, PLAN))
     tl.store(log_probs + row * k + slots, chosen - highest - log_total, slots < k)
     tl.store(tokens + row * k + slots, tl.minimum(chosen_ids, PLAN.vocabulary - 1), slots < k)

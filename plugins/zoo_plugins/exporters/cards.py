@@ -41,7 +41,9 @@ def write(model: Exported, folder: Path, example: str, choices: Choices) -> None
     original = None
     with suppress(ZooError):  # The card can do without it.
         original = model.original()
-    languages = "".join(f" {word} {_code(each)}" for word, each in zip(choices, direction(model), strict=True) if each)
+    languages = "".join(
+        f" {word} {_code(language)}" for word, language in zip(choices, direction(model), strict=True) if language
+    )
     parts = [
         f"---\n{yaml.safe_dump(_header(model, original), sort_keys=False)}---",
         f"# {_code(Path(model.name).resolve().name)}",
@@ -75,8 +77,8 @@ def _history(model: Exported, original: Original | None) -> str:
     """A paragraph on where the model comes from and how it was trained. It holds none of the user's paths."""
     record, said = model.training, ["A translation model, exported by nmt-zoo."]
     if original:
-        made = "was fine-tuned from" if _arguments(model) else "has the weights of"
-        said.append(f"It {made} {_code(original.name)}, whose licence applies to it too.")
+        relation = "was fine-tuned from" if _arguments(model) else "has the weights of"
+        said.append(f"It {relation} {_code(original.name)}, whose licence applies to it too.")
     if (pairs := _arguments(model).get("pair")) and "step" in record:
         said.append(f"These are the weights of step {record['step']:,} of training on {', '.join(map(_code, pairs))}.")
     if record.get("valid_perplexity"):

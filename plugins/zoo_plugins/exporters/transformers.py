@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from zoo.exporter import Exported, Frame, Original
+from zoo.plugin import named
 from zoo_plugins.exporters import TransformersOptions, cards
 
 _GENERATOR, _HEAD = "generator.projection.weight", "lm_head.weight"
@@ -63,15 +64,16 @@ def _original(model: Exported) -> Original:
     if model.architecture == "transformers":
         raise model.refusal("transformers runs it as it is, so there is nothing to convert.")
     if (original := model.original()) is None:
+        mend = f" Try {named('format', 'ctranslate2')}." if model.architecture in ("transformer", "t5") else ""
         raise model.refusal(
-            f"it is a '{model.architecture}' that was trained with no --init from a Hugging Face model, so it belongs "
-            "to none of their families." + " Try --format ctranslate2." * (model.architecture in ("transformer", "t5"))
+            f"it is a '{model.architecture}' that was trained with no {named('init')} from a Hugging Face model, "
+            f"so it belongs to none of their families.{mend}"
         )
     before = asdict(original.options)
     for name, value in asdict(model.options).items():
         if before.get(name) != value and not name.endswith("dropout"):
-            flag = f"--model.{name.replace('_', '-')}"
-            raise model.refusal(f"its {flag} is {value}, and that of {original.name} is {before.get(name)}.")
+            option = named(f"model.{name}")
+            raise model.refusal(f"its {option} is {value}, and that of {original.name} is {before.get(name)}.")
     return original
 
 
@@ -124,7 +126,7 @@ def _tokenizer_languages(model: Exported, config: dict[str, Any]) -> dict[str, s
     """The tokenizer's settings that name the languages that the model was fine-tuned on."""
     sources, targets = (sorted({pair[side] for pair in model.pairs}) for side in (0, 1))
     if model.tokenizer.source_tags:
-        return {key: each[0] for key, each in (("src_lang", sources), ("tgt_lang", targets)) if len(each) == 1}
+        return {key: codes[0] for key, codes in (("src_lang", sources), ("tgt_lang", targets)) if len(codes) == 1}
     if config["model_type"] == "marian" and "arguments" in model.training:
         return {"source_lang": "+".join(sources), "target_lang": "+".join(targets)}
     return {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from zoo.plugin import Spec, hook, option
+from zoo.plugin import Spec, hook, named, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class NgramOptions:
         users = {"discount": ["kneser-ney", "absolute", "back-off"], "weight": ["interpolation"], "k": ["add-k"]}
         for name, methods in users.items():
             if self.smoothing not in methods and getattr(self, name) != getattr(NgramOptions, name):
-                raise ValueError(f"--model.{name} needs --model.smoothing {' or '.join(methods)}.")
+                raise ValueError(f"{named(f'model.{name}')} needs {named('model.smoothing')} {' or '.join(methods)}.")
 
 
 @dataclass(frozen=True, kw_only=True)

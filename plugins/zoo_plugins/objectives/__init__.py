@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from zoo.plugin import Spec, hook, option
+from zoo.plugin import Spec, hook, named, option
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,7 @@ class DistillationOptions:
 
     def __post_init__(self) -> None:
         if not self.teacher:
-            raise ValueError("name the model to learn from, with --objective.teacher MODEL.")
+            raise ValueError(f"name the model to learn from, with {named('objective.teacher', 'MODEL')}.")
 
 
 @hook

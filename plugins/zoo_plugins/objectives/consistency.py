@@ -21,6 +21,7 @@ from torch import Tensor
 from zoo import ZooError
 from zoo.blocks import Embedding
 from zoo.objective import Batch, Network, Objective, Setup
+from zoo.plugin import named
 from zoo_kernels import cross_entropy_and_kl, dropout
 from zoo_plugins.objectives import ConsistencyOptions
 
@@ -67,7 +68,7 @@ class Consistency(Objective):
         if len(sides) < (1 if both.source is None else 2):
             raise ZooError(
                 "This architecture does not read its tokens through zoo.blocks.Embedding, so none can be cut. "
-                "Leave out --objective.cut."
+                f"Leave out {named('objective.cut')}."
             )
 
 

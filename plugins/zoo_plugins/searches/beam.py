@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from zoo import ZooError
+from zoo.plugin import named
 from zoo.search import Stepper, StepwiseSearch
 from zoo_plugins.searches import BeamOptions
 
@@ -35,7 +36,7 @@ class BeamSearch(StepwiseSearch[Beams]):
     def begin(self, stepper: Stepper) -> Beams:
         size, n_best = self.options.size, stepper.n_best
         if n_best > size:
-            raise ZooError(f"A beam of {size} cannot give the best {n_best}. Add --search.size {n_best}.")
+            raise ZooError(f"A beam of {size} cannot give the best {n_best}. Add {named('search.size', n_best)}.")
         tokens = stepper.start(size)
         nothing = torch.full(tokens.shape, -torch.inf, device=tokens.device)
         log_probs = nothing.clone()

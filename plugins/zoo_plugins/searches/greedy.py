@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from zoo import ZooError
+from zoo.plugin import named
 from zoo.search import Stepper, StepwiseSearch
 
 
@@ -27,7 +28,8 @@ class GreedySearch(StepwiseSearch[Paths]):
 
     def paths(self, n_best: int) -> int:
         if n_best > 1:
-            raise ZooError("Greedy search finds one translation. For --n-best, use --search beam or sampling.")
+            others = f"{named('search', 'beam')} or sampling"
+            raise ZooError(f"Greedy search finds one translation. For {named('n_best')}, use {others}.")
         return 1
 
     def choose(self, stepper: Stepper, tokens: Tensor, live: Tensor) -> tuple[Tensor, Tensor]:

@@ -15,12 +15,12 @@ def compilations(monkeypatch, tmp_path):
     counted, code = [], library._file().read_bytes()[DIGEST:]
     monkeypatch.setattr(library, "_object_code", lambda: counted.append(1) or code)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(library, "_keeper", library._Keeper())
+    monkeypatch.setattr(library, "_loader", library._Loader())
     return counted
 
 
 def restart():
-    library._keeper = library._Keeper()
+    library._loader = library._Loader()
 
 
 def test_a_later_process_finds_the_code_without_compiling(compilations):
@@ -57,7 +57,7 @@ def test_small_calls_compile_once_they_add_up_and_a_large_job_at_once(compilatio
 @pytest.mark.parametrize("fault", ["missing", "broken"])
 def test_without_numba_the_user_is_told_once(monkeypatch, tmp_path, caplog, fault):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(library, "_keeper", library._Keeper())
+    monkeypatch.setattr(library, "_loader", library._Loader())
     if fault == "missing":
         monkeypatch.setitem(sys.modules, "numba", None)
     else:

@@ -35,7 +35,7 @@ def shape_of_tiles(request):
 
 @pytest.fixture
 def tiles(shape_of_tiles, monkeypatch):
-    monkeypatch.setattr(training._own, "tiles", shape_of_tiles[1])
+    monkeypatch.setattr(training._workspace, "tensors", (training._workspace.tensors[0], shape_of_tiles[1]))
 
 
 def same_with_gradients(function, *tensors):

@@ -161,7 +161,7 @@ def test_an_order_beyond_the_longest_sentence_costs_and_changes_nothing(smoothin
 
 @pytest.mark.parametrize("given", [{"k": 0.1}, {"weight": 0.9}, {"smoothing": "add-k", "discount": 0.5}])
 def test_an_option_of_another_smoothing_is_refused(given):
-    with pytest.raises(ZooError, match=rf"--model.{[*given][-1]} needs --model.smoothing"):
+    with pytest.raises(ZooError, match=rf"model_options..{[*given][-1]}..` needs `model_options..smoothing"):
         build(NgramOptions, given, owner="ngram")
 
 

@@ -27,7 +27,7 @@ BATCH = Batch(SOURCE.numpy(), TARGET.clamp(min=0).numpy(), np.array([4, 3]), np.
 
 def loss_of(model, name, **options):
     settings = Settings(objective=name, label_smoothing=0.1)
-    model.training["objective"] = choose(settings, options)
+    model.training["objective"] = choose(name, options)
     return BatchLoss(model, settings, Runtime(torch.device("cpu"), "auto", "float32")).train()
 
 
@@ -93,7 +93,7 @@ def test_simcut_refuses_an_architecture_with_embeddings_of_its_own():
 
     model = tiny.model()
     model.network.target_embedding = Own(model.tokenizer.config.size, 32)
-    with pytest.raises(ZooError, match=r"Leave out --objective\.cut"):
+    with pytest.raises(ZooError, match=r'Leave out `objective_options\["cut"\]`'):
         loss_of(model, "consistency", cut=0.05)(BATCH)
 
 
@@ -163,7 +163,7 @@ def prompted():
     [
         (tiny.model, lambda: replace(tiny.model(), pairs=[("en", "fr")]), "cannot teach en-de. .* It knows: fr"),
         (tiny.model, lambda: language_model("de"), "must be a model that translates"),
-        (tiny.model, lambda: tiny.model("convs2s", max_positions=32), "Add --max-length 32"),
+        (tiny.model, lambda: tiny.model("convs2s", max_positions=32), "Add `max_length=32`"),
         (tiny.model, prompted, "same prompt. Instead, use `zoo distill`"),
         (lambda: language_model("de"), tiny.model, "must be a language model"),
         (lambda: language_model("de"), lambda: language_model("en"), "Name one of 'de'"),

@@ -199,7 +199,7 @@ def test_top_k_may_be_larger_than_the_vocabulary():
     assert run("sampling", n_best=3, top_k=1000) == [about(found) for found in run("sampling", n_best=3)]
 
 
-@pytest.mark.parametrize(("name", "mend"), [("greedy", "--search beam"), ("beam", "--search.size 9")])
+@pytest.mark.parametrize(("name", "mend"), [("greedy", 'search="beam"'), ("beam", r'search_options\["size"\]=9')])
 def test_asking_for_more_hypotheses_than_a_search_has_names_the_mend(name, mend):
     with pytest.raises(ZooError, match=mend):
         run(name, n_best=9)

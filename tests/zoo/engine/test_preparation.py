@@ -77,7 +77,7 @@ def test_teacher_forcing_in_inference_mode_is_the_plain_one_and_validation_takes
 def test_without_numba_a_model_runs_in_float32(monkeypatch, tmp_path, caplog, precision):
     monkeypatch.setitem(sys.modules, "numba", None)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(library, "_keeper", library._Keeper())
+    monkeypatch.setattr(library, "_loader", library._Loader())
     monkeypatch.setattr(library, "PATIENCE", -1)
     assert_close(search(load("transformer", precision))[1], search(load("transformer", kernels="torch"))[1])
     assert ("runs in float32" in caplog.text) == (precision == "int8")

@@ -61,9 +61,9 @@ def test_threads_that_share_a_translator_get_what_they_would_get_alone():
 
 
 def test_a_job_compiles_as_soon_as_its_first_batch_shows_that_it_is_long(monkeypatch):
-    clock, seen, keeper = [0.0], [], library._Keeper()
-    keeper.looked = True
-    monkeypatch.setattr(library, "_keeper", keeper)
+    clock, seen, loader = [0.0], [], library._Loader()
+    loader.looked = True
+    monkeypatch.setattr(library, "_loader", loader)
     monkeypatch.setattr(library, "_compile", lambda: seen.append("compiled"))
     monkeypatch.setattr(workers, "monotonic", lambda: clock[0])
 

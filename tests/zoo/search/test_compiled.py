@@ -179,7 +179,7 @@ def test_memory_follows_the_output_and_a_sentence_that_outgrows_it_starts_again(
 
 
 @dataclass
-class Progress:
+class SearchState:
     tokens: Tensor
     scores: Tensor
     done: Tensor
@@ -192,13 +192,13 @@ class NoRepeats(StepwiseSearch):
 
     def begin(self, stepper):
         tokens = stepper.start(1)
-        return Progress(tokens, tokens * 0.0, tokens[:, 0] * 0)
+        return SearchState(tokens, tokens * 0.0, tokens[:, 0] * 0)
 
     def advance(self, stepper, progress):
         written = torch.cat([stepper.history, progress.tokens[..., None]], -1)
         seen = torch.zeros(*written.shape[:2], stepper.vocabulary, dtype=torch.bool).scatter(2, written, True)
         log_probs, tokens = (each[..., 0] for each in stepper.top_k(progress.tokens, 1, banned=seen))
-        return Progress(tokens, progress.scores + log_probs, (tokens[:, 0] == stepper.end).long())
+        return SearchState(tokens, progress.scores + log_probs, (tokens[:, 0] == stepper.end).long())
 
     def finish(self, stepper, progress):
         return stepper.history, progress.scores

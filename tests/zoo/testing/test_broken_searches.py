@@ -25,7 +25,7 @@ def fails(check, message):
 
 
 @dataclass
-class Progress:
+class SearchState:
     tokens: torch.Tensor
     scores: torch.Tensor
     done: torch.Tensor
@@ -36,13 +36,13 @@ class Sound(StepwiseSearch):
 
     def begin(self, stepper):
         tokens = stepper.start(1)
-        return Progress(tokens, torch.zeros_like(tokens, dtype=torch.float32), tokens[:, 0] < 0)
+        return SearchState(tokens, torch.zeros_like(tokens, dtype=torch.float32), tokens[:, 0] < 0)
 
     def advance(self, stepper, progress):
         scores, tokens = self.weigh(stepper, stepper.log_probs(progress.tokens)).max(-1)
         tokens = tokens.masked_fill(progress.done[:, None], stepper.end)
         scores = progress.scores + scores.masked_fill(progress.done[:, None], 0)
-        return Progress(tokens, scores, tokens[:, 0] == stepper.end)
+        return SearchState(tokens, scores, tokens[:, 0] == stepper.end)
 
     def weigh(self, stepper, log_probs):
         return log_probs
@@ -129,7 +129,7 @@ class RevivesAHypothesis(Sound):
     def advance(self, stepper, progress):
         tokens = progress.tokens
         scores, best = stepper.log_probs(tokens, live=(stepper.length != 1).expand_as(tokens)).clamp(min=-9).max(-1)
-        return Progress(best, progress.scores + scores, best[:, 0] == stepper.end)
+        return SearchState(best, progress.scores + scores, best[:, 0] == stepper.end)
 
 
 class Sorts(Sound):

@@ -153,8 +153,8 @@ def test_an_imported_model_resumes_from_its_checkpoint(base, run, other, tmp_pat
 
 
 def test_the_updates_that_validated_best_are_the_ones_merged(base, run, other, monkeypatch):
-    surprise, penalties = Learner.surprise, iter([0, 0, 5, 0, 0])
-    monkeypatch.setattr(Learner, "surprise", lambda *given: surprise(*given) + next(penalties))
+    mean_nll, penalties = Learner.mean_nll, iter([0, 0, 5, 0, 0])
+    monkeypatch.setattr(Learner, "mean_nll", lambda *given: mean_nll(*given) + next(penalties))
     assert run(valid_every=3).record["step"] == 3
     assert perplexity_of(other, run.folder) == pytest.approx(run.record["valid_perplexity"], rel=1e-4)
 
@@ -163,9 +163,9 @@ def test_resuming_needs_the_same_frozen_weights_until_the_run_has_finished(base,
     run.stopped_at(2)
     for changed in (tiny.model(seed=1), tiny.model(layers=2)):
         changed.save(base)
-        with pytest.raises(ZooError, match=r"the weights of --init .*base have changed"):
+        with pytest.raises(ZooError, match=r"the weights of `init=.*base.` have changed"):
             run(resume=True)
-    with pytest.raises(ZooError, match="it had --lora 2, and now has --lora 3"):
+    with pytest.raises(ZooError, match="it had `lora=2`, and now has `lora=3`"):
         run(resume=True, lora=3)
     tiny.model().save(base)
     finished = run(resume=True).bytes

@@ -78,7 +78,7 @@ def test_two_runs_cannot_share_a_folder(run, other, monkeypatch, resume):
         ("--step 3", "--steps"),
         ("--steps 0", "--steps must be at least 1"),
         ("--steps 3 --minutes 1", "only one of --steps, --epochs and --minutes"),
-        ("--reverse-first 0.5", "give --steps, --epochs or --minutes"),
+        ("--reverse-first 0.5", "give one of --steps, --epochs and --minutes"),
         ("--preset small", "--preset cannot be 'small'"),
         ("--init somewhere", "either --model"),
         ("--vocab nowhere", "no model or folder 'nowhere'"),
@@ -118,7 +118,10 @@ def test_a_full_disk_leaves_the_last_good_state(run, other, monkeypatch, caplog,
             raise OSError(errno.ENOSPC, "No space left on device")
         sync(descriptor)
 
-    with monkeypatch.context() as patch, pytest.raises(ZooError, match=r"No space left.*--resume goes on from step 2"):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(ZooError, match=r"No space left.*`resume=True` goes on from step 2"),
+    ):
         patch.setattr(os, "fsync", full_after_one_save)
         run(save_every=2, valid_every=valid_every)
     assert not list(run.folder.glob("**/*.partial"))
@@ -145,7 +148,7 @@ def test_an_update_that_is_not_finite_is_skipped(run, monkeypatch, caplog, part)
 
 
 def test_a_loss_that_stays_infinite_stops_the_run_with_advice(run, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(ZooError, match=r"not finite 30 times.*lower --learning-rate"):
+    with monkeypatch.context() as patch, pytest.raises(ZooError, match=r"not finite 30 times.*lower `learning_rate`"):
         spoil(patch, lambda objective, batch, loss: loss * math.inf)
         run(steps=100)
     assert run(learning_rate=0.001).record["step"] == 6
@@ -183,7 +186,7 @@ def test_a_sentence_that_does_not_fit_in_memory_gets_advice(run, monkeypatch, de
         raise torch.OutOfMemoryError("CUDA out of memory.")
 
     monkeypatch.setattr(BatchLoss, "forward", no_memory)
-    with pytest.raises(ZooError, match=r"Even one sentence.*--max-length"):
+    with pytest.raises(ZooError, match=r"Even one sentence.*`max_length`"):
         run()
 
 

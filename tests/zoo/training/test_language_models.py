@@ -51,7 +51,7 @@ def test_a_resumed_lstm_is_the_unbroken_one(neural, other):
 
 def test_an_lstm_is_fine_tuned_from_its_own_weights(neural, other):
     other.arguments = neural().arguments | {"model": None, "model_options": None, "init": neural.folder}
-    with pytest.raises(ZooError, match="is a language model, so give it --lang"):
+    with pytest.raises(ZooError, match="is a language model, so give it `lang`"):
         other(lang=None, pair="en-de")
     assert other(learning_rate=0).bytes == neural.bytes
 
@@ -84,16 +84,16 @@ def test_counting_never_overwrites_and_resumes_only_the_same_run(counted, tmp_pa
     before = counted().bytes
     with pytest.raises(ZooError, match="holds a model"):
         counted()
-    with pytest.raises(ZooError, match=r"it had --model\.order 2"):
+    with pytest.raises(ZooError, match=r"it had `model_options..order..=2`"):
         counted(resume=True, model_options={"order": 3})
-    with pytest.raises(ZooError, match="it had --data"):
+    with pytest.raises(ZooError, match="it had `data="):
         counted(resume=True, data=tiny.corpus(tmp_path / "more", 20))
     assert counted(resume=True).bytes == before
 
 
 def test_counting_leaves_an_unfinished_neural_run_alone(neural, corpus):
     neural.stopped_at(2)
-    with pytest.raises(ZooError, match="it had --model rnn-lm"):
+    with pytest.raises(ZooError, match='it had `model="rnn-lm"`'):
         zoo.train(model="ngram", lang="de", data=corpus, out=neural.folder, resume=True)
     assert neural.state.exists()
 

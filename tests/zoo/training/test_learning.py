@@ -78,13 +78,13 @@ def test_fine_tuning_is_gentle_by_default(tune, trained):
 
 
 def test_fine_tuning_takes_dropout_and_refuses_sizes(tune):
-    for change, flag in [
-        ({"model_options": {"layers": 2}}, "--model.layers"),
-        ({"preset": "base"}, "--preset"),
-        ({"vocab_size": 400}, "--vocab-size"),
-        ({"vocab": "transformer"}, "--vocab"),
+    for change, keyword in [
+        ({"model_options": {"layers": 2}}, "model_options..layers.."),
+        ({"preset": "base"}, "preset"),
+        ({"vocab_size": 400}, "vocab_size"),
+        ({"vocab": "transformer"}, "vocab"),
     ]:
-        with pytest.raises(ZooError, match=f"keeps the model's sizes and vocabulary, so leave out {flag}.$"):
+        with pytest.raises(ZooError, match=f"keeps the model's sizes and vocabulary, so leave out `{keyword}`.$"):
             tune(**change)
     options = tune(model_options={"attention-dropout": "0.2"}).config["architecture"]["options"]
     assert (options["attention_dropout"], options["width"]) == (0.2, 64)

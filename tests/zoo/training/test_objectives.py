@@ -10,25 +10,28 @@ from commands import refusal, succeed
 from zoo import ZooError
 
 
-def test_consistency_is_short_for_the_objective_and_a_run_from_before_objectives_resumes_with_it(run, other, runs):
-    run.stopped_at(3, consistency=1.5)
+@pytest.mark.parametrize("names_its_objective", [True, False])
+def test_a_run_that_was_recorded_with_the_setting_consistency_resumes(run, other, names_its_objective):
+    objective = {"objective": "consistency", "objective_options": {"weight": 1.5}}
+    run.stopped_at(3, **objective)
     path = run.folder / "unfinished-run" / "config.json"
-    config = json.loads(path.read_bytes())
-    del config["training"]["objective"], config["training"]["settings"]["objective"]
+    record = (config := json.loads(path.read_bytes()))["training"]
+    del record["arguments"]["objective"], record["arguments"]["objective.weight"], record["settings"]["objective"]
+    record["arguments"]["consistency"] = record["settings"]["consistency"] = 1.5
+    if not names_its_objective:
+        del record["objective"]
     path.write_text(json.dumps(config))
-    with pytest.raises(ZooError, match=r"now has --objective\.cut 0\.1"):
-        run(consistency=1.5, objective_options={"cut": 0.1}, resume=True)
-    run(consistency=1.5, resume=True)
-    other(objective="consistency", objective_options={"weight": 1.5})
-    assert run.bytes == other.bytes != runs("weaker")(objective="consistency").bytes
+    said = refusal(*run.words("--steps", 6, "--resume"))
+    assert "it had --objective consistency" in said and "it had --objective.weight 1.5" in said
+    assert run(**objective, resume=True).bytes == other(**objective).bytes
 
 
 def test_simcut_is_recorded_and_resumes_to_the_same_weights_but_not_with_other_options(run, other):
     simcut = {"objective": "Consistency", "objective_options": {"cut": "0.20"}, "reverse_first": 0.5}
     run.stopped_at(3, **simcut)
-    with pytest.raises(ZooError, match=r"it had --objective\.weight 3\.0, and now has --objective\.weight 2\.0"):
+    with pytest.raises(ZooError, match=r"it had `objective_options..weight..=3\.0`, and now has `.*=2\.0`"):
         run(**simcut | {"objective_options": {"cut": 0.2, "weight": 2}}, resume=True)
-    with pytest.raises(ZooError, match="it had --objective consistency, and now has no --objective"):
+    with pytest.raises(ZooError, match='it had `objective="consistency"`, and now has no `objective`'):
         run(reverse_first=0.5, resume=True)
     run(**simcut | {"objective_options": {"cut": 0.2, "weight": 3}}, resume=True)
     options = {"weight": 3.0, "cut": 0.2}
@@ -59,8 +62,6 @@ def test_a_student_resumes_only_with_the_same_teacher_and_is_saved_without_it(ru
         ("--objective consistancy", "consistency"),
         ("--objective.cut 0.05", "--objective.cut needs --objective NAME"),
         ("--objective consistency --objective.cut 1", "--objective.cut must be at most 0.9"),
-        ("--objective cross-entropy --consistency 1", "is short for"),
-        ("--consistency 1 --objective.weight 2", "is short for"),
         ("--objective distillation", "--objective.teacher MODEL"),
         ("--objective distillation --objective.teacher transformer", "--vocab transformer, or use `zoo distill`"),
         (

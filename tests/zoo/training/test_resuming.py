@@ -69,7 +69,7 @@ def test_real_kills_and_signals_change_no_byte(run, other, caplog):
     "arguments",
     [
         {"steps": None, "epochs": 3, "accumulate": 3, "average": 0.9, "optimizer": "adamw"},
-        {"steps": 14, "reverse_first": 0.7, "subword_split": 0.2, "consistency": 1.0},
+        {"steps": 14, "reverse_first": 0.7, "subword_split": 0.2, "objective": "consistency"},
         {"steps": 8, "pair": ["en-de", "de-en"], "store": "float16", "precision": "bfloat16"},
         {"steps": 8, "precision": "float16"},
         *({"model": name, "model_options": tiny.SIZES[name]} for name in tiny.SIZES if name != "transformer"),
@@ -112,20 +112,20 @@ def test_other_options_or_text_are_refused_by_name(run, tmp_path, finished):
     run() if finished else run.stopped_at(2)
     before = (run.folder / "config.json" if finished else run.state).read_bytes()
     for change, message in [
-        ({"steps": 9}, "it had --steps 6, and now has --steps 9"),
-        ({"seed": None}, "it had --seed 1, and now has no --seed"),
-        ({"learning_rate": 0.5, "clip": 2}, r"--learning-rate 0.5; it had --clip 1.0, and now has --clip 2.0"),
-        ({"pair": "de-en"}, "it had --pair en-de, and now has --pair de-en"),
-        ({"model": "convs2s"}, "it had --model transformer, and now has --model convs2s"),
-        ({"model_options": tiny.SIZES["transformer"] | {"dropout": "0.2"}}, "had --model.dropout 0.1, and now"),
-        ({"weight": [2]}, "it had no --weight, and now has --weight 2"),
-        ({"data": tiny.corpus(tmp_path / "else", seed=1)}, "it had --data .*own, and now has --data .*else"),
-        ({"valid": tiny.corpus(tmp_path / "valid", 10, seed=2)}, "it had no --valid, and now has --valid"),
+        ({"steps": 9}, "it had `steps=6`, and now has `steps=9`"),
+        ({"seed": None}, "it had `seed=1`, and now has no `seed`"),
+        ({"learning_rate": 0.5, "clip": 2}, r"`learning_rate=0.5`; it had `clip=1.0`, and now has `clip=2.0`"),
+        ({"pair": "de-en"}, 'it had `pair="en-de"`, and now has `pair="de-en"`'),
+        ({"model": "convs2s"}, 'it had `model="transformer"`, and now has `model="convs2s"`'),
+        ({"model_options": tiny.SIZES["transformer"] | {"dropout": "0.2"}}, "dropout..=0.1`, and now"),
+        ({"weight": [2]}, "it had no `weight`, and now has `weight=2`"),
+        ({"data": tiny.corpus(tmp_path / "else", seed=1)}, "it had `data=.*own.`, and now has `data=.*else"),
+        ({"valid": tiny.corpus(tmp_path / "valid", 10, seed=2)}, "it had no `valid`, and now has `valid="),
     ]:
         with pytest.raises(ZooError, match=message):
             run(resume=True, **change)
     tiny.corpus(tmp_path / "own", 201)
-    with pytest.raises(ZooError, match=r"the text of --data .*own has changed"):
+    with pytest.raises(ZooError, match=r"the text of `data=.*own.` has changed"):
         run(resume=True)
     assert (run.folder / "config.json" if finished else run.state).read_bytes() == before
 
@@ -142,7 +142,7 @@ def test_a_moved_corpus_a_new_default_and_another_spelling_are_no_difference(run
 def test_resuming_neither_learns_a_vocabulary_nor_tokenizes_the_corpus(run, monkeypatch):
     run.stopped_at(2)
     monkeypatch.delattr("zoo.text.tokenizers.tokenizer.Tokenizer.learn")
-    monkeypatch.delattr("zoo.training.data.spool.Spool.chunks")
+    monkeypatch.delattr("zoo.training.data.raw.RawText.chunks")
     assert run(resume=True).files == FINISHED
 
 

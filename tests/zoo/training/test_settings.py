@@ -13,7 +13,7 @@ import tiny
 import zoo
 from commands import succeed
 from zoo.models.folder import read_tokenizer
-from zoo.training import api, loop, progress, settings, start
+from zoo.training import api, loop, reporter, settings, start
 from zoo.training.learner import Learner
 from zoo.training.settings import Settings, default_preset
 
@@ -33,7 +33,7 @@ def updates(monkeypatch):
 
 def script(monkeypatch, perplexities):
     scores = iter(perplexities)
-    monkeypatch.setattr(Learner, "surprise", lambda learner, batches: math.log(next(scores)))
+    monkeypatch.setattr(Learner, "mean_nll", lambda learner, batches: math.log(next(scores)))
 
 
 def sources(batch):
@@ -109,11 +109,11 @@ def test_minutes_cover_preparation_warm_up_and_the_last_validation(run, monkeypa
     def tokens(batches):
         return sum(batch.tokens for batch in batches)
 
-    for module in (api, loop, progress):
+    for module in (api, loop, reporter):
         monkeypatch.setattr(module, "time", clock)
     monkeypatch.setattr(api, "begin", taking(lambda *_: 30, api.begin))
     monkeypatch.setattr(Learner, "update", taking(lambda _, batches, *__: 0.004 * tokens(batches), Learner.update))
-    monkeypatch.setattr(Learner, "surprise", taking(lambda _, batches: 0.002 * tokens(batches), Learner.surprise))
+    monkeypatch.setattr(Learner, "mean_nll", taking(lambda _, batches: 0.002 * tokens(batches), Learner.mean_nll))
     run(steps=None, minutes=1.5, valid=run.arguments["data"], valid_every=valid_every, learning_rate=0.01)
     rates = [each.rate for each in updates]
     assert 86 < clock.now <= 90.5 and "valid_perplexity" in run.log[-1]
@@ -201,7 +201,7 @@ def test_the_recorded_command_makes_the_same_model(run, other):
 
 
 def test_progress_shows_loss_perplexity_speed_and_time_left(run, monkeypatch):
-    monkeypatch.setattr(progress, "INTERVAL", 0)
+    monkeypatch.setattr(reporter, "LOG_SECONDS", 0)
     result = succeed(*run.words("--steps", 3, "--label-smoothing", 0))
     assert result.stdout == "" and [row["step"] for row in run.log] == [1, 2, 3]
     for row, line in zip(run.log, (line for line in result.stderr.splitlines() if " loss " in line), strict=True):

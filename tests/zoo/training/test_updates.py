@@ -12,11 +12,11 @@ from zoo.architecture import Source
 from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo.training.average import Average
-from zoo.training.crew import Crew
 from zoo.training.data import Batch
 from zoo.training.learner import Learner
-from zoo.training.objective import BatchLoss
+from zoo.training.objective import BatchLoss, choose
 from zoo.training.optimizer import Optimizer, orthogonalize
+from zoo.training.replicas import Replicas
 from zoo.training.schedule import Position
 from zoo.training.settings import Settings
 
@@ -58,7 +58,8 @@ def test_the_objective_is_smoothed_cross_entropy_under_teacher_forcing():
 def test_consistency_has_the_gradient_of_each_pass_learning_the_others_prediction():
     model, weight = tiny.model(dropout=0.3), 1.5
     torch.manual_seed(1)
-    loss, _ = BatchLoss(model, Settings(consistency=weight, label_smoothing=0.1), CPU)(BATCH)
+    model.training["objective"] = choose("consistency", {"weight": weight})
+    loss, _ = BatchLoss(model, Settings(label_smoothing=0.1), CPU)(BATCH)
     torch.manual_seed(1)
     both, matrix = features(model.network, passes=2), model.network.generator.projection.weight
     first, second = (both @ matrix.detach().T).log_softmax(-1).chunk(2)
@@ -95,7 +96,7 @@ def test_the_optimizer_steps_as_pytorchs_do(name):
         for one, two in zip(ours.parameters(), theirs.parameters(), strict=True):
             one.grad = torch.randn_like(one)
             two.grad = one.grad.clone()
-        optimizer.step(0.01, Crew(ours))
+        optimizer.step(0.01, Replicas(ours))
         for reference in references:
             reference.step()
     for one, two, start in zip(ours.parameters(), theirs.parameters(), before.parameters(), strict=True):

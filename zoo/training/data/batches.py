@@ -38,7 +38,7 @@ class Batch:
     def _rows(self, rows: slice) -> "Batch":
         source_lengths, target_lengths = self.source_lengths[rows], self.target_lengths[rows]
         source, target = self.source[rows, : source_lengths.max()], self.target[rows, : target_lengths.max()]
-        language, forced = (None if each is None else each[rows] for each in (self.language, self.forced))
+        language, forced = (None if ids is None else ids[rows] for ids in (self.language, self.forced))
         return Batch(source, target, source_lengths, target_lengths, language, forced)
 
 
@@ -108,7 +108,7 @@ class Sentences:
             target = self._noise.split(target, split, room, rng)
         source_ids, source_lengths = self._pad(opening, source, closing)
         target_ids, target_lengths = self._pad(target, Ragged.of([[self._config.end]] * len(targets)))
-        tags, forced = (None if each is None else each[languages] for each in (self._tags, self._forced))
+        tags, forced = (None if ids is None else ids[languages] for ids in (self._tags, self._forced))
         return Batch(source_ids, target_ids, source_lengths, target_lengths, tags, forced)
 
     def _pad(self, *parts: Ragged) -> tuple[np.ndarray, np.ndarray]:

@@ -34,12 +34,12 @@ def misalignment(sizes: np.ndarray) -> tuple[int, int | None] | None:
     windows = np.array_split(sizes, max(len(sizes) // _WINDOW, 1))
     for window in windows:
         source, target = window.T
-        own = _correlation(source, target)
-        if own is not None and own < 0.5:
+        unshifted = _correlation(source, target)
+        if unshifted is not None and unshifted < 0.5:
             for shift in _SHIFTS:
-                if (_correlation(source, np.roll(target, -shift)) or 0) > max(own + 0.4, 0.6):
+                if (_correlation(source, np.roll(target, -shift)) or 0) > max(unshifted + 0.4, 0.6):
                     return start, shift
-        run = run + 1 if own is not None and own < 0.25 else 0
+        run = run + 1 if unshifted is not None and unshifted < 0.25 else 0
         if run == min(_RUN, len(windows)):
             return max(start - (run - 1) * len(window), 0), None
         start += len(window)

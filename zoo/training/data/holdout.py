@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from zoo.training.data.spool import Spool
+from zoo.training.data.raw import RawText
 
 SHARE, MOST = 0.05, 1000
 
 
-def hold_out(spool: Spool, usable: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def hold_out(raw: RawText, usable: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Choose the validation rows. Returns their mask, and that of all rows which share a sentence with one."""
-    held = np.zeros(len(spool), bool)
-    for pair in dict.fromkeys(part.pair for part in spool.parts):
-        parts = [part for part in spool.parts if part.pair == pair]
+    held = np.zeros(len(raw), bool)
+    for pair in dict.fromkeys(part.pair for part in raw.parts):
+        parts = [part for part in raw.parts if part.pair == pair]
         parts = [part for part in parts if not part.synthetic and usable[part.rows].any()] or parts
         rows = np.concatenate([np.flatnonzero(usable[part.rows]) + part.rows.start for part in parts])
         if not len(rows):
             continue
         size = min(max(round(SHARE * len(rows)), 1), MOST)
-        digests = spool.digests[rows]
+        digests = raw.digests[rows]
 
         # Rows that another language pair has already taken out of training cost nothing more.
-        lost = np.flatnonzero(shares(digests, spool.digests[held]))
+        lost = np.flatnonzero(shares(digests, raw.digests[held]))
         drawn = rng.choice(len(rows), min(4 * size, len(rows)), replace=False)
         candidates = np.concatenate([lost, drawn])
         _, first = np.unique(digests[candidates, 0], return_index=True)
@@ -31,11 +31,11 @@ def hold_out(spool: Spool, usable: np.ndarray, rng: np.random.Generator) -> tupl
         free = np.isin(candidates, lost)
         cost[free] = 1
         # A lone row is the shortest on offer, which is the least likely to be dropped as too long.
-        length = spool.sizes[rows[candidates]].max(1) * (size == 1)
+        length = raw.sizes[rows[candidates]].max(1) * (size == 1)
         order = np.lexsort((length, cost, ~free))[:size]
         affordable = max(int((cost[order].cumsum() <= 2 * size).sum()), 1)
         held[rows[candidates[order[:affordable]]]] = True
-    return held, usable & shares(spool.digests, spool.digests[held])
+    return held, usable & shares(raw.digests, raw.digests[held])
 
 
 def shares(digests: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -52,5 +52,5 @@ def among(values: np.ndarray, few: np.ndarray) -> np.ndarray:
 
 
 def _occurrences(few: np.ndarray, values: np.ndarray) -> np.ndarray:
-    found = np.sort(values[among(values, few)])
-    return found.searchsorted(few, "right") - found.searchsorted(few, "left")
+    present = np.sort(values[among(values, few)])
+    return present.searchsorted(few, "right") - present.searchsorted(few, "left")

@@ -8,7 +8,7 @@ import numpy as np
 
 from zoo.corpora import Pair
 from zoo.training.data.batches import Sentences
-from zoo.training.data.spool import Spool
+from zoo.training.data.raw import RawText
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class Pool:
         return np.stack([targets if self.copied else targets - 1, targets], 1)
 
 
-def mix(spool: Spool, kept: np.ndarray, weights: Sequence[float], temperature: float) -> list[Pool]:
+def mix(raw: RawText, kept: np.ndarray, weights: Sequence[float], temperature: float) -> list[Pool]:
     """A pool for each corpus and language pair, sized for one epoch.
 
     A corpus counts as often as its weight says, and a language pair of size n gets a share of n^(1/temperature).
     """
-    parts = [(part, targets) for part in spool.parts if len(targets := _targets(kept, part.rows))]
+    parts = [(part, targets) for part in raw.parts if len(targets := _targets(kept, part.rows))]
     sizes: dict[Pair, float] = defaultdict(float)
     for part, targets in parts:
         sizes[part.pair] += weights[part.corpus] * len(targets)
@@ -45,12 +45,12 @@ def mix(spool: Spool, kept: np.ndarray, weights: Sequence[float], temperature: f
     return pools
 
 
-def copy_pools(spool: Spool, kept: np.ndarray, sentences: Sentences, share: float) -> list[Pool]:
+def copy_pools(raw: RawText, kept: np.ndarray, sentences: Sentences, share: float) -> list[Pool]:
     """A pool for each target language, of `share` of its distinct sentences, to be their own noisy sources."""
     pools = []
-    for language in sorted({part.pair.target for part in spool.parts}):
-        targets = np.concatenate([_targets(kept, part.rows) for part in spool.parts if part.pair.target == language])
-        targets = targets[np.unique(spool.digests.ravel()[targets], return_index=True)[1]]
+    for language in sorted({part.pair.target for part in raw.parts}):
+        targets = np.concatenate([_targets(kept, part.rows) for part in raw.parts if part.pair.target == language])
+        targets = targets[np.unique(raw.digests.ravel()[targets], return_index=True)[1]]
         targets = targets[sentences.fit(np.stack([targets, targets], 1))]
         if count := round(share * len(targets)):
             pools.append(Pool(language, targets, count, copied=True))

@@ -12,15 +12,15 @@ import numpy as np
 
 from zoo.corpora import Corpus, Pair, open_corpus
 from zoo.corpora.monolingual import Alone, open_text
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.models.own_pieces import OwnPieces, merged
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data.batches import Batch, Batches, Sentences
 from zoo.training.data.checks import lopsided
 from zoo.training.data.holdout import hold_out
 from zoo.training.data.mixture import Pool, copy_pools, mix
+from zoo.training.data.raw import RawText
 from zoo.training.data.report import alignment_warning, noun, overlap_warnings, summarize, tally, unknown_warning
-from zoo.training.data.spool import Spool
 from zoo.training.data.store import Ragged, Store, encode, tokenize
 
 VOCABULARY_SAMPLE = 150_000
@@ -95,8 +95,8 @@ def prepare(
     """
     pairs, seed = list(dict.fromkeys(pairs)), seed % 2**32
     weights = weights or [1.0] * len(data)
-    _check_mixture(len(data), weights, temperature, copies)
-    opened = open_text if pairs and isinstance(pairs[0], Alone) else open_corpus
+    _check_weights(len(data), weights)
+    opened = open_text if isinstance(pairs[0], Alone) else open_corpus
     served = _match([opened(spec, encoding=encoding, columns=columns) for spec in data], pairs, every_pair=True)
     given: Texts = {}
     warnings = []
@@ -109,31 +109,31 @@ def prepare(
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with TemporaryFile(dir=cache) as file:
-            spool = Spool(file, served)
-            dropped = {"empty": (spool.sizes == 0).any(1)}
-            uneven = np.concatenate([lopsided(spool.sizes[part.rows]) for part in spool.parts])
+            raw = RawText(file, served)
+            dropped = {"empty": (raw.sizes == 0).any(1)}
+            uneven = np.concatenate([lopsided(raw.sizes[part.rows]) for part in raw.parts])
             kept = ~dropped["empty"] & ~uneven
             held = withheld = np.zeros_like(kept)
             if not valid:
-                held, withheld = hold_out(spool, kept, np.random.default_rng([seed, _HOLD_OUT]))
+                held, withheld = hold_out(raw, kept, np.random.default_rng([seed, _HOLD_OUT]))
                 kept &= ~withheld
-                texts = spool.texts(np.flatnonzero(held))
-                for part in spool.parts:
+                texts = raw.texts(np.flatnonzero(held))
+                for part in raw.parts:
                     rows = [row for number, row in texts.items() if part.rows.start <= number < part.rows.stop]
                     given.setdefault(part.pair, []).extend(rows)
             dropped |= {"lopsided": uneven, "repeating a held-out sentence": withheld & ~held}
-            _require_pairs(spool, kept, dropped | {"held out": held}, max_length)
+            _require_pairs(raw, kept, dropped | {"held out": held}, max_length)
 
-            tokenizer = tokenizer or _learn(spool, kept, vocabulary_size, seed)
+            tokenizer = tokenizer or _learn(raw, kept, vocabulary_size, seed)
             if len(targets) > 1 or tokenizer.config.tags:
                 tokenizer = tokenizer.with_tags(targets)
-            counts = [(part.pair, part.rows.stop - part.rows.start) for part in spool.parts]
-            training = _sentences(tokenize(spool, tokenizer, cache), counts, tokenizer, max_length)
-            training.mark_synthetic(spool.tagged)
-            dropped["too long"] = too_long = (kept | held) & ~training.fit(_rows(len(spool)))
+            counts = [(part.pair, part.rows.stop - part.rows.start) for part in raw.parts]
+            training = _sentences(tokenize(raw, tokenizer, cache), counts, tokenizer, max_length)
+            training.mark_synthetic(raw.tagged)
+            dropped["too long"] = too_long = (kept | held) & ~training.fit(_rows(len(raw)))
             kept, held = kept & ~too_long, held & ~too_long
-            _require_pairs(spool, kept, dropped | {"held out": held}, max_length)
-            summary = summarize(spool, dropped, held, kept)
+            _require_pairs(raw, kept, dropped | {"held out": held}, max_length)
+            summary = summarize(raw, dropped, held, kept)
     except OSError as error:
         raise ZooError(f"Cannot write the prepared data to {cache}: {error.strerror}.") from error
 
@@ -141,22 +141,22 @@ def prepare(
     if valid:
         line = f"Validation: {sum(map(len, valid_text.values())):,} {noun(pairs[0])}s from {', '.join(valid)}"
         summary.append(line + (f", after dropping {tally(lost)}" if any(lost.values()) else ""))
-        warnings += overlap_warnings(spool, kept, valid_text)
-    for part in spool.parts:
-        warnings += alignment_warning(part.name, part.pair, spool.sizes[part.rows])
+        warnings += overlap_warnings(raw, kept, valid_text)
+    for part in raw.parts:
+        warnings += alignment_warning(part.name, part.pair, raw.sizes[part.rows])
     batches = Batches(validation, _rows(sum(map(len, valid_text.values()))), 1 << 16, (0,))
     if tokenizer.config.unknown != tokenizer.config.end:
         warnings += unknown_warning(batches, tokenizer.config.unknown)
 
-    pools = mix(spool, kept, weights, temperature)
+    pools = mix(raw, kept, weights, temperature)
     if len(targets) > 1 and copies:
-        pools += copy_pools(spool, kept, training, copies)
+        pools += copy_pools(raw, kept, training, copies)
     examples = _draw(pools, seed, 0)
     if len(pools) > 1:
         copied = sum(pool.count for pool in pools if pool.copied)
         line = f"An epoch has {len(examples):,} {noun(pairs[0])}s"
         summary.append(line + (f", {copied:,} of them copies" if copied else ""))
-    text = json.dumps([spool.fingerprint, *(given.items() if valid else ())])
+    text = json.dumps([raw.fingerprint, *(given.items() if valid else ())])
     return Prepared(
         tokenizer=tokenizer,
         fingerprint=hashlib.sha256(text.encode()).hexdigest()[:16],
@@ -172,17 +172,13 @@ def prepare(
     )
 
 
-def _check_mixture(corpora: int, weights: Sequence[float], temperature: float, copies: float) -> None:
+def _check_weights(corpora: int, weights: Sequence[float]) -> None:
     if not corpora:
-        raise ZooError("There is nothing to train on. Give a corpus with --data.")
+        raise ZooError(f"There is nothing to train on. Give a corpus with {named('data')}.")
     if len(weights) != corpora:
-        raise ZooError(f"Give one weight for each --data: there are {len(weights)} for {corpora}.")
+        raise ZooError(f"Give one weight for each {named('data')}: there are {len(weights)} for {corpora}.")
     if not all(0 < weight < math.inf for weight in weights):
-        raise ZooError("A corpus's weight must be a number above 0. To leave a corpus out, drop its --data.")
-    if not temperature > 0:
-        raise ZooError(f"The temperature between language pairs must be above 0, not {temperature}.")
-    if not 0 <= copies <= 1:
-        raise ZooError(f"The share of copied sentences must be from 0 to 1, not {copies}.")
+        raise ZooError(f"A corpus's weight must be a number above 0. To leave a corpus out, drop its {named('data')}.")
 
 
 def _match(
@@ -192,14 +188,12 @@ def _match(
 
     A corpus that serves none is refused, and with `every_pair` so is a pair that no corpus serves.
     """
-    if not pairs:
-        raise ZooError("Name the languages with --pair, as in --pair en-de.")
     served = [(number, corpus, pair) for number, corpus in enumerate(corpora) for pair in pairs if corpus.serves(pair)]
     for _, corpus, pair in served:
         if len(pairs) > 1 and not corpus.names_languages(pair):
             raise ZooError(
-                f"With several --pair, the columns of {corpus.name} need their languages, "
-                f"as in --columns {pair.source}=NAME,{pair.target}=NAME."
+                f"With several {named('pair')}, the columns of {corpus.name} need their languages, "
+                f"as in {named('columns', f'{pair.source}=NAME,{pair.target}=NAME')}."
             )
     unmet = [(corpus, pairs[0]) for corpus in corpora if all(corpus is not other for _, other, _ in served)]
     unmet += [(corpora[0], pair) for pair in pairs if every_pair and all(pair != other for *_, other in served)]
@@ -208,29 +202,29 @@ def _match(
     return served
 
 
-def _require_pairs(spool: Spool, kept: np.ndarray, causes: Mapping[str, np.ndarray], max_length: int) -> None:
+def _require_pairs(raw: RawText, kept: np.ndarray, causes: Mapping[str, np.ndarray], max_length: int) -> None:
     """Refuse a language pair that has nothing left to train on."""
-    for pair in dict.fromkeys(part.pair for part in spool.parts):
-        parts = [part for part in spool.parts if part.pair == pair]
+    for pair in dict.fromkeys(part.pair for part in raw.parts):
+        parts = [part for part in raw.parts if part.pair == pair]
         if any(kept[part.rows].any() for part in parts):
             continue
         counts = {cause: sum(int(mask[part.rows].sum()) for part in parts) for cause, mask in causes.items()}
         mend = "Check that it is the right file."
         if counts.get("too long"):
-            mend = f"Put one sentence on each line, or raise --max-length from {max_length}."
+            mend = f"Put one sentence on each line, or raise {named('max_length')} from {max_length}."
         elif counts["held out"]:
-            mend = f"Add different {noun(pair)}s, or give --valid."
+            mend = f"Add different {noun(pair)}s, or give {named('valid')}."
         names = ", ".join(part.name for part in parts)
         why = tally(counts) or "it has none"
         raise ZooError(f"No {pair} {noun(pair)} of {names} is left to train on ({why}). {mend}")
 
 
-def _learn(spool: Spool, kept: np.ndarray, size: int, seed: int) -> Tokenizer:
+def _learn(raw: RawText, kept: np.ndarray, size: int, seed: int) -> Tokenizer:
     """A vocabulary from a sample of the training text, in which no corpus or pair crowds out another."""
-    rng, quota = np.random.default_rng([seed, _VOCABULARY]), VOCABULARY_SAMPLE // len(spool.parts)
-    rows = [np.flatnonzero(kept[part.rows]) + part.rows.start for part in spool.parts]
-    sample = np.concatenate([rng.choice(some, min(quota, len(some)), replace=False) for some in rows])
-    sentences = dict.fromkeys(side[: LONGEST_SAMPLE // 4] for row in spool.texts(sample).values() for side in row)
+    rng, quota = np.random.default_rng([seed, _VOCABULARY]), VOCABULARY_SAMPLE // len(raw.parts)
+    rows = [np.flatnonzero(kept[part.rows]) + part.rows.start for part in raw.parts]
+    sample = np.concatenate([rng.choice(part, min(quota, len(part)), replace=False) for part in rows])
+    sentences = dict.fromkeys(side[: LONGEST_SAMPLE // 4] for row in raw.texts(sample).values() for side in row)
     return Tokenizer.learn(list(sentences), size)
 
 
@@ -253,9 +247,9 @@ def _validation(given: Texts, tokenizer: Tokenizer, max_length: int) -> tuple[Te
         if fits.any():
             texts[pair] = [row for row, fit in zip(filled, fits, strict=True) if fit]
     if not texts:
-        mend = f"Raise --max-length from {max_length}, or give" if lost["too long"] else "Give"
+        mend = f"Raise {named('max_length')} from {max_length}, or give" if lost["too long"] else "Give"
         why = tally(lost) or "there are none"
-        raise ZooError(f"No validation {noun(first)} is left ({why}). {mend} others with --valid.")
+        raise ZooError(f"No validation {noun(first)} is left ({why}). {mend} others with {named('valid')}.")
     return texts, encoded(texts), lost
 
 

@@ -9,7 +9,7 @@ from zoo.corpora.monolingual import Alone
 from zoo.training.data.batches import Batch
 from zoo.training.data.checks import misalignment
 from zoo.training.data.holdout import among
-from zoo.training.data.spool import Spool, digest
+from zoo.training.data.raw import RawText, digest
 
 _SAMPLES, _SHOWN = 3, 70
 _MOST_UNKNOWN = 0.02
@@ -25,31 +25,31 @@ def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {cause}" for cause, count in counts.items() if count)
 
 
-def summarize(spool: Spool, dropped: Mapping[str, np.ndarray], held: np.ndarray, kept: np.ndarray) -> list[str]:
+def summarize(raw: RawText, dropped: Mapping[str, np.ndarray], held: np.ndarray, kept: np.ndarray) -> list[str]:
     """Lines that say what became of each corpus's rows for each pair, and show a few that are trained on."""
     samples = []
-    for part in spool.parts:
+    for part in raw.parts:
         rows = np.flatnonzero(kept[part.rows]) + part.rows.start
-        count = min(len(rows), _SAMPLES if len(spool.parts) == 1 else 1)
+        count = min(len(rows), _SAMPLES if len(raw.parts) == 1 else 1)
         samples.append(rows[np.linspace(0, len(rows) - 1, count).astype(int)])  # The last shows a slip anywhere.
-    texts = spool.texts(np.concatenate(samples))
+    texts = raw.texts(np.concatenate(samples))
     lines = []
-    for part, rows in zip(spool.parts, samples, strict=True):
+    for part, rows in zip(raw.parts, samples, strict=True):
         causes = {cause: int(mask[part.rows].sum()) for cause, mask in dropped.items()}
         line = f"{part.name} {part.pair}: read {len(kept[part.rows]):,} {noun(part.pair)}s"
         line += f", dropped {sum(causes.values()):,}"
         line += f" ({tally(causes)})" if any(causes.values()) else ""
         line += f", held out {held[part.rows].sum():,}" if held.any() else ""
-        tagged = ", tagged as synthetic" * bool(spool.tagged[part.rows].any())
+        tagged = ", tagged as synthetic" * bool(raw.tagged[part.rows].any())
         lines.append(f"{line}, training on {kept[part.rows].sum():,}{tagged}")
         lines += ["  " + "  →  ".join(map(_shorten, texts[row][isinstance(part.pair, Alone) :])) for row in rows]
     return lines
 
 
 def alignment_warning(name: str, pair: Pair, sizes: np.ndarray) -> list[str]:
-    if not (found := misalignment(sizes)):
+    if not (slip := misalignment(sizes)):
         return []
-    row, shift = found
+    row, shift = slip
     evidence = "their lengths do not match"
     if shift:
         lines = f"{abs(shift)} line{'s' * (abs(shift) > 1)} {'later' if shift > 0 else 'earlier'}"
@@ -58,9 +58,9 @@ def alignment_warning(name: str, pair: Pair, sizes: np.ndarray) -> list[str]:
     return [f"The sides of {name} look misaligned {where}: {evidence}. Look there for a lost or added line."]
 
 
-def overlap_warnings(spool: Spool, kept: np.ndarray, valid: Mapping[Pair, Sequence[tuple[str, str]]]) -> list[str]:
+def overlap_warnings(raw: RawText, kept: np.ndarray, valid: Mapping[Pair, Sequence[tuple[str, str]]]) -> list[str]:
     """A warning for each language pair with validation pairs that are also trained on, in either direction."""
-    trained = (spool.digests[:, 0] + spool.digests[:, 1])[kept]
+    trained = (raw.digests[:, 0] + raw.digests[:, 1])[kept]
     warnings = []
     for pair, rows in valid.items():
         digests = np.frombuffer(b"".join(digest(side.encode()) for row in rows for side in row), np.uint64)

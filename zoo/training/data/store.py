@@ -19,7 +19,7 @@ from zoo.corpora import Pair
 from zoo.corpora.monolingual import Alone
 from zoo.files import replacing
 from zoo.text.tokenizers.tokenizer import Tokenizer
-from zoo.training.data.spool import Spool
+from zoo.training.data.raw import RawText
 
 _CHUNK = 10_000
 _RESIDENT = 64 << 20  # A larger file is not left in the process's memory between batches.
@@ -77,14 +77,14 @@ def encode(tokenizer: Tokenizer, rows: Sequence[tuple[str, str]], pair: Pair) ->
     return Ragged.of([ids for source, target in zip(sources, targets, strict=True) for ids in (source, target[:-1])])
 
 
-def tokenize(spool: Spool, tokenizer: Tokenizer, cache: Path) -> Store:
+def tokenize(raw: RawText, tokenizer: Tokenizer, cache: Path) -> Store:
     """A store of every row's token ids, mapped from a file in `cache` that is reused for the same text and pieces."""
     dtype = np.dtype("<u2" if tokenizer.config.size <= 1 << 16 else "<u4")
-    key = hashlib.sha256(f"{spool.fingerprint} {tokenizer.fingerprint} {dtype.str}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(f"{raw.fingerprint} {tokenizer.fingerprint} {dtype.str}".encode()).hexdigest()[:16]
     ids_file, lengths_file = cache / f"tokens-{key}.ids", cache / f"tokens-{key}.lengths"
 
     def complete() -> bool:
-        if not (ids_file.exists() and lengths_file.exists() and lengths_file.stat().st_size == 8 * len(spool)):
+        if not (ids_file.exists() and lengths_file.exists() and lengths_file.stat().st_size == 8 * len(raw)):
             return False
         return ids_file.stat().st_size == dtype.itemsize * (np.fromfile(lengths_file, "<i4").sum(dtype=np.int64) + 1)
 
@@ -93,7 +93,7 @@ def tokenize(spool: Spool, tokenizer: Tokenizer, cache: Path) -> Store:
             for partial in cache.glob(".tokens-*.partial"):
                 partial.unlink()
             with replacing(lengths_file) as lengths, replacing(ids_file) as ids:
-                for pair, rows in spool.chunks(_CHUNK):
+                for pair, rows in raw.chunks(_CHUNK):
                     chunk = encode(tokenizer, rows, pair)
                     ids.write(chunk.ids.astype(dtype).tobytes())
                     lengths.write(chunk.lengths.astype("<i4").tobytes())

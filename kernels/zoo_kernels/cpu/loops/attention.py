@@ -188,14 +188,14 @@ def attend(call: Any) -> int:
             else:
                 _dot_products(query, shared, listed, scores, count, size)
             if call[_SCORES] == BIASED:
-                own, bias_head = pointer(float32, scores), head * stride(call, _BIAS, _HEAD)
+                head_scores, bias_head = pointer(float32, scores), head * stride(call, _BIAS, _HEAD)
                 for n in range(count):
                     bias = (
                         pointer(float32, listed[_LISTED * n + _LISTED_BIAS] + bias_head)[0]
                         if n >= unbiased
                         else float32(0)
                     )
-                    own[n] = scale * own[n] + bias
+                    head_scores[n] = scale * head_scores[n] + bias
         for head in range(heads):
             _softmax(all_scores + 4 * head * most, count, float32(1) if call[_SCORES] == BIASED else scale)
         for head in range(heads):

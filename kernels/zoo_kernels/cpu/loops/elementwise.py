@@ -78,8 +78,8 @@ def _of_integers(operation: int, a: Any, b: Any) -> Any:
     return where(b == -1, 0 - a, where((quotient * divisor != a) & ((a ^ b) < 0), quotient - 1, quotient))
 
 
-def _mapping(dtype: Any, own: int, special: Any) -> Any:
-    """The elementwise kernel for a type, whose kind is `own`. `special` has the operations of that type alone."""
+def _mapping(dtype: Any, native: int, special: Any) -> Any:
+    """The elementwise kernel for a type, whose kind is `native`. `special` has the operations of that type alone."""
     size = dtype.bitwidth // 8
 
     @inlined
@@ -115,12 +115,12 @@ def _mapping(dtype: Any, own: int, special: Any) -> Any:
             rows = at(call, 0, index), at(call, 1, index), at(call, 2, index), at(call, 3, index)
             for first in range(0, length, LANES):
                 left = length - first
-                a = b = c = fetch(dtype, own, kinds[1], rows[1] + first * steps[1], steps[1], left)
+                a = b = c = fetch(dtype, native, kinds[1], rows[1] + first * steps[1], steps[1], left)
                 if call[PARAMETERS + 1] > 1:
-                    b = fetch(dtype, own, kinds[2], rows[2] + first * steps[2], steps[2], left)
+                    b = fetch(dtype, native, kinds[2], rows[2] + first * steps[2], steps[2], left)
                 if operation == Operation.WHERE:
-                    c = fetch(dtype, own, kinds[3], rows[3] + first * steps[3], steps[3], left)
-                deposit(own, kinds[0], rows[0] + first * steps[0], steps[0], apply(operation, a, b, c), left)
+                    c = fetch(dtype, native, kinds[3], rows[3] + first * steps[3], steps[3], left)
+                deposit(native, kinds[0], rows[0] + first * steps[0], steps[0], apply(operation, a, b, c), left)
             index = following(call, index)
 
     @inlined
@@ -147,7 +147,7 @@ def _mapping(dtype: Any, own: int, special: Any) -> Any:
         operation, dense = call[PARAMETERS], call[SHAPE + ROW] % LANES == 0
         for operand in range(3):
             step = stride(call, operand, ROW)
-            dense &= kind_of(call, operand) == own and (step == size or (step == 0 and operand == 2))
+            dense &= kind_of(call, operand) == native and (step == size or (step == 0 and operand == 2))
         if not dense or operation == Operation.WHERE:
             mixed(call, operation)
         elif operation == Operation.ADD:  # The commonest get loops of their own, with nothing to decide in them.
@@ -163,8 +163,8 @@ def _mapping(dtype: Any, own: int, special: Any) -> Any:
     return kernel
 
 
-def _reducing(dtype: Any, own: int) -> Any:
-    """The reducing kernel for a type, whose kind is `own`."""
+def _reducing(dtype: Any, native: int) -> Any:
+    """The reducing kernel for a type, whose kind is `native`."""
 
     def kernel(call: Any) -> int:
         """Each row's sum, maximum or minimum. Zeros at a row's end change no bit of a sum."""
@@ -174,7 +174,7 @@ def _reducing(dtype: Any, own: int) -> Any:
             row = at(call, 1, index)
             so_far = neutral = splat(dtype, 0 if operation == Operation.ADD else read(dtype, kind, row))
             for first in range(0, length, LANES):
-                x = fetch(dtype, own, kind, row + first * step, step, length - first)
+                x = fetch(dtype, native, kind, row + first * step, step, length - first)
                 x = where(real(length - first), x, neutral)
                 if operation == Operation.ADD:
                     so_far += x

@@ -109,9 +109,9 @@ def write(kind: int, address: int, value: Any) -> None:
 
 
 @inlined
-def fetch(dtype: Any, own: int, kind: int, address: int, step: int, count: int) -> Any:
-    """`count` numbers that are `step` bytes apart, as a vector of `dtype`, whose kind is `own`."""
-    if kind == own and step == (4 if own == FLOAT32 else 8):
+def fetch(dtype: Any, native: int, kind: int, address: int, step: int, count: int) -> Any:
+    """`count` numbers that are `step` bytes apart, as a vector of `dtype`, whose kind is `native`."""
+    if kind == native and step == (4 if native == FLOAT32 else 8):
         return load(dtype, address, count)
     if kind == BOOL and step == 1 and count >= LANES:
         return convert(dtype, load(uint8, address, LANES))
@@ -122,9 +122,9 @@ def fetch(dtype: Any, own: int, kind: int, address: int, step: int, count: int) 
 
 
 @inlined
-def deposit(own: int, kind: int, address: int, step: int, vector: Any, count: int) -> None:
+def deposit(native: int, kind: int, address: int, step: int, vector: Any, count: int) -> None:
     """The reverse of `fetch`."""
-    if kind == own and step == (4 if own == FLOAT32 else 8):
+    if kind == native and step == (4 if native == FLOAT32 else 8):
         store(address, vector, count)
     elif kind == BOOL and step == 1 and count >= LANES:
         store(address, convert(uint8, vector != 0), LANES)

@@ -212,7 +212,7 @@ def store_totals(_: Any, address: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
             orders = (ir.VectorType(I32, len(lanes))([lane + shift for lane in lanes]) for shift in (0, apart))
             return builder.fadd(*(builder.shuffle_vector(x, y, order) for order in orders))
 
-        a, b, c, d = (add(each, each, list(range(8)), 8) for each in values[1:])
+        a, b, c, d = (add(vector, vector, list(range(8)), 8) for vector in values[1:])
         mixed = [0, 8, 1, 9, 4, 12, 5, 13]  # Each half of a register is shuffled by itself, which is cheapest.
         sums = add(add(a, b, mixed, 2), add(c, d, mixed, 2), [0, 1, 8, 9, 4, 5, 12, 13], 2)
         tiles.store(builder, values[0], add(sums, sums, list(range(4)), 4), I64(4))

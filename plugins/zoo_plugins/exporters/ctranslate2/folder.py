@@ -13,6 +13,7 @@ import numpy as np
 
 from zoo import ZooError
 from zoo.exporter import Exported, Frame
+from zoo.plugin import named
 from zoo_plugins.exporters import CTranslate2Options, cards
 
 log = logging.getLogger("zoo.exporters")
@@ -73,11 +74,12 @@ def _network(model: Exported) -> Any:
     """CTranslate2's specification of the network, or else the refusal."""
     config = model.tokenizer
     if model.architecture not in ("transformer", "t5"):
-        raise model.refusal(f"its architecture is '{model.architecture}'. Only --model transformer and t5 can be.")
+        raise model.refusal(f"its architecture is '{model.architecture}'. Only 'transformer' and 't5' can be.")
     if (tagged := config.tags and config.tags_reach_decoder) and model.to is None:
         raise model.refusal(
-            "its decoder adds the target language's tag to every token (--tag everywhere), which CTranslate2 can do "
-            f"for only one language. Export each with --to: {', '.join(sorted(config.tags))}."
+            f"its decoder adds the target language's tag to every token ({named('tag', 'everywhere')}), "
+            "which CTranslate2 "
+            f"can do for only one language. Export each with {named('to')}: {', '.join(sorted(config.tags))}."
         )
     try:
         import ctranslate2  # noqa: F401
@@ -133,10 +135,10 @@ def _example(model: Exported, left: Frame, sources: list[str], targets: list[str
     """Python code that defines `translate`, for a caller who must add `left`."""
     config = model.tokenizer
     if config.source_file.endswith(".json"):
-        opening, own = _TOKENIZERS, "tokenizer.encode(text, add_special_tokens=False).tokens"
+        opening, pieces = _TOKENIZERS, "tokenizer.encode(text, add_special_tokens=False).tokens"
         text = "tokenizer.decode([tokenizer.token_to_id(piece) for piece in written]).strip()"
     else:  # With ids of its own, a model can write pieces that only the source's SentencePiece knows.
-        opening, own = _SENTENCEPIECE, "source.encode(text, out_type=str)"
+        opening, pieces = _SENTENCEPIECE, "source.encode(text, out_type=str)"
         text = "target.decode_pieces(written)" + '.replace("\u2581", " ").strip()' * bool(config.ids_file)
     before, after = ([sources[number] for number in ids] for ids in (left.before, left.after))
     forced = [targets[number] for number in left.forced]
@@ -144,7 +146,7 @@ def _example(model: Exported, left: Frame, sources: list[str], targets: list[str
     return _EXAMPLE.format(
         opening=opening,
         prompt=cards.prompting(left.prompt),
-        source=" + ".join([repr(before)] * bool(before) + [own] + [repr(after)] * bool(after)),
+        source=" + ".join([repr(before)] * bool(before) + [pieces] + [repr(after)] * bool(after)),
         prefix=f"target_prefix=[{forced!r}], " * bool(forced),
         skipped=f"[{echoed}:]" * bool(echoed),
         text=text,

@@ -150,8 +150,8 @@ class _Reader:
             if not self._text:
                 raise ZooError(f"{self._path} is not an ARPA file: no line says \\data\\.")
         sizes: list[int] = []
-        while found := re.fullmatch(rf"\s*ngram\s+{len(sizes) + 1}\s*=\s*([0-9]{{1,18}})\s*", self._advance(), re.I):
-            sizes.append(int(found[1]))
+        while match := re.fullmatch(rf"\s*ngram\s+{len(sizes) + 1}\s*=\s*([0-9]{{1,18}})\s*", self._advance(), re.I):
+            sizes.append(int(match[1]))
         if not sizes or self._text.strip().lower().startswith("ngram"):
             raise self._unexpected(f"ngram {len(sizes) + 1}=COUNT")
         return sizes
@@ -229,5 +229,5 @@ class _Reader:
 
 
 def _quote(text: str) -> str:
-    shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text[:40])
+    shown = "".join(character if character.isprintable() else repr(character)[1:-1] for character in text[:40])
     return f"'{shown}{'…' * (len(text) > 40)}'"

@@ -16,6 +16,7 @@ from torch.nn.functional import pad
 
 from zoo import ZooError
 from zoo.language_model import CountingModel, Vocabulary
+from zoo.plugin import named
 from zoo_plugins.language_models import NgramOptions
 from zoo_plugins.language_models.ngram import arpa, counts, smoothing, table
 
@@ -36,7 +37,7 @@ class Ngram(CountingModel[Tensor]):
         cls, options: NgramOptions, vocabulary: Vocabulary, ids: np.ndarray, lengths: np.ndarray
     ) -> Mapping[str, Tensor]:
         if options.smoothing is None:
-            raise ZooError("With no smoothing, most new sentences would have probability 0. Choose --model.smoothing.")
+            raise ZooError(f"Unsmoothed, most new sentences would have probability 0. Give {named('model.smoothing')}.")
         levels = counts.count(options.order, vocabulary, ids, lengths)
         return smoothing.smooth(levels, options, vocabulary).arrays()
 
@@ -48,7 +49,7 @@ class Ngram(CountingModel[Tensor]):
         return {"order": order, "smoothing": None}, arrays
 
     def write(self, file: IO[bytes], vocabulary: Vocabulary) -> None:
-        arrays = (each.cpu().numpy() for each in (self.keys, self.log_alphas, self.log_gammas))
+        arrays = (tensor.cpu().numpy() for tensor in (self.keys, self.log_alphas, self.log_gammas))
         arpa.write(file, vocabulary, self.bounds, *arrays)
 
     def start(self, tokens: Tensor, capacity: int) -> Tensor:

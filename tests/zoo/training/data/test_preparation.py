@@ -133,14 +133,12 @@ def test_a_half_written_cache_is_not_trusted(invent, write, prepared, texts, tmp
     [
         ([], {}, "it has none"),
         (["", ""], {}, "2 empty"),
-        (["kaka"] * 9, {}, "give --valid"),
-        (["ka ki ku ra", "ri ru ka ki"], {"max_length": 3}, "raise --max-length"),
+        (["kaka"] * 9, {}, "give `valid`"),
+        (["ka ki ku ra", "ri ru ka ki"], {"max_length": 3}, "raise `max_length`"),
         (["ka", "ki"], {"pairs": "aa-bb aa-zz"}, r"no file .*corpus\.zz"),
         (["ka", "ki"], {"valid": ["multi30k:val"]}, "no pair aa-bb"),
         (["ka", "ki"], {"weights": [1, 2]}, "one weight for each"),
         (["ka", "ki"], {"weights": [0]}, "above 0"),
-        (["ka", "ki"], {"temperature": 0}, "above 0"),
-        (["ka", "ki"], {"copies": 2}, "from 0 to 1"),
     ],
 )
 def test_what_cannot_be_trained_on_is_refused_with_the_cause(write, prepared, lines, options, message):
@@ -151,5 +149,5 @@ def test_what_cannot_be_trained_on_is_refused_with_the_cause(write, prepared, li
 def test_columns_without_languages_cannot_serve_several_pairs(write, prepared):
     table = write({"csv": ["source,target", "ka,mo", "ki,me"]}) + ".csv"
     assert prepared(table).pairs == 1
-    with pytest.raises(ZooError, match="--columns aa=NAME,bb=NAME"):
+    with pytest.raises(ZooError, match='columns="aa=NAME,bb=NAME"'):
         prepared(table, pairs="aa-bb bb-aa")

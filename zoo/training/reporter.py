@@ -5,19 +5,19 @@ import logging
 import math
 import time
 from contextlib import suppress
-from datetime import timedelta
 
-from zoo.errors import ZooError
+from zoo.errors import Message, ZooError, named
 from zoo.files import replacing
 from zoo.models.output import Output
+from zoo.progress import LOG_SECONDS, clock
 from zoo.training.schedule import Position
 
 log = logging.getLogger(__name__)
 
-INTERVAL = 10.0  # Seconds between lines.
 
+class Reporter:
+    """Logs the loss and the speed, and writes them to log.jsonl and TensorBoard. Only the first process's speaks."""
 
-class Progress:
     def __init__(self, output: Output, step: int, *, tensorboard: bool = False, silent: bool = False) -> None:
         """Open the log, and drop what an earlier run wrote after `step`, since those steps will be made again."""
         self.path, self.silent, self.board = output.log, silent, None
@@ -48,7 +48,7 @@ class Progress:
             log.warning(f"Step {at.step}: the loss or its gradient is not finite, so the update is skipped.")
 
     def due(self) -> bool:
-        return self.tokens > 0 and time.monotonic() - self.since >= INTERVAL
+        return self.tokens > 0 and time.monotonic() - self.since >= LOG_SECONDS
 
     def note(self, at: Position, valid: float | None = None, *, best: bool = False, share: float | None = None) -> None:
         """Report the updates since the last call, and the validation perplexity if there is one."""
@@ -60,7 +60,7 @@ class Progress:
             speed = self.tokens / max(time.monotonic() - self.since, 1e-3)
             left = "until validation stops improving"
             if share:
-                left = f"{_clock((at.seconds - at.preparation) * max(1 - share, 0) / share)} left"
+                left = f"{clock((at.seconds - at.preparation) * max(1 - share, 0) / share)} left"
             log.info(
                 f"step {at.step:>6}  epoch {at.epoch + 1:>3}  loss {loss:.3f}  perplexity {perplexity:>7.2f}  "
                 f"{speed:>7,.0f} tokens/s  {left}"
@@ -75,12 +75,13 @@ class Progress:
 
     def interrupted(self, at: Position) -> None:
         if not self.silent:
-            log.info(f"Stopped and saved at step {at.step}. The same command with --resume goes on from there.")
+            mend = f"The same command with {named('resume', True)} goes on from there."
+            log.info(Message(f"Stopped and saved at step {at.step}. {mend}"))
 
     def finished(self, at: Position) -> None:
         if not self.silent:
             log.info(
-                f"Trained {at.step:,} steps in {_clock(at.seconds)}, {at.tokens / at.seconds:,.0f} target tokens a "
+                f"Trained {at.step:,} steps in {clock(at.seconds)}, {at.tokens / at.seconds:,.0f} target tokens a "
                 f"second overall. Kept step {at.best_step:,}, with validation perplexity {at.best:.2f}."
             )
 
@@ -93,7 +94,8 @@ class Progress:
                 for name, value in figures.items():
                     self.board.add_scalar(name, value, at.step)
         except OSError as error:
-            raise ZooError(f"Cannot write {self.path}: {error.strerror}. Mend that, and add --resume.") from error
+            mend = f"Mend that, and add {named('resume', True)}."
+            raise ZooError(f"Cannot write {self.path}: {error.strerror}. {mend}") from error
 
 
 def _step_of(line: bytes) -> float:
@@ -101,7 +103,3 @@ def _step_of(line: bytes) -> float:
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         return json.loads(line)["step"] + (0 if line.endswith(b"\n") else math.inf)
     return math.inf
-
-
-def _clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

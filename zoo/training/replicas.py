@@ -1,4 +1,4 @@
-"""The threads that share a batch's rows on a CPU, each with its own copy of the objective.
+"""Data parallelism on a CPU: threads share a batch's rows, each with a replica of the objective and its network.
 
 PyTorch's way is to spread every operation over all cores, which then wait for each other thousands of times in an
 update. A small model's operations are too short for that, and one core that another program takes holds up the rest
@@ -43,8 +43,8 @@ class Unshareable(Exception):
 
 
 @dataclass(frozen=True)
-class Member:
-    """One thread's place among `count`, with the objective and the generator that are its own."""
+class Replica:
+    """One of `count` threads, with its copy of the objective and its random generator."""
 
     number: int
     count: int
@@ -52,7 +52,7 @@ class Member:
     generator: torch.Generator | None = None
 
     def backward(self, loss: Tensor) -> None:
-        """Add the loss's gradient to this member's copy of the weights."""
+        """Add the loss's gradient to this replica's copy of the weights."""
         before = self.generator.get_state() if self.generator else None
         loss.backward()
         # Checkpointed layers run again here, and count on PyTorch's generator to repeat their dropout.
@@ -60,28 +60,28 @@ class Member:
             raise Unshareable("it checkpoints its dropout")
 
 
-class Crew:
-    """The calling thread alone, as on a GPU. It leaves the cores to PyTorch."""
+class Replicas:
+    """One replica, on the calling thread, as on a GPU. It leaves the cores to PyTorch."""
 
     def __init__(self, objective: nn.Module) -> None:
         self.objective, self.count = objective, 1
 
     @contextmanager
-    def at_work(self) -> Iterator[None]:
-        """The block in which the calling thread is the first member."""
+    def limiting_cores(self) -> Iterator[None]:
+        """A block in which the calling thread uses no more cores than a replica has."""
         yield
 
-    def each(self, work: Callable[[Member], T]) -> list[T]:
-        """The results of each member's work. They do it side by side."""
-        return [work(Member(0, 1, self.objective))]
+    def map(self, task: Callable[[Replica], T]) -> list[T]:
+        """The task's result for each replica. They run side by side."""
+        return [task(Replica(0, 1, self.objective))]
 
-    def total(self, work: Callable[[Member], Tensor], seeds: Sequence[int]) -> Tensor:
-        """The sum of each member's work, with the sum of their gradients left on the objective. Each gets a seed."""
+    def total(self, task: Callable[[Replica], Tensor], seeds: Sequence[int]) -> Tensor:
+        """The sum of the replicas' results, with the sum of their gradients left on the objective. Each gets a seed."""
         self.objective.zero_grad()
-        return work(Member(0, 1, self.objective))
+        return task(Replica(0, 1, self.objective))
 
 
-class Threads(Crew):
+class ThreadReplicas(Replicas):
     """`count` threads of `cores` cores each. The copies share the weights' memory, but not their gradients'."""
 
     def __init__(self, objective: nn.Module, count: int, cores: int) -> None:
@@ -91,64 +91,67 @@ class Threads(Crew):
             if type(module) is nn.Linear:
                 module.__class__ = TrainedLinear
         objectives = [objective, *(_copy(objective) for _ in range(count - 1))]
-        self.members = [Member(n, count, each, torch.Generator()) for n, each in enumerate(objectives)]
-        self.trained = [[weight for weight in each.parameters() if weight.requires_grad] for each in objectives]
-        for own, *others in zip(*self.trained, strict=True):
-            if not all(other.is_leaf and other is not own and other.is_set_to(own) for other in others):
+        self.replicas = [Replica(n, count, copied, torch.Generator()) for n, copied in enumerate(objectives)]
+        self.trained = [[weight for weight in copied.parameters() if weight.requires_grad] for copied in objectives]
+        for original, *others in zip(*self.trained, strict=True):
+            if not all(other.is_leaf and other is not original and other.is_set_to(original) for other in others):
                 raise Unshareable("it copies its weights in a way of its own")
         saved = objective.state_dict()  # Other buffers are caches, which may differ from copy to copy.
         self.buffers = [name for name, _ in objective.named_buffers() if name in saved]
         self.pool = ThreadPoolExecutor(count, initializer=limit_own_threads, initargs=(cores,))
 
     @contextmanager
-    def at_work(self) -> Iterator[None]:
+    def limiting_cores(self) -> Iterator[None]:
         with limit_own_threads(self.cores):
             yield
 
-    def each(self, work: Callable[[Member], T]) -> list[T]:
+    def map(self, task: Callable[[Replica], T]) -> list[T]:
         gradients = torch.is_grad_enabled()
 
-        def share(member: Member) -> T:
-            assert member.generator
-            with training_thread(member.generator), torch.set_grad_enabled(gradients):
-                return work(member)
+        def share(replica: Replica) -> T:
+            assert replica.generator
+            with training_thread(replica.generator), torch.set_grad_enabled(gradients):
+                return task(replica)
 
-        others = [self.pool.submit(share, member) for member in self.members[1:]]
+        others = [self.pool.submit(share, replica) for replica in self.replicas[1:]]
         try:
-            first = share(self.members[0])
+            first = share(self.replicas[0])
         finally:
             wait(others)
         return [first, *(other.result() for other in others)]
 
-    def total(self, work: Callable[[Member], Tensor], seeds: Sequence[int]) -> Tensor:
-        for member, seed in zip(self.members, seeds, strict=True):
-            assert member.generator
-            member.generator.manual_seed(seed)
+    def total(self, task: Callable[[Replica], Tensor], seeds: Sequence[int]) -> Tensor:
+        for replica, seed in zip(self.replicas, seeds, strict=True):
+            assert replica.generator
+            replica.generator.manual_seed(seed)
         for weights in self.trained:
             for weight in weights:
                 weight.grad = None
         buffers = [self.objective.get_buffer(name).clone() for name in self.buffers]
-        for member in self.members[1:]:
-            self._set(member.objective, buffers)
+        for replica in self.replicas[1:]:
+            self._set(replica.objective, buffers)
         try:
-            results = self._watched(work) if self.count > 1 else self.each(work)
+            results = self._watched(task) if self.count > 1 else self.map(task)
         except Unshareable:
-            self._set(self.objective, buffers)  # The work will be done again.
+            self._set(self.objective, buffers)  # The task will be done again.
             raise
         for weights in self.trained[1:]:
-            for own, other in zip(self.trained[0], weights, strict=True):
+            for original, other in zip(self.trained[0], weights, strict=True):
                 if other.grad is not None:
-                    own.grad, other.grad = other.grad if own.grad is None else own.grad.add_(other.grad), None
+                    original.grad, other.grad = (
+                        other.grad if original.grad is None else original.grad.add_(other.grad),
+                        None,
+                    )
         return torch.stack(results).sum(0)
 
-    def _watched(self, work: Callable[[Member], T]) -> list[T]:
-        """The results of `each`, or `Unshareable` if the work has changed something that all threads use."""
+    def _watched(self, task: Callable[[Replica], T]) -> list[T]:
+        """The results of `map`, or `Unshareable` if the task has changed something that all threads use."""
 
         def marks() -> list[tuple[int, int]]:
             return [(weight.data_ptr(), weight._version) for weights in self.trained for weight in weights]
 
         draws, before = torch.get_rng_state(), marks()
-        results = self.each(work)
+        results = self.map(task)
         if not torch.equal(draws, torch.get_rng_state()):
             raise Unshareable("it draws random numbers from PyTorch's generator")
         if marks() != before:
@@ -164,28 +167,30 @@ class Threads(Crew):
                 buffer.detach().copy_(values.detach())
 
 
-def for_cpu(objective: nn.Module, cores: int, tokens: int) -> Crew:
-    """The crew that suits this objective and batches of this many tokens."""
+def for_cpu(objective: nn.Module, cores: int, tokens: int) -> Replicas:
+    """The replicas that suit this objective and batches of this many tokens."""
     weights = list(objective.parameters())
-    sizes = sum(each.numel() for each in weights), sum(each.numel() for each in weights if each.requires_grad)
+    sizes = sum(weight.numel() for weight in weights), sum(weight.numel() for weight in weights if weight.requires_grad)
     try:
-        return Threads(objective, *divide(cores, tokens, *sizes))
+        return ThreadReplicas(objective, *divide(cores, tokens, *sizes))
     except Exception as error:  # Copying runs a plugin's code, which may raise anything.
         log.debug(f"One thread trains, since the model cannot be copied: {error}")
-        return Crew(objective)
+        return Replicas(objective)
 
 
 def _copy(objective: nn.Module) -> nn.Module:
     """A copy of the objective whose weights have the same memory and their own gradients."""
     weights = list(objective.parameters())
-    if any(each._backward_hooks or each._post_accumulate_grad_hooks or vars(each) for each in weights):
+    if any(weight._backward_hooks or weight._post_accumulate_grad_hooks or vars(weight) for weight in weights):
         raise Unshareable("its weights have hooks or attributes")
-    made: dict[int, Any] = {id(each): nn.Parameter(each.data) if each.requires_grad else each for each in weights}
-    other = copy.deepcopy(objective, made)
-    parts = {id(each) for each in (*weights, *objective.modules()) if each is not objective}
-    for function in gc.get_referents(*made.values()):  # A function is not copied, nor is what it has captured.
+    copies: dict[int, Any] = {
+        id(weight): nn.Parameter(weight.data) if weight.requires_grad else weight for weight in weights
+    }
+    other = copy.deepcopy(objective, copies)
+    parts = {id(part) for part in (*weights, *objective.modules()) if part is not objective}
+    for function in gc.get_referents(*copies.values()):  # A function is not copied, nor is what it has captured.
         if isinstance(function, FunctionType):
             captured = *gc.get_referents(*function.__closure__ or ()), *(function.__defaults__ or ())
-            if parts & {id(getattr(each, "__self__", each)) for each in captured}:
+            if parts & {id(getattr(value, "__self__", value)) for value in captured}:
                 raise Unshareable(f"its function {function.__qualname__} holds on to a layer")
     return other

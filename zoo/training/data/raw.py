@@ -30,7 +30,9 @@ def digest(sentence: bytes) -> bytes:
     return hashlib.blake2b(sentence, digest_size=8).digest()
 
 
-class Spool:
+class RawText:
+    """The untokenized rows of all corpora, which wait in `file`. `served` is (number, corpus, pair) for each part."""
+
     def __init__(self, file: IO[bytes], served: Sequence[tuple[int, Corpus, Pair]]) -> None:
         self._file = file
         self.parts: list[Part] = []

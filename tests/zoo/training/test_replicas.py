@@ -13,7 +13,7 @@ from zoo import ZooError
 from zoo.blocks import Dropout
 from zoo.group import Group
 from zoo.runtime import Runtime
-from zoo.training import crew
+from zoo.training import replicas
 from zoo.training.data import Batch
 from zoo.training.learner import Learner
 from zoo.training.objective import BatchLoss
@@ -45,32 +45,32 @@ def state(learner):
 @pytest.mark.parametrize("architecture", tiny.SIZES)
 def test_three_threads_find_the_gradient_and_the_likelihood_of_pytorch_alone(architecture):
     ours, plain = (trained(tiny.model(architecture, dropout=0), 1, kernels=kernels) for kernels in ("auto", "torch"))
-    assert (ours.crew.count, plain.crew.count) == (3, 1)
+    assert (ours.replicas.count, plain.replicas.count) == (3, 1)
     torch.testing.assert_close(*([p.grad for p in each.parameters] for each in (ours, plain)), atol=1e-5, rtol=1e-4)
-    assert ours.surprise([BATCH]) == pytest.approx(plain.surprise([BATCH]), rel=1e-3)
+    assert ours.mean_nll([BATCH]) == pytest.approx(plain.mean_nll([BATCH]), rel=1e-3)
 
 
 def test_threads_step_as_pytorch_alone_does():
-    found = []
+    learners = []
     for kernels in ("auto", "torch"):
         learner, generator = learner_of(tiny.model(layers=2), kernels=kernels), torch.Generator().manual_seed(0)
         for rank in (1, 32):
             for weight in learner.parameters:
                 weight.grad = torch.randn(weight.shape, generator=generator) * torch.logspace(-3, 0, weight.shape[-1])
                 weight.grad[rank:] = weight.grad[0]
-            learner.optimizer.step(0.1, learner.crew)
-        found.append(learner.parameters)
-    torch.testing.assert_close(*found, atol=2e-4, rtol=0)
+            learner.optimizer.step(0.1, learner.replicas)
+        learners.append(learner.parameters)
+    torch.testing.assert_close(*learners, atol=2e-4, rtol=0)
 
 
-@pytest.mark.parametrize("settings", [{}, {"consistency": 1}])
+@pytest.mark.parametrize("settings", [{}, {"objective": "consistency"}])
 def test_threads_repeat_their_dropout_to_the_bit_and_validate_without_it(settings):
     first, second, other = (trained(tiny.model(attention_dropout=0.2), seed=seed, **settings) for seed in (1, 1, 2))
     torch.testing.assert_close(state(first), state(second), atol=0, rtol=0)
-    assert first.crew.count == 3 and not torch.equal(first.parameters[0], other.parameters[0])
+    assert first.replicas.count == 3 and not torch.equal(first.parameters[0], other.parameters[0])
     alone = learner_of(tiny.model(), kernels="torch")
     alone.objective.load_state_dict(first.objective.state_dict())
-    assert first.surprise([BATCH]) == pytest.approx(alone.surprise([BATCH]), rel=1e-5)
+    assert first.mean_nll([BATCH]) == pytest.approx(alone.mean_nll([BATCH]), rel=1e-5)
 
 
 class Checkpointed(Dropout):
@@ -121,14 +121,14 @@ ALONE |= {each.__name__: each for each in (nn.Dropout, Checkpointed, Uncopyable)
 
 @pytest.mark.parametrize("kind", ALONE)
 def test_a_model_that_threads_cannot_share_trains_as_under_pytorch_alone(kind):
-    found = []
+    learners = []
     for kernels in ("auto", "torch"):
         model = tiny.model()
         model.network.dropout = ALONE[kind](0.3)
-        found.append(trained(model, kernels=kernels))
-    torch.testing.assert_close(*map(state, found), atol=0, rtol=0)
-    torch.testing.assert_close(*(each.objective.state_dict() for each in found), atol=0, rtol=0)
-    assert found[0].crew.count == 1
+        learners.append(trained(model, kernels=kernels))
+    torch.testing.assert_close(*map(state, learners), atol=0, rtol=0)
+    torch.testing.assert_close(*(each.objective.state_dict() for each in learners), atol=0, rtol=0)
+    assert learners[0].replicas.count == 1
 
 
 class Growing(nn.Module):
@@ -160,14 +160,14 @@ class Stock(nn.TransformerEncoder):
     [lambda: Growing(None), lambda: Growing(torch.ones(1, 1, 1)), Stock, lambda: weight_norm(nn.Linear(WIDTH, WIDTH))],
 )
 def test_threads_share_layers_from_elsewhere(make):
-    found = []
+    learners = []
     for kernels in ("auto", "torch"):
         model = tiny.model(dropout=0)
         model.network.dropout = make()
-        found.append(trained(model, kernels=kernels, rate=0))
-    assert found[0].crew.count == 3
-    torch.testing.assert_close(*map(state, found), atol=1e-5, rtol=1e-4)
-    assert found[0].surprise([BATCH]) == pytest.approx(found[1].surprise([BATCH]), rel=1e-4)
+        learners.append(trained(model, kernels=kernels, rate=0))
+    assert learners[0].replicas.count == 3
+    torch.testing.assert_close(*map(state, learners), atol=1e-5, rtol=1e-4)
+    assert learners[0].mean_nll([BATCH]) == pytest.approx(learners[1].mean_nll([BATCH]), rel=1e-4)
 
 
 def test_memory_that_runs_out_in_any_thread_makes_more_pieces(monkeypatch):
@@ -199,4 +199,4 @@ def test_memory_that_runs_out_in_any_thread_makes_more_pieces(monkeypatch):
     ],
 )
 def test_cores_are_divided_by_the_batch_and_the_model(cores, tokens, weights, trained, expected):
-    assert crew.divide(cores, tokens, int(weights), int(trained)) == expected
+    assert replicas.divide(cores, tokens, int(weights), int(trained)) == expected
