@@ -16,17 +16,7 @@ if TYPE_CHECKING:
     from zoo.training.api import train
     from zoo.translation.translator import Translator
 
-__all__ = [
-    "Predictor",
-    "Translator",
-    "ZooError",
-    "distill",
-    "export",
-    "import_lm",
-    "load",
-    "load_lm",
-    "train",
-]
+__all__ = ["Predictor", "Translator", "ZooError", "distill", "export", "import_lm", "load", "load_lm", "train"]
 
 _HOMES = {
     "Predictor": "zoo.engine.predictor",

@@ -1,7 +1,7 @@
 """The options that say where and how a model runs. They need no torch, so a command's help can show them."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass
+from typing import Literal
 
 from zoo.options import Checked, option
 
@@ -19,7 +19,3 @@ class HardwareOptions(Checked):
         None, "Workers on a CPU.  [default: OMP_NUM_THREADS, or all cores]", least=1, most=1024, recorded=False
     )
     fast: bool = option(False, "Trade a little quality for speed: int8 on a CPU, and a pruned beam.")
-
-    def on(self, device: str) -> Self:
-        """The same options for another device."""
-        return replace(self, device=device)

@@ -82,7 +82,7 @@ def distill(
     student["precision"] = "auto" if loading.precision == "int8" else loading.precision  # int8 only translates.
 
     with joined(loading.device) as group:
-        loading, text = loading.on(group.device(loading.device)), None
+        loading, text = replace(loading, device=group.device(loading.device)), None
         if group.leads:
             _require_free(Output(folder), pairs, resume)
             text = UserText(_listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)

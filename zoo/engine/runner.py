@@ -68,13 +68,9 @@ class SearchRunner:
 
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             chosen = [tasks[index] for index in batch]
-            limits, seeds, phrases = (
-                [t.limit for t in chosen],
-                [t.seed for t in chosen],
-                [t.constraints for t in chosen],
-            )
+            limits, seeds = [task.limit for task in chosen], [task.seed for task in chosen]
             with running(self.runtime):
-                padded = source([task.tokens for task in chosen])
+                padded, phrases = source([task.tokens for task in chosen]), [task.constraints for task in chosen]
                 return self.search.run(Stepper(network, padded, rules, limits, seeds, self.n_best, phrases))
 
         beams = self.beams(network, rules)

@@ -33,9 +33,9 @@ def build(service: Service) -> ASGIApp:
     )
     app.state.service = service
     inner: ASGIApp = app
-    if origins := list(service.access.origins):
+    if origins := list(service.options.allow_origin):
         inner = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=["Content-Disposition", "Retry-After"])
-    return Guard(inner, service.access, service.limits, service.metrics)
+    return Guard(inner, service.options, service.metrics)
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

@@ -1,6 +1,6 @@
 """Sharing the models among callers. A free worker takes all that waits for one search, and never waits for more.
 
-There are two lanes, piece with its own workers and its own limit. A long request goes through the long lane a piece at
+There are two lanes, each with its own workers and its own limit. A long request goes through the long lane a piece at
 a time, so that long ones take turns and none stands before a short one.
 """
 
@@ -20,7 +20,6 @@ from zoo.translation.pipeline import Line, Outcome
 # Lines are weighed in characters at a beam of five.
 SHORT, _BATCH, _LARGEST_PIECE, PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 32_000, 10, 5
 _TURN = 1.0  # Seconds. Pieces grow while they take less, so a fast model gets full batches and a slow one stops soon.
-_LONG_SHARE = 16
 
 
 def weight(lines: Iterable[Line]) -> float:
@@ -116,7 +115,7 @@ class Lane:
             return batch
 
     def _run(self, batch: list[_Waiting]) -> None:
-        """Translate a batch and hand back its results. If it fails, piece caller's lines are tried alone."""
+        """Translate a batch and hand back its results. If it fails, each caller's lines are tried alone."""
 
         def check(_: float = 0) -> None:
             if all(piece.future.cancelled() for piece in batch):
@@ -139,22 +138,6 @@ class Lane:
                 self._run([piece])
         else:
             batch[0].future.get_loop().call_soon_threadsafe(_deliver, batch, outcomes)
-
-
-class Batcher:
-    def __init__(self, workers: int, room: int, metrics: Metrics) -> None:
-        self.short = Lane("short", workers, room, metrics)
-        self.long = Lane("long", 1, max(1, room // _LONG_SHARE), metrics)
-
-    async def translate(self, lines: Sequence[Line]) -> list[Outcome]:
-        """The outcomes of a request's lines, from the lane that suits their weight."""
-        lane = self.short if weight(lines) <= SHORT else self.long
-        with lane.admitting():
-            return [outcome async for piece in lane.translate(lines) for outcome in piece]
-
-    def close(self) -> None:
-        self.short.close()
-        self.long.close()
 
 
 def _deliver(batch: list[_Waiting], outcomes: list[Outcome] | Exception) -> None:

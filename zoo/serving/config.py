@@ -1,23 +1,23 @@
-"""What the server's owner decides: its limits, and who may call it."""
+"""What the server's owner decides: where it listens, who may call it, and its limits."""
 
 import hashlib
 import ipaddress
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from zoo.errors import ZooError
 from zoo.files import expand
-from zoo.options import option
+from zoo.options import Checked, option
 from zoo.text.lines import read_lines
 
 KEYS_VARIABLE = "ZOO_API_KEYS"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limits:
+class Limits(Checked):
     max_text: int = option(100_000, "The most characters in a request's texts.", least=1)
     max_body: int = option(2_000_000, "The most bytes of a request that is no upload.", least=1000)
     max_file: int = option(10_000_000, "The most bytes of an uploaded file.", least=1)
@@ -26,32 +26,42 @@ class Limits:
     keep_files: float = option(1800.0, "Seconds until a translated file is deleted.", least=0.1)
 
 
-@dataclass(frozen=True)
-class Access:
-    owners: frozenset[str] = frozenset()
-    """The digests of the API keys. With none, any key is accepted."""
-    origins: frozenset[str] = frozenset()
-    """The other sites whose pages may call, as a browser names them. `*` is all."""
+@dataclass(frozen=True, kw_only=True)
+class ServerOptions(Limits):
+    """The flags of `zoo serve` that are not those of `zoo run`. An open server on the network is refused."""
 
-    @classmethod
-    def of(cls, host: str, keys_file: str | None, allow_anyone: bool, origins: Iterable[str]) -> "Access":
-        """The access that the flags and the environment ask for. An open server on the network is refused."""
+    host: str = option("127.0.0.1", "Any other needs keys, or --allow-anyone.")
+    port: int = option(5000, "0 is any.", least=0, most=65535)
+    keys: str | None = option(None, f"API keys, one to a line. ${KEYS_VARIABLE} has more, with commas.", metavar="FILE")
+    allow_anyone: bool = option(False, "Serve other machines with no keys.")
+    allow_origin: tuple[str, ...] = option(
+        (), "Let this site's pages call it. Repeats.", metavar="URL", read=lambda sites: tuple(map(_origin, sites))
+    )
+    state: str | None = option(None, "Keep glossaries and translated files there, and not in memory.", metavar="DIR")
+    encoding: str = option("utf-8", "Of uploaded files, such as cp949 or utf-16.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.owners and self.allow_anyone:
+            raise ZooError(f"--allow-anyone is for a server without keys. Leave out it, or --keys and {KEYS_VARIABLE}.")
+        if not (self.owners or self.allow_anyone or _is_loopback(self.host)):
+            raise ZooError(
+                f"With --host {self.host}, other machines can call the server. Give API keys with --keys FILE or "
+                f"{KEYS_VARIABLE}, or add --allow-anyone."
+            )
+
+    @cached_property
+    def owners(self) -> frozenset[str]:
+        """The digests of the API keys. With none, any key is accepted."""
         keys = re.findall(r"[^\s,]+", os.environ.get(KEYS_VARIABLE, ""))
-        if keys_file is not None:
-            lines = [line.strip() for line in read_lines(expand(keys_file))]
+        if self.keys is not None:
+            lines = [line.strip() for line in read_lines(expand(self.keys))]
             if not (listed := [line for line in lines if line and not line.startswith("#")]):
-                raise ZooError(f"{keys_file} holds no key. Put each on a line of its own.")
+                raise ZooError(f"{self.keys} holds no key. Put each on a line of its own.")
             keys += listed
         if not all(re.fullmatch("[!-~]+", key) for key in keys):
             raise ZooError("An API key must be ASCII with no spaces, to travel in a header. Put each on its own line.")
-        if keys and allow_anyone:
-            raise ZooError(f"--allow-anyone is for a server without keys. Leave out it, or --keys and {KEYS_VARIABLE}.")
-        if not (keys or allow_anyone or _is_loopback(host)):
-            raise ZooError(
-                f"With --host {host}, other machines can call the server. Give API keys with --keys FILE or "
-                f"{KEYS_VARIABLE}, or add --allow-anyone."
-            )
-        return cls(frozenset(map(digest, keys)), frozenset(map(_origin, origins)))
+        return frozenset(map(digest, keys))
 
 
 def digest(key: str) -> str:

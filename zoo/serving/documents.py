@@ -23,7 +23,7 @@ from zoo.documents.document import Document
 from zoo.errors import ZooError
 from zoo.serving import refusals
 from zoo.serving.batcher import Lane
-from zoo.serving.config import Limits
+from zoo.serving.config import ServerOptions
 from zoo.serving.guard import too_large
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
@@ -50,8 +50,8 @@ class Accepted(NamedTuple):
 
 
 class Documents:
-    def __init__(self, state: State, lane: Lane, limits: Limits, encoding: str) -> None:
-        self._state, self._lane, self._limits, self._encoding = state, lane, limits, encoding
+    def __init__(self, state: State, lane: Lane, options: ServerOptions) -> None:
+        self._state, self._lane, self._options = state, lane, options
         self._running: dict[str, asyncio.Task] = {}
         self._finished: dict[str, float] = {}
         """When each of the last few translations was stored."""
@@ -61,12 +61,12 @@ class Documents:
         """Start translating a file. One that is too large or damaged, or for which there is no room, is refused."""
         if self._stopping:
             raise Refusal(503, "The server is stopping. Send the file again shortly.")
-        if (file.size or 0) > self._limits.max_file:
-            raise too_large(self._limits)
+        if (file.size or 0) > self._options.max_file:
+            raise too_large(self._options)
         name = "".join(filter(str.isprintable, PurePosixPath((file.filename or "").replace("\\", "/")).name))
         with ExitStack() as place:
             place.enter_context(self._lane.admitting())
-            document = Document.of(name[-_LONGEST_NAME:], await file.read(), None, encoding or self._encoding)
+            document = Document.of(name[-_LONGEST_NAME:], await file.read(), None, encoding or self._options.encoding)
             route, lines = await asyncio.to_thread(self._read, document, routing)
             id, secret, characters = secrets.token_hex(16).upper(), secrets.token_hex(32), sum(map(len, lines))
             row = id, owner, secret, _translated_name(document.name, route.direction.target), characters, TRANSLATING
@@ -112,7 +112,7 @@ class Documents:
             db.executemany("UPDATE documents SET due = ? WHERE id = ? AND status = ?", own)
             db.execute(
                 "UPDATE documents SET status = ?, error = ?, due = ? WHERE status = ? AND due < ?",
-                [FAILED, "The server stopped. Send the file again.", now + self._limits.keep_files, TRANSLATING, now],
+                [FAILED, "The server stopped. Send the file again.", now + self._options.keep_files, TRANSLATING, now],
             )
             db.execute("DELETE FROM documents WHERE due < ?", [now])
 
@@ -129,7 +129,7 @@ class Documents:
 
     def _read(self, document: Document, routing: Routing) -> tuple[Route, list[Line]]:
         passages = document.passages()
-        if (characters := sum(len(passage.text) for _, passage in passages)) > (most := self._limits.max_document):
+        if (characters := sum(len(passage.text) for _, passage in passages)) > (most := self._options.max_document):
             raise Refusal(413, f"{document.name} has {characters:,} characters, and the most is {most:,}. Split it.")
         route = routing(documents.sample_of(passages))
         return route, documents.lines_of(document, route)
@@ -139,7 +139,7 @@ class Documents:
 
         def store(db: Connection, data: bytes | None, error: str | None) -> None:
             noted = json.dumps(notes.warnings()[:_MOST_WARNINGS])
-            row = FAILED if error else DONE, error, noted, time.time() + self._limits.keep_files, id
+            row = FAILED if error else DONE, error, noted, time.time() + self._options.keep_files, id
             update = "UPDATE documents SET status = ?, progress = 1, error = ?, warnings = ?, due = ? WHERE id = ?"
             if db.execute(update, row).rowcount and not error:
                 db.execute("INSERT INTO results VALUES (?, ?)", [id, data])
@@ -162,7 +162,7 @@ class Documents:
         return None
 
     def _gone(self) -> Refusal:
-        return Refusal(404, f"There is no such file for this key. Files are kept for {self._limits.keep_files:g} s.")
+        return Refusal(404, f"There is no such file for this key. Files are kept for {self._options.keep_files:g} s.")
 
 
 def uploaded(value: object) -> UploadFile:

@@ -9,7 +9,7 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from zoo.serving import refusals
-from zoo.serving.config import Access, Limits
+from zoo.serving.config import Limits, ServerOptions
 from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 
@@ -25,14 +25,14 @@ _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"SAME
 class Guard:
     """ASGI middleware round the whole app. It also keeps exceptions from uvicorn, which would log their messages."""
 
-    def __init__(self, app: ASGIApp, access: Access, limits: Limits, metrics: Metrics) -> None:
-        self._app, self._access, self._limits, self._metrics = app, access, limits, metrics
-        self._names = {socket.gethostname().lower(), *(_name(each.partition("://")[2]) for each in access.origins)}
+    def __init__(self, app: ASGIApp, options: ServerOptions, metrics: Metrics) -> None:
+        self._app, self._options, self._metrics = app, options, metrics
+        self._names = {socket.gethostname().lower(), *(_name(site.split("://")[-1]) for site in options.allow_origin)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status, received, whole = perf_counter(), 0, 0, False
         headers, upload = dict(scope["headers"]), scope["path"] in _UPLOADS
-        most = self._limits.max_file + _BESIDE_FILE if upload else self._limits.max_body
+        most = self._options.max_file + _BESIDE_FILE if upload else self._options.max_body
 
         async def limited() -> Message:
             nonlocal received, whole
@@ -47,7 +47,7 @@ class Guard:
                 received, whole = received + len(message.get("body", b"")), not message.get("more_body")
                 if received <= most:
                     return message
-            raise too_large(self._limits) if upload else Refusal(413, f"A request may have {most:,} bytes. Split it.")
+            raise too_large(self._options) if upload else Refusal(413, f"A request may have {most:,} bytes. Split it.")
 
         async def noting(message: Message) -> None:
             nonlocal status
@@ -73,9 +73,9 @@ class Guard:
     def _check_site(self, scope: Scope, headers: dict[bytes, bytes]) -> None:
         """Refuse what a browser sends for another site's page, which it does even where it would hide the answer."""
         host, origin = (headers.get(name, b"").decode("latin-1").lower() for name in (b"host", b"origin"))
-        if "*" in (allowed := self._access.origins):
+        if "*" in (allowed := self._options.allow_origin):
             return
-        if not (self._access.owners or _PRIVATE.fullmatch(name := _name(host)) or name in self._names):
+        if not (self._options.owners or _PRIVATE.fullmatch(name := _name(host)) or name in self._names):
             raise Refusal(403, f"To answer under the name {host}, the server needs API keys or --allow-origin for it.")
         site = headers.get(b"sec-fetch-site", b"none")
         if origin:

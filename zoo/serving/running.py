@@ -7,20 +7,20 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Callable
-from pathlib import Path
 
 import uvicorn
 
+from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
+from zoo.files import expand
+from zoo.loading import load_each
 from zoo.serving import app
-from zoo.serving.config import Access, Limits
+from zoo.serving.config import ServerOptions
 from zoo.serving.offer import Offer
 from zoo.serving.service import Service
 from zoo.serving.state import State
 from zoo.translation import pipeline
 from zoo.translation.options import TranslateOptions
-from zoo.translation.router import Router
 
 log = logging.getLogger(__name__)
 
@@ -30,21 +30,12 @@ _MOST_WORKERS = 8  # More would make batches small, and queue for Python's lock.
 _SWITCH = 0.001  # Seconds for which a thread that parses a file can keep Python's lock from the others.
 
 
-def serve(
-    load: Callable[[], Router],
-    defaults: TranslateOptions,
-    *,
-    host: str,
-    port: int,
-    access: Access,
-    limits: Limits,
-    state: Path | None,
-    encoding: str,
-) -> None:
-    """Serve the models that `load` gives until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
-    with _bound(host, port) as listener:
-        database, offer = State(state), Offer(load(), defaults)
-        service = Service(offer, database, access, limits, _warm_up(offer), encoding)
+def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptions) -> None:
+    """Serve each of the named models until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
+    with _bound(options.host, options.port) as listener:
+        state = State(None if options.state is None else expand(options.state))
+        offer = Offer(load_each(loading), defaults)
+        service = Service(offer, state, options, _warm_up(offer))
         config = uvicorn.Config(
             app.build(service),
             lifespan="off",
@@ -58,7 +49,7 @@ def serve(
         gc.collect()
         gc.freeze()  # Or each full collection would stall every caller while it walks all of PyTorch.
         sys.setswitchinterval(_SWITCH)
-        if not state:
+        if options.state is None:
             log.info("Glossaries that callers make last until the server stops. To keep them, give --state DIR.")
         server = _Server(config, service)
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes its signal on when it is done.

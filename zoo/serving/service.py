@@ -11,8 +11,8 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
 
 from zoo.serving import refusals
-from zoo.serving.batcher import PER_LINE, SHORT, Batcher
-from zoo.serving.config import Access, Limits, digest
+from zoo.serving.batcher import PER_LINE, SHORT, Lane, weight
+from zoo.serving.config import ServerOptions, digest
 from zoo.serving.documents import Accepted, Documents
 from zoo.serving.glossaries import Glossaries
 from zoo.serving.metrics import Metrics
@@ -28,13 +28,17 @@ T = TypeVar("T")
 MOST_TEXTS = 2000
 """In one request."""
 _SWEEP = 5.0  # Seconds between two rounds of housekeeping, at most.
+_LONG_SHARE = 16
 
 
 class Service:
-    def __init__(self, offer: Offer, state: State, access: Access, limits: Limits, workers: int, encoding: str) -> None:
-        self.offer, self.access, self.limits, self.metrics = offer, access, limits, Metrics()
-        self.batcher = Batcher(workers, limits.max_queue, self.metrics)
-        self.glossaries, self.documents = Glossaries(state), Documents(state, self.batcher.long, limits, encoding)
+    """A running server's offer, its two lanes, and what it stores."""
+
+    def __init__(self, offer: Offer, state: State, options: ServerOptions, workers: int) -> None:
+        self.offer, self.options, self.metrics = offer, options, Metrics()
+        self._short = Lane("short", workers, options.max_queue, self.metrics)
+        self._long = Lane("long", 1, max(1, options.max_queue // _LONG_SHARE), self.metrics)
+        self.glossaries, self.documents = Glossaries(state), Documents(state, self._long, options)
         self._used = Counter[str]()
         """The characters that each key has had translated, and that the database does not count yet."""
         self._state = state
@@ -42,7 +46,7 @@ class Service:
     def owner(self, key: str | None, status: int = 403) -> str:
         """The digest that stands for a caller. Where there are keys, any other is refused with `status`."""
         owner = digest(key or "")
-        if self.access.owners and owner not in self.access.owners:
+        if self.options.owners and owner not in self.options.owners:
             cause = "The API key is not valid." if key else "This server needs an API key."
             raise Refusal(status, f"{cause} Ask whoever runs the server for one.")
         return owner
@@ -51,7 +55,7 @@ class Service:
         """Refuse a request's texts if there is too much of them, or if one is not Unicode."""
         if len(texts) > MOST_TEXTS:
             raise Refusal(413, f"A request may have {MOST_TEXTS:,} texts, not {len(texts):,}. Split it.")
-        if (size := sum(map(len, texts))) > (most := self.limits.max_text):
+        if (size := sum(map(len, texts))) > (most := self.options.max_text):
             raise Refusal(413, f"A request may have {most:,} characters, not {size:,}. Split it, or send a file.")
         for text in texts:
             require_text(text, "The text")
@@ -60,7 +64,7 @@ class Service:
         """What `work` returns, which reads these texts. For long ones it runs in a thread, and holds up nobody."""
         if sum(len(text) + PER_LINE for text in texts) <= SHORT:
             return work()
-        with self.batcher.long.admitting():
+        with self._long.admitting():
             return await asyncio.to_thread(work)
 
     async def translate(self, request: Request, owner: str, lines: Sequence[Line]) -> list[Outcome]:
@@ -68,8 +72,9 @@ class Service:
         lengths = [len(line) for line in lines]
         if max(lengths, default=0) > MAX_LINE:
             raise Refusal(413, f"A line may have {MAX_LINE:,} characters. Put each paragraph on its own.")
-        with while_connected(request):
-            outcomes = await self.batcher.translate(lines)
+        lane = self._short if weight(lines) <= SHORT else self._long
+        with while_connected(request), lane.admitting():
+            outcomes = [outcome async for piece in lane.translate(lines) for outcome in piece]
         self._used[owner] += sum(lengths)
         return outcomes
 
@@ -95,11 +100,12 @@ class Service:
                 await self._save_usage()
             except Exception as error:  # A disk that is full or busy now may not be so in the next round.
                 refusals.explained(error)
-            await asyncio.sleep(min(_SWEEP, self.limits.keep_files / 2))
+            await asyncio.sleep(min(_SWEEP, self.options.keep_files / 2))
 
     async def close(self) -> None:
         await self._save_usage()
-        self.batcher.close()
+        self._short.close()
+        self._long.close()
         self._state.close()
 
     async def _save_usage(self) -> None:

@@ -81,9 +81,9 @@ async def settings(request: Request) -> Response:
     model, (source, target) = service.offer.first_direction
     return JSONResponse(
         {
-            "apiKeys": bool(service.access.owners),
-            "keyRequired": bool(service.access.owners),
-            "charLimit": service.limits.max_text,
+            "apiKeys": bool(service.options.owners),
+            "keyRequired": bool(service.options.owners),
+            "charLimit": service.options.max_text,
             "frontendTimeout": 300,
             "suggestions": False,
             "filesTranslation": True,

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from dataclasses import asdict
 from sqlite3 import Row
 from time import perf_counter
 from typing import Annotated, Any
@@ -19,6 +18,7 @@ from zoo.engine.directions import Direction
 from zoo.options import describe
 from zoo.serving import documents
 from zoo.serving.batcher import SHORT, weight
+from zoo.serving.config import Limits
 from zoo.serving.offer import Offer
 from zoo.serving.protocols import schemas
 from zoo.serving.protocols.parameters import header_key
@@ -87,7 +87,7 @@ async def models(request: Request, _: Owner) -> Any:
         "searches": [_search(plugin, offer) for plugin in registry.of_kind("search") if not plugin.error],
         "formats": [*endings(), ".txt"],
         "defaults": {"search": registry.shortest_name(usual), **_sides(*offer.first_direction)},
-        "limits": asdict(service.limits),
+        "limits": Limits.take(service.options.values).values,
     }
 
 
