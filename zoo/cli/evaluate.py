@@ -56,8 +56,7 @@ def evaluate(
     from zoo.evaluation.files import File
     from zoo.evaluation.texts import Texts
     from zoo.loading import Predictor, load_any
-    from zoo.text import segments
-    from zoo.text.languages import same
+    from zoo.text.languages import same, sentence_gap
     from zoo.translation import streaming
 
     options, loading = TranslateOptions.take(given), LoadOptions.take(given)
@@ -88,7 +87,7 @@ def evaluate(
     with show_progress(len(lines := texts.spaced_sources)) as progress:
         results = texts.pick(list(streaming.translate(route, lines, progress=progress)))
     if via:  # The references are judged as translations of what the first step wrote.
-        pivots = [segments.join((part.source for part in result.segments), via) for result in results]
+        pivots = [sentence_gap(via).join(part.source for part in result.segments) for result in results]
         perplexity = translator.perplexity(pivots, references, **direction(translator, Pair(via, languages.target)))
         signature += f"|via:{via}"
     warn_of_source(translator, languages, route.model.name)

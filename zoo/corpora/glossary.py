@@ -17,7 +17,6 @@ from zoo.text.terms import Glossary, GlossaryFile
 
 log = logging.getLogger(__name__)
 
-_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _DISCOURAGED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
 
 
@@ -77,22 +76,15 @@ def _is_tbx(path: Path) -> bool:
 
 def _termbase(path: Path, pair: Pair) -> Iterator[tuple[str, str]]:
     """Every source term of each concept in a TBX file of version 2 or 3, with the concept's best target term."""
-    from lxml import etree
-
     with open_bytes(path) as file:
-        try:
-            for _, concept in etree.iterparse(file, tag=("{*}termEntry", "{*}conceptEntry"), no_network=True):
-                terms: dict[str, list[Any]] = {}
-                for section in concept.iterchildren("{*}langSet", "{*}langSec"):
-                    terms.setdefault(section.get(_LANG) or section.get("lang", ""), []).extend(section.iter("{*}term"))
-                sources, targets = ([t for tag in languages.matches(side, terms) for t in terms[tag]] for side in pair)
-                allowed = [term for term in targets if not any(word in _status(term) for word in _DISCOURAGED)]
-                if allowed:
-                    best = max(allowed, key=lambda term: "preferred" in _status(term))
-                    yield from (("".join(term.itertext()), "".join(best.itertext())) for term in sources)
-                concept.clear()
-        except etree.XMLSyntaxError as error:
-            raise tmx.malformed(path, error) from error
+        for concept in tmx.elements(file, path, "{*}termEntry", "{*}conceptEntry"):
+            terms: dict[str, list[Any]] = {}
+            for section in concept.iterchildren("{*}langSet", "{*}langSec"):
+                terms.setdefault(tmx.language_of(section), []).extend(section.iter("{*}term"))
+            sources, targets = ([t for tag in languages.matches(side, terms) for t in terms[tag]] for side in pair)
+            if allowed := [term for term in targets if not any(word in _status(term) for word in _DISCOURAGED)]:
+                best = max(allowed, key=lambda term: "preferred" in _status(term))
+                yield from (("".join(term.itertext()), "".join(best.itertext())) for term in sources)
 
 
 def _status(term: Any) -> str:

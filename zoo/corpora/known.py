@@ -61,7 +61,7 @@ class KnownCorpus(Corpus):
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         if not self.serves(pair):
-            raise ZooError(f"{self.name} has no pair {pair}. Its languages are {', '.join(self._files)}.")
+            raise ZooError(f"{self.name} has no text in '{pair}'. Its languages are {', '.join(self._files)}.")
         return read_aligned(self._fetch(pair.source), self._fetch(pair.target), "utf-8")
 
     def _fetch(self, language: str) -> Path:

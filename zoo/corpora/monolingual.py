@@ -6,7 +6,6 @@ It is read as a corpus whose two sides are the same, so that whatever prepares p
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 from zoo.corpora import _OTHER_TABLES, _TABLES, _sheets, open_corpus
 from zoo.corpora.aligned import AlignedFiles
@@ -38,7 +37,8 @@ def parse_language(text: str) -> Alone:
 
 def open_text(spec: str, *, encoding: str = "utf-8", columns: str | None = None) -> Corpus:
     """A language model's text, as `open_verbatim` gives it but with no `<s>` and `</s>` round its lines."""
-    return _Bare(open_verbatim(spec, encoding=encoding, columns=columns))
+    text = open_verbatim(spec, encoding=encoding, columns=columns)
+    return _Text(spec, lambda pair: (bare(line) for _, line in text.read(pair)), text.serves)
 
 
 def bare(line: str) -> str:
@@ -51,23 +51,23 @@ def bare(line: str) -> str:
     return re.sub(r"^<s>(\s|$)|(^|\s)</s>$", "", line).strip()
 
 
-class _Bare(Corpus):
-    """Another text, with each of its lines made `bare`."""
+class _Text(Corpus):
+    """The lines that a function gives for a language, each on both sides."""
 
-    def __init__(self, text: Corpus) -> None:
-        self.name, self._text = text.name, text
+    def __init__(self, name: str, lines: Callable[[Pair], Iterator[str]], serves: Callable[[Pair], bool]) -> None:
+        self.name, self._lines, self._serves = name, lines, serves
 
     def serves(self, pair: Pair) -> bool:
-        return self._text.serves(pair)
+        return self._serves(pair)
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
-        return ((line, line) for line in (bare(target) for _, target in self._text.read(pair)))
+        return ((line, line) for line in self._lines(pair))
 
 
 def open_verbatim(spec: str, *, encoding: str = "utf-8", columns: str | None = None) -> Corpus:
     """The text of a file, or of one side of a corpus, with nothing taken off. `columns` names a table's one column."""
     if spec.lower().partition(":")[0] in KNOWN:
-        return _Known(spec)
+        return KnownCorpus(spec)
     path = expand(spec)
     aligned = AlignedFiles(spec, encoding)
     if tagged := WmtCorpus.find(spec, path, aligned.neighbours, encoding):
@@ -81,36 +81,23 @@ def open_verbatim(spec: str, *, encoding: str = "utf-8", columns: str | None = N
     kind = (path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
     if kind in _OTHER_TABLES:
         return open_corpus(spec)  # It says how to convert the file.
+    table = _Column(spec, partial(_sheets, path, kind, encoding), columns)
     if kind in _TABLES and (kind != ".txt" or columns):
-        return _Column(spec, partial(_sheets, path, kind, encoding), columns)
-    return _Lines(spec, path, encoding, kind)
+        return table
+
+    def lines(pair: Pair) -> Iterator[str]:
+        # A spreadsheet saves tab-separated cells as .txt too.
+        first = next(filter(str.strip, read_lines(path, encoding)), "") if kind == ".txt" else ""
+        if "\t" in first and ranked(first.split("\t"), pair.target, pair):
+            return (line for _, line in table.read(pair))
+        return map(normalize, read_lines(path, encoding))
+
+    return _Text(spec, lines, serves=lambda _: True)
 
 
 def read_text(spec: str, language: Alone, *, encoding: str = "utf-8", columns: str | None = None) -> Iterator[str]:
     """The normalized lines that are not blank."""
     return (line for _, line in open_text(spec, encoding=encoding, columns=columns).read(language) if line)
-
-
-class _Known(KnownCorpus):
-    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
-        if not self.serves(pair):
-            raise ZooError(f"{self.name} has no '{pair}'. Its languages are {', '.join(self._files)}.")
-        return _doubled(self._fetch(pair.target), "utf-8")
-
-
-class _Lines(Corpus):
-    def __init__(self, name: str, path: Path, encoding: str, kind: str) -> None:
-        self.name, self._path, self._encoding, self._kind = name, path, encoding, kind
-
-    def serves(self, pair: Pair) -> bool:
-        return True
-
-    def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
-        if self._kind == ".txt":  # A spreadsheet saves tab-separated cells under this name too.
-            first = next(filter(str.strip, read_lines(self._path, self._encoding)), "")
-            if "\t" in first and ranked(first.split("\t"), pair.target, pair):
-                return _Column(self.name, partial(_sheets, self._path, ".txt", self._encoding), None).read(pair)
-        return _doubled(self._path, self._encoding)
 
 
 class _Column(Table):
@@ -153,7 +140,3 @@ class _Column(Table):
             f"{self.name} has no column '{self._column or pair}'. "
             f"Name the one to read with {named('columns', 'NAME')}. Where there is no header, give its number."
         )
-
-
-def _doubled(path: Path, encoding: str) -> Iterator[tuple[str, str]]:
-    return ((line, line) for line in map(normalize, read_lines(path, encoding)))

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from zoo.corpora.base import Corpus, Pair, has_both
-from zoo.corpora.tables.tmx import malformed
+from zoo.corpora.tables.tmx import elements
 from zoo.errors import ZooError, named
 from zoo.text import languages
 from zoo.text.lines import decode_head, decode_lines, normalize, open_bytes
@@ -107,19 +107,10 @@ def _unescape(text: str) -> str:
 
 def _xml(file: BinaryIO, name: str) -> _Segments:
     """Each segment's side, id and text. As in sacrebleu, a test suite's documents have no references."""
-    from lxml import etree
-
-    try:
-        root = etree.fromstring(file.read(), etree.XMLParser(no_network=True, remove_comments=True))
-    except etree.XMLSyntaxError as error:
-        raise malformed(name, error) from error
-    for number, document in enumerate(root.iter("doc"), 1):
+    for number, document in enumerate(elements(file, name, "doc"), 1):
         for side in document.iter("src", "hyp", *(() if "testsuite" in document.attrib else ("ref",))):
-            key = (
-                side.tag,
-                side.get("translator") or side.get("system", ""),
-                side.get("lang") or side.get("language", ""),
-            )
+            author = side.get("translator") or side.get("system", "")
+            key = side.tag, author, side.get("lang") or side.get("language", "")
             for count, segment in enumerate(side.iter("seg"), 1):
                 yield key, (document.get("id", str(number)), segment.get("id", str(count))), "".join(segment.itertext())
 

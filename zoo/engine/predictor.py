@@ -27,7 +27,7 @@ from zoo.search import Hypothesis
 from zoo.search.stepper import Rules
 from zoo.text.lines import normalize
 from zoo.text.tokenizers.words import Words
-from zoo.text.validation import checked, numbered_windows, whole
+from zoo.text.validation import numbered_windows, require_length, whole
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ class Predictor:
     def _continue(
         self, lines: list[str], first: int, options: SearchOptions, progress: Progress
     ) -> Iterator[Translation]:
-        texts = [checked(line, number) for number, line in enumerate(lines, first)]
+        texts = [normalize(require_length(line, number)) for number, line in enumerate(lines, first)]
         prompts, most = [], self._network.max_length
         for number, ids in enumerate(self._tokenizer.encode_target(texts), first):
             if len(ids) > (room := most - 1 if most else LONGEST_OUTPUT):
@@ -145,7 +145,9 @@ class Predictor:
 
     def _scores(self, lines: list[str], first: int) -> tuple[list[list[int]], list[float]]:
         """Each line's ids, and their log-probability."""
-        rows = self._tokenizer.encode_target([bare(checked(line, n)) for n, line in enumerate(lines, first)])
+        rows = self._tokenizer.encode_target(
+            [bare(normalize(require_length(line, n))) for n, line in enumerate(lines, first)]
+        )
         for number, row in enumerate(rows, first):
             if (most := self._network.max_length) and len(row) > most:
                 raise ZooError(f"Line {number} has {len(row):,} tokens, and this model can score {most:,}. Split it.")

@@ -16,7 +16,7 @@ from zoo.serving.offer import Offer
 from zoo.serving.service import service_of
 from zoo.text import languages, markup
 from zoo.text.inline import Passage
-from zoo.text.tags import Token, scan_html, scan_xml
+from zoo.text.tags import MarkupError, Token, scan_html, scan_xml
 from zoo.translation.detection import Guess
 from zoo.translation.options import TranslateOptions
 from zoo.translation.pipeline import Line, Outcome
@@ -104,7 +104,7 @@ def _fragment(text: str, options: TranslateOptions, reading: Reading) -> Sequenc
         tokens = scan_html(text) if dialect == "html" else scan_xml(text, fragment=not _PROLOG.match(text))
         if dialect == "xml":
             markup.require_paired(tokens)
-    except markup.MarkupError as error:
+    except MarkupError as error:
         mend = "Close each tag, and write & and < in the text as &amp; and &lt;."
         raise ZooError(f"Line {error.line} of a text is not {dialect.upper()}: {error.reason}. {mend}") from error
     blocks = {*reading.splitting_tags, *(_outline(tokens) if reading.outline and dialect == "xml" else ())}

@@ -4,11 +4,8 @@ import html
 import re
 from collections.abc import Collection, Sequence
 
-from zoo.errors import ZooError, suggest
 from zoo.text.inline import SPACE, STOP, WORD, Builder, Passage
 from zoo.text.tags import BLOCKS, ENDED_BY, MarkupError, Token, escape, names, scan_html, scan_xml
-
-__all__ = ["DIALECTS", "MarkupError", "read", "write"]
 
 DIALECTS = ("xml", "html")
 _HTML_CODE = names("script style code pre kbd samp var svg math textarea xmp")
@@ -23,8 +20,6 @@ def read(fragment: str, dialect: str, ignore_tags: Collection[str] = ()) -> Pass
 
     Elements become marks. Empty ones, code, those with translate="no" and those named in `ignore_tags` become spans.
     """
-    if dialect not in DIALECTS:
-        raise ZooError(f"There is no markup '{dialect}'. {suggest(dialect, DIALECTS)}")
     tokens = scan_html(fragment) if dialect == "html" else scan_xml(fragment, fragment=True)
     require_paired(tokens)
     return passage_of(tokens, range(len(tokens)), dialect, ignore_tags)

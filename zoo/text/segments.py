@@ -1,11 +1,10 @@
-"""Sentence segmentation: splitting a line into what a model can translate, and joining the translations."""
+"""Sentence segmentation: splitting a line into what a model can translate."""
 
 import re
-from collections.abc import Iterable
 
 import sentencex
 
-from zoo.text.languages import primary, sentence_gap
+from zoo.text.languages import primary
 
 _GAPS = (re.compile(r"[,;:.!?] |[、，；。]"), re.compile(" "))  # Where to cut, best first.
 _CLOSING = "\"'”’»」』)）\\]"
@@ -61,11 +60,6 @@ def halfway(sentence: str) -> int:
     middle = len(sentence) // 2
     near = ([gap.end() for gap in gaps.finditer(sentence, middle // 2, middle + middle // 2)] for gaps in _GAPS)
     return min(next(filter(None, near), [middle]), key=lambda place: abs(place - middle))
-
-
-def join(translations: Iterable[str], language: str | None) -> str:
-    """Sentences as one text, with what the language puts between them."""
-    return sentence_gap(language).join(translations)
 
 
 def _continues(before: str, after: str, language: str) -> bool:

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from zoo.errors import ZooError, named
-
 TAG = re.compile(r"<(?P<slash>/?)(?P<name>[A-Za-z][\w:.-]*|[0-9]+)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>")
 """A tag in text that need not be XML or HTML: <b>, </a>, <x id="1"/>, or react-i18next's <0>. It has a `name`, and a
 `slash` if it closes."""
@@ -17,6 +15,7 @@ _FORMAT = r"[-+#0']{0,4}(?:[1-9]\d*|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLqjzt])?"
 _BRACED = r"(?:[^{}]|\{[^{}]{0,99}\}){0,200}"  # What a template's braces hold, which may be braces of its own.
 # A Korean particle or a Chinese clause may follow an address with no space, but may also be a part of its path.
 _PATH = r"(?:[!#-;=?-_a-~\u00c0-\u024f]|(?<![A-Za-z0-9.,;!?)])[^\W\x00-\u024f])"
+_CHOICE = re.compile(r"\{\s*\w+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
 _KINDS = {
     "code": r"(?<![\w`])(?P<ticks>`{1,9})(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|(?<!\w)[A-Z]:\\[^\s\"<>|]*[\w\\]"
     r"|(?<![^\s(\"'“‘])(?a:(?:~|\.\.?)/[\w./-]*[\w/]|/[\w-]+[./][\w./-]*[\w/]|#[0-9A-Fa-f]{6}(?:[0-9A-Fa-f]{2})?\b)",
@@ -35,10 +34,10 @@ _KINDS = {
     "emoji": rf"(?:[{_PICTURE}]|[^\w\s](?=\ufe0f)|\d(?=\ufe0f?\u20e3))[{_PICTURE}{_JOINER}]*",
     "escape": r"\\[nrt]",
     "count": "#",
+    "choice": _CHOICE.pattern,
 }
 _SPAN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 _SIGN = re.compile(rf"[#-&@`{{<\\/{_PICTURE}\ufe0f\u20e3]|\.[A-Za-z0-9]")  # Every span has one. Most prose has none.
-_CHOICE = re.compile(r"\{\s*\w+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
 _BRANCH, _BRACE, _CLOSE = re.compile(r"\s*=?[\w.-]+\s*\{"), re.compile("[{}]"), re.compile(r"\s*\}")
 _DEEPEST = 8  # Choices inside each other. One that is deeper is kept whole.
 
@@ -49,7 +48,7 @@ class Protected(NamedTuple):
     start: int
     end: int
     kind: str
-    """A key of `_KINDS`, where `count` is ICU's #. Or `choice`, or `pattern` for what a user's pattern matched."""
+    """A key of `_KINDS`, where `count` is ICU's #, or `pattern` for what a user's pattern matched."""
     branches: tuple["Branch", ...] = ()
     """In an ICU plural or select, which is a `choice`, the messages inside it. Only the syntax round them is kept."""
 
@@ -69,15 +68,6 @@ class Protection:
     usual: bool = True
     patterns: tuple[re.Pattern[str], ...] = ()
 
-    @classmethod
-    def of(cls, protect: "bool | str | Iterable[str | re.Pattern[str]] | Protection") -> "Protection":
-        """What `protect=` asks for: True, False, or regular expressions to protect besides the usual spans."""
-        if isinstance(protect, Protection):
-            return protect
-        if not isinstance(protect, Iterable | re.Pattern):
-            return cls(bool(protect))
-        return cls(True, tuple(map(_compiled, [protect] if isinstance(protect, str | re.Pattern) else protect)))
-
     def find(self, text: str) -> list[Protected]:
         """The spans of a text, in order. Two that overlap become one."""
         return self._within(text, 0, len(text), depth=0, counts=False)
@@ -87,27 +77,19 @@ class Protection:
         if not self.patterns:
             return spans
         matches = (match for pattern in self.patterns for match in pattern.finditer(text, start, end))
-        return merged([*spans, *(Protected(*match.span(), "pattern") for match in matches if match[0].strip())])
+        return _merged([*spans, *(Protected(*match.span(), "pattern") for match in matches if match[0].strip())])
 
     def _usual(self, text: str, start: int, end: int, depth: int, counts: bool) -> Iterator[Protected]:
         if not _SIGN.search(text, start, end):
             return
-        opening, closers = _CHOICE.search(text, start, end), {}
-        if opening:
-            closers = _closers(text, start, end)
-        while (match := _SPAN.search(text, start, end)) or opening:
-            if opening and (not match or opening.start() <= match.start()):
-                if choice := self._choice(opening, end, closers, depth, counts):
-                    yield choice
-                    start = choice.end
-                opening = _CHOICE.search(text, max(start, opening.end()), end)
-                continue
-            assert match
-            start = match.start() + len(_without_punctuation(match[0])) if match["address"] else match.end()
-            if counts or not match["count"]:
-                yield Protected(match.start(), start, str(match.lastgroup))
-            if opening and opening.start() < start:
-                opening = _CHOICE.search(text, start, end)
+        closers = _closers(text, start, end)
+        while match := _SPAN.search(text, start, end):
+            opening = _CHOICE.match(text, match.start(), end)
+            choice = opening and self._choice(opening, end, closers, depth, counts)
+            typed = _without_punctuation(match[0]) if match["address"] else match[0]
+            start = choice.end if choice else match.start() + len(typed)
+            if choice or not (match["choice"] or (match["count"] and not counts)):
+                yield choice or Protected(match.start(), start, str(match.lastgroup))
 
     def _choice(
         self, opening: re.Match[str], end: int, closers: dict[int, int], depth: int, counts: bool
@@ -139,7 +121,7 @@ def kept_texts(text: str) -> list[str]:
     return list(typed(Protection().find(text)))
 
 
-def merged(spans: Iterable[Protected]) -> list[Protected]:
+def _merged(spans: Iterable[Protected]) -> list[Protected]:
     """The spans in order, with none that overlap: one inside another is dropped, and one that sticks out joins it."""
     disjoint: list[Protected] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
@@ -168,10 +150,3 @@ def _without_punctuation(address: str) -> str:
     while (last := address[end - 1]) in ".,;:!?'*" or spare.get(last, 0) > 0:
         spare[last], end = spare.get(last, 0) - 1, end - 1
     return address[:end]
-
-
-def _compiled(pattern: str | re.Pattern[str]) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except (re.error, TypeError, RecursionError, OverflowError) as error:
-        raise ZooError(f"{named('protect')} takes a regular expression, and {pattern!r} is none: {error}.") from error

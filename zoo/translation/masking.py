@@ -16,11 +16,9 @@ from typing import NamedTuple
 
 from zoo.text import terms, units
 from zoo.text.units import Range
-from zoo.translation.segmentation import Constraint, Sentence
+from zoo.translation.segmentation import ORDERED, Constraint, Sentence
 
 LEVELS = 3
-ORDERED = ("unnumbered", "tag", "ordered")
-"""The kinds of constraint that must keep their order among themselves."""
 
 _COUNT = re.compile(r"#|%(?:\d+\$|\(\w+\))?\d*l*[diu]|\W+(?:n|num|number|total|\w*[cC]ount)\W+s?")
 _SINGULAR = re.compile(r"(?:\bone|=1)\s*\{[^{}]*$")

@@ -13,7 +13,7 @@ from itertools import chain
 from typing import Any, Literal
 
 from zoo.engine.options import SearchOptions
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.options import option
 from zoo.text.spans import Protection
 from zoo.text.terms import Glossary, GlossaryFile
@@ -24,7 +24,11 @@ AUTO = "auto"
 
 
 def _patterns(given: Any) -> tuple[re.Pattern[str], ...]:
-    return Protection.of(given).patterns
+    try:
+        return tuple(re.compile(text) for text in ([given] if isinstance(given, str | re.Pattern) else given))
+    except (re.error, TypeError, RecursionError, OverflowError) as error:
+        pattern = getattr(error, "pattern", given)
+        raise ZooError(f"{named('protect')} takes a regular expression, and {pattern!r} is none: {error}.") from error
 
 
 def _names(given: str | Iterable[str]) -> tuple[str, ...]:

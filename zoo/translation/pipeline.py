@@ -24,6 +24,7 @@ from zoo.results import Notice, Segment, Translation
 from zoo.text import languages, markup, units
 from zoo.text.inline import WORD, Passage
 from zoo.text.lines import normalize
+from zoo.text.tags import MarkupError
 from zoo.text.terms import Glossary
 from zoo.text.validation import require_length
 from zoo.translation import checks, masking, retry
@@ -97,7 +98,7 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
 def _read(line: Line) -> _State:
     """A line as a passage."""
     options, glossary = line.route.options, line.route.glossary
-    require_length(len(line), line.number)
+    require_length(line.text, line.number)
     if isinstance(line.content, Passage):
         return _State(line, line.content, glossary)
     plain = _tidied(line.content, options)
@@ -105,7 +106,7 @@ def _read(line: Line) -> _State:
     if options.markup:
         try:
             state.passage, state.tagged = markup.read(plain, options.markup, options.ignore_tags), True
-        except markup.MarkupError as error:
+        except MarkupError as error:
             message = f"The markup is broken, so it is translated as text: {error.reason}."
             state.warnings.append(Notice("markup", message))
     return state

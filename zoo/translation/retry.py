@@ -15,8 +15,8 @@ from zoo.progress import Progress
 from zoo.text import units
 from zoo.text.units import Range, Side
 from zoo.translation import masking, projection
-from zoo.translation.masking import LEVELS, ORDERED, Draft, Masked
-from zoo.translation.segmentation import Sentence
+from zoo.translation.masking import LEVELS, Draft, Masked
+from zoo.translation.segmentation import ORDERED, Sentence
 
 _ROUNDS = 4
 _ITS_TRANSLATION = 0.5  # A word with this share from a lost constraint is the model's rendering of it, and gives way.

@@ -17,6 +17,9 @@ from zoo.text.inline import SPACE, STOP, Passage, Span
 from zoo.text.lines import normalize
 from zoo.text.terms import Glossary
 
+ORDERED = ("unnumbered", "tag", "ordered")
+"""The kinds of constraint that must keep their order among themselves."""
+
 _FILLER = "ǂ"  # Hides a constraint from the rules that find sentences. It is a letter without case.
 _MOST_CONSTRAINTS = 40  # In a sentence. No model copies so many masks, and each makes the others slower to find.
 _ENDS = ".!?…。！？"
@@ -214,10 +217,7 @@ def _fused(constraints: list[Constraint], text: str) -> list[Constraint]:
         kinds, gap = {last.kind, constraint.kind}, text[last.end : constraint.start]
         apart = kinds & {"term", "space", "stop", "escape"}
         if not apart and (not gap.strip("/:-_.×") or (gap.isspace() and kinds <= {"unspellable", "emoji"})):
-            kind = (
-                last.kind if len(kinds) == 1 else next((k for k in ("unnumbered", "tag") if k in kinds), "placeholder")
-            )
-            kind = "ordered" if len(kinds) > 1 and kind != "placeholder" else kind
+            kind = last.kind if len(kinds) == 1 else "placeholder" if kinds.isdisjoint(ORDERED) else "ordered"
             found[-1] = Constraint(last.start, constraint.end, kind, "", [*last.branches, *constraint.branches])
         else:
             found.append(constraint)

@@ -11,7 +11,7 @@ from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.progress import Progress
 from zoo.results import AttentionMap, Translation
-from zoo.text.validation import paused, require_text, whole
+from zoo.text.validation import require_text, whole
 from zoo.translation import documents, streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
@@ -66,8 +66,8 @@ class Translator:
             progress: receives how many lines the last batch completed, which may be a fraction.
             review: takes the results' warnings, which are otherwise logged.
         """
-        checked = TranslateOptions(search=search, **options)
-        sample, texts = streaming.sampled(paused(lines)) if checked.detects else ("", paused(lines))
+        checked, lines = TranslateOptions(search=search, **options), whole(lines, pauses=True)
+        sample, texts = streaming.sampled(lines) if checked.detects else ("", lines)
         return streaming.translate(self.router.route(checked, sample=sample), texts, first_line, progress, review)
 
     def translate_file(

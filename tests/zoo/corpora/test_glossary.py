@@ -2,6 +2,7 @@ import pytest
 
 from zoo.corpora.glossary import open_glossary
 from zoo.errors import ZooError
+from zoo.text.terms import GlossaryFile
 
 TBX_2 = """<?xml version="1.0"?><!DOCTYPE martif SYSTEM "TBXcoreStructV02.dtd">
 <martif type="TBX"><text><body><termEntry>
@@ -18,7 +19,7 @@ TBX_3 = """<tbx xmlns="urn:iso:std:iso:30042:ed-2"><text><body><conceptEntry>
 
 
 def targets(path, text="a dog, a hound"):
-    return [term.target for term in open_glossary(path, "eng_Latn", "deu_Latn").find(text)]
+    return [term.target for term in open_glossary(GlossaryFile(str(path)), "eng_Latn", "deu_Latn").find(text)]
 
 
 @pytest.mark.parametrize(

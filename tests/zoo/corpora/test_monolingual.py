@@ -59,7 +59,7 @@ def test_a_workbook_gives_the_column_of_every_sheet(tmp_path):
 
 def test_a_known_corpus_gives_one_language(multi30k):
     assert len(read("multi30k:val", "cs")) == 1014
-    with pytest.raises(ZooError, match="has no 'ko'"):
+    with pytest.raises(ZooError, match="has no text in 'ko'"):
         read("multi30k:val", "ko")
 
 

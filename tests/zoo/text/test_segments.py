@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from zoo.text import segments
+from zoo.text.languages import sentence_gap
 from zoo.text.lines import normalize
 
 
@@ -28,7 +29,7 @@ def sentences(line, language):
 )
 def test_a_line_is_cut_only_where_a_sentence_ends(language, text):
     expected = text.split("|")
-    assert sentences(segments.join(expected, language), language) == expected
+    assert sentences(sentence_gap(language).join(expected), language) == expected
 
 
 def test_an_opening_quotation_mark_goes_with_its_quotation():
@@ -52,4 +53,4 @@ def test_sentences_hold_all_of_a_line_in_order(text, language):
 
 @pytest.mark.parametrize(("language", "gap"), [("cmn_Hans", ""), ("yue", ""), ("jap", ""), ("th", " "), ("ko", " ")])
 def test_sentences_are_joined_as_the_language_joins_them(language, gap):
-    assert segments.join(["一。", "二。"], language) == f"一。{gap}二。"
+    assert sentence_gap(language) == gap

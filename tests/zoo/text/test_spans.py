@@ -4,6 +4,7 @@ import pytest
 
 from zoo.errors import ZooError
 from zoo.text.spans import Protection, kept_texts
+from zoo.translation.options import TranslateOptions
 
 
 @pytest.mark.parametrize(
@@ -38,12 +39,12 @@ def test_a_choice_keeps_its_syntax_and_opens_its_branches():
 
 def test_a_user_s_patterns_add_spans_or_stand_alone():
     text = "Ask ACME-7 about {x}."
-    more = Protection.of([r"[A-Z]+-\d", r"\d about", "q*"])
+    more = TranslateOptions(protect=[r"[A-Z]+-\d", r"\d about", "q*"]).protection
     assert [text[span.start : span.end] for span in more.find(text)] == ["ACME-7 about", "{x}"]
     assert [span.kind for span in Protection(False, more.patterns).find(text)] == ["pattern"]
-    assert not Protection.of(False).find(text)
+    assert not TranslateOptions(protect=False).protection.find(text)
     with pytest.raises(ZooError, match="`protect` takes a regular expression"):
-        Protection.of("(")
+        TranslateOptions(protect="(")
 
 
 def test_choices_of_any_depth_are_kept():

@@ -1,7 +1,6 @@
 """JSON and JSON Lines, whose records become rows with a column for each key."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
@@ -11,9 +10,9 @@ from zoo.corpora.tables.columns import fold
 from zoo.corpora.tables.table import HEAD, Row, Sheet, filled
 from zoo.errors import ZooError
 from zoo.text.lines import decode_lines, open_bytes, read_lines
+from zoo.text.validation import SURROGATE
 
 _MOST_KEYS = 1000
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: "", strict=False)
 
 Record = Mapping[str, str | None]
@@ -109,5 +108,5 @@ def _flatten(item: Any) -> Iterator[tuple[str, str | None]]:
 
 def _text(value: Any) -> str | None:
     if isinstance(value, str):
-        return None if _SURROGATE.search(value) else value
+        return None if SURROGATE.search(value) else value
     return "" if value is None else json.dumps(value) if isinstance(value, bool) else None

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from zoo.corpora.tables.records import Record, keyed
-from zoo.corpora.tables.table import Sheet
+from zoo.corpora.tables.records import Record
 from zoo.errors import ZooError
 from zoo.text.lines import normalize, open_bytes
 from zoo.text.units import UNSPACED_OR_HANGUL
@@ -23,34 +21,35 @@ _WITHIN_WORDS = re.compile(r"</?(a|b|i|u|em|strong|span|font|sub|sup|wbr)\b|&(sh
 _MAYBE_SPACE = "\0"  # No XML can hold it.
 
 
-def sheets(path: Path) -> list[Sheet]:
-    """A TMX file as one sheet."""
-    return keyed(partial(_units, path))
-
-
-def malformed(name: object, error: SyntaxError) -> ZooError:
-    """The message for a file that the XML parser refused."""
-    return ZooError(f"{name} is not well-formed XML ({normalize(str(error.msg))}). Mend it there, or export it again.")
-
-
-def _units(path: Path) -> Iterator[Record]:
-    """Each translation unit's segments by language. XML declares its own encoding."""
+def elements(file: BinaryIO, name: object, *tags: str) -> Iterator[Any]:
+    """Each element of an XML file that has one of these tags. It is dropped after its turn, so memory stays flat."""
     from lxml import etree
 
+    try:
+        for _, element in etree.iterparse(file, tag=tags, remove_comments=True, remove_pis=True, no_network=True):
+            yield element
+            element.clear()
+            while element.getprevious() is not None:
+                del element.getparent()[0]
+    except etree.XMLSyntaxError as error:
+        reason = normalize(str(error.msg))
+        raise ZooError(f"{name} is not well-formed XML ({reason}). Mend it there, or export it again.") from error
+
+
+def language_of(element: Any) -> str:
+    """The language that an XML element says it is in, or else nothing."""
+    return str(element.get("{http://www.w3.org/XML/1998/namespace}lang") or element.get("lang", ""))
+
+
+def units(path: Path) -> Iterator[Record]:
+    """Each translation unit's segments by language. XML declares its own encoding."""
     with open_bytes(path) as file:
-        try:
-            for _, unit in etree.iterparse(file, tag="{*}tu", remove_comments=True, remove_pis=True, no_network=True):
-                record: dict[str, str] = {}
-                for variant in unit.iterfind("{*}tuv"):
-                    language = variant.get("{http://www.w3.org/XML/1998/namespace}lang") or variant.get("lang", "")
-                    text = "".join(part for segment in variant.iterfind("{*}seg") for part in _parts(segment))
-                    record.setdefault(language, re.sub(f"{_MAYBE_SPACE}+", _gap, text))
-                yield record
-                unit.clear()
-                while unit.getprevious() is not None:
-                    del unit.getparent()[0]
-        except etree.XMLSyntaxError as error:
-            raise malformed(path, error) from error
+        for unit in elements(file, path, "{*}tu"):
+            record: dict[str, str] = {}
+            for variant in unit.iterfind("{*}tuv"):
+                text = "".join(part for segment in variant.iterfind("{*}seg") for part in _parts(segment))
+                record.setdefault(language_of(variant), re.sub(f"{_MAYBE_SPACE}+", _gap, text))
+            yield record
 
 
 def _parts(element: Any) -> Iterator[str]:

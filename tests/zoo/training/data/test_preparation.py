@@ -136,7 +136,7 @@ def test_a_half_written_cache_is_not_trusted(invent, write, prepared, texts, tmp
         (["kaka"] * 9, {}, "give `valid`"),
         (["ka ki ku ra", "ri ru ka ki"], {"max_length": 3}, "raise `max_length`"),
         (["ka", "ki"], {"pairs": "aa-bb aa-zz"}, r"no file .*corpus\.zz"),
-        (["ka", "ki"], {"valid": ["multi30k:val"]}, "no pair aa-bb"),
+        (["ka", "ki"], {"valid": ["multi30k:val"]}, "no text in 'aa-bb'"),
         (["ka", "ki"], {"weights": [1, 2]}, "one weight for each"),
         (["ka", "ki"], {"weights": [0]}, "above 0"),
     ],
