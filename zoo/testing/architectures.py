@@ -17,7 +17,7 @@ from zoo.engine import preparation
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
 from zoo.search.stepper import Rules, Stepper
-from zoo.testing.common import require, require_gradients, require_leading_axes, tokenizer
+from zoo.testing.common import require, require_gradients, require_leading_axes, require_same, tokenizer
 from zoo.testing.replaying import STEPS, compiling, require_replayable
 
 _VOCABULARY = 41
@@ -35,7 +35,6 @@ class ArchitectureConformance:
     options: Mapping[str, Any] = {}
     """Options that make the architecture small. A width of 32 is enough."""
 
-    @torch.no_grad()
     def test_shapes(self) -> None:
         network, (source, target) = self._network(), _batch()
         generator = getattr(network, "generator", None)
@@ -51,30 +50,26 @@ class ArchitectureConformance:
         _require_features(features, "step", batch=_BATCH, beams=_BEAMS, width=width)
         require_leading_axes(second, "state", batch=_BATCH, beams=_BEAMS)
 
-    @torch.no_grad()
     def test_eval_mode_is_not_random(self) -> None:
         network, batch = self._network(), _batch()
-        _require_same(network(*batch), network(*batch), "Two passes differ: dropout or noise stays on in eval mode")
+        require_same(network(*batch), network(*batch), "Two passes differ: dropout or noise stays on in eval mode")
 
-    @torch.no_grad()
     def test_stepping_equals_the_full_pass(self) -> None:
         network, (source, target) = self._network(), _batch()
         for variant in (source, replace(source, language=None)):
             for position, (stepped, full) in enumerate(
                 zip(_stepped(network, variant, target).unbind(1), network(variant, target).unbind(1), strict=True)
             ):
-                _require_same(stepped, full, f"`step` and `decode` disagree, first at position {position}")
+                require_same(stepped, full, f"`step` and `decode` disagree, first at position {position}")
 
-    @torch.no_grad()
     def test_no_look_ahead(self) -> None:
         network, (source, target) = self._network(), _batch()
         features = network(source, target)
         for seen in range(1, _TARGET):
             changed = torch.cat([target[:, :seen], _other(target[:, seen:])], 1)
             fault = f"`decode` looks ahead: the features before position {seen} depend on later tokens"
-            _require_same(network(source, changed)[:, :seen], features[:, :seen], fault)
+            require_same(network(source, changed)[:, :seen], features[:, :seen], fault)
 
-    @torch.no_grad()
     def test_the_target_language_reaches_the_decoder(self) -> None:
         network, (source, target) = self._network(), _batch()
         changed = network(replace(source, language=target[:, 0]), target) - network(source, target)
@@ -83,39 +78,33 @@ class ArchitectureConformance:
             "The decoder ignores `source.language`. Keep it in the memory, and pass it to the target's embedding.",
         )
 
-    @torch.no_grad()
     def test_padding_changes_nothing(self) -> None:
         network, (source, target) = self._network(), _batch()
         for row, length in enumerate(_LENGTHS):
             padded = state.keep(source, torch.tensor([row]))
             bare = replace(padded, tokens=padded.tokens[:, :length], padding=padded.padding[:, :length])
             fault = f"Padding leaks: a source of {length} tokens gives other features when it is padded"
-            _require_same(network(padded, target[row, None]), network(bare, target[row, None]), fault)
+            require_same(network(padded, target[row, None]), network(bare, target[row, None]), fault)
 
-    @torch.no_grad()
     def test_the_batch_changes_nothing(self) -> None:
         network, batch = self._network(), _batch()
         alone = torch.cat([network(*state.keep(batch, row)) for row in torch.arange(_BATCH)[:, None]])
-        _require_same(network(*batch), alone, "A sentence's features depend on the others in its batch")
+        require_same(network(*batch), alone, "A sentence's features depend on the others in its batch")
 
-    @torch.no_grad()
     def test_beams_can_be_reordered(self) -> None:
         self._follow_beams({}, "After beams were reordered, `step` no longer continues each beam's own past")
 
-    @torch.no_grad()
     def test_sentences_can_be_dropped(self) -> None:
         drops = {1: [0, 4, 2, 3], 3: [3, 1]}
         self._follow_beams(drops, "After sentences were dropped, `step` no longer continues the ones that are left")
 
-    @torch.no_grad()
     def test_nothing_is_kept_on_the_module(self) -> None:
         network, (source, target) = self._network(), _batch()
         other = replace(source, tokens=_other(source.tokens)), _other(target[:, :2])
         expected = _stepped(network, source, target)
         disturbed = _stepped(network, source, target, between=lambda: _stepped(network, *other))
-        _require_same(disturbed, expected, "Two searches disturb each other: state is kept on the module")
+        require_same(disturbed, expected, "Two searches disturb each other: state is kept on the module")
 
-    @torch.no_grad()
     def test_long_sentences_fit(self) -> None:
         network = self._network()
         length = min(network.max_length or _LONG, 4096)
@@ -125,7 +114,6 @@ class ArchitectureConformance:
         except (IndexError, RuntimeError) as error:
             raise AssertionError(f"It fails on {length} tokens. Set `max_length` to the most that it takes.") from error
 
-    @torch.no_grad()
     def test_attention_weights(self) -> None:
         network, (source, target) = self._network(), _batch()
         if (weights := network.attention_weights(source, target)) is None:
@@ -133,15 +121,15 @@ class ArchitectureConformance:
         shape = (_BATCH, _TARGET, max(_LENGTHS))
         require(weights.shape == shape, f"Attention weights have the shape {list(weights.shape)}, not {list(shape)}.")
         total = (weights * ~source.padding[:, None]).sum(-1)
-        _require_same(total, torch.ones_like(total), "Attention weights do not sum to 1 over the source's own tokens")
+        require_same(total, torch.ones_like(total), "Attention weights do not sum to 1 over the source's own tokens")
 
     def test_every_weight_gets_a_gradient(self) -> None:
-        network, (source, target) = self._network().train(), _batch()
+        network, (source, target) = _shaken(self._fresh()).train(), _batch()
         network.generator.loss(network(source, target), _other(target))[0].backward()
         require_gradients(network, nonzero=True)
 
     def test_half_precision(self) -> None:
-        network, (source, target) = self._network().train(), _batch()
+        network, (source, target) = _shaken(self._fresh()).train(), _batch()
         try:
             with torch.autocast("cpu", torch.bfloat16):
                 loss, _ = network.generator.loss(network(source, target), target)
@@ -164,13 +152,13 @@ class ArchitectureConformance:
         with torch.no_grad():
             expected = network(source, target)
             fault = "The loaded model differs: a tensor is neither a parameter nor a persistent buffer"
-            _require_same(loaded(source, target), expected, fault)
+            require_same(loaded(source, target), expected, fault)
         loaded = preparation.prepare(loaded, Runtime.choose("cpu", "auto", "float32"))
         with torch.inference_mode():
-            _require_same(_stepped(loaded, source, target), expected, "Made ready to translate, the model differs")
+            require_same(_stepped(loaded, source, target), expected, "Made ready to translate, the model differs")
 
     def test_the_promise_of_replayable(self) -> None:
-        network, (source, target) = self._network().requires_grad_(False), _batch()
+        network, (source, target) = self._network(), _batch()
         if not network.replayable:
             raise SkipTest("The architecture is not `replayable`, so a GPU takes its steps one call at a time.")
         given = network.encode(source), target[:, :_BEAMS], torch.tensor(0)
@@ -191,7 +179,7 @@ class ArchitectureConformance:
             expected = _searched(network, source)
         with compiling(network := preparation.prepare(network, Runtime.choose("cpu", "auto", "float32"))):
             fault = "Recorded for one hypothesis and replayed, it gives other results. Do sentences or beams mix?"
-            _require_same(_searched(network, source), expected, fault)
+            require_same(_searched(network, source), expected, fault)
 
     def test_it_learns_to_copy(self) -> None:
         network = self._fresh(vocabulary=8)
@@ -213,13 +201,13 @@ class ArchitectureConformance:
             "Check that the decoder sees the source, and the order of its tokens."
         )
 
-    def _fresh(self, vocabulary: int) -> Architecture:
+    def _fresh(self, vocabulary: int = _VOCABULARY) -> Architecture:
         plugin = registry.find("architecture", self.name)
         torch.manual_seed(0)
         return plugin.load()(plugin.options(self.options), vocabulary)
 
     def _network(self) -> Architecture:
-        return _shaken(self._fresh(_VOCABULARY))
+        return _shaken(self._fresh()).requires_grad_(False)
 
     def _follow_beams(self, drops: Mapping[int, list[int]], fault: str) -> None:
         """Step random tokens, shuffle the beams, and compare each with a full pass over what it has been fed."""
@@ -230,7 +218,7 @@ class ArchitectureConformance:
             tokens = torch.randint(_VOCABULARY, fed.shape[:2])
             fed = torch.cat([fed, tokens[..., None]], 2)
             features, current = network.step(tokens, torch.tensor(position), memory, current)
-            _require_same(features, torch.stack([network(source, past)[:, -1] for past in fed.unbind(1)], 1), fault)
+            require_same(features, torch.stack([network(source, past)[:, -1] for past in fed.unbind(1)], 1), fault)
             current, fed = state.reorder((current, fed), torch.randint(_BEAMS, tokens.shape))
             if position in drops:
                 source, memory, current, fed = state.keep((source, memory, current, fed), torch.tensor(drops[position]))
@@ -292,9 +280,3 @@ def _require_features(features: Tensor, method: str, **axes: int) -> None:
     wanted = f"[{', '.join(axes)}] = {list(axes.values())}"
     require(features.shape == tuple(axes.values()), f"`{method}` gives {list(features.shape)}, not features {wanted}.")
     require(features.isfinite().all(), f"`{method}` gives features that are not finite.")
-
-
-def _require_same(actual: Tensor, expected: Tensor, fault: str) -> None:
-    __tracebackhide__ = True
-    error = float((actual - expected).abs().max() / expected.abs().max())
-    require(error < 1e-4, f"{fault} (off by {error:.1e} of the largest value).")

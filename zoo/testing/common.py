@@ -17,6 +17,13 @@ def require(condition: Any, fault: str) -> None:
         raise AssertionError(fault)
 
 
+def require_same(actual: Tensor, expected: Tensor, fault: str) -> None:
+    """Fail unless two tensors agree up to rounding."""
+    __tracebackhide__ = True
+    error = float((actual - expected).detach().abs().max() / expected.detach().abs().max())
+    require(error < 1e-4, f"{fault} (off by {error:.1e} of the largest value).")
+
+
 def require_leading_axes(tree: Any, name: str, **axes: int) -> None:
     """Fail unless every tensor of the tree starts with these axes, and lies where the core can find it."""
     __tracebackhide__ = True

@@ -1,8 +1,7 @@
 """The conformance kit for exporters."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -43,15 +42,13 @@ class ExporterConformance:
         raise SkipTest("Override `translate` to compare the export's translations with the model's.")
 
     def test_it_writes_one_file_or_folder_and_the_same_each_time(self) -> None:
-        with self._exported() as first, self._exported() as second:
-            contents = _contents(first)
-            require(any(contents.values()), "The exporter left nothing at its path.")
-            require(contents == _contents(second), "Two exports of one model differ. Write no time and no path.")
+        first, second = (_contents(self._export(self._model())) for _ in range(2))
+        require(any(first.values()), "The exporter left nothing at its path.")
+        require(first == second, "Two exports of one model differ. Write no time and no path.")
 
     def test_the_other_program_translates_as_the_model_does(self) -> None:
         lines = [" ".join(words) for words in _SENTENCES[::5]]
-        with self._exported() as path:
-            theirs = self.translate(path, lines)
+        theirs = self.translate(self._export(self._model()), lines)
         ours = load(self._model(), device="cpu", precision="float32").translate(lines, "greedy")
         require(len(set(ours)) > len(lines) / 4, "The model learned too little for a comparison. Change `training`.")
         unequal = [(line, a, b) for line, a, b in zip(lines, ours, theirs, strict=True) if a != b]
@@ -67,7 +64,7 @@ class ExporterConformance:
                 model = Model.create(plugin, plugin.options(), tokenizer(), pairs=[("en", "de")], max_length=64)
                 model.save(Path(scratch, "model"))
                 try:
-                    export(Path(scratch, "model"), Path(scratch, "export"), self.name, format_options=self.options)
+                    self._export(Path(scratch, "model"))
                 except ZooError as error:
                     names_cause = plugin.name in error.text or "--" in error.spelled(as_flag)
                     require(names_cause, f"The refusal of a {plugin.name} names neither it nor an option: {error}")
@@ -75,10 +72,9 @@ class ExporterConformance:
                     fault = f"A {plugin.name} raises {error!r}. If it cannot be expressed, raise model.refusal(...)."
                     raise AssertionError(fault) from error
 
-    @contextmanager
-    def _exported(self) -> Iterator[Path]:
-        with tempfile.TemporaryDirectory() as scratch:
-            yield export(self._model(), Path(scratch, "export"), self.name, format_options=self.options)
+    def _export(self, model: Path) -> Path:
+        """A new export, beside its model."""
+        return export(model, Path(tempfile.mkdtemp(dir=model.parent), "export"), self.name, format_options=self.options)
 
     def _model(self) -> Path:
         kit: Any = type(self)  # pytest makes an instance for each check.

@@ -15,7 +15,7 @@ from zoo.language_model import LanguageModel
 from zoo.models.folder import Model, counts
 from zoo.models.vocabulary import vocabulary_of
 from zoo.runtime import Runtime
-from zoo.testing.common import require, require_gradients, require_leading_axes, tokenizer
+from zoo.testing.common import require, require_gradients, require_leading_axes, require_same, tokenizer
 
 _BATCH, _BEAMS, _LENGTH = 5, 3, 6
 _USED = range(300, 304)  # So few ids that n-grams repeat.
@@ -40,7 +40,7 @@ class LanguageModelConformance:
     def test_no_look_ahead(self) -> None:
         lm, tokens = self._model().network, _tokens(_BATCH)
         whole, part = lm.log_probs(tokens[:, :-1], tokens[:, 1:]), lm.log_probs(tokens[:2, :3], tokens[:2, 1:4])
-        _require_same(whole[:2, :3], part, "`log_probs` depends on later tokens, or on other rows")
+        require_same(whole[:2, :3], part, "`log_probs` depends on later tokens, or on other rows")
 
     @torch.no_grad()
     def test_steps_follow_reordered_beams_and_agree_with_log_probs(self) -> None:
@@ -52,7 +52,7 @@ class LanguageModelConformance:
             stepped = lm.generator(features).log_softmax(-1).gather(2, tokens[..., position + 1, None])
             rows = tokens.flatten(0, 1)
             forced = lm.log_probs(rows[:, :-1], rows[:, 1:])[:, position]
-            _require_same(stepped.flatten(), forced, f"`step` and `log_probs` disagree, first at position {position}")
+            require_same(stepped.flatten(), forced, f"`step` and `log_probs` disagree, first at position {position}")
             parents, kept = torch.randint(_BEAMS, tokens.shape[:2]), torch.arange(max(len(tokens) - 1, 2)).flip(0)
             current, tokens = state.keep(state.reorder((current, tokens), parents), kept)
 
@@ -62,7 +62,7 @@ class LanguageModelConformance:
         model.save(tmp_path)
         loaded = prepare_lm(Model.load(tmp_path).network, Runtime.choose("cpu", "auto", "float32"))
         before, after = (lm.log_probs(tokens[:, :-1], tokens[:, 1:]) for lm in (model.network, loaded))
-        _require_same(before, after, "A saved model gives other probabilities: some tensor is no parameter or buffer")
+        require_same(before, after, "A saved model gives other probabilities: some tensor is no parameter or buffer")
 
     def test_every_weight_gets_a_gradient(self) -> None:
         if counts((model := self._model()).architecture):
@@ -92,8 +92,3 @@ def _tokens(*shape: int) -> Tensor:
     tokens = torch.randint(_USED.start, _USED.stop + 1, (*shape, _LENGTH))
     tokens[..., 0] = tokenizer().config.start
     return tokens
-
-
-def _require_same(first: Tensor, second: Tensor, fault: str) -> None:
-    __tracebackhide__ = True
-    require(torch.allclose(first, second, atol=1e-4), f"{fault}.")
