@@ -7,6 +7,7 @@ from typing import Literal
 import pytest
 
 from zoo import ZooError, registry
+from zoo.errors import as_flag
 from zoo.options import build, describe, option
 
 
@@ -75,7 +76,7 @@ def test_a_value_gets_the_type_of_its_option(name, given, value):
 def test_a_mistake_is_named(given, message):
     with pytest.raises(ZooError) as caught:
         built(**given)
-    assert str(caught.value).startswith(message)
+    assert caught.value.spelled(as_flag).startswith(message)
 
 
 @pytest.mark.parametrize("given", [{}, {"top_k": None, "tied": False, "rate": 1 / 3, "cell": "gru", "label": "한글"}])
