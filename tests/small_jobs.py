@@ -13,12 +13,10 @@ from forks import Fork
 
 def shorten(set_attribute=setattr):
     """Make every job's chunks four lines long, and keep receipts in the folder above the current one."""
-    from zoo.augmentation import work as augmentation
-    from zoo.distillation import teaching
-    from zoo.jobs import lines
+    from zoo.jobs import lines, runner
     from zoo.text import windows
 
-    for module, name in ((windows, "LINES"), (augmentation, "CHUNK"), (teaching, "CHUNK")):
+    for module, name in ((windows, "LINES"), (runner.Work, "chunk_size")):
         set_attribute(module, name, 4)
     set_attribute(lines, "user_cache_path", lambda _: Path.cwd().with_name(f"{Path.cwd().name}-cache"))
 
@@ -40,11 +38,11 @@ def two(*commands, fatal=None):
 def _main(folder, commands, fatal):
     from zoo.cli import zoo
     from zoo.group import joined
-    from zoo.jobs.job import Job
+    from zoo.jobs.runner import JobRunner
 
     os.chdir(folder)
     shorten()
-    worked, numbers = Job._worked, count(1)
+    worked, numbers = JobRunner._worked, count(1)
 
     def noted(job, chunk, progress):
         if next(numbers) == fatal:
@@ -52,7 +50,7 @@ def _main(folder, commands, fatal):
         print(f"chunk at {chunk.first}.", file=sys.stderr, flush=True)
         return worked(job, chunk, progress)
 
-    Job._worked = noted
+    JobRunner._worked = noted
     with joined("cpu"):
         for words in commands:
             zoo(words, standalone_mode=False)

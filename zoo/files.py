@@ -2,16 +2,16 @@
 
 import bz2
 import errno
-import glob
 import gzip
 import lzma
 import os
 import secrets
+import shutil
 import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -62,18 +62,34 @@ def is_stream(path: Path) -> bool:
     return descriptor(path) is not None or (path.exists() and not path.is_file() and not path.is_dir())
 
 
+def same_file(path: Path, others: Iterable[Path | None]) -> Path | None:
+    """The first of the `others` that writing to `path` would overwrite, by whatever name. A stream overwrites none."""
+    for other in () if is_stream(path) else filter(None, others):
+        if path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve():
+            return other
+    return None
+
+
 def compressed(file: BinaryIO, path: Path, mode: str) -> Any:
     """A context manager that gives `file` behind the compression that the ending of `path` names, if it names one."""
     wrap = COMPRESSIONS.get(path.suffix.lower())
     return wrap(file, mode) if wrap else nullcontext(file)
 
 
+def require_writable(path: Path) -> None:
+    """Refuse a path at which no file can be made."""
+    if path.is_dir():
+        raise ZooError(f"{path} is a folder. Name a file in it.")
+    if not is_stream(path) and not (path.parent.is_dir() and os.access(path.resolve().parent, os.W_OK)):
+        raise ZooError(f"Cannot write {path}: {path.parent} is not a folder that can be written to.")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
     """The output that a user named, compressed if its name says so. A file is replaced whole, and a stream added to."""
-    if path.is_dir():
-        raise ZooError(f"{path} is a folder. Name a file in it.")
-    with _streaming(path) if is_stream(path) else replacing(path) as raw, compressed(raw, path, "wb") as file:
+    require_writable(path)
+    opened = _streaming if is_stream(path) else _spooling
+    with tidy_exit(), _reporting(path), opened(path) as raw, compressed(raw, path, "wb") as file:
         yield file
 
 
@@ -96,13 +112,18 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 partial.unlink()
 
 
-def remove_partials(path: Path) -> None:
-    """Remove what `replacing` left beside `path` in a process that was killed. No other may be writing it."""
-    path = Path(os.path.realpath(path))
-    if len(path.name) < 50:  # The partial file of a longer name may be another file's.
-        for partial in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"):
+@contextmanager
+def making(folder: Path) -> Iterator[None]:
+    """Make a folder for a block, with its parents. Those that the block leaves empty are removed again."""
+    made = [parent for parent in (folder, *folder.parents) if not parent.exists()]
+    with _reporting(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        for parent in made:
             with suppress(OSError):
-                partial.unlink()
+                parent.rmdir()
 
 
 @contextmanager
@@ -142,11 +163,19 @@ def tidy_exit() -> Iterator[None]:
 
 
 @contextmanager
-def _streaming(path: Path) -> Iterator[BinaryIO]:
+def _spooling(path: Path) -> Iterator[Any]:
+    """As `replacing`, for a block that takes long. Until its end the file has no name, so a kill leaves nothing."""
+    with tempfile.TemporaryFile(dir=path.resolve().parent) as spool:
+        yield spool
+        spool.seek(0)
+        with replacing(path) as file:
+            shutil.copyfileobj(spool, file)
+
+
+def _streaming(path: Path) -> BinaryIO:
     """A stream, open for writing. Opening /dev/stdout by its name would empty the file that the shell sends it to."""
     number = descriptor(path)
-    with _reporting(path), path.open("wb") if number is None else os.fdopen(number, "wb", closefd=False) as file:
-        yield file
+    return path.open("wb") if number is None else os.fdopen(number, "wb", closefd=False)
 
 
 @contextmanager

@@ -4,22 +4,15 @@ Back-translation (Sennrich et al. 2016) has a reverse model write each sentence'
 et al. 2017) the sentence is its own source. A tag (Caswell et al. 2019) tells the model which sources are synthetic.
 """
 
-from collections.abc import Iterable
-from contextlib import nullcontext
-from pathlib import Path
-
 from zoo.corpora import Pair
 from zoo.engine.options import LoadOptions, SearchOptions
 from zoo.errors import ZooError, named
-from zoo.group import Group
-from zoo.jobs.job import Chunk, Job, Progress, Record, Work, chunked
 from zoo.jobs.recipe import Recipe
-from zoo.text.lines import normalize
+from zoo.jobs.runner import Chunk, Record, Work
+from zoo.progress import Progress
 from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
 
-CHUNK = 1024
-"""Lines between saves."""
 METHODS = {"back-translation": ("back-translation",), "copy": ("copy",), "both": ("back-translation", "copy")}
 
 
@@ -40,18 +33,6 @@ class Augmentation(Work):
                     f"'{pair.source}', and this one translates from {sources}. Check {named('model')}."
                 )
             self._route = reverse.router.route(TranslateOptions(**options.values, from_=pair.target, to=pair.source))
-
-    def write(self, lines: Iterable[str], output: Path, group: Group, progress: Progress, *, resume: bool) -> None:
-        """Write the training pairs for `lines` to `output`. Only the group's first process needs the lines."""
-        if output.suffix.lower() != ".jsonl" or output.is_dir():
-            raise ZooError(
-                f"The pairs are written as JSON Lines, so -o must be a file that ends in .jsonl, not {output}."
-            )
-        job = Job(self, output, group)
-        with job.locked() if group.leads else nullcontext():
-            if group.leads and not resume:
-                job.require_new()
-            job.write(chunked(map(normalize, lines), CHUNK), progress, resume=resume)
 
     def expected(self, chunk: Chunk) -> list[Record]:
         filled = [(number, text) for number, text in enumerate(chunk.lines, chunk.first) if text]

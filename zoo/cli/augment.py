@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from zoo.cli import flags, streams
 from zoo.cli.display import resumable
@@ -16,8 +15,9 @@ from zoo.engine.options import LoadOptions, SearchOptions
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
 from zoo.group import joined
+from zoo.jobs.runner import JobRunner
 from zoo.progress import show_progress
-from zoo.text.lines import read_lines
+from zoo.text.lines import normalize, read_lines
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search",))
@@ -59,16 +59,17 @@ def augment(
             f"Back-translation needs a --model from '{languages.target}' to '{languages.source}'. "
             "--method copy needs none."
         )
-    searching = click.get_current_context().get_parameter_source("search") is not ParameterSource.DEFAULT
-    if method == "copy" and (model or searching or options.search_options):
-        raise ZooError("--method copy translates nothing. Leave out --model and --search, or give --method both.")
+    if method == "copy":
+        flags.refuse_given(["model", "search", "search_options"], "--method copy translates nothing")
+    if (path := expand(output)).suffix.lower() != ".jsonl" or path.is_dir():
+        raise ZooError(f"The pairs are written as JSON Lines, so -o must be a file that ends in .jsonl, not {path}.")
     with joined(loading.device) as group:
         reverse = replace(loading, model=model, device=group.device(loading.device)) if model else None
         language = Alone(languages.target, languages.target)
         lines, total = _input(source, language, encoding, columns) if group.leads else ((), None)
-        work = Augmentation(languages, method, tag, reverse, options)
-        with resumable(), show_progress(total) as progress:
-            work.write(lines, expand(output), group, progress, resume=resume)
+        job = JobRunner(Augmentation(languages, method, tag, reverse, options), path, group)
+        with resumable(), job.locked(require_new=not resume), show_progress(total) as progress:
+            job.run(map(normalize, lines), progress, resume=resume)
     if group.leads:
         click.echo(f"Train on it with: zoo train … --pair {languages} --data {shlex.quote(output)}", err=True)
 

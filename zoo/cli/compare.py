@@ -2,12 +2,11 @@
 
 import json
 import logging
-import os
 import shutil
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,13 +15,8 @@ from zoo.cli import flags
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, suggest
 from zoo.evaluation.metrics import load_metrics
-from zoo.files import expand, replacing
-from zoo.progress import show_progress
+from zoo.files import expand, replacing, require_writable, same_file
 from zoo.translation.options import TranslateOptions
-
-if TYPE_CHECKING:
-    from zoo.comparison.systems import ComparedModel, System
-    from zoo.corpora import Pair
 
 log = logging.getLogger(__name__)
 
@@ -82,9 +76,9 @@ def compare(
     """
     from zoo.comparison.report import render
     from zoo.comparison.results import Results
-    from zoo.comparison.systems import System, parse_searches, printable, short_names
+    from zoo.comparison.systems import ComparedModel, System, parse_searches, printable, short_names, translate_with
     from zoo.comparison.table import table
-    from zoo.corpora import open_corpus, parse_pair
+    from zoo.corpora import open_corpus
     from zoo.evaluation.files import File
     from zoo.evaluation.significance import MOST_LINES
     from zoo.evaluation.texts import Texts, references_in
@@ -96,34 +90,43 @@ def compare(
         raise ZooError("A search needs a model. Add one, as in --model transformer.")
     if bool(data) == bool(src) or (src and not refs):
         raise ZooError("Name the test set either with --data, or with --src and --ref.")
-    page = _page(output, [*hyps, *refs, data or src or ""])
+    if same_file(page := expand(output), map(expand, [*hyps, *refs, data or src or ""])):
+        raise ZooError(f"-o {output} would overwrite an input. Name another file.")
+    if page.resolve().suffix.lower() not in (".html", ".htm"):
+        raise ZooError(f"-o {output} must name a file that ends in .html.")
+    require_writable(page)
     options, loading = TranslateOptions.take(given), LoadOptions.take(given)
-    ways = parse_searches(searches or ["beam"], search_options)
+    ways = parse_searches(searches or ["beam"], options, search_options)
     names = short_names([*models, *hyps])
-    compared = _load(dict(zip(names, models, strict=False)), len(models), prompt, loading)
-    languages = parse_pair(pair) if pair else _shared_pair(compared)
-    source = File(src, encoding, MOST_LINES + 1).texts("src")[0] if src else None
+    if len(set(models)) < len(models):
+        raise ZooError("A model is named twice. To try it with several searches, repeat --search.")
+    specs = zip(names, models, strict=False)
+    compared = [ComparedModel(name, replace(loading, model=spec), prompt) for name, spec in specs]
+    if prompt is not None and compared and not any(model.prompted for model in compared):
+        raise ZooError("None of these is a language model that follows a prompt, so leave out --prompt.")
+    languages = flags.pair_of(pair, [model.translator.pairs for model in compared])
     further = (File(name, encoding) for name in refs)
-    if source:
+    if src:
+        source = File(src, encoding, MOST_LINES + 1).texts("src")[0]
         texts = Texts.of(languages, source, references_in(further), MOST_LINES)
     else:
-        texts = Texts.of_corpus(
-            open_corpus(data or "", encoding=encoding, columns=columns), languages, further, MOST_LINES
-        )
+        corpus = open_corpus(data or "", encoding=encoding, columns=columns)
+        texts = Texts.of_corpus(corpus, languages, further, MOST_LINES)
     installed = [registry.shortest_name(plugin) for plugin in registry.of_kind("metric") if not plugin.error]
     judges = load_metrics(metrics or installed, languages.target, metric_options, optional=not metrics)
 
-    systems = [system for model in compared for system in model.under(ways, languages, options)]
+    systems = [system for model in compared for system in model.under(ways, languages)]
     for name, hyp in zip(names[len(models) :], hyps, strict=True):
         found = File(hyp, encoding).texts("hyp")
         systems += [System(printable(each.author) if found[1:] else name, texts.beside(each)) for each in found]
-    systems = _baseline_first(systems, baseline)
+    listed = Counter(system.name for system in systems)
+    if twice := [name for name, count in listed.items() if count > 1]:
+        raise ZooError(f"'{twice[0]}' is named twice. Give each system once.")
+    if baseline is not None and baseline not in listed and (baseline := Path(baseline).name) not in listed:
+        raise ZooError(f"--baseline {baseline} is none of the systems. {suggest(baseline, listed)}")
+    systems.sort(key=lambda system: system.name != baseline)
 
-    for system in systems:
-        if system.model:
-            log.info(f"Translating with {system.name}.")
-            with show_progress(len(texts.spaced_sources)) as progress:
-                system.translate(texts, progress)
+    translate_with(systems, texts)
     for model in compared:
         model.score(texts)
     results = Results(texts, systems, judges, optional=not metrics)
@@ -135,44 +138,3 @@ def compare(
     with replacing(page) as file:
         file.write(content)
     log.info(f"Wrote {printable(output)}. Open it in a browser.")
-
-
-def _page(output: str, inputs: list[str]) -> Path:
-    """The path that -o names, if a page can be written there. Only `inputs` named outright could end in .html too."""
-    page = Path(os.path.realpath(expand(output)))
-    if any(os.path.realpath(expand(name)) == str(page) for name in inputs):
-        raise ZooError(f"-o {output} would overwrite an input. Name another file.")
-    if page.suffix.lower() not in (".html", ".htm") or os.path.isdir(page):  # noqa: PTH112 - Path's can raise.
-        raise ZooError(f"-o {output} must name a file that ends in .html.")
-    if not os.path.isdir(page.parent) or not os.access(page.parent, os.W_OK):  # noqa: PTH112
-        raise ZooError(f"Cannot write {output}: {page.parent} is not a folder that can be written to.")
-    return page
-
-
-def _load(models: dict[str, str], given: int, prompt: str | None, loading: LoadOptions) -> list["ComparedModel"]:
-    if len(models) < given:
-        raise ZooError("A model is named twice. To try it with several searches, repeat --search.")
-    from zoo.comparison.systems import ComparedModel
-
-    compared = [ComparedModel(name, replace(loading, model=spec), prompt) for name, spec in models.items()]
-    if prompt is not None and compared and not any(model.prompted for model in compared):
-        raise ZooError("None of these is a language model that follows a prompt, so leave out --prompt.")
-    return compared
-
-
-def _shared_pair(compared: list["ComparedModel"]) -> "Pair":
-    from zoo.corpora import Pair
-
-    known = [set(model.translator.pairs) for model in compared if model.translator.pairs]
-    if not known or len(shared := set.intersection(*known)) != 1:
-        raise ZooError("Name the languages with --pair, as in --pair en-de.")
-    return Pair(*shared.pop())
-
-
-def _baseline_first(systems: list["System"], baseline: str | None) -> list["System"]:
-    names = Counter(system.name for system in systems)
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise ZooError(f"'{twice[0]}' is named twice. Give each system once.")
-    if baseline is not None and baseline not in names and (baseline := Path(baseline).name) not in names:
-        raise ZooError(f"--baseline {baseline} is none of the systems. {suggest(baseline, names)}")
-    return sorted(systems, key=lambda system: system.name != baseline)

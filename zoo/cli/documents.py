@@ -69,7 +69,7 @@ def _are_documents(source: Path, target: Path | None) -> bool:
     raise ZooError(f"{source} is a document, and has no lines. Name its translation with -o NAME{source.suffix}.")
 
 
-def translate(checked: Plan, router: "Router", options: TranslateOptions, table: str | None) -> None:
+def translate(checked: Plan, router: "Router", options: TranslateOptions, table: Path | None) -> None:
     """Carry out a plan, with progress and a summary. `table` is what --review names."""
     from zoo.translation import documents
 

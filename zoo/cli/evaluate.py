@@ -1,8 +1,7 @@
 """`zoo eval`."""
 
-from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,13 +9,10 @@ from zoo.cli import flags
 from zoo.cli.display import print_scores
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
-from zoo.evaluation.metrics import load_metrics, score_all
-from zoo.metric import Score
+from zoo.evaluation.metrics import load_metrics
+from zoo.metric import Score, corpus_score
 from zoo.progress import show_progress
 from zoo.translation.options import TranslateOptions
-
-if TYPE_CHECKING:
-    from zoo.engine.predictor import Predictor
 
 _TRANSLATING = ("search", "batch_size", "seed", "max_length", "via")
 
@@ -51,7 +47,7 @@ def evaluate(
     A language model gets its perplexity alone, per piece and per word.
     """
     from zoo.comparison.systems import direction, warn_of_source
-    from zoo.corpora import Pair, open_corpus, parse_pair
+    from zoo.corpora import Pair, open_corpus
     from zoo.corpora.monolingual import parse_language, read_text
     from zoo.evaluation.files import File
     from zoo.evaluation.texts import Texts
@@ -67,13 +63,15 @@ def evaluate(
             "A language model translates nothing",
         )
         text = read_text(data, parse_language(lang or translator.language), encoding=encoding, columns=columns)
-        print_scores(_perplexities(translator, text), as_json)
+        measured = translator.perplexity(text)
+        rest = f"end:counted|unknown:{measured.unknown}"
+        per_piece = Score(measured.per_piece, f"per:piece|{rest}|vocab:{translator.vocabulary}")
+        per_word = Score(measured.per_word, f"per:word|{rest}")
+        print_scores({"perplexity": per_piece, "word-perplexity": per_word}, as_json)
         return
     flags.refuse_given(["lang"], "A translation model takes --pair")
     corpus = open_corpus(data, encoding=encoding, columns=columns)
-    if pair is None and len(translator.pairs) != 1:
-        raise ZooError("Name the languages with --pair, as in --pair en-de.")
-    languages = parse_pair(pair) if pair else Pair(*translator.pairs[0])
+    languages = flags.pair_of(pair, [translator.pairs])
     judges = load_metrics(metrics, languages.target, metric_options)
     texts = Texts.of_corpus(corpus, languages, [File(name, encoding) for name in refs])
     sources, references = texts.sources, texts.first_references
@@ -92,14 +90,5 @@ def evaluate(
         signature += f"|via:{via}"
     warn_of_source(translator, languages, route.model.name)
     hypotheses, scores = [result.translation for result in results], {"perplexity": Score(perplexity, signature)}
-    print_scores(scores | score_all(judges, hypotheses, texts.references, sources), as_json)
-
-
-def _perplexities(predictor: "Predictor", lines: Iterable[str]) -> dict[str, Score]:
-    """A language model's perplexity on these lines, per piece and per word."""
-    found = predictor.perplexity(lines)
-    rest = f"end:counted|unknown:{found.unknown}"
-    return {
-        "perplexity": Score(found.per_piece, f"per:piece|{rest}|vocab:{predictor.vocabulary}"),
-        "word-perplexity": Score(found.per_word, f"per:word|{rest}"),
-    }
+    scores |= {name: corpus_score(metric, hypotheses, texts.references, sources) for name, metric in judges.items()}
+    print_scores(scores, as_json)

@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from zoo import registry
+from zoo.corpora import Pair, parse_pair
 from zoo.errors import ZooError
 from zoo.hardware import HardwareOptions
 from zoo.options import Checked, Option, describe
@@ -71,6 +72,14 @@ def refuse_given(names: Iterable[str], cause: str) -> None:
             raise ZooError(f"{cause}, so leave out --{name.removesuffix('_options')}.{next(iter(given))}.")
         if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
             raise ZooError(f"{cause}, so leave out {flags[name]}.")
+
+
+def pair_of(given: str | None, trained: Iterable[list[tuple[str, str]]]) -> Pair:
+    """The languages that --pair names, or else the one pair that every model was `trained` on."""
+    known = [set(pairs) for pairs in trained if pairs]
+    if not given and (not known or len(shared := set.intersection(*known)) != 1):
+        raise ZooError("Name the languages with --pair, as in --pair en-de.")
+    return parse_pair(given) if given else Pair(*shared.pop())
 
 
 def option_rows(plugin: registry.Plugin) -> list[tuple[str, str]]:

@@ -16,11 +16,10 @@ from zoo.cli.review import reviewing
 from zoo.cli.streams import InputOutput
 from zoo.engine.options import LoadOptions, SearchOptions
 from zoo.errors import ZooError
-from zoo.files import expand
 from zoo.group import Group
-from zoo.jobs.job import Job, numbered
-from zoo.jobs.lines import Answer, Lines, write_lines
+from zoo.jobs.lines import Answer, Lines
 from zoo.jobs.recipe import Recipe
+from zoo.jobs.runner import JobRunner
 from zoo.progress import show_progress
 from zoo.results import Translation
 from zoo.text.lines import normalize
@@ -117,19 +116,15 @@ def write(
     if as_job and target:
         own = {"format": io.form, "score": io.score, "review": io.review is not None}
         own |= {name.replace("_", "-"): click.get_current_context().params[name] for name in _OF_GLOSSARY}
-        work = Lines(Recipe(own, loading, options), answer, reviewed=io.review is not None)
-        job = Job(work, Path(os.path.realpath(target)) if target.is_symlink() else target, group)
-        if not group.leads:
-            return job.assist()
-        chunks = numbered(windows(line for line in lines if line is not None))  # As a file's, whenever a pipe paused.
-        table = None if io.review is None else expand(io.review)
-        with resumable(), show_progress(total) as progress:
-            write_lines(job, chunks, progress, reviewing(io.review), table, resume=io.resume)
-        return job.dismiss()
+        work = Lines(Recipe(own, loading, options), answer, reviewing(io.table), io.table)
+        job = JobRunner(work, Path(os.path.realpath(target)) if target.is_symlink() else target, group)
+        steady = (line for line in lines if line is not None)  # Cut as a file's, wherever a pipe paused.
+        with resumable(), job.locked(), show_progress(total) as progress:
+            return job.run(steady, progress, resume=io.resume)
 
     watching = not target and (total is None or (sys.stdout and sys.stdout.isatty()))  # The results are the progress.
     with (
-        reviewing(io.review) as review,
+        reviewing(io.table) as review,
         streams.line_writer(target) as write_line,
         nullcontext() if watching else show_progress(total) as meter,
     ):

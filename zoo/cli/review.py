@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from zoo.errors import ZooError
-from zoo.files import COMPRESSIONS, expand, is_stream, writing
+from zoo.files import COMPRESSIONS, is_stream, same_file, writing
 from zoo.translation.review import Review
 
 log = logging.getLogger(__name__)
@@ -18,19 +18,17 @@ option = click.option("--review", metavar="FILE.csv", help="Write the lines to c
 
 def check_path(path: Path, used: list[Path | None]) -> None:
     """Refuse a review's path if it is one of the `used` files, or if its name could be a document's in a folder."""
-    if is_stream(path):
-        return
-    if path.resolve() in [file.resolve() for file in used if file]:
+    if same_file(path, used):
         raise ZooError(f"--review {path} would overwrite a file that this run uses. Name another.")
-    if not path.name.lower().endswith(tuple(f".csv{ending}" for ending in ("", *COMPRESSIONS))):
+    if not is_stream(path) and not path.name.lower().endswith(tuple(f".csv{ending}" for ending in ("", *COMPRESSIONS))):
         raise ZooError("--review writes CSV, which spreadsheets open. End its name with .csv.")
 
 
 @contextmanager
-def reviewing(name: str | None) -> Iterator[Review]:
+def reviewing(path: Path | None) -> Iterator[Review]:
     """A review for the block's results. At its end come the summary, and the table if a file is named for it."""
-    review = Review(keeps_rows=name is not None)
-    with nullcontext() if name is None else writing(expand(name)) as file:
+    review = Review(keeps_rows=path is not None)
+    with writing(path) if path else nullcontext() as file:
         try:
             yield review
         finally:

@@ -9,7 +9,7 @@ from zoo.cli import documents, flags, lines, review, streams
 from zoo.cli.streams import InputOutput
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
-from zoo.files import expand
+from zoo.files import expand, same_file
 from zoo.group import joined, launched
 from zoo.text.terms import GlossaryFile
 from zoo.translation.options import TranslateOptions
@@ -52,7 +52,7 @@ def run(**given: Any) -> None:
         name = loading.models[0]
         raise ZooError(f"--score needs a language model, and {name} translates. For its scores, use --format jsonl.")
     elif plan:
-        return documents.translate(plan, loaded.router, options, io.review)
+        return documents.translate(plan, loaded.router, options, io.table)
     else:
         text, answer = lines.translating(loaded.router, text, io, options, group)
     return lines.write(answer, text, io, loading, options, group, as_job=bool(cause))
@@ -67,10 +67,10 @@ def _check(io: InputOutput, options: TranslateOptions) -> None:
     if io.text and io.source:
         raise ZooError("Give either text or -i, not both.")
     terms = expand(options.glossary.name) if isinstance(options.glossary, GlossaryFile) else None
-    if io.target and terms and io.target.resolve() == terms.resolve():
+    if io.target and same_file(io.target, [terms]):
         raise ZooError(f"-o {io.target} would overwrite the glossary. Name another file.")
-    if io.review is not None:
-        review.check_path(expand(io.review), [io.path, io.target, terms])
+    if io.table:
+        review.check_path(io.table, [io.path, io.target, terms])
 
 
 def _require_job(cause: str, io: InputOutput, documents: bool) -> None:

@@ -1,20 +1,20 @@
 """`zoo score`."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import click
 
 from zoo.cli import flags, streams
 from zoo.cli.display import print_scores
+from zoo.corpora import Pair
 from zoo.errors import ZooError
-from zoo.evaluation.metrics import load_metrics, score_all
-from zoo.metric import Metric
+from zoo.evaluation.files import File, Text
+from zoo.evaluation.metrics import load_metrics
+from zoo.evaluation.texts import Texts, line_up, references_in, require_segments
+from zoo.metric import corpus_score
 from zoo.text import languages
-
-if TYPE_CHECKING:
-    from zoo.evaluation.files import Text
+from zoo.text.units import UNSPACED_OR_HANGUL
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +38,6 @@ def score(
     encoding: str,
 ) -> None:
     """Score translations from any system against references, line by line. WMT's SGML and XML are read too."""
-    from zoo.corpora import Pair
-    from zoo.evaluation.files import File
-    from zoo.evaluation.texts import Texts, references_in
 
     loaded = load_metrics(metrics, lang, metric_options)
     if [hyp, *refs, src].count("-") > 1:
@@ -51,7 +48,11 @@ def score(
     }
     whole_sets = (file for file in files.values() if file.holds("src") and file.holds("ref"))  # WMT's XML.
     origin = files[src] if src else next(whole_sets, None)
-    _require(loaded, source=bool(origin), reference=bool(refs))
+    for name, metric in loaded.items():
+        if metric.needs_source and not origin:
+            raise ZooError(f"{name} needs the text that was translated. Give it with --src FILE.")
+        if metric.needs_reference and not refs:
+            raise ZooError(f"{name} needs a reference translation. Give one with --ref FILE.")
     system, *others = files[hyp].texts("hyp")
     if others:
         names = ", ".join(repr(text.author) for text in (system, *others[:2])) + ", …" * bool(others[2:])
@@ -66,24 +67,15 @@ def score(
         hypotheses, references = _without_source(system, given)
     if "tokenize" not in metric_options and any(metric.needs_reference for metric in loaded.values()):
         _warn_of_unspaced_text(references[0], lang)
-    print_scores(score_all(loaded, hypotheses, references, sources), as_json)
+    scores = {name: corpus_score(metric, hypotheses, references, sources) for name, metric in loaded.items()}
+    print_scores(scores, as_json)
 
 
-def _require(metrics: Mapping[str, Metric], source: bool, reference: bool) -> None:
-    """Refuse a metric that needs a text which was not given."""
-    for name, metric in metrics.items():
-        if metric.needs_source and not source:
-            raise ZooError(f"{name} needs the text that was translated. Give it with --src FILE.")
-        if metric.needs_reference and not reference:
-            raise ZooError(f"{name} needs a reference translation. Give one with --ref FILE.")
-
-
-def _without_source(system: "Text", given: Sequence["Text"]) -> tuple[list[str], list[list[str]]]:
+def _without_source(system: Text, given: Sequence[Text]) -> tuple[list[str], list[list[str]]]:
     """The hypotheses and the references, lined up.
 
     A line with no reference stays, as in sacrebleu: only the source could tell whether the system made it up.
     """
-    from zoo.evaluation.texts import line_up, require_segments
 
     frame = max(given or [system], key=lambda text: len(text.lines))
     if not frame.extent:
@@ -101,7 +93,6 @@ def _without_source(system: "Text", given: Sequence["Text"]) -> tuple[list[str],
 
 def _warn_of_unspaced_text(lines: Sequence[str], lang: str | None) -> None:
     """Warn if the text's script needs a tokenizer that `--lang` does not bring."""
-    from zoo.text.units import UNSPACED_OR_HANGUL
 
     sample = "".join(lines[:100])
     if len(UNSPACED_OR_HANGUL.findall(sample)) > len(sample) / 3:

@@ -45,6 +45,11 @@ class InputOutput:
         return named_file(self.output)
 
     @property
+    def table(self) -> Path | None:
+        """The path of the review's table, if there is to be one."""
+        return None if self.review is None else expand(self.review)
+
+    @property
     def writes_file(self) -> bool:
         """Whether the output is a plain file, and no stream or folder."""
         return bool((target := self.target) and not is_stream(target) and not target.is_dir())

@@ -10,6 +10,7 @@ import click
 
 import zoo
 from zoo.cli import flags
+from zoo.corpora import parse_pair
 from zoo.training.settings import Settings
 
 
@@ -52,7 +53,6 @@ def train(**arguments: Any) -> None:
 
 def _target(folder: Path, pairs: tuple[str, ...]) -> list[str]:
     """The flag that asks for the first pair's target language, if the model writes several and so needs it."""
-    from zoo.corpora import parse_pair
     from zoo.models.folder import tokenizer_config
 
     config = tokenizer_config(folder)

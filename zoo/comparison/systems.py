@@ -6,69 +6,66 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from zoo import registry
 from zoo.comparison import maps
 from zoo.comparison.curves import Curves, read_curves
 from zoo.corpora import Pair
 from zoo.engine.options import LoadOptions
-from zoo.errors import Message, ZooError, named, suggest
+from zoo.errors import Message, ZooError, named
+from zoo.evaluation.metrics import dealt
 from zoo.evaluation.significance import Estimate, estimate
 from zoo.evaluation.texts import Texts
 from zoo.files import expand
-from zoo.options import describe
-from zoo.progress import Progress
+from zoo.progress import show_progress
 from zoo.text.languages import listed, matches
+from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
-
-if TYPE_CHECKING:
-    from zoo.translation.router import Route
-    from zoo.translation.translator import Translator
+from zoo.translation.router import Route, Router
+from zoo.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
 _BLOCKS = 100
 
 
-@dataclass(frozen=True)
-class NamedSearch:
-    """A search with its options, under the name that `--search` gave it."""
-
-    name: str
-    plugin: str
-    options: dict[str, str]
+NamedSearch = tuple[str, TranslateOptions]
+"""Options with a search of their own, after the name that `--search` gave it."""
 
 
-def parse_searches(specs: Iterable[str], shared: Mapping[str, str]) -> list[NamedSearch]:
-    """The searches that `--search` names, as in `beam,size=2`. Each also takes those `shared` options that it has."""
-    searches, known = [], set()
-    for spec in specs:
-        name, *parts = (part.strip() for part in spec.split(","))
+def parse_searches(specs: Iterable[str], shared: TranslateOptions, given: Mapping[str, str]) -> list[NamedSearch]:
+    """The searches that `--search` names, as in `beam,size=2`. Each also takes those `given` options that it has."""
+    parsed, searches = [[part.strip() for part in spec.split(",")] for spec in specs], []
+    shares = dealt([registry.find("search", name) for name, *_ in parsed], given)
+    for (name, *parts), options in zip(parsed, shares, strict=True):
+        spec = ",".join([name, *parts])
         if not all("=" in part for part in parts):
             raise ZooError(f"Cannot read {named('search', spec)}. Give a search its own options as in beam,size=2.")
-        plugin = registry.find("search", name)
-        owned = {each.name for each in describe(plugin.spec.options)}
-        options = {key: value for key, value in shared.items() if key in owned}
         options |= {key.strip().replace("_", "-"): value for key, _, value in (part.partition("=") for part in parts)}
-        plugin.options(options)
-        searches.append(NamedSearch(",".join([name, *parts]), name, options))
-        known |= owned
-    if unknown := sorted(set(shared) - known):
-        raise ZooError(f"No search in use has the option {named(f'search.{unknown[0]}')}. {suggest(unknown[0], known)}")
+        searches.append((spec, replace(shared, search=name, search_options=options)))
     return searches
 
 
-def direction(translator: "Translator", pair: Pair) -> dict[str, Any]:
+def direction(translator: Translator, pair: Pair) -> dict[str, Any]:
     """A translator's `from_` and `to` for a test set. A source that is not just one of the model's own is left out."""
     variants = matches(pair.source, {source for source, _ in translator.pairs})
     return {"from_": pair.source if translator.reads(pair.source) and not variants[1:] else None, "to": pair.target}
 
 
-def warn_of_source(translator: "Translator", pair: Pair, name: str) -> None:
+def route_for(translator: Translator, pair: Pair, options: TranslateOptions, name: str) -> Route:
+    """The route that translates a corpus's lines, each whole. Its errors begin with the model's `name`."""
+    try:
+        return translator.router.route(replace(options, split=False, **direction(translator, pair)))
+    except ZooError as error:
+        raise ZooError(f"{name}: {error.renaming(to='pair', from_='pair')}") from error
+
+
+def warn_of_source(translator: Translator, pair: Pair, name: str) -> None:
     """Warn if a model was not trained on the test set's source language."""
     if not translator.reads(pair.source):
         sources = listed({source for source, _ in translator.pairs})
@@ -84,8 +81,6 @@ class ComparedModel:
         from zoo.loading import opened
         from zoo.models.folder import WEIGHTS, weights
         from zoo.runtime import Runtime
-        from zoo.translation.router import Router
-        from zoo.translation.translator import Translator
 
         models, lm = opened(loading)
         self.prompted = models[0].tokenizer.config.prompted
@@ -105,18 +100,12 @@ class ComparedModel:
         self.perplexity: Estimate | None = None
         self.direction: dict[str, Any] = {}
 
-    def under(self, searches: Sequence[NamedSearch], pair: Pair, options: TranslateOptions) -> list["System"]:
+    def under(self, searches: Sequence[NamedSearch], pair: Pair) -> list["System"]:
         """A `System` for this model under each search. Options that the model would refuse are refused at once."""
-        self.direction = direction(self.translator, pair)
-        systems = []
-        for search in searches:
-            changes = {"search": search.plugin, "search_options": search.options, "split": False, **self.direction}
-            try:
-                route = self.translator.router.route(replace(options, **changes))
-            except ZooError as error:
-                raise ZooError(f"{self.name}: {error.renaming(to='pair', from_='pair')}") from error
-            name = f"{self.name} {printable(search.name)}" if len(searches) > 1 else self.name
-            systems.append(System(name, model=self, route=route))
+        self.direction, systems = direction(self.translator, pair), []
+        for search, options in searches:
+            name = f"{self.name} {printable(search)}" if len(searches) > 1 else self.name
+            systems.append(System(name, model=self, route=route_for(self.translator, pair, options, self.name)))
         warn_of_source(self.translator, pair, self.name)
         return systems
 
@@ -146,34 +135,32 @@ class System:
     name: str
     lines: list[str] = field(default_factory=list)
     model: ComparedModel | None = None
-    route: "Route | None" = None
+    route: Route | None = None
     lines_per_second: float | None = None
 
-    def translate(self, texts: Texts, progress: Progress, review: Review | None = None) -> None:
-        """Translate the test set, and time that. The `review` takes the warnings, which are otherwise logged."""
-        from zoo.translation import streaming
-
-        assert self.route
-        # Whatever is done only once, such as compiling kernels, is no part of the speed.
-        list(streaming.translate(self.route, texts.sources[:8], review=Review()))
-        started = time.perf_counter()
-        results = streaming.translate(self.route, texts.spaced_sources, progress=progress, review=review)
-        self.lines = texts.pick([result.translation for result in results])
-        self.lines_per_second = len(texts) / (time.perf_counter() - started)
-
     def attention(self, texts: Texts, lines: Iterable[int]) -> dict[int, dict[str, Any]]:
-        found = {}
+        """The maps that can be drawn of these lines, by line."""
+        drawn = {}
         for line in lines:
-            if self.model and self.lines[line]:
-                try:
-                    whole = self.model.translator.attention(
-                        texts.sources[line], self.lines[line], **self.model.direction
-                    )
-                except ZooError:  # The model has no attention, or the line is too long for it.
-                    continue
-                if drawn := maps.readable(whole):
-                    found[line] = drawn
-        return found
+            with suppress(ZooError):  # The model has no attention, or the line is too long for it.
+                if (model := self.model) and self.lines[line]:
+                    whole = model.translator.attention(texts.sources[line], self.lines[line], **model.direction)
+                    drawn[line] = maps.readable(whole)
+        return {line: weights for line, weights in drawn.items() if weights}
+
+
+def translate_with(systems: Sequence[System], texts: Texts, review: Review | None = None) -> None:
+    """Have each system with a model translate the test set, timed. The `review` takes the warnings, or the log does."""
+    for system in systems:
+        if route := system.route:
+            log.info(f"Translating {len(texts):,} lines with {system.name}.")
+            # Whatever is done only once, such as compiling kernels, is no part of the speed.
+            list(streaming.translate(route, texts.sources[:8], review=Review()))
+            started = time.perf_counter()
+            with show_progress(len(lines := texts.spaced_sources)) as progress:
+                results = streaming.translate(route, lines, progress=progress, review=review)
+                system.lines = texts.pick([result.translation for result in results])
+            system.lines_per_second = len(texts) / (time.perf_counter() - started)
 
 
 def short_names(specs: Sequence[str]) -> list[str]:

@@ -3,26 +3,24 @@
 import logging
 import os
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from zoo.comparison.results import Results
-from zoo.comparison.systems import ComparedModel, NamedSearch, System
+from zoo.comparison.systems import ComparedModel, translate_with
 from zoo.corpora import Pair, parse_pair
 from zoo.distillation import student as students
-from zoo.distillation import teaching
-from zoo.distillation.teaching import HELD_OUT, Teaching
+from zoo.distillation.teaching import HELD_OUT, Teaching, tally
 from zoo.distillation.text import UserText
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, named
 from zoo.evaluation.metrics import load_metrics
-from zoo.evaluation.texts import Texts
-from zoo.files import expand
+from zoo.files import expand, making
 from zoo.group import joined
 from zoo.hardware import HardwareOptions
-from zoo.jobs.job import Job, chunked
+from zoo.jobs.runner import JobRunner
 from zoo.models.output import Output
 from zoo.progress import show_progress
 from zoo.training.api import Name, train
@@ -74,11 +72,7 @@ def distill(
     loading, options = replace(loading, model=_listed(teacher)), TranslateOptions(**shared, seed=seed)
     beside = folder if folder.name not in ("", "..") else folder.resolve()
     pairs = beside.with_name(f"{beside.name}.pairs.jsonl")
-    student: dict[str, Any] = students.with_defaults(arguments) | {
-        "pair": pair,
-        "device": loading.device,
-        "kernels": loading.kernels,
-    }
+    student = students.with_defaults(arguments | {"pair": pair, "device": loading.device, "kernels": loading.kernels})
     student["precision"] = "auto" if loading.precision == "int8" else loading.precision  # int8 only translates.
 
     with joined(loading.device) as group:
@@ -88,7 +82,7 @@ def distill(
             text = UserText(_listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)
             metrics = load_metrics(("bleu", "chrf"), languages.target, {}, optional=True)
         held_out = set(group.share(text and list(text.held_out)))
-        job = Job(Teaching(languages, held_out, loading, options), pairs, group, named("out"))
+        job = JobRunner(Teaching(languages, held_out, loading, options), pairs, group, named("out"))
         _teach(job, text, student, languages, resume)
         del job  # Training needs the teacher's memory.
         kept, dropped = _counted(pairs) if group.leads else (0, {})
@@ -96,13 +90,13 @@ def distill(
     if not (text and text.test):
         return None
 
-    way = NamedSearch(options.search, options.search, dict(options.search_options or {}))
     trained = LoadOptions(model=folder.resolve(), **HardwareOptions.take(loading.values).values)
     systems = [
-        *ComparedModel("teacher", loading).under([way], languages, options),
-        *ComparedModel("student", trained).under([NamedSearch("beam", "beam", {})], languages, TranslateOptions()),
+        *ComparedModel("teacher", loading).under([("", options)], languages),
+        *ComparedModel("student", trained).under([("", TranslateOptions())], languages),
     ]
-    test = _translated(systems, text.test)
+    translate_with(systems, text.test, Review())  # It takes the warnings, which would be logged.
+    test = text.test if text.test.references else replace(text.test, references=[systems[0].lines])
     return Distilled(folder, pairs, kept, dropped, Results(test, systems, metrics, True), bool(text.test.references))
 
 
@@ -120,29 +114,22 @@ def _require_free(output: Output, pairs: Path, resume: bool) -> None:
         )
 
 
-def _teach(job: Job, text: UserText | None, student: dict[str, Any], pair: Pair, resume: bool) -> None:
+def _teach(job: JobRunner, text: UserText | None, student: dict[str, Any], pair: Pair, resume: bool) -> None:
     """Have the teacher write the pairs, after a rehearsal of the student. Only the first process has the `text`."""
     group = job.group
-    with ExitStack() as stack:
-        if group.leads:
-            for made in reversed([folder for folder in job.output.parents if not folder.exists()]):
-                made.mkdir()
-                stack.callback(_remove_if_empty, made)
-            stack.enter_context(job.locked())
-            if not resume:
-                job.require_new()
+    with making(job.output.parent) if group.leads else nullcontext(), job.locked(require_new=not resume):
         if not group.share(job.output.exists()):
             scratch = job.unfinished.with_suffix(".rehearsal")
             students.rehearse(student, pair, text.sample if text else [], scratch, group)
             if text:
                 log.info(f"The teacher translates {text.total:,} lines into {job.output}.")
-        progress = stack.enter_context(show_progress(text.total if text else 0))
-        job.write(chunked(text.lines() if text else [], teaching.CHUNK), progress, resume=resume)
+        with show_progress(text.total if text else 0) as progress:
+            job.run(text.lines() if text else [], progress, resume=resume)
 
 
 def _counted(pairs: Path) -> tuple[int, dict[str, int]]:
     """Log and return the `tally` of the pairs. Too few to train on are a `ZooError`."""
-    kept, dropped = teaching.tally(pairs)
+    kept, dropped = tally(pairs)
     warned = {cause: count for cause, count in dropped.items() if cause != HELD_OUT}
     causes = ", ".join(f"{count:,} {cause}" for cause, count in warned.items())
     log.info(
@@ -152,20 +139,6 @@ def _counted(pairs: Path) -> tuple[int, dict[str, int]]:
     if kept < 2:
         raise ZooError(f"The teacher's translations raise warnings: see {pairs}. Check the teacher and the languages.")
     return kept, dropped
-
-
-def _translated(systems: list[System], test: Texts) -> Texts:
-    """Have the systems translate the test set, and return it with references: the first system's, if it had none."""
-    for system in systems:
-        log.info(f"Translating {len(test):,} held-out lines with the {system.name}.")
-        with show_progress(len(test.spaced_sources)) as progress:
-            system.translate(test, progress, Review())  # It takes the warnings, which would be logged.
-    return test if test.references else replace(test, references=[systems[0].lines])
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
 
 
 def _listed(names: Name | Sequence[Name]) -> list[str]:

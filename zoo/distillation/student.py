@@ -2,8 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -12,18 +11,15 @@ from zoo import options
 from zoo.corpora import Pair
 from zoo.distillation.teaching import pair_record
 from zoo.group import Group
-from zoo.jobs.job import encoded
+from zoo.jobs.runner import encoded
 from zoo.training.api import train
 from zoo.training.request import by_flag
 from zoo.training.settings import Settings
 
 ARCHITECTURE = "transformer"
 # The encoder runs once for a sentence, and the decoder once for each token of each beam (Kasai et al. 2021).
-SHAPES: dict[str, dict[str, Any]] = {
-    "tiny": {"layers": 6, "decoder-layers": 2, "positions": "rotary", "activation": "gelu", "dropout": 0.1},
-    "base": {"layers": 9, "decoder-layers": 3, "positions": "rotary", "activation": "gelu", "dropout": 0.1},
-    "big": {"layers": 9, "decoder-layers": 3, "positions": "rotary", "activation": "gelu", "dropout": 0.1},
-}
+_SHAPE: dict[str, Any] = {"layers": 9, "decoder-layers": 3, "positions": "rotary", "activation": "gelu", "dropout": 0.1}
+SHAPES = {"tiny": _SHAPE | {"layers": 6, "decoder-layers": 2}, "base": _SHAPE, "big": _SHAPE}
 """For each preset, the default student's options that go over the preset's own."""
 
 
@@ -52,20 +48,12 @@ def rehearse(student: Mapping[str, Any], pair: Pair, sample: Sequence[str], fold
         folder.mkdir()
         pairs.write_bytes(b"".join(encoded(pair_record(pair, sentence, sentence)) for sentence in sample))
 
-    try:
-        group.lead(lay_out)
-        with _quiet():
-            train(**brief, data=pairs, out=folder / "student")
-    finally:
-        if group.leads:
-            shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
     level = (logger := logging.getLogger("zoo.training")).level
-    logger.setLevel(logging.ERROR)
     try:
-        yield
+        logger.setLevel(logging.ERROR)
+        group.lead(lay_out)
+        train(**brief, data=pairs, out=folder / "student")
     finally:
         logger.setLevel(level)
+        if group.leads:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -7,24 +7,22 @@ made of it is under `translation`.
 import json
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 
-from zoo.comparison.systems import direction
+from zoo.comparison.systems import route_for
 from zoo.corpora import Pair
 from zoo.distillation.text import sentences
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, named
-from zoo.jobs.job import Chunk, Progress, Record, Work
 from zoo.jobs.recipe import Recipe
+from zoo.jobs.runner import Chunk, Record, Work
 from zoo.loading import load_translator
+from zoo.progress import Progress
 from zoo.text.languages import listed
 from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
 
-CHUNK = 1024
-"""Lines between saves."""
 HELD_OUT = "held out"
 
 
@@ -39,10 +37,7 @@ class Teaching(Work):
             sources = listed({source for source, _ in teacher.pairs})
             mend = f"Check {named('teacher')} and {named('pair')}."
             raise ZooError(f"{name} translates from {sources}, not from '{pair.source}'. {mend}")
-        try:
-            self._route = teacher.router.route(replace(options, split=False, **direction(teacher, pair)))
-        except ZooError as error:
-            raise ZooError(f"{name}: {error.renaming(to='pair', from_='pair')}") from error
+        self._route = route_for(teacher, pair, options, name)
 
     def expected(self, chunk: Chunk) -> list[Record]:
         return [

@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 from zoo import registry
 from zoo.documents.document import PLAIN, UNREAD, Document, endings, format_of, refuse_unread
 from zoo.errors import ZooError
-from zoo.files import is_stream, replacing, writing
+from zoo.files import making, replacing, require_writable, same_file, writing
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +34,20 @@ class Plan:
         """Write every file. Each appears when it is complete."""
         for opened, target in self.documents:
             data = translate(opened())
-            if target and self.folder:
-                _make_folder(target.parent)
-            with writing(target) if target else nullcontext(sys.stdout.buffer) as file:
-                file.write(data)
-                file.flush()
+            if target:
+                with making(target.parent), writing(target) as file:
+                    file.write(data)
+            else:
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
         for source, target in self.copies:
-            _make_folder(target.parent)
-            with replacing(target) as file, source.open("rb") as original:
+            with making(target.parent), replacing(target) as file, source.open("rb") as original:
                 shutil.copyfileobj(original, file)
 
 
 def plan(source: Path, target: Path, format: str | None = None, encoding: str = "utf-8") -> Plan:
     """The plan for a file or a folder. In a folder, `format` limits the translating to the files with its endings."""
-    if source.exists() and target.exists() and not is_stream(source) and source.samefile(target):
+    if source.exists() and same_file(target, [source]):
         raise ZooError(f"{target} would overwrite the input. Name another {'folder' if source.is_dir() else 'file'}.")
     if source.is_dir():
         return _folder(source, target, format, encoding)
@@ -62,10 +61,7 @@ def check_target(target: Path, format: str | None, outright: bool) -> None:
     refuse_unread(target)
     if not outright and format_of(target) not in (None, format):
         raise ZooError(f"A translation keeps its format, which is {format or PLAIN}. Give {target} the input's ending.")
-    if target.is_dir():
-        raise ZooError(f"{target} is a folder. Name a file in it.")
-    if not target.parent.is_dir():
-        raise ZooError(f"Cannot write {target}: there is no folder {target.parent}.")
+    require_writable(target)
 
 
 def _folder(source: Path, target: Path, format: str | None, encoding: str) -> Plan:
@@ -104,10 +100,3 @@ def _files(folder: Path, output: Path) -> Iterator[Path]:
         folders[:] = sorted(name for name in folders if name[0] != "." and Path(root, name).resolve() != output)
         paths = (Path(root, name) for name in sorted(files) if not name.startswith((".", "~$")))
         yield from filter(Path.is_file, paths)
-
-
-def _make_folder(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ZooError(f"Cannot make the folder {path}: {error.strerror}.") from error

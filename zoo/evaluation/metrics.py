@@ -6,7 +6,7 @@ from typing import Any
 
 from zoo import registry
 from zoo.errors import Message, ZooError, named, suggest
-from zoo.metric import Metric, Score, corpus_score
+from zoo.metric import Metric
 from zoo.options import describe
 
 log = logging.getLogger(__name__)
@@ -20,14 +20,9 @@ def load_metrics(
     If they are `optional`, one that cannot run here, for want of an extra, is left out with a warning.
     """
     plugins = {name: registry.find("metric", name) for name in names}
-    declared = {name: {option.name for option in describe(plugin.spec.options)} for name, plugin in plugins.items()}
-    known = set().union(*declared.values())
-    if unknown := sorted(set(given) - known):
-        option = named(f"metric.{unknown[0]}")
-        raise ZooError(f"No metric in use has the option {option}. {suggest(unknown[0], known)}")
     metrics: dict[str, Metric] = {}
-    for name, plugin in plugins.items():
-        options = plugin.options({key: given[key] for key in declared[name] & set(given)})
+    for (name, plugin), share in zip(plugins.items(), dealt(list(plugins.values()), given), strict=True):
+        options = plugin.options(share)
         try:
             metric = plugin.load()(options, language)
         except ZooError as error:
@@ -39,8 +34,10 @@ def load_metrics(
     return metrics
 
 
-def score_all(
-    metrics: Mapping[str, Metric], hypotheses: list[str], references: list[list[str]], sources: Sequence[str] | None
-) -> dict[str, Score]:
-    """Each metric's score of one system. Those that ask for the sources get them."""
-    return {name: corpus_score(metric, hypotheses, references, sources) for name, metric in metrics.items()}
+def dealt(plugins: Sequence[registry.Plugin], given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """For each of some plugins of one kind, the `given` options that it has. One that none has is refused."""
+    declared = [{option.name for option in describe(plugin.spec.options)} for plugin in plugins]
+    if unknown := sorted(set(given) - (known := set().union(*declared))):
+        kind = plugins[0].kind
+        raise ZooError(f"No {kind} in use has the option {named(f'{kind}.{unknown[0]}')}. {suggest(unknown[0], known)}")
+    return [{name: given[name] for name in names & set(given)} for names in declared]

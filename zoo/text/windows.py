@@ -14,15 +14,15 @@ _CHARACTERS = 1_000_000
 _PATIENCE = 0.02  # Seconds to wait for one more line.
 
 
-def windows(lines: Iterable[Line | None]) -> Iterator[list[Line]]:
-    """The lines in lists. A None among them is a pause, which ends a list early."""
+def windows(lines: Iterable[Line | None], size: int | None = None) -> Iterator[list[Line]]:
+    """The lines in lists of up to `size`. A None among them is a pause, which ends a list early."""
     window: list[Line] = []
     characters = 0
     for line in lines:
         if line is not None:
             window.append(line)
             characters += len(line)
-        if window and (line is None or len(window) == LINES or characters > _CHARACTERS):
+        if window and (line is None or len(window) == (size or LINES) or characters > _CHARACTERS):
             yield window
             window, characters = [], 0
     if window:

@@ -14,8 +14,8 @@ import pytest
 
 import tiny
 from commands import ZOO, refusal, succeed
-from zoo.augmentation import work as augmentation
 from zoo.corpora import Pair
+from zoo.jobs.runner import Work
 from zoo.training.data import prepare
 
 # The tiny model translates English, so the text is English and the pair to train is de-en.
@@ -29,7 +29,7 @@ OUT, UNFINISHED = Path("out.jsonl"), Path("out.jsonl.unfinished")
 @pytest.fixture(autouse=True)
 def text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(augmentation, "CHUNK", 4)
+    monkeypatch.setattr(Work, "chunk_size", 4)
     Path("text.en").write_text("\n".join(LINES) + "\n", encoding="utf-8")
 
 
@@ -88,7 +88,7 @@ def test_a_run_that_was_cut_off_anywhere_ends_with_the_same_bytes(both):
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_pipe_is_written_as_it_arrives_keeps_other_runs_out_and_survives_a_signal(stop, monkeypatch):
-    monkeypatch.setattr(augmentation, "CHUNK", 1024)
+    monkeypatch.setattr(Work, "chunk_size", 1024)
     lines = [f"line {number}\n" for number in range(1500)]
     with subprocess.Popen([*ZOO, *COPY, "-i", "-"], stdin=subprocess.PIPE, text=True) as first:
         first.stdin.writelines(lines)
@@ -138,7 +138,7 @@ def test_resuming_with_other_options_weights_or_text_is_refused_and_loses_nothin
         (["--method", "both"], "needs a --model from 'en' to 'de'"),
         (["--search", "greedy"], "translates nothing"),
         (["-o", "text.en"], "ends in .jsonl"),
-        (["-o", "none/out.jsonl"], "no folder none"),
+        (["-o", "none/out.jsonl"], "none is not a folder"),
         (["-i", "mine.jsonl", "-o", "mine.jsonl"], "never overwrites"),
         (["-i", "mine.jsonl", "-o", "mine.jsonl", "--resume"], "holds other pairs"),
         (["-i", "blank"], "no text"),
