@@ -75,7 +75,7 @@ def test_one_damaged_file_leaves_no_output_at_all(translator, site, tmp_path):
         ("a.json", "a.md", "keeps its format, which is json"),
         ("a.json", "a.pdf", "PDF files"),
         ("a.json", "deep", "is a folder"),
-        ("a.json", "none/a.json", "there is no folder"),
+        ("a.json", "none/a.json", "none is not a folder"),
         ("deep", "a.json", "is a file"),
         ("none.md", "b.md", "There is no file"),
     ],
