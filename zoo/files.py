@@ -25,6 +25,9 @@ COMPRESSIONS: dict[str, Callable[[BinaryIO, str], Any]] = {
 }
 """For each ending of a name, a function that wraps an open file for the mode `rb` or `wb`."""
 
+Name = str | os.PathLike[str]
+"""A file, a folder or a model, as a user names it."""
+
 _ENDING = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 _MOST_LINKS = 40
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.EBADF, errno.EINVAL)  # Windows gives the last for a name with a *.

@@ -24,6 +24,11 @@ def option(default: T, help: str, *, least: float | None = None, most: float | N
     return field(default=default, metadata={"help": help, "least": least, "most": most, **traits})
 
 
+def same(given: T) -> T:
+    """The `read` of an option that is taken as it comes, such as a name that may be a path."""
+    return given
+
+
 @dataclass(frozen=True)
 class Option:
     """One field of an options class, from which a flag, a keyword and a field of a request are made."""

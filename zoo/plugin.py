@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import pluggy
 
@@ -43,50 +43,41 @@ class Spec:
     """The version of the contracts that the plugin was written for."""
 
 
-class Hooks:
+class Hooks(Protocol):
     """One hook for each kind of plugin. A module in the entry-point group `zoo` marks its own with `@hook`."""
 
     @_hookspec
     def zoo_architectures(self) -> Iterable[Spec]:
         """The specs of a package's architectures. Each implementation subclasses `zoo.architecture.Architecture`."""
-        return ()
 
     @_hookspec
     def zoo_language_models(self) -> Iterable[Spec]:
         """The specs of a package's language models: each a `zoo.language_model.NeuralModel` or `CountingModel`."""
-        return ()
 
     @_hookspec
     def zoo_objectives(self) -> Iterable[Spec]:
         """The specs of a package's training objectives. Each implementation subclasses `zoo.objective.Objective`."""
-        return ()
 
     @_hookspec
     def zoo_searches(self) -> Iterable[Spec]:
         """The specs of a package's searches. Each implementation subclasses `zoo.search.Search`."""
-        return ()
 
     @_hookspec
     def zoo_metrics(self) -> Iterable[Spec]:
         """The specs of a package's metrics. Each implementation subclasses `zoo.metric.Metric`."""
-        return ()
 
     @_hookspec
     def zoo_pretrained(self) -> Iterable[Spec]:
         """The specs of a package's trained models. Each implementation maps the spec's name to a model folder."""
-        return ()
 
     @_hookspec
     def zoo_importers(self) -> Iterable[Spec]:
         """The specs of a package's importers, each named after a Hugging Face `model_type`. See `zoo.importer`."""
-        return ()
 
     @_hookspec
     def zoo_exporters(self) -> Iterable[Spec]:
         """The specs of a package's exporters, each named after the `--format` that it writes. See `zoo.exporter`."""
-        return ()
 
     @_hookspec
     def zoo_formats(self) -> Iterable[Spec]:
         """The specs of a package's formats of documents, each with `endings` and a `zoo.documents.Format`."""
-        return ()

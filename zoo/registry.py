@@ -28,6 +28,9 @@ KINDS = {
     "zoo_exporters": "exporter",
     "zoo_formats": "format",
 }
+PREFIXES = {"architecture": "model", "language-model": "model", "exporter": "format"}
+PREFIXES |= {kind: kind for kind in ("objective", "search", "metric")}
+"""What stands before the options of each kind that takes some, as in --model.layers."""
 TRAINABLE = ("architecture", "language-model")
 UNKNOWN_KIND = "plugin"  # Of an entry point that broke before it could say what it holds.
 
@@ -58,7 +61,7 @@ class Plugin:
             raise ZooError(f"The {self.kind} '{self.full_name}' is broken: {_cause(error)}") from error
 
     def options(self, given: Mapping[str, Any] | None = None) -> Any:
-        prefix = "model." if self.kind in TRAINABLE else "format." if self.kind == "exporter" else f"{self.kind}."
+        prefix = f"{PREFIXES.get(self.kind, self.kind)}."
         return options.build(self.spec.options, given, owner=f"The {self.kind} '{self.name}'", prefix=prefix)
 
 

@@ -1,5 +1,6 @@
 """Everything that is built in, announced through the same hooks as anyone else's plugins."""
 
+# ruff: noqa: F401
 from zoo_plugins.architectures import zoo_architectures
 from zoo_plugins.exporters import zoo_exporters
 from zoo_plugins.formats import zoo_formats
@@ -9,15 +10,3 @@ from zoo_plugins.metrics import zoo_metrics
 from zoo_plugins.objectives import zoo_objectives
 from zoo_plugins.pretrained import zoo_pretrained
 from zoo_plugins.searches import zoo_searches
-
-__all__ = [
-    "zoo_architectures",
-    "zoo_exporters",
-    "zoo_formats",
-    "zoo_importers",
-    "zoo_language_models",
-    "zoo_metrics",
-    "zoo_objectives",
-    "zoo_pretrained",
-    "zoo_searches",
-]

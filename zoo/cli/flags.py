@@ -11,19 +11,12 @@ from zoo.corpora import Pair, parse_pair
 from zoo.errors import ZooError
 from zoo.hardware import HardwareOptions
 from zoo.options import Checked, Option, describe
+from zoo.registry import PREFIXES
 from zoo.text.terms import GlossaryFile
+from zoo.training.settings import TrainOptions
 from zoo.translation.options import TranslateOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-PREFIXES = {
-    "architecture": "model",
-    "language-model": "model",
-    "objective": "objective",
-    "search": "search",
-    "metric": "metric",
-    "exporter": "format",
-}
 
 
 class PluginCommand(click.Command):
@@ -133,7 +126,7 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 encoding = click.option("--encoding", default="utf-8", show_default=True, help="Of the input, such as cp949 or utf-16.")
-columns = click.option("--columns", metavar="A,B", help="A table's columns, by their headers. With --lang, just one.")
+columns: Any = of(TrainOptions, "columns")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 metrics = click.option(
     "--metric", "metrics", multiple=True, default=("bleu", "chrf"), show_default=True, metavar="NAME", help="Repeats."

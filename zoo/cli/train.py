@@ -11,28 +11,13 @@ import click
 import zoo
 from zoo.cli import flags
 from zoo.corpora import parse_pair
-from zoo.training.settings import Settings
+from zoo.training.settings import Settings, TrainOptions
 
 
 @click.command(cls=flags.PluginCommand, kinds=("architecture", "language-model", "objective"))
-@click.option("--model", metavar="NAME", help="Train one of the architectures or language models below from the start.")
-@click.option("--init", metavar="MODEL", help="Fine-tune this model: a name, a folder or a Hugging Face id.")
-@click.option(
-    "--data",
-    multiple=True,
-    required=True,
-    metavar="D",
-    help="multi30k, a prefix, a table or, with --lang, a text file. Repeats.",
-)
-@click.option("--valid", multiple=True, metavar="D", help="Validation data. By default, pairs are held out.")
-@click.option("--pair", multiple=True, metavar="en-de", help="Source and target language. Repeats.")
-@click.option("--lang", metavar="LANG", help="A language model's language, in place of --pair.")
+@flags.of(TrainOptions)
 @click.option("--out", metavar="DIR", help="A new folder for the model.  [default: runs/MODEL-PAIR]")
 @click.option("--resume", is_flag=True, help="Go on from the last save in --out, or start if there is none.")
-@click.option("--vocab", metavar="MODEL", help="Borrow this model's vocabulary.")
-@click.option("--weight", multiple=True, type=float, metavar="X", help="How often each --data comes in an epoch.")
-@flags.columns
-@flags.encoding
 @flags.from_options(Settings)
 @click.option("--tensorboard", is_flag=True, help="Write the log for TensorBoard too.")
 @flags.runtime

@@ -17,13 +17,14 @@ from zoo.distillation.text import UserText
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, named
 from zoo.evaluation.metrics import load_metrics
-from zoo.files import expand, making
+from zoo.files import Name, expand, making
 from zoo.group import joined
 from zoo.hardware import HardwareOptions
 from zoo.jobs.runner import JobRunner
 from zoo.models.output import Output
 from zoo.progress import show_progress
-from zoo.training.api import Name, train
+from zoo.training.api import train
+from zoo.training.settings import listed
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
 
@@ -69,7 +70,7 @@ def distill(
     """
     loading = LoadOptions.take(shared := {name: arguments.pop(name) for name in TEACHER if name in arguments})
     languages, folder, seed = parse_pair(pair), expand(out), students.settings_of(arguments).seed
-    loading, options = replace(loading, model=_listed(teacher)), TranslateOptions(**shared, seed=seed)
+    loading, options = replace(loading, model=listed(teacher)), TranslateOptions(**shared, seed=seed)
     beside = folder if folder.name not in ("", "..") else folder.resolve()
     pairs = beside.with_name(f"{beside.name}.pairs.jsonl")
     student = students.with_defaults(arguments | {"pair": pair, "device": loading.device, "kernels": loading.kernels})
@@ -79,7 +80,7 @@ def distill(
         loading, text = replace(loading, device=group.device(loading.device)), None
         if group.leads:
             _require_free(Output(folder), pairs, resume)
-            text = UserText(_listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)
+            text = UserText(listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)
             metrics = load_metrics(("bleu", "chrf"), languages.target, {}, optional=True)
         held_out = set(group.share(text and list(text.held_out)))
         job = JobRunner(Teaching(languages, held_out, loading, options), pairs, group, named("out"))
@@ -139,7 +140,3 @@ def _counted(pairs: Path) -> tuple[int, dict[str, int]]:
     if kept < 2:
         raise ZooError(f"The teacher's translations raise warnings: see {pairs}. Check the teacher and the languages.")
     return kept, dropped
-
-
-def _listed(names: Name | Sequence[Name]) -> list[str]:
-    return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names)]

@@ -13,8 +13,7 @@ from zoo.distillation.teaching import pair_record
 from zoo.group import Group
 from zoo.jobs.runner import encoded
 from zoo.training.api import train
-from zoo.training.request import by_flag
-from zoo.training.settings import Settings
+from zoo.training.settings import Settings, by_flag
 
 ARCHITECTURE = "transformer"
 # The encoder runs once for a sentence, and the decoder once for each token of each beam (Kasai et al. 2021).

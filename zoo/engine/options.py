@@ -8,11 +8,10 @@ from typing import Any
 
 from zoo import registry
 from zoo.errors import ZooError, named
+from zoo.files import Name
 from zoo.hardware import HardwareOptions
-from zoo.options import Checked, option
+from zoo.options import Checked, option, same
 
-Name = str | os.PathLike[str]
-"""A model as a user names it. A path is always a folder."""
 LONGEST_OUTPUT = 4096
 LM_WEIGHT = 0.1
 
@@ -34,7 +33,7 @@ class LoadOptions(HardwareOptions):
         None, "What a language model is asked: with {source_language}, {target_language}, {text}.", metavar="TEMPLATE"
     )
     lm: Name | None = option(
-        None, "Add this language model's log-probability at each step.", metavar="MODEL", read=lambda name: name
+        None, "Add this language model's log-probability at each step.", metavar="MODEL", read=same
     )
     lm_weight: float | None = option(None, f"How much it counts.  [default: {LM_WEIGHT}]", least=0, most=10)
 

@@ -11,7 +11,7 @@ from zoo import registry
 from zoo.corpora.monolingual import parse_language
 from zoo.errors import ZooError, named
 from zoo.exporter import Exported, Frame
-from zoo.files import creating, expand, is_stream, writing
+from zoo.files import Name, creating, expand, is_stream, writing
 from zoo.language_model import CountingModel, Vocabulary
 from zoo.models import original, own_pieces
 from zoo.models.folder import Model, counts
@@ -21,8 +21,6 @@ from zoo.models.vocabulary import vocabulary_of
 from zoo.text import languages
 from zoo.text.tokenizers import prompts
 from zoo.text.tokenizers.words import Words
-
-Name = str | os.PathLike[str]
 
 
 def import_lm(file: Name, *, lang: str, out: Name, model: str = "ngram", vocab: Name | None = None) -> Path:

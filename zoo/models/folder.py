@@ -21,7 +21,7 @@ from zoo.models.own_pieces import OwnPieces
 from zoo.models.vocabulary import vocabulary_of
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
 from zoo.text.tokenizers.words import Words
-from zoo.weights import EmptyInit, LazyWeights, MappedShard, materialize, misfit, unchanged
+from zoo.weights import EmptyInit, LazyWeights, MappedShard, misfit, unchanged
 
 FORMAT = 1
 CONFIG, WEIGHTS, ORIGINAL = "config.json", "model.safetensors", "original.zip"
@@ -67,7 +67,7 @@ class Model(Generic[Network]):
 
     @classmethod
     def unfilled(cls, architecture: registry.Plugin, options: Any, tokenizer: Tokenizer, **rest: Any) -> "Model":
-        """A model for `set_weights` to fill. Until then its large weights take no memory."""
+        """A model whose weights are yet to be read. Until then its large weights take no memory."""
         architecture.load()  # Whatever its module does on import is left alone.
         with EmptyInit():
             return cls.create(architecture, options, tokenizer, **rest)
@@ -202,16 +202,6 @@ def weights(network: nn.Module) -> dict[str, Tensor]:
     for name, tensor in network.state_dict(keep_vars=True).items():
         first.setdefault(id(tensor), (name, tensor))
     return dict(first.values())
-
-
-@torch.no_grad()
-def set_weights(network: nn.Module, stored: Mapping[str, Tensor]) -> None:
-    """Copy in exactly the tensors that `weights` names, or raise ValueError."""
-    current = weights(network)
-    for name in sorted(current.keys() | stored.keys()):
-        if name not in current or name not in stored or current[name].shape != stored[name].shape:
-            raise misfit(name)
-        materialize(current[name]).copy_(stored[name])
 
 
 def read_config(folder: Path) -> dict[str, Any]:

@@ -138,12 +138,8 @@ def _import(checkpoint: Checkpoint) -> Model:
             length_ratio=imported.length_ratio,
             training={"imported_from": checkpoint.name},
         )
-    origins, shards = imported.origins, checkpoint._shards
-    if not origins:
-        origins, shards = (
-            unchanged(imported.weights if model.is_ours else folder.weights(model.network)),
-            lambda: [Shard(imported.weights)],
-        )
+    origins = imported.origins or unchanged(imported.weights if model.is_ours else folder.weights(model.network))
+    shards = checkpoint._shards if imported.origins else lambda: [Shard(imported.weights)]
     return model.with_lazy_weights(LazyWeights(origins, shards, partial(_explained, checkpoint)))
 
 

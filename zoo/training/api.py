@@ -1,9 +1,8 @@
 """`zoo.train`: claim the folder, begin a run or find the one that is there, and hand it to the loop."""
 
 import logging
-import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -11,76 +10,40 @@ from pathlib import Path
 from typing import Any
 
 from zoo import options
-from zoo.corpora import parse_pair
-from zoo.corpora.monolingual import parse_language
 from zoo.errors import ZooError, is_out_of_memory, named
-from zoo.files import expand
+from zoo.files import Name, expand
 from zoo.group import Group, joined
 from zoo.models.folder import Model, require_known
 from zoo.models.output import Output
 from zoo.runtime import Runtime
 from zoo.training.adapters import Adapters
 from zoo.training.counting import count
-from zoo.training.data import Prepared
+from zoo.training.data import Prepared, prepare
 from zoo.training.data.store import unmap
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
 from zoo.training.objective import DEFAULT_OBJECTIVE, BatchLoss, choose
 from zoo.training.reporter import Reporter
-from zoo.training.request import Request, by_flag
-from zoo.training.settings import Settings
+from zoo.training.request import Request
+from zoo.training.settings import Settings, TrainOptions, by_flag
 from zoo.training.start import begin, filled
 from zoo.training.teacher import require_same_teachers
 
 log = logging.getLogger(__name__)
 
-Name = str | os.PathLike[str]
 
-
-def train(
-    *,
-    model: str | None = None,
-    init: Name | None = None,
-    data: Name | Sequence[Name],
-    pair: str | Sequence[str] = (),
-    lang: str | None = None,
-    out: Name,
-    valid: Name | Sequence[Name] = (),
-    vocab: Name | None = None,
-    model_options: Mapping[str, Any] | None = None,
-    objective_options: Mapping[str, Any] | None = None,
-    weight: Sequence[float] = (),
-    columns: str | None = None,
-    encoding: str = "utf-8",
-    resume: bool = False,
-    tensorboard: bool = False,
-    device: str = "auto",
-    kernels: str = "auto",
-    precision: str = "auto",
-    **settings: Any,
-) -> Path:
+def train(*, out: Name, resume: bool = False, tensorboard: bool = False, **arguments: Any) -> Path:
     """Train a model and return its folder. Arguments are named after the flags of `zoo train`, as in `minutes=5`.
 
     Progress goes to the logger `zoo`. Ctrl-C and SIGTERM save the run, and then raise KeyboardInterrupt or SystemExit.
     """
     started, output = time.monotonic(), Output(expand(out))
-    if bool(pair) == (lang is not None):
-        raise ZooError(f"Give either {named('pair')}, such as en-de, or a language model's {named('lang', 'de')}.")
+    hardware = {name: str(arguments.pop(name, "auto")) for name in ("device", "kernels", "precision")}
+    of_plugins = {name: by_flag(arguments.pop(name, None)) for name in ("model_options", "objective_options")}
     request = Request(
-        model=model,
-        init=init,
-        data=_listed(data),
-        valid=_listed(valid),
-        pair=list(dict.fromkeys(map(parse_pair, _listed(pair)))) if lang is None else [parse_language(lang)],
-        vocab=vocab,
-        weight=list(weight),
-        columns=columns,
-        encoding=encoding,
-        model_options=by_flag(model_options),
-        objective_options=by_flag(objective_options),
-        settings=by_flag(settings),
-        hardware={"device": str(device), "kernels": kernels, "precision": precision},
+        **TrainOptions.take(arguments).values, **of_plugins, settings=by_flag(arguments), hardware=hardware
     )
+    device, kernels, precision = hardware.values()
     if tensorboard and not find_spec("tensorboard"):
         raise ZooError(f"{named('tensorboard')} needs an extra: pip install 'nmt-zoo[tensorboard]'")
     with joined(device) as group, ExitStack() as stack:
@@ -110,7 +73,7 @@ def train(
                     log.info(f"resuming from step {trainer.at.step}")
             reporter = Reporter(output, trainer.at.step, tensorboard=tensorboard, silent=not group.leads)
             with closing(reporter):
-                trainer.run(started, reporter, validate_first=init is not None)
+                trainer.run(started, reporter, validate_first=request.init is not None)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise
@@ -156,7 +119,7 @@ def _reopened(request: Request, output: Output) -> tuple[Model, Prepared]:
     _upgrade(model.training)
     require_known(output.start, model.training["settings"], Settings, "training setting")
     request.require_same_options(model, output.folder)
-    prepared = request.prepare(_settings(model, request), model.tokenizer, model.max_length, output.work)
+    prepared = prepare(request, _settings(model, request), model.tokenizer, model.max_length, output.work)
     request.require_same_text(model, prepared.fingerprint, output.folder)
     return filled(model, request, output.folder), prepared
 
@@ -179,7 +142,7 @@ def _loss(
     model: Model, settings: Settings, request: Request, runtime: Runtime, output: Output, group: Group
 ) -> BatchLoss:
     """The run's objective on its model. Every process must have the teachers that the run began with."""
-    loss = BatchLoss(model, settings, runtime, [] if request.language else request.pair)
+    loss = BatchLoss(model, settings, runtime, [] if request.language else request.pairs)
     if loss.teachers:
         group.lead(lambda: require_same_teachers(loss.teachers, output.work))
         require_same_teachers(loss.teachers, output.work)
@@ -204,7 +167,3 @@ def _announce(model: Model, prepared: Prepared, settings: Settings, runtime: Run
     if (objective := model.training.get("objective")) and objective["name"] != DEFAULT_OBJECTIVE:
         given = [f"{name} {value}" for name, value in objective["options"].items() if value is not None]
         log.info(", ".join([f"Objective: {objective['name']}", *given]))
-
-
-def _listed(names: Name | Sequence[Name]) -> list[str]:
-    return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names)]

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from tempfile import TemporaryFile
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def count(request: Request, output: Output) -> None:
     """Count the text, and write the model to `output`. Nothing is saved on the way, so a stopped run starts again."""
-    started, plugin, language = time.monotonic(), request.plugin, request.pair[0]
+    started, plugin, language = time.monotonic(), request.plugin, request.pairs[0]
     assert isinstance(language, Alone)
     options = plugin.options(request.model_options)
     earlier = Model.load(output.start) if output.start and output.holds_progress else None
@@ -34,7 +34,7 @@ def count(request: Request, output: Output) -> None:
         request.require_same_options(earlier, output.folder)
     borrowed = None if request.vocab is None else borrow(request.vocab, words=True)
 
-    def read(names: list[str]) -> list[Iterator[str]]:
+    def read(names: Sequence[str]) -> list[Iterator[str]]:
         return [read_text(name, language, encoding=request.encoding, columns=request.columns) for name in names]
 
     valid = [line for lines in read(request.valid) for line in lines]

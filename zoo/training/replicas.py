@@ -138,10 +138,8 @@ class ThreadReplicas(Replicas):
         for weights in self.trained[1:]:
             for original, other in zip(self.trained[0], weights, strict=True):
                 if other.grad is not None:
-                    original.grad, other.grad = (
-                        other.grad if original.grad is None else original.grad.add_(other.grad),
-                        None,
-                    )
+                    original.grad = other.grad if original.grad is None else original.grad.add_(other.grad)
+                    other.grad = None
         return torch.stack(results).sum(0)
 
     def _watched(self, task: Callable[[Replica], T]) -> list[T]:

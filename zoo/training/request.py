@@ -2,22 +2,18 @@
 
 import os
 import shlex
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from zoo import options, registry
-from zoo.corpora import Pair, open_corpus
-from zoo.corpora.monolingual import Alone, open_text
 from zoo.errors import ZooError, named
 from zoo.files import expand
 from zoo.models.folder import Model, counts
-from zoo.text.tokenizers.tokenizer import Tokenizer
-from zoo.training.data import Prepared, prepare
+from zoo.training.data.preparation import corpora_of
 from zoo.training.objective import choose, plugin_of
-from zoo.training.settings import Settings
+from zoo.training.settings import Settings, TrainOptions
 from zoo.training.state import cannot_resume
 
 _TEXT = ("data", "valid", "columns", "encoding")  # Judged by the text that they give, so a corpus may move.
@@ -27,19 +23,9 @@ _FOR_COUNTING = ("unit", "vocab-size", "seed")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    """The arguments of `zoo.train`. The options and `settings` hold only what was given, by the flag's name."""
+class Request(TrainOptions):
+    """The arguments of `zoo.train`. The dicts hold only what was given, by the flag's name."""
 
-    model: str | None
-    init: str | os.PathLike[str] | None
-    data: list[str]
-    valid: list[str]
-    pair: list[Pair]
-    """The language pairs. For a language model there is one, its language as an `Alone`."""
-    vocab: str | os.PathLike[str] | None
-    weight: list[float]
-    columns: str | None
-    encoding: str
     model_options: dict[str, Any]
     objective_options: dict[str, Any]
     settings: dict[str, Any]
@@ -47,6 +33,8 @@ class Request:
 
     def __post_init__(self) -> None:
         model, init = named("model"), named("init")
+        if bool(self.pair) == (self.lang is not None):
+            raise ZooError(f"Give either {named('pair')}, such as en-de, or a language model's {named('lang', 'de')}.")
         if (self.model is None) == (self.init is None):
             raise ZooError(f"Give either {model}, for an architecture to train, or {init}, for a model to fine-tune.")
         settings = self.build_settings()
@@ -74,11 +62,6 @@ class Request:
 
     def _given(self, *flags: str) -> list[str]:
         return [flag for flag in flags if flag in self.arguments]
-
-    @property
-    def language(self) -> str | None:
-        """The language of the language model to train, or None for a translation model."""
-        return self.pair[0].target if isinstance(self.pair[0], Alone) else None
 
     @property
     def plugin(self) -> registry.Plugin:
@@ -119,7 +102,7 @@ class Request:
             **{f"model.{name}": value for name, value in self.model_options.items()},
             "data": self.data,
             "valid": self.valid,
-            **({"lang": self.language} if self.language else {"pair": list(map(str, self.pair))}),
+            **({"lang": self.language} if self.language else {"pair": list(map(str, self.pairs))}),
             "vocab": self.vocab and os.fspath(self.vocab),
             "weight": self.weight,
             "columns": self.columns,
@@ -128,7 +111,7 @@ class Request:
             **{f"objective.{name}": objective["options"][name.replace("-", "_")] for name in self.objective_options},
             **{name: value for name, value in self.hardware.items() if value != "auto"},
         }
-        return {flag: value for flag, value in arguments.items() if value not in (None, [])}
+        return {flag: value for flag, value in arguments.items() if value not in (None, [], ())}
 
     def record(self, model: Model) -> dict[str, Any]:
         """What `config.json` records of this request: its arguments, the command that gives them, its objective."""
@@ -165,42 +148,19 @@ class Request:
             files = " or ".join(named(flag, name) for flag in ("data", "valid") for name in now.get(flag, ()))
             raise cannot_resume(folder, differences or f"the text of {files} has changed")
 
-    def prepare(self, settings: Settings, tokenizer: Tokenizer | None, max_length: int, cache: Path) -> Prepared:
-        return prepare(
-            data=self.data,
-            valid=self.valid,
-            pairs=self.pair,
-            cache=cache,
-            tokenizer=tokenizer,
-            vocabulary_size=settings.vocab_size or 0,
-            max_length=min(settings.max_length, max_length),
-            encoding=self.encoding,
-            columns=self.columns,
-            seed=settings.seed,
-            weights=self.weight,
-            temperature=settings.pair_temperature,
-            copies=settings.copies,
-        )
-
     def largest_pair(self, most: int) -> int:
         """How many sentences the largest language pair has, counting no further than `most` in a corpus."""
-        opened = open_text if self.language else open_corpus
-        corpora = [opened(name, encoding=self.encoding, columns=self.columns) for name in self.data]
-        rows = [[islice(corpus.read(pair), most) for corpus in corpora if corpus.serves(pair)] for pair in self.pair]
+        corpora = corpora_of(self.data, self)
+        rows = [[islice(corpus.read(pair), most) for corpus in corpora if corpus.serves(pair)] for pair in self.pairs]
         return max((sum(1 for part in parts for _ in part) for parts in rows), default=0)
 
     def _typed(self, model: Model) -> dict[str, Any]:
         """`arguments`, with the model's options as numbers and switches, however they were spelled."""
         known = {f"model.{each.name}": each for each in options.describe(model.architecture.spec.options)}
         return {
-            flag: known[flag].convert(value, f"--{flag}") if flag in known else value
+            flag: known[flag].convert(value, "model.") if flag in known else value
             for flag, value in self.arguments.items()
         }
-
-
-def by_flag(given: Mapping[str, Any] | None) -> dict[str, Any]:
-    """The keyword arguments with hyphens in their names, as flags have, and without those that are None."""
-    return {name.replace("_", "-"): value for name, value in (given or {}).items() if value is not None}
 
 
 def _refuse(flags: list[str], cause: str) -> None:

@@ -1,11 +1,16 @@
-"""The settings of a training run, which are the flags of `zoo train` and the keywords of `zoo.train`."""
+"""The options and settings of a training run, which are the flags of `zoo train` and the keywords of `zoo.train`."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
+from zoo.corpora import Pair, parse_pair
+from zoo.corpora.monolingual import Alone, parse_language
 from zoo.errors import named
-from zoo.options import option
+from zoo.files import Name
+from zoo.options import Checked, Option, option, same
 
 PRESETS: dict[str, dict[str, Any]] = {
     "tiny": {"vocab_size": 4992, "batch_tokens": 2048, "learning_rate": 0.006, "warmup": 100},
@@ -21,8 +26,50 @@ def default_preset(count_pairs: Callable[[int], int], gpus: int) -> str:
     return "big" if pairs >= _BIG_PAIRS and gpus >= _BIG_GPUS else "base" if pairs >= _BASE_PAIRS else "tiny"
 
 
+def listed(names: Name | Sequence[Name]) -> list[str]:
+    """One name or several, as a list of texts."""
+    return [os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names)]
+
+
+def by_flag(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The keyword arguments with hyphens in their names, as flags have, and without those that are None."""
+    return {name.replace("_", "-"): value for name, value in (given or {}).items() if value is not None}
+
+
+def _numbers(weights: Sequence[Any]) -> list[float]:
+    return [Option("weight", float, 1.0).convert(weight) for weight in weights]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions(Checked):
+    """What is trained, and on which text."""
+
+    model: str | None = option(None, "Train this architecture or language model from the start.", metavar="NAME")
+    init: Name | None = option(None, "Fine-tune this model: a name, a folder or an id.", metavar="MODEL", read=same)
+    data: Sequence[str] = option((), "multi30k, a prefix, a table or a text file. Repeats.", metavar="D", read=listed)
+    valid: Sequence[str] = option((), "Validation data. By default, pairs are held out.", metavar="D", read=listed)
+    pair: Sequence[str] = option((), "Source and target language. Repeats.", metavar="en-de", read=listed)
+    lang: str | None = option(None, "A language model's language, in place of --pair.", metavar="LANG")
+    vocab: Name | None = option(None, "Borrow this model's vocabulary.", metavar="MODEL", read=same)
+    weight: Sequence[float] = option((), "How often each --data comes in an epoch.", metavar="X", read=_numbers)
+    columns: str | None = option(None, "A table's columns, by their headers. With --lang, just one.", metavar="A,B")
+    encoding: str = option("utf-8", "Of the input, such as cp949 or utf-16.")
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """The language pairs. For a language model there is one, its language as an `Alone`."""
+        return list(dict.fromkeys(map(parse_pair, self.pair))) if self.lang is None else [parse_language(self.lang)]
+
+    @property
+    def language(self) -> str | None:
+        """The language of the language model to train, or None for a translation model."""
+        return self.pairs[0].target if isinstance(self.pairs[0], Alone) else None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
+    """How it is trained. A run records these, and resumes with the same."""
+
     steps: int | None = option(None, "Train for this many updates.", least=1)
     epochs: int | None = option(None, "Train for this many passes over the data.", least=1)
     minutes: float | None = option(None, "Train for this long, preparation included.", least=0.01)

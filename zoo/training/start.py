@@ -15,7 +15,7 @@ from zoo.models.own_pieces import merged
 from zoo.text import languages
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
 from zoo.training.adapters import require_rank
-from zoo.training.data import Prepared
+from zoo.training.data import Prepared, prepare
 from zoo.training.request import Request
 from zoo.training.settings import Settings, default_preset
 from zoo.training.state import cannot_resume
@@ -72,10 +72,10 @@ def _new(request: Request, device: torch.device, processes: int, cache: Path) ->
         borrowed = borrow(request.vocab)
         settings = _suited(settings, borrowed)
     max_length = min(settings.max_length, plugin.load()(sizes, 1).max_length or settings.max_length)
-    prepared = request.prepare(settings, borrowed, max_length, cache)
+    prepared = prepare(request, settings, borrowed, max_length, cache)
     torch.manual_seed(settings.seed)
     tokenizer = _tagged(prepared.tokenizer, settings)
-    pairs = [] if request.language else list(request.pair)
+    pairs = [] if request.language else list(request.pairs)
     model = Model.create(plugin, sizes, tokenizer, pairs=pairs, language=request.language, max_length=max_length)
     if tokenizer.config.tags and settings.pieces == "own":
         model.own_pieces = prepared.own_pieces()
@@ -100,8 +100,8 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
     settings = _suited(settings, tokenizer)
     if config.tags and "tag" in request.settings:
         raise ZooError(f"{request.init} has its tags already, so leave out {named('tag')}.")
-    targets = {pair.target for pair in request.pair}
-    trained = [_in_own_tags(pair, config) for pair in request.pair]
+    targets = {pair.target for pair in request.pairs}
+    trained = [_in_own_tags(pair, config) for pair in request.pairs]
     if not config.prefixes and not config.source_tags and (config.tags or len(targets) > 1):
         try:
             tokenizer.with_tags(targets)
@@ -115,7 +115,7 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
         tokenizer = Tokenizer(replace(config, prefixes=prefixes), tokenizer.files)
     sizes = old.architecture.options(asdict(old.options) | request.model_options)
     max_length = min(max(old.max_length, settings.max_length), old.network.max_length or 1 << 30)
-    prepared = request.prepare(settings, tokenizer, max_length, cache)
+    prepared = prepare(request, settings, tokenizer, max_length, cache)
     pairs = dict.fromkeys([*(old.pairs if config.tags or config.prefixes or config.prompted else ()), *trained])
     model = Model.unfilled(
         old.architecture,

@@ -157,10 +157,8 @@ def _through(
     if confidence:
         _score(engine, [(state, a) for state, of_line in zip(states, attempts, strict=True) for a in of_line])
     source, target = engine.direction
-    gap, translates = (
-        languages.sentence_gap(target),
-        not source or languages.primary(source) != languages.primary(target),
-    )
+    gap = languages.sentence_gap(target)
+    translates = not source or languages.primary(source) != languages.primary(target)
     for state, tree, of_line, align in zip(states, trees, attempts, aligning, strict=True):
         state.warnings += _warnings(engine, state.passage.text, of_line, translates)
         state.passage, state.segments = Restorer(state.passage, by_sentence, shares, gap).restore(tree, align)

@@ -123,10 +123,8 @@ def is_many(k: int, vocabulary: int) -> bool:
 def likeliest(logits: Tensor, k: int, bans: Tensor | None, table: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """`zoo_kernels.top_k`, with the address of each row's bans [..., 1], and the table that must outlive the call."""
     to, logits, sorting = sink.get(), with_dense_rows(logits), is_many(k, logits.shape[-1])
-    (best, ids), (scratch, _held) = (
-        best_k(logits.shape[:-1], k),
-        to.scratch(8 + sorting * 8 * (DIGITS + 2 * logits.shape[-1])),
-    )
+    best, ids = best_k(logits.shape[:-1], k)
+    scratch, _held = to.scratch(8 + sorting * 8 * (DIGITS + 2 * logits.shape[-1]))
     read = [to.read(logits), ABSENT if bans is None else to.read(bans)]
     kept = [] if table is None else [to.read(table).pick()]
     to.call(

@@ -123,10 +123,8 @@ class Recorder(calls.Sink):
             for item in (argument if isinstance(argument, list) else [argument])
         ]
         tensors = [item for item in flat if isinstance(item, Tensor)]
-        storages, varying = (
-            [_storage(tensor) for tensor in tensors],
-            [tensor.numel() and self.varies(tensor) for tensor in tensors],
-        )
+        storages = [_storage(tensor) for tensor in tensors]
+        varying = [tensor.numel() and self.varies(tensor) for tensor in tensors]
         if name in _CUTTING and any(varying[1:]):
             raise Unsupported(_VALUE_READ)
         constant = not any(varying) or name in lowering.OF_SHAPE_ALONE

@@ -56,10 +56,8 @@ class _Call(calls.Sink):
         self, kernel: str, shape: Sequence[int], places: Sequence[Place], parameters: Sequence[int], kept: int = 1
     ) -> None:
         self.count += 1 if 0 not in shape else 2
-        self._words, self._kernel = (
-            array("q", encode(kernel, shape, places, parameters, kept)),
-            library.required().function(kernel),
-        )
+        self._words = array("q", encode(kernel, shape, places, parameters, kept))
+        self._kernel = library.required().function(kernel)
         self._gaps: Any = [
             (OPERANDS + n * OPERAND_WORDS, place.buffer.name) for n, place in enumerate(places) if place.buffer
         ]

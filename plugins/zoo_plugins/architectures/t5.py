@@ -50,10 +50,8 @@ class T5(Architecture[Memory, Cache]):
         self.decoder_bias = RelativeBias(options, bidirectional=False)
         self.encoder = nn.ModuleList(EncoderLayer(options) for _ in range(options.layers))
         self.decoder = nn.ModuleList(DecoderLayer(options) for _ in range(options.decoder_layers or options.layers))
-        self.encoder_norm, self.decoder_norm = (
-            Norm(options.width, options.epsilon),
-            Norm(options.width, options.epsilon),
-        )
+        self.encoder_norm = Norm(options.width, options.epsilon)
+        self.decoder_norm = Norm(options.width, options.epsilon)
         self.generator = Generator(options.width, vocabulary, tied=self.embedding if options.tied else None)
 
     def encode(self, source: Source) -> Memory:
@@ -143,11 +141,9 @@ class FeedForward(nn.Module):
 class Residual(nn.Module):
     def __init__(self, sublayer: nn.Module, options: T5Options) -> None:
         super().__init__()
-        self.sublayer, self.norm, self.dropout = (
-            sublayer,
-            Norm(options.width, options.epsilon),
-            Dropout(options.dropout),
-        )
+        self.sublayer = sublayer
+        self.norm = Norm(options.width, options.epsilon)
+        self.dropout = Dropout(options.dropout)
 
     def forward(self, x: Tensor, *arguments: Any) -> Tensor:
         return x + self.dropout(self.sublayer(self.norm(x), *arguments))

@@ -103,10 +103,8 @@ class Transformer(Architecture[Memory, Cache]):
         attends: list[Attend] = [partial(state.attend, n, position, prefix=each) for n, each in enumerate(prefixes)]
         first = self.options.first_position
         if memory.forced is not None:
-            tokens, first = (
-                torch.where(position == 0, memory.forced[:, -1:], tokens),
-                first + memory.forced.shape[1] - 1,
-            )
+            tokens = torch.where(position == 0, memory.forced[:, -1:], tokens)
+            first = first + memory.forced.shape[1] - 1
         return self.run_decoder(tokens, position[None] + first, memory, attends), state
 
     def run_decoder(self, tokens: Tensor, positions: Tensor, memory: Memory, attends: list[Attend]) -> Tensor:

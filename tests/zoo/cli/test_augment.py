@@ -14,9 +14,9 @@ import pytest
 
 import tiny
 from commands import ZOO, refusal, succeed
+from corpus_preparing import prepare
 from zoo.corpora import Pair
 from zoo.jobs.runner import Work
-from zoo.training.data import prepare
 
 # The tiny model translates English, so the text is English and the pair to train is de-en.
 LINES = [english for english, _ in tiny.pairs(11, seed=5)]

@@ -15,7 +15,7 @@ from checkpoints import save_t5
 from commands import refusal
 from zoo import ZooError
 from zoo.blocks import Embedding, Generator
-from zoo.models.folder import set_weights
+from zoo.models.folder import weights
 from zoo.training import adapters
 from zoo.training.adapters import Adapters
 from zoo.training.learner import Learner
@@ -31,6 +31,11 @@ def base(tmp_path, run, other):
     for each in (run, other):
         each.arguments |= {"model": None, "model_options": None, "init": folder, "lora": 2, "learning_rate": 0.01}
     return folder
+
+
+def set_weights(network, stored):
+    assert weights(network).keys() == stored.keys()
+    network.load_state_dict(stored, strict=False)  # A tied tensor is stored under one of its names.
 
 
 def stored(folder):

@@ -164,10 +164,8 @@ class Table(Corpus):
         if _headings(row) == layout.headings:
             return self._header(layout.sheet, row, pair, self._columns)
         header = self._another_header(layout, row, pair)
-        old_cells, new_columns = (
-            {layout.source: source, layout.target: target},
-            {header.source, header.target} if header else set(),
-        )
+        old_cells = {layout.source: source, layout.target: target}
+        new_columns = {header.source, header.target} if header else set()
         # A row such as `en,de,Hello,Hallo` only names its languages beside its sentences.
         known = {"", *map(languages.primary, layout.headings)}
         sentences = [

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from zoo.corpora import Corpus, Pair, open_corpus
-from zoo.corpora.monolingual import Alone, open_text
+from zoo.corpora.monolingual import open_text
 from zoo.errors import ZooError, named
 from zoo.models.own_pieces import OwnPieces, merged
 from zoo.text.tokenizers.tokenizer import Tokenizer
@@ -22,6 +22,7 @@ from zoo.training.data.mixture import Pool, copy_pools, mix
 from zoo.training.data.raw import RawText
 from zoo.training.data.report import alignment_warning, noun, overlap_warnings, summarize, tally, unknown_warning
 from zoo.training.data.store import Ragged, Store, encode, tokenize
+from zoo.training.settings import Settings, TrainOptions
 
 VOCABULARY_SAMPLE = 150_000
 """The most pairs that a vocabulary is learned from."""
@@ -71,36 +72,25 @@ class Prepared:
 
 
 def prepare(
-    *,
-    data: Sequence[str],
-    valid: Sequence[str],
+    options: TrainOptions,
     pairs: Sequence[Pair],
-    cache: Path,
+    settings: Settings,
     tokenizer: Tokenizer | None,
-    vocabulary_size: int,
-    max_length: int,
-    encoding: str,
-    columns: str | None,
-    seed: int,
-    weights: Sequence[float] | None = None,
-    temperature: float = 5.0,
-    copies: float = 0.5,
+    most: int,
+    cache: Path,
 ) -> Prepared:
     """Read the corpora and tokenize them into `cache`, with a new vocabulary if `tokenizer` is None.
 
-    `max_length` counts a sentence's tag and end too. A corpus of weight 2 comes twice in an epoch, and one of weight
-    0.5 gives a new half each time. `temperature` evens out language pairs, and 1 leaves them as they are. `copies` is
-    the share of each target language's sentences that are also their own noisy source, if there are several.
-    A pair that is `Alone` stands for monolingual text, whose batches have empty sources.
+    `most` is the most tokens that the model reads. A sentence's tag and end count too. A corpus of weight 2 comes twice
+    in an epoch, and one of weight 0.5 gives a new half each time. A pair that is `Alone` stands for monolingual text.
     """
-    pairs, seed = list(dict.fromkeys(pairs)), seed % 2**32
-    weights = weights or [1.0] * len(data)
+    data, valid, seed, max_length = options.data, options.valid, settings.seed, min(settings.max_length, most)
+    weights = options.weight or [1.0] * len(data)
     _check_weights(len(data), weights)
-    opened = open_text if isinstance(pairs[0], Alone) else open_corpus
-    served = _match([opened(spec, encoding=encoding, columns=columns) for spec in data], pairs, every_pair=True)
+    served = _match(corpora_of(data, options), pairs, every_pair=True)
     given: Texts = {}
     warnings = []
-    for _, corpus, pair in _match([opened(spec, encoding=encoding, columns=columns) for spec in valid], pairs):
+    for _, corpus, pair in _match(corpora_of(valid, options), pairs):
         rows = list(corpus.read(pair))
         given.setdefault(pair, []).extend(rows)
         warnings += alignment_warning(corpus.name, pair, np.array([[len(s.encode()) for s in row] for row in rows]))
@@ -124,7 +114,7 @@ def prepare(
             dropped |= {"lopsided": uneven, "repeating a held-out sentence": withheld & ~held}
             _require_pairs(raw, kept, dropped | {"held out": held}, max_length)
 
-            tokenizer = tokenizer or _learn(raw, kept, vocabulary_size, seed)
+            tokenizer = tokenizer or _learn(raw, kept, settings.vocab_size or 0, seed)
             if len(targets) > 1 or tokenizer.config.tags:
                 tokenizer = tokenizer.with_tags(targets)
             counts = [(part.pair, part.rows.stop - part.rows.start) for part in raw.parts]
@@ -148,9 +138,9 @@ def prepare(
     if tokenizer.config.unknown != tokenizer.config.end:
         warnings += unknown_warning(batches, tokenizer.config.unknown)
 
-    pools = mix(raw, kept, weights, temperature)
-    if len(targets) > 1 and copies:
-        pools += copy_pools(raw, kept, training, copies)
+    pools = mix(raw, kept, weights, settings.pair_temperature)
+    if len(targets) > 1 and settings.copies:
+        pools += copy_pools(raw, kept, training, settings.copies)
     examples = _draw(pools, seed, 0)
     if len(pools) > 1:
         copied = sum(pool.count for pool in pools if pool.copied)
@@ -170,6 +160,12 @@ def prepare(
         _pools=pools,
         _validation=validation,
     )
+
+
+def corpora_of(names: Sequence[str], options: TrainOptions) -> list[Corpus]:
+    """The corpora with these names or, for a language model, the texts."""
+    opened = open_corpus if options.lang is None else open_text
+    return [opened(name, encoding=options.encoding, columns=options.columns) for name in names]
 
 
 def _check_weights(corpora: int, weights: Sequence[float]) -> None:

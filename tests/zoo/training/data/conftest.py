@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from corpus_preparing import prepare
 from zoo.corpora import parse_pair
-from zoo.training.data import prepare
 
 SYLLABLES = {"aa": "ka ki ku ra ri ru", "bb": "mo me my no ne ny", "cc": "SA SI SU TA TI TU"}
 
