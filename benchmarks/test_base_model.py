@@ -18,7 +18,7 @@ import workloads
 from measuring import GPU, alternate
 from workloads import translator_of
 from zoo.runtime import Runtime
-from zoo.training.data import Batch
+from zoo.training.data.batches import Batch
 from zoo.training.objective import BatchLoss
 from zoo.training.settings import Settings
 

@@ -8,6 +8,7 @@ import torch
 
 from zoo import registry
 from zoo.engine.loaded import LoadedNetworks
+from zoo.engine.options import LoadOptions
 from zoo.models.folder import Model
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.translation.router import Router
@@ -67,4 +68,4 @@ def write_corpus(prefix, english, german):
 
 def translator_of(model, runtime):
     """A translator of a model that is in memory."""
-    return Translator(Router([LoadedNetworks([model], runtime)]))
+    return Translator(Router([LoadedNetworks([model], None, LoadOptions(), runtime)]))

@@ -7,7 +7,9 @@ import torch
 
 from zoo import registry
 from zoo.engine.loaded import LoadedNetworks
+from zoo.engine.options import LoadOptions
 from zoo.models.folder import Model
+from zoo.models.opening import open_lazy
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.translation.router import Router
 from zoo.translation.translator import Translator
@@ -68,10 +70,17 @@ def model(architecture="transformer", seed=0, **options):
 
 def translator(models, runtime):
     """A translator of a model that is in memory, or of a list of them as an ensemble."""
-    return Translator(Router([LoadedNetworks(models if isinstance(models, list) else [models], runtime)]))
+    return Translator(
+        Router([LoadedNetworks(models if isinstance(models, list) else [models], None, LoadOptions(), runtime)])
+    )
 
 
 def flags(architecture="transformer"):
     """The flags of `zoo train` that make an architecture tiny."""
     sizes = [word for name, size in SIZES[architecture].items() for word in (f"--model.{name}", str(size))]
     return ["--model", architecture, *sizes]
+
+
+def open_model(name):
+    """A model by any name, with its weights read."""
+    return open_lazy(name).read()

@@ -64,6 +64,17 @@ class ZooError(Message, Exception):
         super().__init__(str(text))
 
 
+def changed_option(option: str, before: object, now: object) -> str:
+    """Words for an option that differs from what a stopped run had. Only a plugin's switches take true or false."""
+
+    def given(value: object) -> str:
+        if value is None or value == [] or (value is False and "." not in option):
+            return f"no {named(option)}"
+        return " ".join(named(option, item) for item in (value if isinstance(value, list) else [value]))
+
+    return f"it had {given(before)}, and now has {given(now)}"
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     """Whether an error means that memory ran out. Only on CUDA does PyTorch have a type for that."""
     signs = ("out of memory", "allocate memory", "not enough memory", "bad_alloc", "can't start new thread")

@@ -42,20 +42,18 @@ def load_translator(options: LoadOptions) -> Translator:
 
 def load_each(options: LoadOptions) -> Router:
     """A router among the named models, which are loaded each on its own and not as an ensemble."""
-    routers = [load_translator(replace(options, model=name)).router for name in dict.fromkeys(options.models)]
-    return Router([model for router in routers for model in router.models.values()])
+    return Router([load_translator(replace(options, model=n)).router.usual for n in dict.fromkeys(options.models)])
 
 
 def load_any(options: LoadOptions) -> Translator | Predictor:
     """A `Predictor` if the named models are language models, and otherwise a `Translator`."""
-    runtime, (models, lm) = Runtime.of(options), opened(options)
+    runtime, (models, lm) = Runtime.of(options), _opened(options)
     if models[0].language:
         return Predictor(models, runtime)
-    name = " with ".join(map(str, options.models))
-    return Translator(Router([LoadedNetworks(models, runtime, lm, options.lm_weight, name)]))
+    return Translator(Router([LoadedNetworks(models, lm, options, runtime)]))
 
 
-def opened(options: LoadOptions) -> tuple[list[Model], Model | None]:
+def _opened(options: LoadOptions) -> tuple[list[Model], Model | None]:
     """The models and the language model that the options name, if they can work together. No weights are read yet."""
     names, lm = options.models, options.lm
     models, both = [open_lazy(name) for name in names], " and ".join(map(str, names))

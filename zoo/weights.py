@@ -74,20 +74,17 @@ class Origin:
         }
 
 
+@dataclass(eq=False)
 class LazyWeights:
-    """A network's weights, not yet read. `shards` is first called when one is, and may download them.
+    """A network's weights, not yet read. `open_shards` is first called when one is, and may download them.
 
     `explained` turns what reading raises into a message for the user. With `exact`, the files may hold no other tensor.
     """
 
-    def __init__(
-        self,
-        origins: Mapping[str, Origin],
-        shards: Callable[[], list[Shard]],
-        explained: Callable[[], AbstractContextManager],
-        exact: bool = False,
-    ) -> None:
-        self.origins, self._open, self.explained, self._exact = origins, shards, explained, exact
+    origins: Mapping[str, Origin]
+    open_shards: Callable[[], list[Shard]]
+    explained: Callable[[], AbstractContextManager]
+    exact: bool = False
 
     def blocks(self, name: str, shape: torch.Size) -> Iterator[Tensor]:
         """The rows of the tensor `name`, in order, a few megabytes at a time. Together they have this shape."""
@@ -122,8 +119,8 @@ class LazyWeights:
 
     @cached_property
     def _shards(self) -> dict[str, Shard]:
-        shards = {name: shard for shard in self._open() for name in shard.tensors}
-        if self._exact and (odd := shards.keys() ^ self.origins.keys()):
+        shards = {name: shard for shard in self.open_shards() for name in shard.tensors}
+        if self.exact and (odd := shards.keys() ^ self.origins.keys()):
             raise misfit(min(odd))
         return shards
 

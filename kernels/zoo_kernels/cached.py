@@ -63,9 +63,8 @@ def cached_attention(
         seen = ancestors[:, None, :, :length, None] == numbers  # [batch, 1, beams, length, beams]
     else:
         length = capacity
-        seen = (ancestors[:, None, :, :, None] == numbers) & (torch.arange(length, device=query.device) <= position)[
-            :, None
-        ]
+        written = torch.arange(length, device=query.device) <= position
+        seen = (ancestors[:, None, :, :, None] == numbers) & written[:, None]
     offset = query.new_zeros(()) if bias is None else bias[:, None, :length, None].to(query.dtype)
     mask = torch.where(seen, offset, -torch.inf).flatten(3)
     keys, values = keys[:, :, :length].flatten(2, 3), values[:, :, :length].flatten(2, 3)

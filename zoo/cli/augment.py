@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from zoo.cli import flags, streams
-from zoo.cli.display import resumable
+from zoo.cli.streams import resumable
 from zoo.corpora import parse_pair
 from zoo.corpora.monolingual import Alone, open_verbatim
 from zoo.engine.options import LoadOptions, SearchOptions

@@ -8,7 +8,7 @@ import click
 
 import zoo
 from zoo.cli import flags
-from zoo.cli.display import resumable
+from zoo.cli.streams import resumable
 from zoo.cli.train import train
 from zoo.engine.options import LoadOptions
 from zoo.translation.options import TranslateOptions

@@ -1,12 +1,11 @@
 """`zoo eval`."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from zoo.cli import flags
-from zoo.cli.display import print_scores
+from zoo.cli.score import print_scores
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
 from zoo.evaluation.metrics import load_metrics
@@ -46,8 +45,8 @@ def evaluate(
 
     A language model gets its perplexity alone, per piece and per word.
     """
-    from zoo.comparison.systems import direction, warn_of_source
-    from zoo.corpora import Pair, open_corpus
+    from zoo.comparison.systems import route_for, signature_of, warn_of_source
+    from zoo.corpora import open_corpus
     from zoo.corpora.monolingual import parse_language, read_text
     from zoo.evaluation.files import File
     from zoo.evaluation.texts import Texts
@@ -76,19 +75,18 @@ def evaluate(
     texts = Texts.of_corpus(corpus, languages, [File(name, encoding) for name in refs])
     sources, references = texts.sources, texts.first_references
 
-    signature, via = f"per:piece|end:counted|vocab:{translator.vocabulary}", options.via
-    if via and same(languages.source, via):
-        raise ZooError(f"--via {via} is the source language. Name a third one, or leave it out.")
-    way = direction(translator, languages)
-    route = translator.router.route(replace(options, split=False, **way))
-    perplexity = 0.0 if via else translator.perplexity(sources, references, **way)
+    if options.via and same(languages.source, options.via):
+        raise ZooError(f"--via {options.via} is the source language. Name a third one, or leave it out.")
+    route = route_for(translator, languages, options, translator.router.usual.name)
+    model, via = route.model, route.pivot.direction.target if route.pivot else None
+    loss = None if via else model.loss(route.direction, sources, references)  # What it refuses shows at once.
     with show_progress(len(lines := texts.spaced_sources)) as progress:
         results = texts.pick(list(streaming.translate(route, lines, progress=progress)))
-    if via:  # The references are judged as translations of what the first step wrote.
+    if not loss:  # The references are judged as translations of what the first step wrote.
         pivots = [sentence_gap(via).join(part.source for part in result.segments) for result in results]
-        perplexity = translator.perplexity(pivots, references, **direction(translator, Pair(via, languages.target)))
-        signature += f"|via:{via}"
-    warn_of_source(translator, languages, route.model.name)
-    hypotheses, scores = [result.translation for result in results], {"perplexity": Score(perplexity, signature)}
+        loss = model.loss(route.engine.direction, pivots, references)
+    warn_of_source(translator, languages, model.name)
+    hypotheses = [result.translation for result in results]
+    scores = {"perplexity": Score(loss.perplexity, signature_of(model) + f"|via:{options.via or via}" * bool(via))}
     scores |= {name: corpus_score(metric, hypotheses, texts.references, sources) for name, metric in judges.items()}
     print_scores(scores, as_json)

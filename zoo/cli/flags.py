@@ -9,7 +9,6 @@ from click.core import ParameterSource
 from zoo import registry
 from zoo.corpora import Pair, parse_pair
 from zoo.errors import ZooError
-from zoo.hardware import HardwareOptions
 from zoo.options import Checked, Option, describe
 from zoo.registry import PREFIXES
 from zoo.text.terms import GlossaryFile
@@ -125,13 +124,12 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-encoding = click.option("--encoding", default="utf-8", show_default=True, help="Of the input, such as cp949 or utf-16.")
+encoding: Any = of(TrainOptions, "encoding")
 columns: Any = of(TrainOptions, "columns")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 metrics = click.option(
     "--metric", "metrics", multiple=True, default=("bleu", "chrf"), show_default=True, metavar="NAME", help="Repeats."
 )
-runtime: Any = of(HardwareOptions, without=("threads", "fast"))
 glossary_file: Any = _together(
     click.option("--columns", metavar="A,B", help="The glossary's columns, where its header names no languages."),
     click.option("--glossary-encoding", metavar="NAME", help="Of the glossary.  [default: that of --encoding]"),

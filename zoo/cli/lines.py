@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from zoo.cli import documents, flags, streams
-from zoo.cli.display import resumable
 from zoo.cli.review import reviewing
-from zoo.cli.streams import InputOutput
+from zoo.cli.streams import InputOutput, resumable
 from zoo.engine.options import LoadOptions, SearchOptions
 from zoo.errors import ZooError
 from zoo.group import Group

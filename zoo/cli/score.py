@@ -1,18 +1,19 @@
 """`zoo score`."""
 
+import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
 import click
 
 from zoo.cli import flags, streams
-from zoo.cli.display import print_scores
 from zoo.corpora import Pair
 from zoo.errors import ZooError
 from zoo.evaluation.files import File, Text
 from zoo.evaluation.metrics import load_metrics
 from zoo.evaluation.texts import Texts, line_up, references_in, require_segments
-from zoo.metric import corpus_score
+from zoo.metric import Score, corpus_score
 from zoo.text import languages
 from zoo.text.units import UNSPACED_OR_HANGUL
 
@@ -69,6 +70,15 @@ def score(
         _warn_of_unspaced_text(references[0], lang)
     scores = {name: corpus_score(metric, hypotheses, references, sources) for name, metric in loaded.items()}
     print_scores(scores, as_json)
+
+
+def print_scores(scores: Mapping[str, Score], as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps({name: asdict(score) for name, score in scores.items()}, indent=2, ensure_ascii=False))
+        return
+    width = max(map(len, scores))
+    for name, score in scores.items():
+        click.echo(f"{name:<{width}}  {score.score:>7.2f}  {score.signature}")
 
 
 def _without_source(system: Text, given: Sequence[Text]) -> tuple[list[str], list[list[str]]]:

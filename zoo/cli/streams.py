@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -129,3 +130,13 @@ def _status(path: Path | None, standard: Any) -> os.stat_result | None:
     with suppress(OSError, AttributeError):
         return path.stat() if path else os.fstat(standard.fileno())
     return None
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """A block of a long job, after which Ctrl-C says how to go on."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        log.info("Stopped. The same command with --resume goes on.")
+        raise SystemExit(128 + signal.SIGINT) from None

@@ -11,6 +11,7 @@ import click
 import zoo
 from zoo.cli import flags
 from zoo.corpora import parse_pair
+from zoo.hardware import HardwareOptions
 from zoo.training.settings import Settings, TrainOptions
 
 
@@ -20,7 +21,7 @@ from zoo.training.settings import Settings, TrainOptions
 @click.option("--resume", is_flag=True, help="Go on from the last save in --out, or start if there is none.")
 @flags.from_options(Settings)
 @click.option("--tensorboard", is_flag=True, help="Write the log for TensorBoard too.")
-@flags.runtime
+@flags.of(HardwareOptions, without=("threads", "fast"))
 def train(**arguments: Any) -> None:
     """Train a model, from raw text to a folder that `zoo run --model` takes."""
     name = Path(arguments["model"] or arguments["init"] or "").name

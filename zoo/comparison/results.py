@@ -56,7 +56,7 @@ class Results:
         return {
             "name": system.name,
             "scores": {name: asdict(score) for name, score in scores.items()},
-            "parameters": model and model.parameters,
+            "parameters": model and model.route.model.parameters,
             "bytes": model and model.bytes,
             "lines_per_second": system.lines_per_second,
         }
@@ -72,9 +72,9 @@ class Results:
                 notes += [f"p is sacrebleu's paired bootstrap test against {self.systems[0].name}; * marks p < 0.05."]
             if len(self.texts) < 100:
                 notes += [f"With only {len(self.texts)} lines, take them as rough."]
-        if len({model.translator.vocabulary for model in models if model.perplexity}) > 1:
+        if len({model.route.model.vocabulary for model in models if model.perplexity}) > 1:
             notes += ["The vocabularies differ, so the perplexities cannot be compared."]
-        return notes + [f"Speed is of one run on {model.runtime}." for model in models[:1]]
+        return notes + [f"Speed is of one run on {model.route.model.runtime}." for model in models[:1]]
 
     def signatures(self) -> list[tuple[str, str]]:
         rows = [(name, one.signature) for name, scored in self.by_metric.items() for one in scored.estimates]

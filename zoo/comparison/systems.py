@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,18 +14,18 @@ from zoo import registry
 from zoo.comparison import maps
 from zoo.comparison.curves import Curves, read_curves
 from zoo.corpora import Pair
+from zoo.engine.contract import LoadedModel, Loss
 from zoo.engine.options import LoadOptions
 from zoo.errors import Message, ZooError, named
 from zoo.evaluation.metrics import dealt
 from zoo.evaluation.significance import Estimate, estimate
 from zoo.evaluation.texts import Texts
-from zoo.files import expand
 from zoo.progress import show_progress
 from zoo.text.languages import listed, matches
 from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
-from zoo.translation.router import Route, Router
+from zoo.translation.router import Route
 from zoo.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -51,16 +50,12 @@ def parse_searches(specs: Iterable[str], shared: TranslateOptions, given: Mappin
     return searches
 
 
-def direction(translator: Translator, pair: Pair) -> dict[str, Any]:
-    """A translator's `from_` and `to` for a test set. A source that is not just one of the model's own is left out."""
-    variants = matches(pair.source, {source for source, _ in translator.pairs})
-    return {"from_": pair.source if translator.reads(pair.source) and not variants[1:] else None, "to": pair.target}
-
-
 def route_for(translator: Translator, pair: Pair, options: TranslateOptions, name: str) -> Route:
     """The route that translates a corpus's lines, each whole. Its errors begin with the model's `name`."""
+    variants = matches(pair.source, {source for source, _ in translator.pairs})
+    source = pair.source if translator.reads(pair.source) and not variants[1:] else None
     try:
-        return translator.router.route(replace(options, split=False, **direction(translator, pair)))
+        return translator.router.route(replace(options, split=False, from_=source, to=pair.target))
     except ZooError as error:
         raise ZooError(f"{name}: {error.renaming(to='pair', from_='pair')}") from error
 
@@ -77,55 +72,44 @@ class ComparedModel:
 
     def __init__(self, name: str, loading: LoadOptions, prompt: str | None = None) -> None:
         """Load a model. It gets the `prompt` only if it follows one."""
-        from zoo.engine.loaded import LoadedNetworks
-        from zoo.loading import opened
-        from zoo.models.folder import WEIGHTS, weights
-        from zoo.runtime import Runtime
+        from zoo.loading import load_translator
+        from zoo.models.folder import WEIGHTS
+        from zoo.models.opening import locate, open_lazy
 
-        models, lm = opened(loading)
-        self.prompted = models[0].tokenizer.config.prompted
-        if prompt is not None and self.prompted:
-            models, lm = opened(replace(loading, prompt=prompt))
-        if models[0].language:
-            raise ZooError(f"{name} is a language model, and cannot translate. `zoo eval` gives its perplexity.")
-        tensors = [tensor for model in [*models, *filter(None, [lm])] for tensor in weights(model.network).values()]
-        self.parameters = sum(tensor.numel() for tensor in tensors if tensor.requires_grad)
-        del tensors  # Or the plain weights would stay in memory beside the packed ones.
-        runtime = Runtime.of(loading)
-        self.name, self.runtime = name, str(runtime)
-        self.translator = Translator(Router([LoadedNetworks(models, runtime, lm, loading.lm_weight)]))
-        self._tokenizer, files = models[0].tokenizer, [_folder(os.fspath(spec)) / WEIGHTS for spec in loading.models]
+        self.name, self.prompted = name, open_lazy(loading.models[0]).tokenizer.config.prompted
+        self.translator = load_translator(replace(loading, prompt=prompt) if prompt and self.prompted else loading)
+        files = [locate(spec)[0] / WEIGHTS for spec in loading.models]
         self.bytes = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
         self.curves: Curves = read_curves(files[0].parent)
         self.perplexity: Estimate | None = None
-        self.direction: dict[str, Any] = {}
 
     def under(self, searches: Sequence[NamedSearch], pair: Pair) -> list["System"]:
         """A `System` for this model under each search. Options that the model would refuse are refused at once."""
-        self.direction, systems = direction(self.translator, pair), []
+        systems = []
         for search, options in searches:
+            self.route = route_for(self.translator, pair, options, self.name)
             name = f"{self.name} {printable(search)}" if len(searches) > 1 else self.name
-            systems.append(System(name, model=self, route=route_for(self.translator, pair, options, self.name)))
+            systems.append(System(name, model=self, route=self.route))
         warn_of_source(self.translator, pair, self.name)
         return systems
 
     def score(self, texts: Texts) -> None:
         """Find the first reference's perplexity. Its interval comes from resampling a hundred blocks of lines."""
-        size, blocks, references = math.ceil(len(texts) / _BLOCKS), [], texts.first_references
+        size, blocks, model = math.ceil(len(texts) / _BLOCKS), [], self.route.model
         for start in range(0, len(texts), size):
-            sources, targets = texts.sources[start : start + size], references[start : start + size]
+            sides = (side[start : start + size] for side in (texts.sources, texts.first_references))
             try:
-                perplexity = self.translator.perplexity(sources, targets, **self.direction)
+                blocks.append(list(model.loss(self.route.direction, *sides)))
             except ZooError as error:
-                log.warning(
-                    Message(f"Leaving out the perplexity of {self.name}. Counting from line {start + 1}: {error.text}")
-                )
-                return
-            pieces = sum(map(len, self._tokenizer.encode_target(targets)))
-            blocks.append([pieces * math.log(perplexity), pieces])
+                cause = f"Counting from line {start + 1}: {error.text}"
+                return log.warning(Message(f"Leaving out the perplexity of {self.name}. {cause}"))
         if all(math.isfinite(loss) for loss, _ in blocks):
-            signature = f"per:piece|end:counted|vocab:{self.translator.vocabulary}"
-            [self.perplexity], _ = estimate([blocks], lambda summed: math.exp(summed[0] / summed[1]), signature)
+            [self.perplexity], _ = estimate([blocks], lambda summed: Loss(*summed).perplexity, signature_of(model))
+
+
+def signature_of(model: LoadedModel) -> str:
+    """The signature of a model's perplexity."""
+    return f"per:piece|end:counted|vocab:{model.vocabulary}"
 
 
 @dataclass
@@ -143,8 +127,8 @@ class System:
         drawn = {}
         for line in lines:
             with suppress(ZooError):  # The model has no attention, or the line is too long for it.
-                if (model := self.model) and self.lines[line]:
-                    whole = model.translator.attention(texts.sources[line], self.lines[line], **model.direction)
+                if (route := self.route) and self.lines[line]:
+                    whole = route.model.attention(route.direction, texts.sources[line], self.lines[line])
                     drawn[line] = maps.readable(whole)
         return {line: weights for line, weights in drawn.items() if weights}
 
@@ -173,10 +157,3 @@ def short_names(specs: Sequence[str]) -> list[str]:
 def printable(name: str) -> str:
     """A name that is safe to print: U+FFFD stands for its escape codes, line breaks, and bytes that are no text."""
     return "".join(character if character.isprintable() else "\ufffd" for character in name)
-
-
-def _folder(spec: str) -> Path:
-    if registry.matching("pretrained", spec):
-        plugin = registry.find("pretrained", spec)
-        return Path(plugin.load()(plugin.name))
-    return expand(spec)

@@ -32,7 +32,7 @@ class Teaching(Work):
     def __init__(self, pair: Pair, held_out: Collection[str], loading: LoadOptions, options: TranslateOptions) -> None:
         self._pair, self._held_out, teacher = pair, held_out, load_translator(loading)
         self.recipe = Recipe({"pair": str(pair)}, loading, options, flag="teacher")
-        name = " with ".join(map(str, loading.models))
+        name = teacher.router.usual.name
         if not teacher.reads(pair.source):
             sources = listed({source for source, _ in teacher.pairs})
             mend = f"Check {named('teacher')} and {named('pair')}."

@@ -1,8 +1,9 @@
 """All that `zoo/translation/` knows of a model. It imports no torch, so that text is tested on a fake engine."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -32,6 +33,17 @@ class Output(NamedTuple):
     """The best comes first."""
     cut_at: int = 0
     """The limit of tokens, if the best hypothesis hit it."""
+
+
+class Loss(NamedTuple):
+    """The negative log-likelihood of some tokens."""
+
+    total: float
+    tokens: float
+
+    @property
+    def perplexity(self) -> float:
+        return math.exp(min(self.total / self.tokens, 700))
 
 
 class Alphabet(Protocol):
@@ -70,6 +82,8 @@ class LoadedModel(Protocol):
 
     name: str
     languages: Languages
+    parameters: int
+    runtime: Any
     vocabulary: str
     """A fingerprint of its pieces."""
 
@@ -85,8 +99,8 @@ class LoadedModel(Protocol):
     def warm_up(self) -> int:
         """Compile the kernels now rather than when it pays, and return how many batches can run at once."""
 
-    def perplexity(self, direction: Direction, sources: Sequence[str], targets: Sequence[str]) -> float:
-        """exp of the mean negative log-likelihood of the targets' tokens."""
+    def loss(self, direction: Direction, sources: Sequence[str], targets: Sequence[str]) -> Loss:
+        """That of the targets as translations of the sources, each one's end included."""
 
     def attention(self, direction: Direction, source: str, translation: str) -> AttentionMap:
         """Where the model looks in a sentence as it writes this translation of it."""

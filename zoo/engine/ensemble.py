@@ -1,4 +1,4 @@
-"""Combining several models' predictions in one architecture, which every search runs as it runs any other.
+"""Architectures made of other models, which every search runs as it runs any other.
 
 ensemble         log p(token) = log mean_i p_i(token)
 shallow fusion   score(token) = log p(token) + weight × log p_lm(token)        (Gulcehre et al. 2015)
@@ -12,11 +12,52 @@ import torch
 from torch import Tensor, nn
 
 from zoo.architecture import Architecture, Source
-from zoo.engine.composite import Composite, Continuation
 from zoo.language_model import LanguageModel
 
 FLOOR = -1000.0
 """What stands for the logarithm of 0, so that a sentence can always end and every score is a number."""
+
+
+class Composite(Architecture):
+    """An architecture that steps other models. It has their shortest length limit, and decodes step by step."""
+
+    def __init__(self, generator: nn.Module, parts: Sequence[Architecture | LanguageModel]) -> None:
+        super().__init__(None, 0)
+        self.generator: Any = generator
+        self.max_length = min((part.max_length for part in parts if part.max_length), default=None)
+        self.takes_padding = all(getattr(part, "takes_padding", isinstance(part, Architecture)) for part in parts)
+        """False where the source is a language model's prompt, every token of which is read."""
+        vars(self)["replayable"] = all(part.replayable for part in parts)
+
+    def decode(self, target: Tensor, memory: Any) -> Tensor:
+        state, rows = self.start(memory, 1, target.shape[1]), []
+        for position, tokens in zip(torch.arange(target.shape[1], device=target.device), target.T, strict=True):
+            features, state = self.step(tokens[:, None], position, memory, state)
+            rows.append(features)
+        return torch.cat(rows, 1)
+
+
+class Continuation(Composite):
+    """A language model whose source is a prompt: the start token, then the same number of tokens in every row."""
+
+    def __init__(self, lm: LanguageModel) -> None:
+        super().__init__(lm.generator, [lm])
+        self.lm = lm
+
+    def encode(self, source: Source) -> Tensor:
+        return source.tokens
+
+    def start(self, memory: Tensor, beams: int, capacity: int) -> Any:
+        """The state after all of the prompt but its last token."""
+        prompt = memory.T[..., None].expand(-1, -1, beams).contiguous()  # [length, batch, beams]
+        state = self.lm.start(prompt[0], len(prompt) - 1 + capacity)
+        for position, tokens in zip(torch.arange(len(prompt) - 1, device=memory.device), prompt, strict=False):
+            _, state = self.lm.step(tokens, position, state)
+        return state
+
+    def step(self, tokens: Tensor, position: Tensor, memory: Tensor, state: Any) -> tuple[Tensor, Any]:
+        tokens = torch.where(position == 0, memory[:, -1:], tokens)  # In place of the search's start token.
+        return self.lm.step(tokens, position + (memory.shape[1] - 1), state)
 
 
 class Member(NamedTuple):

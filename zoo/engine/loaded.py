@@ -10,11 +10,11 @@ from zoo.architecture import Architecture
 from zoo.engine import alignment, ensemble, preparation, scoring, workers
 from zoo.engine.alphabet import Alphabet
 from zoo.engine.codec import Codec
-from zoo.engine.contract import Output, Task
+from zoo.engine.contract import Loss, Output, Task
 from zoo.engine.directed import DirectedModel
 from zoo.engine.directions import Direction, Languages
-from zoo.engine.options import LM_WEIGHT, LONGEST_OUTPUT, SearchOptions
-from zoo.engine.runner import EncodedTask, SearchRunner, SearchRunners
+from zoo.engine.options import LM_WEIGHT, LONGEST_OUTPUT, LoadOptions, SearchOptions
+from zoo.engine.runner import EncodedTask, SearchRunner, runners
 from zoo.errors import ZooError, named
 from zoo.models import own_pieces
 from zoo.models.folder import Model
@@ -69,18 +69,13 @@ class NetworkEngine(DirectedModel):
 class LoadedNetworks:
     """A `LoadedModel`. An engine's network and rules are built once, since recorded steps are kept on them."""
 
-    def __init__(
-        self,
-        models: Sequence[Model],
-        runtime: Runtime,
-        lm: Model | None = None,
-        lm_weight: float | None = None,
-        name: str = "",
-    ) -> None:
-        require_room([*models, *filter(None, [lm])], runtime)
-        self.name, self.languages, self.vocabulary = name, languages_of(models), models[0].tokenizer.fingerprint
-        self._models, self._runtime, self._lm_weight = models, runtime, LM_WEIGHT if lm_weight is None else lm_weight
-        self._runner = SearchRunners(runtime, large=any(is_large(model.network) for model in models)).get
+    def __init__(self, models: Sequence[Model], lm: Model | None, options: LoadOptions, runtime: Runtime) -> None:
+        require_room(everything := [*models, *filter(None, [lm])], runtime)
+        self.parameters = sum(w.numel() for model in everything for w in model.network.parameters() if w.requires_grad)
+        self.name, lm_weight = " with ".join(map(str, options.models)), options.lm_weight
+        self.languages, self.vocabulary = languages_of(models), models[0].tokenizer.fingerprint
+        self._models, self.runtime, self._lm_weight = models, runtime, LM_WEIGHT if lm_weight is None else lm_weight
+        self._runner = runners(runtime, large=any(is_large(model.network) for model in models))
         self._networks = [preparation.ready(model, runtime) for model in models]
         self._lm = preparation.ready(lm, runtime) if lm else None
         self._lm_language = lm.language if lm else None
@@ -103,20 +98,20 @@ class LoadedNetworks:
         return self._runner(options).beams(engine.network, engine.rules)
 
     def warm_up(self) -> int:
-        if self._runtime.cpu_kernels:
+        if self.runtime.cpu_kernels:
             library.obtain()
-        return workers.count(self._runtime)
+        return workers.count(self.runtime)
 
-    def perplexity(self, direction: Direction, sources: Sequence[str], targets: Sequence[str]) -> float:
-        perplexity, unknown = scoring.perplexity(self.engine(direction, fused=False), sources, targets)
-        self._warned = self._warned or scoring.warn_of_unknown(unknown)
-        return perplexity
+    def loss(self, direction: Direction, sources: Sequence[str], targets: Sequence[str]) -> Loss:
+        loss, unknown = scoring.loss(self.engine(direction, fused=False), sources, targets)
+        self._warned = self._warned or scoring.warn_of_unknown(unknown / loss.tokens)
+        return loss
 
     def attention(self, direction: Direction, source: str, translation: str) -> AttentionMap:
         return scoring.attention_map(self.engine(direction, fused=False), source, translation)
 
     def _engine(self, direction: Direction, fused: bool) -> NetworkEngine:
-        first, *others = codecs = [Codec(model, direction, self._runtime.device) for model in self._models]
+        first, *others = codecs = [Codec(model, direction, self.runtime.device) for model in self._models]
         readers = [partial(other.adopt, maker=first) for other in others]
         members = [ensemble.Member(self._networks[0]), *map(ensemble.Member, self._networks[1:], readers)]
         # Directions share a network and rules, unless their source languages change how an ensemble's sources open.
@@ -126,7 +121,7 @@ class LoadedNetworks:
         longer = max(len(codec.opening) for codec in codecs) - len(first.opening)
         return NetworkEngine(
             direction,
-            self._runtime,
+            self.runtime,
             first,
             members,
             *self._searched[key],
@@ -147,7 +142,7 @@ class LoadedNetworks:
         """The tokens that a search may write in this language. An ensemble allows the union of its members'."""
         tokenizer = self._models[0].tokenizer
         foreign = [own_pieces.foreign(model.own_pieces, tokenizer, to) for model in self._models]
-        return Rules.of(tokenizer, self._runtime.device, set.intersection(*foreign))
+        return Rules.of(tokenizer, self.runtime.device, set.intersection(*foreign))
 
 
 def languages_of(models: Sequence[Model]) -> Languages:

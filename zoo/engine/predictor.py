@@ -12,11 +12,10 @@ import torch
 from zoo.architecture import Source
 from zoo.corpora.monolingual import bare
 from zoo.engine import batching, ensemble, scoring
-from zoo.engine.composite import Continuation
 from zoo.engine.contract import seed_of
 from zoo.engine.options import LONGEST_OUTPUT, SearchOptions
 from zoo.engine.preparation import ready
-from zoo.engine.runner import EncodedTask, SearchRunners, running
+from zoo.engine.runner import EncodedTask, runners, running
 from zoo.errors import ZooError
 from zoo.models.folder import Model
 from zoo.models.memory import require_room
@@ -41,22 +40,15 @@ class Predictor:
     def __init__(self, model: Model | Sequence[Model], runtime: Runtime) -> None:
         models = [model] if isinstance(model, Model) else list(model)
         require_room(models, runtime)
-        self._runtime, self._tokenizer, self._language = runtime, models[0].tokenizer, str(models[0].language)
+        self._runtime, self._tokenizer, self.language = runtime, models[0].tokenizer, str(models[0].language)
+        self.vocabulary = self._tokenizer.fingerprint
+        """A fingerprint of the model's pieces. Perplexities per piece can be compared only where it is the same."""
         self._networks = [ready(member, runtime) for member in models]
-        self._runner = SearchRunners(runtime).get
-        self._network = ensemble.averaged([ensemble.Member(Continuation(lm)) for lm in self._networks])
+        self._runner = runners(runtime)
+        self._network = ensemble.averaged([ensemble.Member(ensemble.Continuation(lm)) for lm in self._networks])
         self._rules = rules = Rules.of(self._tokenizer, runtime.device)
         # After a prompt the sentence has its text, and may end at once.
         self._prompted = replace(rules, banned=torch.where(rules.banned[:, [rules.end]], rules.banned[0], rules.banned))
-
-    @property
-    def language(self) -> str:
-        return self._language
-
-    @property
-    def vocabulary(self) -> str:
-        """A fingerprint of the model's pieces. Perplexities per piece can be compared only where it is the same."""
-        return self._tokenizer.fingerprint
 
     def score(self, lines: Iterable[str]) -> list[float]:
         """The natural log-probability of each line as one whole sentence, its end included."""

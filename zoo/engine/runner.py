@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 
 import torch
 
 import zoo_kernels
+from zoo import registry
 from zoo.architecture import Architecture, Source
 from zoo.engine import batching
 from zoo.engine.options import SearchOptions
@@ -109,25 +111,18 @@ class SearchRunner:
         )
 
 
-class SearchRunners:
-    """One model's runners, each made when its options are first asked for. `large` says that the model is."""
+def runners(runtime: Runtime, large: bool = False) -> Callable[[SearchOptions], SearchRunner]:
+    """What gives one model's runner for some options, the same one each time. `large` says that the model is."""
+    on_cpu = runtime.device.type == "cpu"
 
-    def __init__(self, runtime: Runtime, large: bool = False) -> None:
-        self._runtime, self._large, self._made = runtime, large, dict[tuple, SearchRunner]()
+    @lru_cache(_MOST_KEPT)
+    def runner(name: str, given: tuple, n_best: int, batch_size: int | None) -> SearchRunner:
+        plugin = registry.find("search", name)
+        preset = plugin.spec.presets.get("fast", {}) if runtime.fast else {}
+        search, frugal = plugin.load()(plugin.options({**preset, **dict(given)})), large and on_cpu and not batch_size
+        return SearchRunner(runtime, search, n_best, batch_size or (48 if on_cpu else 256), frugal)
 
-    def get(self, options: SearchOptions) -> SearchRunner:
-        """The runner for these options. Under `fast`, the search's preset of that name fills in those not given."""
-        if runner := self._made.get(options.batch_key):
-            return runner
-        if len(self._made) >= _MOST_KEPT:
-            self._made.clear()
-        plugin, on_cpu = options.search_plugin, self._runtime.device.type == "cpu"
-        preset = plugin.spec.presets.get("fast", {}) if self._runtime.fast else {}
-        search = plugin.load()(plugin.options({**preset, **(options.search_options or {})}))
-        size, frugal = options.batch_size or (48 if on_cpu else 256), self._large and on_cpu and not options.batch_size
-        return self._made.setdefault(
-            options.batch_key, SearchRunner(self._runtime, search, options.n_best, size, frugal)
-        )
+    return lambda options: runner(*options.batch_key)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from zoo.engine import batching, ensemble
+from zoo.engine.contract import Loss
 from zoo.engine.directed import DirectedModel
 from zoo.engine.runner import running
 from zoo.errors import ZooError
@@ -19,12 +20,11 @@ _SCORED = 32  # Pairs at a time.
 _MOST_UNKNOWN = 0.2  # Text in an unknown script is about half <unk>, and half the spaces between.
 
 
-def perplexity(model: DirectedModel, sources: Sequence[str], targets: Sequence[str]) -> tuple[float, float]:
-    """exp of the mean negative log-likelihood of the targets' pieces, and the share of them that are `<unk>`."""
+def loss(model: DirectedModel, sources: Sequence[str], targets: Sequence[str]) -> tuple[Loss, int]:
+    """The targets' loss, and how many of their tokens are `<unk>`."""
     source_ids, target_ids = _encode_pairs(model, sources, targets)
-    total = -sum(_log_probs(model, source_ids, target_ids))
-    pieces = sum(map(len, target_ids))
-    return math.exp(min(total / pieces, 700)), sum(ids.count(model.codec.unknown) for ids in target_ids) / pieces
+    total = Loss(-sum(_log_probs(model, source_ids, target_ids)), sum(map(len, target_ids)))
+    return total, sum(ids.count(model.codec.unknown) for ids in target_ids)
 
 
 def confidences(model: DirectedModel, sources: Sequence[str], targets: Sequence[str]) -> list[float]:

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from zoo.engine.options import LoadOptions, Name, SearchOptions
-from zoo.errors import named
+from zoo.errors import changed_option, named
 from zoo.files import expand, is_stream
 from zoo.options import Checked
 from zoo.text.terms import GlossaryFile
@@ -56,7 +56,7 @@ class Recipe:
             if flag not in _CONFIGURATIONS and (old := before.get(flag)) != (new := now.get(flag)):
                 if flag in _HASHED and old and new:
                     return f"it had a {named(flag)} with {_HASHED[flag]}"
-                return f"it had {_spelled(flag, old)}, and now has {_spelled(flag, new)}"
+                return changed_option(flag, *((bool(old), bool(new)) if flag in _HASHED else (old, new)))
         for key, flag in _CONFIGURATIONS.items():
             if key in before and before[key] != now.get(key):
                 return f"it had a {named(flag)} with another configuration or tokenizer"
@@ -133,14 +133,3 @@ def _weights(model: "Model") -> str:
         for block in model.lazy_weights.blocks(key, tensor.shape) if model.lazy_weights else [tensor.detach()]:
             digest.update(block.to(tensor.dtype).contiguous().numpy().data)
     return digest.hexdigest()[:16]
-
-
-def _spelled(flag: str, value: Any) -> str:
-    """A flag as a user gives it. Only a plugin's switches take true or false."""
-    switch = isinstance(value, bool) and "." not in flag
-    if value is None or value == [] or (switch and not value):
-        return f"no {named(flag)}"
-    if switch or flag in _HASHED:
-        return named(flag)
-    values = value if isinstance(value, list) else [str(value).lower() if isinstance(value, bool) else value]
-    return " ".join(named(flag, one) for one in values)

@@ -14,10 +14,9 @@ from zoo.exporter import Exported, Frame
 from zoo.files import Name, creating, expand, is_stream, writing
 from zoo.language_model import CountingModel, Vocabulary
 from zoo.models import original, own_pieces
-from zoo.models.folder import Model, counts
+from zoo.models.folder import Model, counts, vocabulary_of
 from zoo.models.opening import borrow, open_lazy
 from zoo.models.output import Output
-from zoo.models.vocabulary import vocabulary_of
 from zoo.text import languages
 from zoo.text.tokenizers import prompts
 from zoo.text.tokenizers.words import Words

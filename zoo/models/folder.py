@@ -15,12 +15,11 @@ from torch import Tensor, nn
 from zoo import registry
 from zoo.errors import ZooError
 from zoo.files import replacing
-from zoo.language_model import CountingModel
+from zoo.language_model import CountingModel, Vocabulary
 from zoo.models import own_pieces, tensors
 from zoo.models.own_pieces import OwnPieces
-from zoo.models.vocabulary import vocabulary_of
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
-from zoo.text.tokenizers.words import Words
+from zoo.text.tokenizers.words import SPECIAL, Words
 from zoo.weights import EmptyInit, LazyWeights, MappedShard, misfit, unchanged
 
 FORMAT = 1
@@ -194,6 +193,18 @@ class Model(Generic[Network]):
 def counts(plugin: registry.Plugin) -> bool:
     """Whether a plugin's models are built by counting, not by gradients."""
     return plugin.kind == "language-model" and issubclass(plugin.load(), CountingModel)
+
+
+def vocabulary_of(tokenizer: Tokenizer) -> Vocabulary:
+    """The tokens as a counting model sees them. An id that has no spelling of its own is given one."""
+    config = tokenizer.config
+    special = dict(zip((config.unknown, config.start, config.end), SPECIAL, strict=True))
+    seen, tokens = set(SPECIAL), []
+    for number, piece in enumerate(tokenizer.pieces):
+        usable = piece not in seen and len(piece.encode().split()) == 1
+        tokens.append(special.get(number) or (piece if usable else f"<id{number}>"))
+        seen.add(piece)
+    return Vocabulary(tokens, config.start, config.end, config.unknown)
 
 
 def weights(network: nn.Module) -> dict[str, Tensor]:

@@ -18,11 +18,6 @@ from zoo.text.tokenizers.words import Words
 from zoo.weights import LazyWeights, Shard, unchanged
 
 
-def open_model(name: str | os.PathLike[str]) -> Model:
-    """The model on the CPU, in float32."""
-    return open_lazy(name).read()
-
-
 def open_lazy(name: str | os.PathLike[str]) -> Model:
     """The model with its weights not yet read. Those of a Hugging Face model are not even downloaded yet."""
     path, files = locate(name)

@@ -116,8 +116,7 @@ class Service:
 
 
 def service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
+    return request.app.state.service
 
 
 @contextmanager

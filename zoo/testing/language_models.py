@@ -12,8 +12,7 @@ from torch import Tensor
 from zoo import registry, state
 from zoo.engine.preparation import prepare_lm
 from zoo.language_model import LanguageModel
-from zoo.models.folder import Model, counts
-from zoo.models.vocabulary import vocabulary_of
+from zoo.models.folder import Model, counts, vocabulary_of
 from zoo.runtime import Runtime
 from zoo.testing.common import require, require_gradients, require_leading_axes, require_same, tokenizer
 

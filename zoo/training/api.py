@@ -18,7 +18,7 @@ from zoo.models.output import Output
 from zoo.runtime import Runtime
 from zoo.training.adapters import Adapters
 from zoo.training.counting import count
-from zoo.training.data import Prepared, prepare
+from zoo.training.data.preparation import Prepared, prepare
 from zoo.training.data.store import unmap
 from zoo.training.learner import Learner
 from zoo.training.loop import Trainer
@@ -38,11 +38,10 @@ def train(*, out: Name, resume: bool = False, tensorboard: bool = False, **argum
     Progress goes to the logger `zoo`. Ctrl-C and SIGTERM save the run, and then raise KeyboardInterrupt or SystemExit.
     """
     started, output = time.monotonic(), Output(expand(out))
+    given = TrainOptions.take(arguments).values
+    given |= {name: by_flag(arguments.pop(name, None)) for name in ("model_options", "objective_options")}
     hardware = {name: str(arguments.pop(name, "auto")) for name in ("device", "kernels", "precision")}
-    of_plugins = {name: by_flag(arguments.pop(name, None)) for name in ("model_options", "objective_options")}
-    request = Request(
-        **TrainOptions.take(arguments).values, **of_plugins, settings=by_flag(arguments), hardware=hardware
-    )
+    request = Request(**given, settings=by_flag(arguments), hardware=hardware)
     device, kernels, precision = hardware.values()
     if tensorboard and not find_spec("tensorboard"):
         raise ZooError(f"{named('tensorboard')} needs an extra: pip install 'nmt-zoo[tensorboard]'")

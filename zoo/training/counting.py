@@ -10,10 +10,9 @@ from zoo import registry
 from zoo.corpora.monolingual import Alone, read_text
 from zoo.engine.predictor import Predictor
 from zoo.errors import ZooError
-from zoo.models.folder import Model
+from zoo.models.folder import Model, vocabulary_of
 from zoo.models.opening import borrow
 from zoo.models.output import Output
-from zoo.models.vocabulary import vocabulary_of
 from zoo.runtime import Runtime
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.text.tokenizers.words import Words
@@ -47,15 +46,15 @@ def count(request: Request, output: Output) -> None:
                 request.require_same_text(earlier, text.fingerprint, output.folder)
                 log.info("The run has finished already.")
                 return
-            if not len(text):
+            if not text.count:
                 raise ZooError(f"There is no sentence in {', '.join(request.data)}. Check that it is the right file.")
             tokenizer = borrowed or _learn(request, text)
             ids, lengths = text.ids(tokenizer)
     except OSError as error:
         raise ZooError(f"Cannot write the prepared data to {output.work}: {error.strerror}.") from error
 
-    unit = "words" if isinstance(tokenizer, Words) else "pieces"
-    log.info(f"Counting {len(ids):,} {unit} in {len(text):,} sentences, with a vocabulary of {tokenizer.config.size:,}")
+    unit, size = "words" if isinstance(tokenizer, Words) else "pieces", tokenizer.config.size
+    log.info(f"Counting {len(ids):,} {unit} in {text.count:,} sentences, with a vocabulary of {size:,}")
     arrays = plugin.load().count(options, vocabulary_of(tokenizer), ids, lengths)
     model = Model.counted(plugin, options, tokenizer, arrays, language=language.target)
     seconds = time.monotonic() - started
@@ -64,7 +63,7 @@ def count(request: Request, output: Output) -> None:
         "settings": {},
         "text": text.fingerprint,
         "version": version("nmt-zoo"),
-        "finished": {"seconds": round(seconds), "tokens": len(ids) + len(text)},
+        "finished": {"seconds": round(seconds), "tokens": len(ids) + text.count},
     }
     output.write(model)
     log.info(f"Built {registry.shortest_name(plugin)} in {seconds:,.1f} s.")

@@ -21,7 +21,7 @@ from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo.training import heap
 from zoo.training.average import Average
-from zoo.training.data import Batch
+from zoo.training.data.batches import Batch
 from zoo.training.optimizer import Optimizer
 from zoo.training.replicas import Replica, Replicas, ThreadReplicas, Unshareable, for_cpu
 from zoo.training.schedule import Position

@@ -15,7 +15,8 @@ from zoo.models.output import Output
 from zoo.progress import show_progress
 from zoo.training import heap, state
 from zoo.training.adapters import Adapters
-from zoo.training.data import Batch, Prepared
+from zoo.training.data.batches import Batch
+from zoo.training.data.preparation import Prepared
 from zoo.training.learner import Learner, diverged
 from zoo.training.reporter import Reporter
 from zoo.training.schedule import Position, learning_rate, share_done

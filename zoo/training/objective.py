@@ -17,7 +17,7 @@ from zoo.models.folder import Model
 from zoo.objective import Batch, Objective, Setup
 from zoo.runtime import Runtime
 from zoo.text.tokenizers.tokenizer import TokenizerConfig
-from zoo.training import data
+from zoo.training.data import batches
 from zoo.training.settings import Settings
 from zoo.training.teacher import Teacher
 
@@ -52,7 +52,7 @@ class BatchLoss(nn.Module):
         )
         self.objective = create(plugin_of(chosen), chosen["options"], setup)
 
-    def forward(self, arrays: data.Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, arrays: batches.Batch) -> tuple[Tensor, Tensor]:
         """The loss and the negative log-likelihood, summed over the target tokens."""
         runtime, batch = self.runtime, self._tensors(arrays)
         mixed = torch.autocast(runtime.device.type, runtime.dtype, enabled=runtime.dtype != torch.float32)
@@ -61,7 +61,7 @@ class BatchLoss(nn.Module):
                 return self.objective(self.network, batch)
             return self.network.generator.loss(batch.features(self.network), batch.target)
 
-    def _tensors(self, arrays: data.Batch) -> Batch:
+    def _tensors(self, arrays: batches.Batch) -> Batch:
         def tensor(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array.copy()).to(self.runtime.device, non_blocking=True)  # Validation's are kept.
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo import options, registry
-from zoo.errors import ZooError, named
+from zoo.errors import ZooError, changed_option, named
 from zoo.files import expand
 from zoo.models.folder import Model, counts
 from zoo.training.data.preparation import corpora_of
@@ -133,7 +133,7 @@ class Request(TrainOptions):
         defaults = {setting.name: setting.default for setting in options.describe(Settings)}
         defaults["objective"] = self.objective["name"]
         differences = [
-            _difference(flag, used.get(flag), now.get(flag))
+            changed_option(flag, used.get(flag), now.get(flag))
             for flag in before | now
             if flag not in (*_TEXT, *_FREE) and used.get(flag) != now.get(flag, defaults.get(flag))
         ]
@@ -144,7 +144,7 @@ class Request(TrainOptions):
         if fingerprint != model.training["text"]:
             before, now = model.training["arguments"], self.arguments
             changed = [flag for flag in _TEXT if before.get(flag) != now.get(flag)]
-            differences = "; ".join(_difference(flag, before.get(flag), now.get(flag)) for flag in changed)
+            differences = "; ".join(changed_option(flag, before.get(flag), now.get(flag)) for flag in changed)
             files = " or ".join(named(flag, name) for flag in ("data", "valid") for name in now.get(flag, ()))
             raise cannot_resume(folder, differences or f"the text of {files} has changed")
 
@@ -168,17 +168,6 @@ def _refuse(flags: list[str], cause: str) -> None:
         raise ZooError(f"{cause}, so leave out {named(flags[0])}.")
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _texts(value: Any) -> list[str]:
-    return [str(item).lower() if isinstance(item, bool | None) else str(item) for item in _listed(value)]
-
-
-def _difference(flag: str, before: Any, now: Any) -> str:
-    old, new = (
-        f"no {named(flag)}" if value is None else " ".join(named(flag, item) for item in _listed(value))
-        for value in (before, now)
-    )
-    return f"it had {old}, and now has {new}"
+    items = value if isinstance(value, list) else [value]
+    return [str(item).lower() if isinstance(item, bool | None) else str(item) for item in items]

@@ -15,7 +15,7 @@ from zoo.models.own_pieces import merged
 from zoo.text import languages
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
 from zoo.training.adapters import require_rank
-from zoo.training.data import Prepared, prepare
+from zoo.training.data.preparation import Prepared, prepare
 from zoo.training.request import Request
 from zoo.training.settings import Settings, default_preset
 from zoo.training.state import cannot_resume

@@ -18,7 +18,6 @@ from functools import partial
 from typing import NamedTuple
 
 from zoo.engine.contract import Engine, seed_of
-from zoo.engine.options import SearchOptions
 from zoo.progress import Progress
 from zoo.results import Notice, Segment, Translation
 from zoo.text import languages, markup, units
@@ -86,12 +85,12 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
     share = len(states) / (len(states) + len(pivoting) or 1)
     # Terms cross the pivot language as their target terms.
     crossing = [state.glossary.find(state.passage.text) if state.glossary else [] for state in pivoting]
-    for engine, options, group in _groups(pivoting, pivot=True):
-        _through(engine, replace(options, n_best=1), group, lambda done: progress(done * share), pivot=True)
+    for (engine, _), group in _groups(pivoting, pivot=True).items():
+        _through(engine, group, lambda done: progress(done * share), pivot=True)
     for state, terms in zip(pivoting, crossing, strict=True):
         state.glossary = Glossary((term.target, term.target) for term in terms) if terms else None
-    for engine, options, group in _groups(states, pivot=False):
-        _through(engine, options, group, lambda done: progress(done * share), confidence=confidence)
+    for (engine, _), group in _groups(states, pivot=False).items():
+        _through(engine, group, lambda done: progress(done * share), pivot=False, confidence=confidence)
     return [_outcome(state) for state in states]
 
 
@@ -129,24 +128,18 @@ def _outcome(state: _State) -> Outcome:
     return Outcome(result, state.passage, state.confidence)
 
 
-def _groups(states: list[_State], pivot: bool) -> Iterator[tuple[Engine, SearchOptions, list[_State]]]:
-    """The lines that can share batches, with their engine, which is that of the `pivot` or else the last."""
+def _groups(states: list[_State], pivot: bool) -> dict[tuple[Engine, tuple], list[_State]]:
+    """The lines that can share batches, by their search and their engine: that of the `pivot`, or else the last."""
     groups = defaultdict(list)
     for state in states:
         route = state.line.route
         groups[(pivot and route.pivot) or route.engine, route.options.batch_key].append(state)
-    return ((engine, group[0].line.route.options, group) for (engine, _), group in groups.items())
+    return groups
 
 
-def _through(
-    engine: Engine,
-    options: SearchOptions,
-    states: list[_State],
-    progress: Progress,
-    pivot: bool = False,
-    confidence: bool = False,
-) -> None:
+def _through(engine: Engine, states: list[_State], progress: Progress, pivot: bool, confidence: bool = False) -> None:
     """Run the stages for lines of one engine. In a `pivot` language a term is a foreign word, so it is masked."""
+    options = replace(states[0].line.route.options, n_best=1) if pivot else states[0].line.route.options
     trees, attempts = zip(*(_segmented(state, engine, pivot) for state in states), strict=True)
     by_sentence = {attempt.sentence: attempt for of_line in attempts for attempt in of_line}
     retry.translate([*by_sentence.values()], engine, options, lambda n: progress(n * len(states) / len(by_sentence)))

@@ -55,6 +55,8 @@ class Router:
 
     def __init__(self, models: Sequence[LoadedModel]) -> None:
         self.models = {model.name: model for model in models}
+        self.usual = models[0]
+        """The model of a request that names no languages."""
         self._expected = lru_cache(256)(self._find_expected)
 
     def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:

@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any
 
 from zoo.documents.plan import plan
-from zoo.engine.contract import LoadedModel
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.progress import Progress
@@ -33,16 +32,16 @@ class Translator:
     @property
     def pairs(self) -> list[tuple[str, str]]:
         """The source and target languages that the model was trained on."""
-        return list(self._model.languages.pairs)
+        return list(self.router.usual.languages.pairs)
 
     @property
     def vocabulary(self) -> str:
         """A fingerprint of the model's pieces. Perplexities can be compared only where it is the same."""
-        return self._model.vocabulary
+        return self.router.usual.vocabulary
 
     def reads(self, language: str) -> bool:
         """Whether `from_` may be this language: the model was trained to read it, or does not say what it reads."""
-        return self._model.languages.reads(language)
+        return self.router.usual.languages.reads(language)
 
     def translate(self, lines: Iterable[str], search: str = "beam", **options: Any) -> list[str]:
         """One translation for each line, in order. It takes the arguments of `stream`."""
@@ -102,7 +101,7 @@ class Translator:
         if len(sources) != len(targets) or not sources:
             raise ZooError(f"Perplexity needs a target for each source, not {len(targets)} for {len(sources)}.")
         model, direction = self.router.choose(None, from_, to)
-        return model.perplexity(direction, sources, targets)
+        return model.loss(direction, sources, targets).perplexity
 
     def attention(
         self, source: str, translation: str, *, from_: str | None = None, to: str | None = None
@@ -111,7 +110,3 @@ class Translator:
         source, translation = require_text(source, "The source"), require_text(translation, "The translation")
         model, direction = self.router.choose(None, from_, to)
         return model.attention(direction, source, translation)
-
-    @property
-    def _model(self) -> LoadedModel:
-        return next(iter(self.router.models.values()))

@@ -1,5 +1,6 @@
 """Compiling the kernels to an object file that needs only the C library, so that later runs need not import Numba."""
 
+import pkgutil
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,18 @@ from zoo_kernels.cpu.encoding import GENERAL
 from zoo_kernels.cpu.processor import InstructionSet, instruction_set
 
 PRECISIONS = ("float32", "bfloat16", "int8")
+_KERNELS = {  # By their modules in `loops`.
+    "attention": "attend",
+    "control": "play step set_aside",
+    "elementwise": "map_floats map_integers reduce_floats reduce_integers accumulate",
+    "general": "product linear_backward",
+    "indexing": "look_up locate",
+    "channels": "normalize rotate",
+    "losses": "cross_entropy divergence",
+    "products": "multiply generate",
+    "selection": "likeliest ranked highest",
+    "gradients": "attend_forward attend_backward",
+}
 
 
 def this_machine() -> Any:
@@ -58,34 +71,11 @@ def object_code(instructions: InstructionSet) -> bytes:
 def _compiled() -> Iterator[Any]:
     from numba import types
 
-    from zoo_kernels.cpu.loops import (
-        attention,
-        channels,
-        control,
-        elementwise,
-        general,
-        gradients,
-        indexing,
-        losses,
-        products,
-        selection,
-    )
     from zoo_kernels.cpu.loops.vectors import function
 
-    for source, names in (
-        (attention, "attend"),
-        (control, "play step set_aside"),
-        (elementwise, "map_floats map_integers reduce_floats reduce_integers accumulate"),
-        (general, "product linear_backward"),
-        (indexing, "look_up locate"),
-        (channels, "normalize rotate"),
-        (losses, "cross_entropy divergence"),
-        (products, "multiply generate"),
-        (selection, "likeliest ranked highest"),
-        (gradients, "attend_forward attend_backward"),
-    ):
+    for source, names in _KERNELS.items():
         for name in names.split():
-            compiled = function(getattr(source, name))
+            compiled = function(pkgutil.resolve_name(f"zoo_kernels.cpu.loops.{source}:{name}"))
             compiled.compile(signature := (types.CPointer(types.int64),))
             module = llvm.parse_assembly(compiled.inspect_llvm(signature))
             entry = llvm.parse_assembly(str(_entry(f"zoo_{name}", compiled.overloads[signature].fndesc.llvm_func_name)))

@@ -145,9 +145,8 @@ def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: Instr
             scales = _scales(part, instructions)
             part = part.div_(scales[:, None]).round_()
             of_columns[1:, first : first + step] = torch.stack([scales, part.sum(1) * scales])
-        strips[first // columns : (first + step) // columns] = part.reshape(-1, columns, *strips.shape[1::2]).transpose(
-            1, 2
-        )
+        part = part.reshape(-1, columns, *strips.shape[1::2])
+        strips[first // columns : (first + step) // columns] = part.transpose(1, 2)
     of_columns = of_columns.view(3, count, columns).transpose(0, 1).contiguous()
     balance = None if balance is None else F.pad(balance, (0, 16))
     return _Packed(outputs, inputs, strips, of_columns, balance, code.tiles(instructions, precision))

@@ -4,61 +4,29 @@ from collections.abc import Iterator
 
 from zoo.plugin import Spec, hook
 
+_FORMATS = {  # Each one's class, the endings of its files, and its summary.
+    "markdown": ("markdown.blocks:Markdown", (".md", ".markdown"), "Markdown, with GitHub's tables."),
+    "html": ("pages:Html", (".html", ".htm", ".xhtml"), "Web pages."),
+    "po": ("po.filling:Po", (".po", ".pot"), "gettext catalogs. Empty entries are filled, and marked fuzzy."),
+    "json": ("json_messages:JsonMessages", (".json",), "Message files. Only string values change."),
+    "xliff": ("xliff:Xliff", (".xlf", ".xliff"), "XLIFF 1.2 and 2. Empty targets are filled, and marked for review."),
+    "srt": ("subtitles.cues:SubRip", (".srt",), "SubRip subtitles."),
+    "vtt": ("subtitles.cues:WebVtt", (".vtt",), "WebVTT subtitles."),
+    "docx": ("docx.document:Docx", (".docx",), "Word documents."),
+}
+_TELLTALES = {
+    "markdown": r"#{1,6} \w|```|\|? *:?-{3,}:? *\|",
+    "html": r"(?i)\s*<(!doctype html|html\b)",
+    "po": r'msgid "',
+    "json": r'\s*\{?\s*"[^"]+"\s*:\s*["{]',
+    "xliff": r"\s*(<\?xml.*?>)?\s*<xliff\b",
+    "srt": r"[\d:]+,\d+ --> ",
+    "vtt": r"WEBVTT\b",
+}
+
 
 @hook
 def zoo_formats() -> Iterator[Spec]:
-    yield Spec(
-        name="markdown",
-        summary="Markdown, with GitHub's tables.",
-        implementation="zoo_plugins.formats.markdown.blocks:Markdown",
-        endings=(".md", ".markdown"),
-        telltale=r"#{1,6} \w|```|\|? *:?-{3,}:? *\|",
-    )
-    yield Spec(
-        name="html",
-        summary="Web pages.",
-        implementation="zoo_plugins.formats.pages:Html",
-        endings=(".html", ".htm", ".xhtml"),
-        telltale=r"(?i)\s*<(!doctype html|html\b)",
-    )
-    yield Spec(
-        name="po",
-        summary="gettext catalogs. Empty entries are filled, and marked fuzzy.",
-        implementation="zoo_plugins.formats.po.filling:Po",
-        endings=(".po", ".pot"),
-        telltale=r'msgid "',
-    )
-    yield Spec(
-        name="json",
-        summary="Message files. Only string values change.",
-        implementation="zoo_plugins.formats.json_messages:JsonMessages",
-        endings=(".json",),
-        telltale=r'\s*\{?\s*"[^"]+"\s*:\s*["{]',
-    )
-    yield Spec(
-        name="xliff",
-        summary="XLIFF 1.2 and 2. Empty targets are filled, and marked for review.",
-        implementation="zoo_plugins.formats.xliff:Xliff",
-        endings=(".xlf", ".xliff"),
-        telltale=r"\s*(<\?xml.*?>)?\s*<xliff\b",
-    )
-    yield Spec(
-        name="srt",
-        summary="SubRip subtitles.",
-        implementation="zoo_plugins.formats.subtitles.cues:SubRip",
-        endings=(".srt",),
-        telltale=r"[\d:]+,\d+ --> ",
-    )
-    yield Spec(
-        name="vtt",
-        summary="WebVTT subtitles.",
-        implementation="zoo_plugins.formats.subtitles.cues:WebVtt",
-        endings=(".vtt",),
-        telltale=r"WEBVTT\b",
-    )
-    yield Spec(
-        name="docx",
-        summary="Word documents.",
-        implementation="zoo_plugins.formats.docx.document:Docx",
-        endings=(".docx",),
-    )
+    for name, (place, endings, summary) in _FORMATS.items():
+        path, telltale = f"{__name__}.{place}", _TELLTALES.get(name)
+        yield Spec(name=name, summary=summary, implementation=path, endings=endings, telltale=telltale)

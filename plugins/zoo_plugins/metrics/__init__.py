@@ -41,40 +41,19 @@ class RougeOptions:
     tokenize: Tokenize = option("auto", _TOKENIZE.format("none") + " Punctuation parts words too, and is dropped.")
 
 
+_EXTRA = "Needs the extra 'metrics'."
+_METRICS = {  # Each one's class, its options, and its summary.
+    "bleu": ("sacre:Bleu", BleuOptions, "sacrebleu's BLEU: the share of word n-grams that the reference has too."),
+    "chrf": ("sacre:Chrf", ChrfOptions, "sacrebleu's chrF: the F-score of character n-grams."),
+    "ter": ("sacre:Ter", TerOptions, "sacrebleu's TER: edits per 100 words of the reference. Lower is better."),
+    "meteor": ("meteor:Meteor", MeteorOptions, f"NLTK's METEOR: words matched by form or stem, not meaning. {_EXTRA}"),
+    "rouge": ("rouge:Rouge", RougeOptions, f"ROUGE-1, ROUGE-2 and ROUGE-L F-scores, in any script. {_EXTRA}"),
+}
+
+
 @hook
 def zoo_metrics() -> Iterator[Spec]:
-    yield Spec(
-        name="bleu",
-        summary="sacrebleu's BLEU: the share of word n-grams that the reference has too.",
-        options=BleuOptions,
-        implementation="zoo_plugins.metrics.sacre:Bleu",
-    )
-    yield Spec(
-        name="chrf",
-        summary="sacrebleu's chrF: the F-score of character n-grams.",
-        options=ChrfOptions,
-        implementation="zoo_plugins.metrics.sacre:Chrf",
-    )
-    yield Spec(
-        name="ter",
-        summary="sacrebleu's TER: the edits that would give the reference, per 100 of its words. Lower is better.",
-        options=TerOptions,
-        implementation="zoo_plugins.metrics.sacre:Ter",
-    )
-    yield Spec(
-        name="meteor",
-        summary="NLTK's METEOR: words matched by form or stem, without synonyms. Needs the extra 'metrics'.",
-        options=MeteorOptions,
-        implementation="zoo_plugins.metrics.meteor:Meteor",
-    )
-    yield Spec(
-        name="rouge",
-        summary="ROUGE-1, ROUGE-2 and ROUGE-L F-scores, in any script. Needs the extra 'metrics'.",
-        options=RougeOptions,
-        implementation="zoo_plugins.metrics.rouge:Rouge",
-    )
-    yield Spec(
-        name="kept",
-        summary="The share of the source's numbers, tags and protected spans that were kept. Needs no reference.",
-        implementation="zoo_plugins.metrics.kept:Kept",
-    )
+    for name, (place, options, summary) in _METRICS.items():
+        yield Spec(name=name, summary=summary, options=options, implementation=f"{__name__}.{place}")
+    summary = "The share of the source's numbers, tags and protected spans that were kept. Needs no reference."
+    yield Spec(name="kept", summary=summary, implementation=f"{__name__}.kept:Kept")

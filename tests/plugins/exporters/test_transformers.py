@@ -11,8 +11,8 @@ import tiny
 import zoo
 from checkpoints import change_json
 from commands import refusal, succeed
+from tiny import open_model
 from zoo.models.folder import weights
-from zoo.models.opening import open_model
 
 FORCING = ["nllb", "m2m100", "mbart-50", "bart"]
 OTHERS = ["t5", "t5-1.1", "marian", "marian-tags", "marian-separate", "mbart-25", "llama", "qwen2-base", "qwen3"]

@@ -12,8 +12,9 @@ import zoo
 from checkpoints import change_json
 from commands import refusal, succeed
 from families import SOURCES, TARGETS, assert_agrees, assert_causal_agrees, save_causal, unwritable
+from tiny import open_model
 from zoo.architecture import Architecture
-from zoo.models.opening import open_lazy, open_model, prompted
+from zoo.models.opening import open_lazy, prompted
 from zoo.runtime import Runtime
 from zoo.search import compiled
 from zoo_kernels.cpu import library

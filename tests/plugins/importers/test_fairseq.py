@@ -11,7 +11,7 @@ import zoo
 from checkpoints import change_json
 from commands import refusal, succeed
 from families import SOURCES, TARGETS, assert_agrees, save_fairseq, unwritable
-from zoo.models.opening import open_model
+from tiny import open_model
 
 LANGUAGES = {
     "nllb": ("eng_Latn", "deu_Latn"),

@@ -9,9 +9,10 @@ import torch
 
 from checkpoints import assert_agrees, change_json, refusal, save_t5
 from families import save_causal, save_fairseq
+from tiny import open_model
 from zoo.models import tensors
 from zoo.models.folder import weights
-from zoo.models.opening import open_lazy, open_model
+from zoo.models.opening import open_lazy
 from zoo.weights import MappedShard
 
 

@@ -16,7 +16,7 @@ import tiny
 import zoo
 from checkpoints import assert_agrees, change_json, refusal
 from commands import succeed
-from zoo.models.opening import open_model
+from tiny import open_model
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -7,7 +7,7 @@ import pytest
 import tiny
 import zoo
 from checkpoints import assert_agrees, change_json, pieces, refusal, save_marian, spoil_head
-from zoo.models.opening import open_model
+from tiny import open_model
 
 
 @pytest.mark.parametrize(

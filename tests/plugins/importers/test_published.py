@@ -4,9 +4,9 @@ import pytest
 
 import zoo
 from checkpoints import PREFIX, their_perplexity, their_translations
+from tiny import open_model
 from zoo import registry
 from zoo.models import hub
-from zoo.models.opening import open_model
 from zoo.text.lines import read_lines
 
 SMALL, FLAN = "google-t5/t5-small", "google/flan-t5-small"

@@ -23,8 +23,8 @@ from checkpoints import (
     spoil_head,
     their_perplexity,
 )
+from tiny import open_model
 from zoo import registry
-from zoo.models.opening import open_model
 from zoo.testing import ArchitectureConformance
 from zoo_plugins.architectures import T5Options
 from zoo_plugins.architectures.t5 import RelativeBias

@@ -15,7 +15,7 @@ from zoo.blocks import Embedding
 from zoo.models.folder import Model
 from zoo.runtime import Runtime
 from zoo.text.tokenizers.tokenizer import Tokenizer
-from zoo.training.data import Batch
+from zoo.training.data.batches import Batch
 from zoo.training.objective import BatchLoss, choose
 from zoo.training.settings import Settings
 from zoo_plugins.objectives import consistency

@@ -12,8 +12,8 @@ import checkpoints
 import tiny
 import zoo
 from commands import succeed
+from tiny import open_model
 from zoo import ZooError
-from zoo.models.opening import open_model
 from zoo.text.lines import normalize
 
 SMALL = {"layers": 1, "width": 64, "heads": 2, "feed_forward": 128, "dropout": 0}

@@ -14,7 +14,7 @@ from zoo.blocks import Dropout
 from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo.training import replicas
-from zoo.training.data import Batch
+from zoo.training.data.batches import Batch
 from zoo.training.learner import Learner
 from zoo.training.objective import BatchLoss
 from zoo.training.schedule import Position

@@ -12,7 +12,7 @@ from zoo.architecture import Source
 from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo.training.average import Average
-from zoo.training.data import Batch
+from zoo.training.data.batches import Batch
 from zoo.training.learner import Learner
 from zoo.training.objective import BatchLoss, choose
 from zoo.training.optimizer import Optimizer, orthogonalize

@@ -1,5 +1,9 @@
 """The one request: it checks itself, and each way in takes it and spells it in its own manner."""
 
+import ast
+import re
+from pathlib import Path
+
 import pytest
 
 import zoo
@@ -50,3 +54,14 @@ def test_a_request_cannot_name_a_file_or_set_what_is_the_servers_own(field):
     TextRequest.model_validate({"text": "dog", "ignore_tags": ["x"]})
     with pytest.raises(ValueError, match=next(iter(field))):
         TextRequest.model_validate({"text": "dog", **field})
+
+
+def test_no_error_below_the_ways_in_spells_a_flag():
+    """A whole command in backticks is advice for anyone, and the server's own flags are for whoever starts it."""
+    root, spelled = Path(zoo.__file__).parents[1], []
+    for path in [*root.glob("zoo/**/*.py"), *root.glob("plugins/**/*.py")]:
+        if not {"cli", "serving"} & {*path.relative_to(root).parts}:
+            raised = (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Raise))
+            texts = (re.sub("`zoo [^`]*`|torchrun's \\S+", "", ast.unparse(node)) for node in raised)
+            spelled += [(path.name, text) for text in texts if re.search(r"[ '\"]--[a-z]", text)]
+    assert spelled == []

@@ -50,9 +50,8 @@ class _Detect(BaseModel):
 async def translate(request: Request) -> Response:
     given, owner = await _admitted(request)
     asked = _Translate.model_validate(given)
-    options = asked.languages(service_of(request).offer) | {
-        "markup": "none" if asked.format == "text" else asked.format
-    }
+    options = asked.languages(service_of(request).offer)
+    options["markup"] = "none" if asked.format == "text" else asked.format
     reading = texts.Reading(by_line=asked.format != "html", alternatives=asked.alternatives)
     results = await texts.translate(request, owner, asked.q, asked.model, options, reading)
 

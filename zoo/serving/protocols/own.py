@@ -129,8 +129,8 @@ async def delete(request: Request, id: str, owner: Owner) -> None:
     await service_of(request).documents.delete(id)
 
 
-@router.get("/health", response_model=schemas.Health)
-async def health() -> Any:
+@router.get("/health")
+async def health() -> dict[str, str]:
     """Answer 200. The server listens only once its models are ready."""
     return {"status": "ok"}
 

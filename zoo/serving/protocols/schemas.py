@@ -155,10 +155,6 @@ class Offer(BaseModel):
     limits: dict[str, float] = Field(description="By the names of the flags that set them, such as `max_text`.")
 
 
-class Health(BaseModel):
-    status: Literal["ok"]
-
-
 class Error(BaseModel):
     """Why a request was refused, and what to do."""
 

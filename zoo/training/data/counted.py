@@ -18,15 +18,12 @@ _CHUNK = 1 << 20  # Bytes of text at a time.
 
 class Text:
     def __init__(self, file: IO[bytes], sentences: Iterable[str]) -> None:
-        self._file, self._count, whole = file, 0, hashlib.sha256()
+        self._file, self.count, whole = file, 0, hashlib.sha256()
         for sentence in sentences:
             file.write(line := sentence.encode() + b"\n")
             whole.update(line)
-            self._count += 1
+            self.count += 1
         self.fingerprint = whole.hexdigest()[:16]
-
-    def __len__(self) -> int:
-        return self._count
 
     def words(self, most: int | None) -> Words:
         """A vocabulary of the text's commonest words, with at most `most` tokens, the three special ones included."""
@@ -37,7 +34,7 @@ class Text:
 
     def pieces(self, size: int) -> Tokenizer:
         """A vocabulary of up to `size` pieces, learned from an even sample of the text."""
-        sample = islice(chain.from_iterable(self._chunks()), None, None, -(-len(self) // VOCABULARY_SAMPLE))
+        sample = islice(chain.from_iterable(self._chunks()), None, None, -(-self.count // VOCABULARY_SAMPLE))
         return Tokenizer.learn(list(dict.fromkeys(sentence[: LONGEST_SAMPLE // 4] for sentence in sample)), size)
 
     def ids(self, tokenizer: Tokenizer) -> tuple[np.ndarray, np.ndarray]:

@@ -71,21 +71,14 @@ class Prepared:
         return Batches(self._training, examples, tokens, (self._seed, _BATCH, number, reverse), split)
 
 
-def prepare(
-    options: TrainOptions,
-    pairs: Sequence[Pair],
-    settings: Settings,
-    tokenizer: Tokenizer | None,
-    most: int,
-    cache: Path,
-) -> Prepared:
+def prepare(options: TrainOptions, settings: Settings, tokenizer: Tokenizer | None, most: int, cache: Path) -> Prepared:
     """Read the corpora and tokenize them into `cache`, with a new vocabulary if `tokenizer` is None.
 
     `most` is the most tokens that the model reads. A sentence's tag and end count too. A corpus of weight 2 comes twice
     in an epoch, and one of weight 0.5 gives a new half each time. A pair that is `Alone` stands for monolingual text.
     """
     data, valid, seed, max_length = options.data, options.valid, settings.seed, min(settings.max_length, most)
-    weights = options.weight or [1.0] * len(data)
+    pairs, weights = options.pairs, options.weight or [1.0] * len(data)
     _check_weights(len(data), weights)
     served = _match(corpora_of(data, options), pairs, every_pair=True)
     given: Texts = {}
