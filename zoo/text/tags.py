@@ -94,8 +94,17 @@ def scan_xml(source: str, *, fragment: bool = False) -> list[Token]:
     parser.UseForeignDTD(fragment)  # A fragment's entities may be declared in the document that it comes from.
     tokens, starts = [Token("other")], [0]
     inside: list[int] = []
+    run: list[str] = []  # The parser reports each line and reference of a text alone. They become one token.
+
+    def characters(text: str) -> None:
+        if not run:
+            add("text")
+        run.append(text)
 
     def add(kind: Kind, **fields: Any) -> None:
+        if run:
+            tokens[-1].text = "".join(run)
+            run.clear()
         tokens.append(Token(kind, line=parser.CurrentLineNumber, **fields))
         starts.append(parser.CurrentByteIndex)
 
@@ -116,7 +125,7 @@ def scan_xml(source: str, *, fragment: bool = False) -> list[Token]:
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.SkippedEntityHandler, parser.EntityDeclHandler = entity, refuse
-    parser.CharacterDataHandler = lambda text: add("text", text=text)
+    parser.CharacterDataHandler = characters
     parser.StartCdataSectionHandler = parser.EndCdataSectionHandler = lambda: add("text")
     parser.DefaultHandler = lambda _: add("other")
     try:
