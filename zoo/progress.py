@@ -49,7 +49,7 @@ class Meter:
     def __str__(self) -> str:
         scale, unit, digits = (1e6, "MB", 1) if self.unit == "bytes" else (1, self.unit, 0)
         speed = (self.done - self._earlier) / max(time.monotonic() - self._started, 1e-3)
-        of = f" of {self.total / scale:,.{digits}f}" if self.total else ""
+        of = f" of {max(self.total, self.done) / scale:,.{digits}f}" if self.total else ""
         left = f", {clock(max(self.total - self.done, 0) / speed)} left" if self.total and speed else ""
         rate = f"{speed / scale:,.{int(speed < 10 * scale)}f} a second"
         return f"{self.label}{': ' * bool(self.label)}{self.done / scale:,.{digits}f}{of} {unit}, {rate}{left}"

@@ -43,6 +43,8 @@ class Translation:
     translation: str
     segments: list[Segment]
     warnings: list[Notice] = field(default_factory=list)
+    key: str = ""
+    """For a message of a catalog, its path, context or id."""
 
     def as_json(self) -> dict[str, Any]:
         """The result in lists and dicts. A segment has an alignment only if one was asked for."""

@@ -19,7 +19,7 @@ import webencodings
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.inline import Passage
-from zoo.text.lines import codec_name, decode
+from zoo.text.lines import MAX_LINE, codec_name, decode
 from zoo.text.tags import MarkupError
 
 MAX_TEXT = 50_000_000
@@ -45,6 +45,12 @@ class Job:
     def damaged(self, line: int, reason: str) -> ZooError:
         """The error to raise for a file that cannot be read. `reason` is a clause with no full stop."""
         return ZooError(f"Line {line} of {self.name} cannot be read: {reason}. Mend it there.")
+
+    def require_length(self, length: int, line: int) -> None:
+        """Raise if a passage of so many characters is too long. Call it before any costly work on the passage."""
+        if length > MAX_LINE:
+            too_long = f"starts a passage of more than {MAX_LINE:,} characters"
+            raise ZooError(f"Line {line} of {self.name} {too_long}. Split it.")
 
     def is_other_language(self, tag: str) -> bool:
         """Whether a language that the file names is not the target language. A variant of it is not another."""

@@ -10,7 +10,7 @@ from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.inline import Passage
-from zoo.text.lines import MAX_LINE, open_bytes
+from zoo.text.lines import open_bytes
 
 MAX_FILE = 200_000_000
 """The most bytes of a document."""
@@ -104,17 +104,16 @@ class Document:
 
     def passages(self, language: str | None = None) -> list[tuple[int, Passage]]:
         """Each passage that has words to translate, with its line. A damaged file raises a `ZooError`."""
-        passages = []
+        passages: list[tuple[int, Passage]] = []
 
         def collect(passage: Passage, line: int) -> Passage:
-            if len(passage.text) > MAX_LINE:
-                too_long = f"starts a passage of more than {MAX_LINE:,} characters"
-                raise ZooError(f"Line {line} of {self.name} {too_long}. Split it.")
+            job.require_length(len(passage.text), line)
             if passage.has_words:
                 passages.append((line, edges.inner(passage)))
             return passage
 
-        self.format.rewrite(self.data, self._job(language, translate=collect))
+        job = self._job(language, translate=collect)
+        self.format.rewrite(self.data, job)
         return passages
 
     def written(

@@ -21,7 +21,7 @@ def inner(passage: Passage) -> Passage:
             numbers[index] = len(marks)
             start, end = max(mark.start, low) - low, min(mark.end, high) - low
             marks.append(replace(mark, start=start, end=end, parent=numbers.get(mark.parent)))
-    return Passage(passage.text[low:high], spans, tuple(marks))
+    return Passage(passage.text[low:high], spans, tuple(marks), passage.key)
 
 
 def restored(passage: Passage, translation: Passage) -> Passage:

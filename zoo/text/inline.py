@@ -8,8 +8,11 @@ Placeholders, tags, Markdown's emphasis and Word's runs all become that. A forma
 writes its translation from `Passage.parts`. Between the two, `Passage.moved` puts the spans and marks on the new text.
 """
 
+import html
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import count
 
 WORD = "\ufffc"
 """Stands for a span that the grammar treats as a word: a placeholder, code or a picture."""
@@ -17,6 +20,9 @@ SPACE = " "
 """Stands for a span that only separates words, such as a line break or a tab. The sentence goes on across it."""
 STOP = "\u2029"
 """Stands for a span that ends a sentence, such as the edge of a list item. No word should move across it."""
+
+_LONGEST_LABEL = 120
+_PREFIXED = re.compile(r"<\w+:")
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,17 @@ class Span:
     at: int
     shown: str = WORD
     note: Hashable = None
+    numbers: tuple[float, ...] = ()
+    """If it is a count, numbers that it may stand for. The model is shown one, so that the words agree with it."""
+
+    @property
+    def label(self) -> str:
+        """What a person is shown for it: its source or, where that is long markup or Word's, the text in it."""
+        is_xml = self.source.startswith("<") and (len(self.source) > _LONGEST_LABEL or _PREFIXED.match(self.source))
+        label = html.unescape(re.sub("<[^<>]*>", "", self.source)) if is_xml else self.source
+        if len(label) > _LONGEST_LABEL:
+            return label[:_LONGEST_LABEL] + "…"
+        return label or ("[…]" if self.shown == WORD else " ")
 
 
 @dataclass(frozen=True)
@@ -71,6 +88,8 @@ class Passage:
     text: str
     spans: tuple[Span, ...] = ()
     marks: tuple[Mark, ...] = ()
+    key: str = field(default="", compare=False)
+    """What the file calls it, if it is a message with a name. Warnings and the review table give this."""
 
     @property
     def has_words(self) -> bool:
@@ -116,6 +135,11 @@ class Passage:
     def write(self, escape: Callable[[str], str] = str) -> str:
         """The passage as one string: its text through `escape`, and its spans and marks as their sources."""
         return "".join(escape(part) if isinstance(part, str) else part.source for part in self.parts())
+
+    def readable(self, start: int = 0, end: int | None = None) -> str:
+        """The text, or a stretch of it, for a person to check: with no marks, and with each span as its own text."""
+        labels = {span.at: span.label for span in self.spans}
+        return "".join(map(labels.get, count(start), self.text[start:end])) if labels else self.text[start:end]
 
     def _edges(self) -> Iterator[tuple[int, Edge]]:
         children = _children(self.marks)

@@ -6,6 +6,8 @@ Each constraint has a level, which rises whenever a translation comes back witho
     0        ZX1, or 17 if it is a count    itself
     1        QZ1, or ZX1 if it is a count   its target term
     2        17, or QZ1 if it is a count    ZX1
+
+In a plural form, the count is shown as a number that takes that form, which `zoo.text.plurals` chooses.
 """
 
 import re
@@ -14,14 +16,12 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from zoo.text import terms, units
+from zoo.text import plurals, terms, units
 from zoo.text.units import Range
 from zoo.translation.segmentation import ORDERED, Constraint, Sentence
 
 LEVELS = 3
 
-_COUNT = re.compile(r"#|%(?:\d+\$|\(\w+\))?\d*l*[diu]|\W+(?:n|num|number|total|\w*[cC]ount)\W+s?")
-_SINGULAR = re.compile(r"(?:\bone|=1)\s*\{[^{}]*$")
 _SPAN_STYLES, _COUNT_STYLES = ("ZX", "QZ", ""), ("", "ZX", "QZ")
 
 
@@ -54,26 +54,29 @@ def mask_sentence(text: str, sentence: Sentence, levels: Sequence[int]) -> Maske
     if not sentence.constraints:
         return Masked(text[sentence.start : sentence.end])
     typed = text[sentence.start : sentence.end] + "".join(constraint.target for constraint in sentence.constraints)
-    unused = {style: _masks(style, typed.upper()) for style in _SPAN_STYLES}
+    unused = {style: _masks(style, typed.upper()) for style in _SPAN_STYLES if style}
     masked, done, ranges, wanted, replaced = "", sentence.start, [], [], []
     for constraint, level in zip(sentence.constraints, levels, strict=True):
         masked += text[done : constraint.start]
         own, done = text[constraint.start : constraint.end], constraint.end
         replaced.append(constraint.kind != "space" and (not constraint.target or level == LEVELS - 1))
         if replaced[-1]:
-            style = "ZX" if constraint.target else (_COUNT_STYLES if _COUNT.fullmatch(own) else _SPAN_STYLES)[level]
-            singular = own == "#" and not style and "1" not in typed + masked
-            own = (
-                "1"
-                if singular and _SINGULAR.search(text, max(constraint.start - 200, 0), constraint.start)
-                else next(unused[style])
+            styles = _COUNT_STYLES if constraint.numbers or plurals.is_count(own) else _SPAN_STYLES
+            # A model that spells 1 out has put the right form round it, which it would not round ZX1.
+            style = "ZX" if constraint.target else styles[0 if constraint.numbers == (1,) else level]
+            numbers = () if style else (f"{number:,}" for number in constraint.numbers or plurals.ANY)
+            own = next((n for n in numbers if not _pattern(n).search(typed + masked)), "") or next(
+                unused[style or "ZX"]
             )
             masked += " " * joins(masked[-1:])
         elif level:
             own = constraint.target
         ranges.append((len(masked), len(masked) + len(own)))
         wanted.append(own if replaced[-1] else constraint.target)
-        masked += own + " " * (replaced[-1] and joins(text[constraint.end : min(constraint.end + 1, sentence.end)]))
+        apart = replaced[-1] and not (
+            constraint.numbers and own[0].isdigit()
+        )  # A count may have an ending, as in 21st.
+        masked += own + " " * (apart and joins(text[constraint.end : min(constraint.end + 1, sentence.end)]))
     return Masked(masked + text[done : sentence.end], ranges, wanted, replaced)
 
 
@@ -113,12 +116,12 @@ def joins(neighbour: str) -> bool:
 
 
 def _masks(style: str, typed: str) -> Iterator[str]:
-    """Masks that the sentence does not hold already. A bare number has two digits, or it might be spelled out."""
-    numbers = count(1) if style else count(17, 6)
-    return (f"{style}{number}" for number in numbers if not _pattern(f"{style}{number}").search(typed))
+    """Masks that the sentence does not hold already."""
+    return (f"{style}{number}" for number in count(1) if not _pattern(f"{style}{number}").search(typed))
 
 
 def _pattern(mask: str) -> re.Pattern[str]:
-    if mask.isdigit():
-        return re.compile(rf"(?<![A-Za-z\d])(?<!\d[.,]){mask}(?![.,]?\d)")
+    if mask[0].isdigit():
+        digits = re.sub("[.,]", lambda mark: "[.,]" if mark[0] == "." else r"[\s.,]?", mask)
+        return re.compile(rf"(?<![A-Za-z\d])(?<!\d[.,]){digits}(?![.,]?\d)")
     return re.compile(rf"{mask[0]} ?{mask[1]}[ -]?{mask[2:]}(?!\d)", re.IGNORECASE)

@@ -21,7 +21,7 @@ from zoo.engine.contract import Engine, seed_of
 from zoo.progress import Progress
 from zoo.results import Notice, Segment, Translation
 from zoo.text import languages, markup, units
-from zoo.text.inline import WORD, Passage
+from zoo.text.inline import Passage
 from zoo.text.lines import normalize
 from zoo.text.tags import MarkupError
 from zoo.text.terms import Glossary
@@ -123,8 +123,12 @@ def _tidied(text: str, options: TranslateOptions) -> str:
 
 
 def _outcome(state: _State) -> Outcome:
-    text = markup.write(state.passage) if state.tagged else state.passage.text
-    result = Translation(state.line.number, state.line.text, text, state.segments, list(dict.fromkeys(state.warnings)))
+    content, passage = state.line.content, state.passage
+    if isinstance(content, Passage):
+        source, text, key = content.readable(), passage.readable(), content.key
+    else:
+        source, text, key = content, markup.write(passage) if state.tagged else passage.text, ""
+    result = Translation(state.line.number, source, text, state.segments, list(dict.fromkeys(state.warnings)), key)
     return Outcome(result, state.passage, state.confidence)
 
 
@@ -153,16 +157,16 @@ def _through(engine: Engine, states: list[_State], progress: Progress, pivot: bo
     gap = languages.sentence_gap(target)
     translates = not source or languages.primary(source) != languages.primary(target)
     for state, tree, of_line, align in zip(states, trees, attempts, aligning, strict=True):
-        state.warnings += _warnings(engine, state.passage.text, of_line, translates)
+        state.warnings += _warnings(engine, state.passage, of_line, translates)
         state.passage, state.segments = Restorer(state.passage, by_sentence, shares, gap).restore(tree, align)
 
 
 def _segmented(state: _State, engine: Engine, masks_terms: bool) -> tuple[Stretch, list[Attempt]]:
     """A line's tree, and an attempt for each of its sentences. It is segmented again if one of them is too long."""
     line, text, options = state.line, state.passage.text, state.line.route.options
-    by_line, source = isinstance(line.content, str), engine.direction.source
+    by_line, source, target = isinstance(line.content, str), engine.direction.source, line.route.direction.target
     segmenter = Segmenter(
-        state.passage, source, options.split, options.protection, state.glossary, engine.alphabet, by_line
+        state.passage, source, options.split, options.protection, state.glossary, engine.alphabet, by_line, target
     )
     fits, tree = partial(_fits, engine, text), segmenter.segment()
     if not all(map(fits, sentences := list(sentences_of(tree)))):
@@ -200,8 +204,8 @@ def _score(engine: Engine, attempts: list[tuple[_State, Attempt]]) -> None:
         state.confidence = min(confidence, state.confidence or 1.0)
 
 
-def _warnings(engine: Engine, text: str, attempts: list[Attempt], translates: bool) -> Iterator[Notice]:
-    if engine.alphabet.has_letters and (share := engine.alphabet.unread_share(text)) >= _MUCH_UNREAD:
+def _warnings(engine: Engine, passage: Passage, attempts: list[Attempt], translates: bool) -> Iterator[Notice]:
+    if engine.alphabet.has_letters and (share := engine.alphabet.unread_share(passage.text)) >= _MUCH_UNREAD:
         yield Notice(
             "unreadable", f"The model cannot read {share:.0%} of the letters. Check the language and the model."
         )
@@ -210,7 +214,7 @@ def _warnings(engine: Engine, text: str, attempts: list[Attempt], translates: bo
             yield Notice("limit", f"The translation hit its limit of {attempt.cut_at} tokens.")
         if attempt.forced:
             forced = [attempt.sentence.constraints[index] for index in attempt.forced]
-            names = ", ".join(dict.fromkeys(f"'{(c.target or text[c.start : c.end])[:40]}'" for c in forced))
-            yield Notice("forced", f"The place of {names.replace(WORD, 'a tag')} had to be forced.")
+            names = dict.fromkeys(f"'{(c.target or passage.readable(c.start, c.end))[:40]}'" for c in forced)
+            yield Notice("forced", f"The place of {', '.join(names)} had to be forced.")
         if attempt.searched:
             yield from checks.of_pair(attempt.masked.text, attempt.drafts[0].text, translates)

@@ -142,7 +142,7 @@ class Restorer:
             written = draft.text[max(beside, 0) : beside + 1]
             if any(place and place[0] <= beside < place[1] for place in draft.places):
                 continue
-            if joins(typed) and written == " ":
+            if joins(typed) and written == " " and not (constraint.numbers and beside == end):
                 edits.append((beside, beside + 1, ""))
             elif joins(written) and not joins(typed) and not constraint.target:
                 edits.append((edge, edge, " "))

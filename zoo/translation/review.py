@@ -5,7 +5,7 @@ import heapq
 import io
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from zoo.results import Notice, Segment, Translation, spoken
@@ -45,9 +45,10 @@ class Review:
         for kind, notice in {notice.kind: notice for notice in reversed(result.warnings)}.items():
             self._counts[kind] += 1
             if len(places := self._examples.setdefault(kind, (notice, []))[1]) < _SHOWN:
-                places.append(f"{result.line} of {self.file}" if self.file else str(result.line))
+                place = f"{result.line} of {self.file}" if self.file else str(result.line)
+                places.append(f"{place} ({result.key!r})" if result.key else place)
         if self.keeps_rows:
-            bare = Translation(result.line, result.source, result.translation, [], result.warnings)
+            bare = replace(result, segments=[])
             row = _Row(math.inf if confidence is None else confidence, self._lines, self.file, bare)
             if result.warnings:
                 self._warned.append(row)
@@ -72,12 +73,15 @@ class Review:
         warned = sorted(self._warned, key=lambda row: (-sum(_gravity(n.kind) for n in row.result.warnings), *row[:2]))
         unsure = [row for *_, row in sorted(self._unsure, reverse=True)[: math.ceil(self._lines * _UNSURE_SHARE)]]
         text, named = io.StringIO(), any(row.file for row in warned + unsure)
-        writer = csv.writer(text)
-        writer.writerow(["file"] * named + ["line", "source", "translation", "warnings", "confidence"])
+        writer, keyed = csv.writer(text), any(row.result.key for row in warned + unsure)
+        writer.writerow(
+            ["file"] * named + ["line", "source", "translation", "warnings", "confidence"] + ["key"] * keyed
+        )
         for confidence, _, file, result in warned + unsure:
             cells = result.source, result.translation, " ".join(notice.message for notice in result.warnings)
             sure = f"{confidence:.3f}" if math.isfinite(confidence) else ""
-            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure])
+            key = [_as_text(result.key)] * keyed
+            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure, *key])
         return text.getvalue().encode("utf-8-sig", "replace")  # Without the mark, Excel assumes another encoding.
 
 

@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from zoo.engine.contract import Alphabet
-from zoo.text import segments, spans, units
+from zoo.text import plurals, segments, spans, units
 from zoo.text.inline import SPACE, STOP, Passage, Span
 from zoo.text.lines import normalize
 from zoo.text.terms import Glossary
@@ -36,6 +36,8 @@ class Constraint(NamedTuple):
     """A kind of protected span, or `term`, `unspellable`, or for a passage's own spans `inline`, `space` or `stop`."""
     target: str = ""
     branches: Sequence["Stretch"] = ()
+    numbers: plurals.Numbers = ()
+    """If it is the count of a plural form, the numbers that take that form."""
 
 
 @dataclass(slots=True, eq=False)
@@ -70,7 +72,10 @@ class Segmenter:
     alphabet: Alphabet
     keeps_lines: bool
     """Whether a line break ends a sentence. In a document's passage it is only white space."""
+    target: str | None = None
+    """The language whose plural rules give each count its numbers."""
     fits: Callable[[Sentence], bool] | None = None
+    _numbers: dict[int, plurals.Numbers] = field(default_factory=dict)
     _spans: dict[int, Span] = field(default_factory=dict)
 
     def segment(self) -> Stretch:
@@ -79,6 +84,7 @@ class Segmenter:
         protected = self.protection.find(text)
         if protected or self.passage.spans or self.fits or not self._is_plain(text):
             self._spans = {span.at: span for span in self.passage.spans}
+            self._numbers = plurals.counts(text, protected, self.target)
             return self._prose(0, len(text), protected)
         # Most lines have no constraints, and need only this much of what `_prose` does.
         ranges = segments.sentence_ranges(text, self.language) if self.split else [(0, len(text))]
@@ -106,8 +112,8 @@ class Segmenter:
     def _constraints(self, start: int, end: int, protected: Sequence[spans.Protected]) -> list[Constraint]:
         """The constraints in a stretch, in order. Each kind is looked for in what those before it have left."""
         constraints = [
-            Constraint(span.start, span.end, span.kind, "", [self._prose(*branch) for branch in span.branches])
-            for span in protected
+            Constraint(low, high, kind, "", [self._prose(*branch) for branch in branches], self._numbers.get(low, ()))
+            for low, high, kind, branches in protected
         ]
         for find in (self._inline, self._terms, self._unspellable):
             if found := [
@@ -124,7 +130,11 @@ class Segmenter:
         if not self.passage.spans:
             return found
         own = [self._spans[at] for at in range(start, end) if at in self._spans]
-        found += [Constraint(s.at, s.at + 1, "stop" if s.shown == STOP else "inline") for s in own if s.shown != SPACE]
+        found += [
+            Constraint(span.at, span.at + 1, _kind(span), numbers=span.numbers or self._numbers.get(span.at, ()))
+            for span in own
+            if span.shown != SPACE
+        ]
         gaps = {span.at for span in own if span.shown == SPACE}
         runs = re.compile(" +").finditer(text, start, end) if gaps else ()
         return found + [Constraint(*run.span(), "space") for run in runs if not gaps.isdisjoint(range(*run.span()))]
@@ -188,6 +198,13 @@ def sentences_of(part: Sentence | Stretch, nested: bool = True) -> Iterator[Sent
     for child in inner:
         if nested or isinstance(child, Sentence):
             yield from sentences_of(child, nested)
+
+
+def _kind(span: Span) -> str:
+    """The kind of constraint that a passage's own span is. A count such as %d keeps its order among its kind."""
+    if span.numbers and (placeholders := spans.Protection().find(span.source)):
+        return placeholders[0].kind
+    return "stop" if span.shown == STOP else "inline"
 
 
 def _leads(constraint: Constraint, text: str, start: int) -> bool:
