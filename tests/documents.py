@@ -41,6 +41,16 @@ def saying(fragment):
     return translate
 
 
+def counting(passage):
+    """A translator that copies, and adds the number that a model would be shown for the count, if there is one."""
+    return replace(passage, text=passage.text + "".join(f" ={s.numbers[0]}" for s in passage.spans if s.numbers))
+
+
+def keys(name, source, language="de"):
+    """The key of each passage of a file."""
+    return [passage.key for _, passage in Document.of(name, source.encode()).passages(language)]
+
+
 def writing(text):
     """A translator that always answers with this text, for passages with no spans or marks."""
     return lambda passage: replace(passage, text=text)

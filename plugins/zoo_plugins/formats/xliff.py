@@ -1,16 +1,30 @@
-"""XLIFF 1.2 and 2. A unit with no target, or an empty one, gets a translation that is marked for review."""
+"""XLIFF 1.2 and 2. A unit or segment that is not yet translated gets a translation that is marked for review."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from zoo.documents import WORD, Bitext, Edit, Job, TextFormat
-from zoo.documents.markup import Token, children, escape, passage_of, scan_xml, source_of, with_attribute
+from zoo.documents.markup import (
+    MarkupError,
+    Token,
+    children,
+    escape,
+    is_kept,
+    passage_of,
+    scan_xml,
+    source_of,
+    with_attribute,
+)
+from zoo.documents.plurals import with_categories
 from zoo_plugins.formats.breaks import with_stops
-from zoo_plugins.formats.messages import translate_message
+from zoo_plugins.formats.messages import Message, translate_message
 
 XML_DECLARATION = re.compile(r"""\A<\?xml[^<>]*\sencoding\s*=\s*["']([\w-]+)""")
+_SOURCE = re.compile(r"<source(?:\s[^<>]*+)?(?<!/)>((?:[^<]++|<(?!/source))*+)")
 _FOR_REVIEW = "zoo:needs-review"
+_UNTRANSLATED = ("new", "needs-translation", "needs-l10n", "initial")
 
 
 @dataclass(frozen=True)
@@ -20,6 +34,7 @@ class _Unit:
     tag: Token
     language_tag: Token
     """The tag that names the languages: <file> in XLIFF 1, and the root in XLIFF 2."""
+    key: str
     source: int
     segmented: int | None
     target: int | None
@@ -37,12 +52,15 @@ class Xliff(TextFormat):
     declaration = XML_DECLARATION
 
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
+        if longest := max(_SOURCE.finditer(text), key=lambda match: match.end() - match.start(), default=None):
+            characters = len(re.sub(r"<[^<>]*+>|&#?\w++;", " ", longest[1]))
+            job.require_length(characters, text.count("\n", 0, longest.start()) + 1)
         tokens = scan_xml(text)
         filled: dict[int, _Unit] = {}
         for unit in _units(tokens, job):
-            if _is_empty(tokens, unit.target) and not _is_empty(tokens, unit.source):
+            if not _is_empty(tokens, unit.source) and (edits := list(_fill(tokens, unit, job))):
                 filled[unit.language_tag.at] = unit
-                yield from _fill(tokens, unit, job)
+                yield from edits
         for unit in filled.values():
             tag, name = unit.language_tag, unit.language_attributes[1]
             if job.is_other_language(declared := tag.attributes.get(name, "")):
@@ -66,29 +84,31 @@ def _units(tokens: list[Token], job: Job) -> Iterator[_Unit]:
     if tokens[root].local != "xliff":
         raise job.damaged(tokens[root].line, f"it is not XLIFF, whose root is <xliff> and not <{tokens[root].name}>")
 
-    def walk(index: int, language_tag: Token, translatable: bool) -> Iterator[_Unit]:
+    def walk(index: int, language_tag: Token, translatable: bool, key: str) -> Iterator[_Unit]:
         tag = tokens[index]
         translatable = tag.attributes.get("translate", "yes" if translatable else "no").lower() != "no"
+        key = tag.attributes.get("id", "") if tag.local in ("trans-unit", "unit") else key
         if tag.local in ("trans-unit", "segment"):
             parts = {tokens[child].local: child for child in reversed(list(children(tokens, index)))}
             if "source" not in parts:
                 raise job.damaged(tag.line, f"a <{tag.name}> has no <source>")
             if translatable:
                 in_force = tokens[root] if tag.local == "segment" else language_tag
-                yield _Unit(tag, in_force, parts["source"], parts.get("seg-source"), parts.get("target"))
+                yield _Unit(tag, in_force, key, parts["source"], parts.get("seg-source"), parts.get("target"))
         elif tag.local in ("xliff", "file", "body", "group", "unit"):
             for child in children(tokens, index):
-                yield from walk(child, tag if tag.local == "file" else language_tag, translatable)
+                yield from walk(child, tag if tag.local == "file" else language_tag, translatable, key)
 
-    return walk(root, tokens[root], True)
+    return walk(root, tokens[root], True, "")
 
 
 def _fill(tokens: list[Token], unit: _Unit, job: Job) -> Iterator[Edit]:
-    """The edits that give a unit its target."""
+    """The edits that give a unit the target, or the segments of one, that it lacks. None if it lacks nothing."""
     last = unit.segmented or unit.source
-    content = _translated(tokens, last, job)
+    if (content := _new_content(tokens, unit, job)) is None:
+        return
     name = tokens[unit.source].name.removesuffix("source") + "target"
-    tag = f"<{name}>" if unit.target is None else re.sub(r"\s*/>$", ">", tokens[unit.target].source)
+    tag = f"<{name}>" if unit.target is None else _opening(tokens[unit.target])
     if space := tokens[unit.source].attributes.get("xml:space"):
         tag = with_attribute(tag, "xml:space", space)
     if unit.is_version_2:
@@ -99,31 +119,88 @@ def _fill(tokens: list[Token], unit: _Unit, job: Job) -> Iterator[Edit]:
         if unit.tag.attributes.get("approved") == "yes":
             yield _retag(unit.tag, with_attribute(unit.tag.source, "approved", "no"))
     if unit.target is None:
-        indent = re.search(r"(\n[ \t]*)?\Z", source_of(tokens, range(last - 2, last)))
+        indent = re.search(r"(\n[ \t]*)?\Z", tokens[last - 1].source)
         end = _end(tokens, last)
         yield Edit(end, end, f"{indent[0] if indent else ''}{tag}{content}</{name}>")
     else:
         yield Edit(tokens[unit.target].at, _end(tokens, unit.target), f"{tag}{content}</{name}>")
 
 
-def _translated(tokens: list[Token], element: int, job: Job) -> str:
-    """The translation of an element's content. That of a segmented source keeps each segment in its <mrk>."""
+def _new_content(tokens: list[Token], unit: _Unit, job: Job) -> str | None:
+    """What a unit's target is to hold, with every translation that it holds now. None if it needs no more."""
+    source, target = unit.segmented or unit.source, unit.target
+    state = (unit.tag if unit.is_version_2 or target is None else tokens[target]).attributes.get("state", "")
+    pending = state in _UNTRANSLATED and unit.tag.attributes.get("approved") != "yes"
+
+    def lacks(target: int | None, source: int) -> bool:
+        """Tools copy the source into a target that is to be translated. Any other text there is somebody's work."""
+        if target is None or _is_empty(tokens, target):
+            return not _is_empty(tokens, source)
+        return pending and _text(tokens, target).split() == _text(tokens, source).split()
+
+    sources, targets = _segments(tokens, source), _segments(tokens, target)
+    if not (sources and targets) or _is_empty(tokens, target):
+        if not lacks(target, source):
+            return None
+        if not sources:
+            return _translated(tokens, source, unit, job)
+    lacking = {mid: segment for mid, segment in sources.items() if lacks(targets.get(mid), segment)}
+    if not lacking:
+        return None
+    in_place = target is not None and lacking.keys() <= targets.keys()
+    shared = sources.keys() & targets.keys()
+    if not in_place and _letters(tokens, target) > sum(_letters(tokens, targets[mid]) for mid in shared):
+        job.warn(unit.tag.line, "The target has other segments than its source, so it is left as it is.")
+        return None
+    contents = {mid: _translated(tokens, segment, unit, job) for mid, segment in lacking.items()}
+    if target is not None and in_place:
+        return _with_segments(tokens, target, {targets[mid]: content for mid, content in contents.items()})
+    kept = {mid: source_of(tokens, _content(tokens, targets[mid])) for mid in shared}
+    return _with_segments(tokens, source, {sources[mid]: content for mid, content in (kept | contents).items()})
+
+
+def _segments(tokens: list[Token], element: int | None) -> dict[str, int]:
+    """The outermost markers of segments in an element, by their ids."""
+    segments: dict[str, int] = {}
+    stop = 0
+    for index in () if element is None else _content(tokens, element):
+        if index >= stop and tokens[index].attributes.get("mtype") == "seg":
+            segments[tokens[index].attributes.get("mid", f"#{len(segments)}")], stop = index, tokens[index].stop
+    return segments
+
+
+def _with_segments(tokens: list[Token], element: int, contents: dict[int, str]) -> str:
+    """An element's content, with new contents in some of its segments."""
+    content = _content(tokens, element)
+    pieces, position = [], content.start
+    for segment in sorted(contents):
+        tag = tokens[segment]
+        pieces += [source_of(tokens, range(position, segment)), _opening(tag), contents[segment], f"</{tag.name}>"]
+        position = tag.stop
+    return "".join(pieces) + source_of(tokens, range(position, content.stop))
+
+
+def _translated(tokens: list[Token], element: int, unit: _Unit, job: Job) -> str:
+    """The translation of an element's content."""
     content, line = _content(tokens, element), tokens[element].line
-    segments = [child for child in children(tokens, element) if tokens[child].attributes.get("mtype") == "seg"]
-    if segments:
-        written, position = "", content.start
-        for segment in segments:
-            written += source_of(tokens, range(position, segment + 1)) + _translated(tokens, segment, job)
-            position = _content(tokens, segment).stop
-        return written + source_of(tokens, range(position, content.stop))
+    typed = source_of(tokens, content)
+    if is_kept(tokens[element], "xml"):
+        return typed
     if all(tokens[index].kind == "text" for index in content):  # It may be a program's message, with escaped tags.
-        message = "".join(tokens[index].text for index in content)
-        message = re.sub(r"(?<=\S)\n[ \t]+(?=\S)", " ", message)  # An indented line is the file's layout.
-        translation = translate_message(message, line, job)
-        return source_of(tokens, content) if translation == message else escape(translation).replace("\r", "&#13;")
-    passage = with_stops(passage_of(tokens, content, "xml"))
-    result = job.translate(passage, line)
-    return source_of(tokens, content) if result == passage else result.write(escape)
+        text = "".join(tokens[index].text for index in content)
+        text = re.sub(r"(?<=\S)\n[ \t]++(?=\S)", " ", text)  # An indented line is the file's layout.
+        is_java = unit.language_tag.attributes.get("datatype", "").startswith("java") and re.search(r"\{\d", text)
+        target = translate_message(Message(text, line, unit.key, "java" if is_java else "plain"), job)
+        return typed if target == text else escape(target).replace("\r", "&#13;")
+    job.require_length(sum(len(tokens[index].text) or tokens[index].kind == "start" for index in content), line)
+    # Angular writes ICU plurals with tags inside. XLIFF 2 allows no two tags with one id, so there none is copied.
+    if not unit.is_version_2 and (expanded := with_categories(typed, job.language)) != typed:
+        with suppress(MarkupError):  # A tag runs from one branch into another.
+            tokens = scan_xml(expanded, fragment=True)
+            typed, content = expanded, range(len(tokens))
+    passage = replace(with_stops(passage_of(tokens, content, "xml")), key=unit.key)
+    translation = job.translate(passage, line)
+    return typed if translation == passage else translation.write(escape)
 
 
 def _is_empty(tokens: list[Token], element: int | None) -> bool:
@@ -140,6 +217,15 @@ def _is_draft(tokens: list[Token], unit: _Unit) -> bool:
 
 def _text(tokens: list[Token], element: int) -> str:
     return passage_of(tokens, _content(tokens, element), "xml").text.replace(WORD, "")
+
+
+def _letters(tokens: list[Token], element: int | None) -> int:
+    return 0 if element is None else sum(map(str.isalnum, _text(tokens, element)))
+
+
+def _opening(tag: Token) -> str:
+    """A start tag as it is written when an end tag follows."""
+    return tag.source[:-2].rstrip() + ">" if tag.source.endswith("/>") else tag.source
 
 
 def _content(tokens: list[Token], element: int) -> range:

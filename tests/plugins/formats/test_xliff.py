@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from documents import saying, texts, translated
+from documents import keys, saying, texts, translated
 from zoo import ZooError
 from zoo.testing import FormatConformance
 
@@ -60,6 +62,65 @@ class TestXliff(FormatConformance):
 def test_empty_targets_are_filled_and_marked_for_review(template):
     before, after = sides(template)
     assert translated("a.xlf", before) == after
+
+
+STATES = """\
+<xliff version="1.2"><file target-language="de"><body>
+<trans-unit id="1"><source>A <x/> b</source><target state=«"new">A <x/> b|%">A <x/> B»</target></trans-unit>
+<trans-unit id="2"><source>Dog</source><target state=«"needs-translation">Dog|%">DOG»</target></trans-unit>
+<trans-unit id="3"><source>Dog</source><target state="new">Hund, says Ada</target></trans-unit>
+<trans-unit id="4"><source>Name</source><target>Name</target></trans-unit>
+<trans-unit id="5"><source>Name</source><target state="final">Name</target></trans-unit>
+<trans-unit id="6" approved="yes"><source>Name</source><target state="new">Name</target></trans-unit>
+<trans-unit id="7"><source/><seg-source><g>[1]Hi.] [2]Go.]</g></seg-source></trans-unit>
+<trans-unit id="8"><source>Hi. Go.</source><seg-source><g>[1]Hi.] [2]Go.]</g></seg-source>
+ <target«| state=%"»><g>«<mrk mtype="seg" mid="2"/>|[2]GO.]»  [1]Hallo.]</g></target></trans-unit>
+<trans-unit id="9"><source>Hi. Go.</source><seg-source>[1]Hi.] [2]Go.]</seg-source>
+ <target«| state=%"»>[1]Hallo.]«| [2]GO.]»</target></trans-unit>
+<trans-unit id="10"><source>Hi. Go.</source><seg-source>[1]Hi.] [2]Go.]</seg-source>
+ <target>Hallo, geh.</target></trans-unit>
+</body></file></xliff>
+""".replace("%", '"needs-review-translation')
+STATES_2 = """\
+<xliff version="2.0" srcLang="en" trgLang="de"><file><unit id="u">
+<segment state=«"initial"|"translated" subState="zoo:needs-review"»><source>Dog</source><target>«Dog|DOG»</target>
+</segment><segment state="initial"><source>Dog</source><target>Hund</target></segment>
+<segment state="reviewed"><source>Name</source><target>Name</target></segment>
+</unit></file></xliff>
+"""
+
+
+def segmented(template):
+    """A template with XLIFF's markers in place of [1]these]."""
+    return re.sub(r"\[(\d)](.*?)]", r'<mrk mtype="seg" mid="\1">\2</mrk>', template)
+
+
+@pytest.mark.parametrize("template", [STATES, STATES_2], ids=["1.2", "2.0"])
+def test_copies_that_await_translation_and_empty_segments_are_filled_and_all_else_stays(template):
+    before, after = sides(segmented(template))
+    assert translated("a.xlf", before) == after
+
+
+def test_a_target_with_other_segments_than_its_source_stays_with_a_warning():
+    text = segmented(unit("a b</source><seg-source>[1]a] [2]b]</seg-source><target>[3]c]</target><source>"))
+    assert translated("a.xlf", text, warnings=(warnings := [])) == text
+    assert "other segments" in warnings[0][1]
+
+
+def test_a_messages_key_is_its_units_id():
+    assert keys("a.xlf", sides(OLD)[0]) == ["1", "3", "5", "5"]
+    assert keys("a.xlf", sides(STATES_2)[0]) == ["u"]
+
+
+def test_an_icu_plural_with_tags_gets_the_targets_categories():
+    source = '{N, plural, =1 {a dog} other {<x id="I"/> dogs}}'
+    target = '{N, plural, =1 {a dog} few {<x id="I"/> dogs} other {<x id="I"/> dogs}}'
+    assert f">{target}</target>" in translated("a.xlf", unit(source), lambda passage: passage, "ro", [])
+
+
+def test_a_source_past_the_limit_is_refused_before_the_file_is_parsed():
+    with pytest.raises(ZooError, match=r"Line 2 .* 100,000 characters"):
+        texts("a.xlf", "<xliff>\n<source>" + "a<x/>" * 50_001)
 
 
 def test_the_halves_of_a_pair_move_together():

@@ -51,7 +51,7 @@ def test_a_folder_gives_a_folder_with_what_is_no_document_copied(translator, sit
     assert json.loads(found.pop("deep/b.JSON")) == [said("old cat")]
     assert found == {"notes.txt": said("old cat") + "\n\n", "deep/style.css": "a { }", "deep/paper.pdf": "%PDF-"}
     assert "paper.pdf is copied as it is, since PDF" in caplog.text
-    assert f"Line 1 of {site / 'a.json'}: the number 404" in caplog.text
+    assert f"Line 1 of {site / 'a.json'} ('key'): the number 404" in caplog.text
 
 
 def test_a_named_format_limits_a_folder_to_its_files(translator, site, tmp_path):

@@ -2,18 +2,25 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 
+from zoo import ZooError
 from zoo.documents import Job
 
-_STRING = r'"(?P<string>(?:[^"\\]|\\.)*+)"'
-_LINE = re.compile(rf"\s*+(?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\[\d+\])?)?\s*{_STRING}\s*(?:#.*)?")
+MAX_LINES = 1_000_000
+"""The most lines of a catalog that is to be translated, not counting blank ones."""
+_LINES = re.compile(r"\S.*")
+_STRING = r'"(?P<string>(?:[^"\\]++|\\.)*+)"'
+_LINE = re.compile(rf"(?P<keyword>msgctxt|msgid_plural|msgid|msgstr(?:\[\d+\])?)?\s*+{_STRING}\s*+(?:#.*)?")
 _ESCAPES = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
 _ESCAPE = re.compile(r"((?:\\[0-3]?[0-7]{1,2}|\\x[0-9a-fA-F]{1,2})+)|\\(.)")
 _FOLLOWS = {"msgctxt": ("",), "msgid": ("", "msgctxt"), "msgid_plural": ("msgid",), "msgstr": ("msgid",)}
 _WIDTH = 77
+_MOST_FLAGS = 50
+_LONGEST_ESCAPE = 4
 
 
-@dataclass
+@dataclass(slots=True)
 class Entry:
     """One message. Offsets are into the catalog's text."""
 
@@ -22,7 +29,9 @@ class Entry:
     """Where a line of flags would go: after the comments, and before any previous msgid."""
     flags: list[str] = field(default_factory=list)
     flags_at: int | None = None
-    """Just after the `#,` of the last line of flags."""
+    """Just after the `#,` of the last line that starts so."""
+    locations: list[str] = field(default_factory=list)
+    """The lines that name the files which it comes from."""
     strings: dict[str, str] = field(default_factory=dict)
     """By keyword, in the file's order."""
     targets_start: int = 0
@@ -37,44 +46,59 @@ class Entry:
         return self.strings["msgid"] == "" and "msgctxt" not in self.strings
 
 
+def require_few_lines(text: str, job: Job) -> None:
+    if text.count("\n") > MAX_LINES and next(islice(_LINES.finditer(text), MAX_LINES, None), None):
+        raise ZooError(f"{job.name} has more than {MAX_LINES:,} lines. Split it.")
+
+
 def entries(text: str, job: Job) -> list[Entry]:
     """A catalog's entries, without the obsolete ones. A line that msgfmt would not take raises a `ZooError`."""
     catalog: list[Entry] = []
-    entry, keyword, end = Entry(1, -1), "", -1
-    for number, line in enumerate(text.split("\n"), 1):
-        start, end = end + 1, end + 1 + len(line)
-        if not (stripped := line.strip()):
-            continue
-        match = None if stripped.startswith("#") else _LINE.fullmatch(line)
-        if not match and not stripped.startswith("#"):
+    entry, keyword, targets, number, start = Entry(1, -1), "", 0, 1, 0
+    pieces: list[str] = []  # Of the last keyword's string.
+
+    def finish_string() -> None:
+        if pieces:
+            entry.strings[keyword] = "".join(pieces)
+            pieces.clear()
+
+    for line in _LINES.finditer(text):
+        number, start, typed = number + text.count("\n", start, line.start()), line.start(), line[0]
+        match = None if typed[0] == "#" else _LINE.fullmatch(typed)
+        if not match and typed[0] != "#":
             raise job.damaged(number, "it is neither a comment nor a keyword with a string in double quotes")
-        if entry.targets and (not match or match["keyword"] in ("msgctxt", "msgid")):
+        if not match or match["keyword"]:
+            finish_string()
+        if targets and (not match or match["keyword"] in ("msgctxt", "msgid")):
             catalog.append(entry)
-            entry, keyword = Entry(number, -1), ""
+            entry, keyword, targets = Entry(number, -1), "", 0
         if not match and keyword:
             raise job.damaged(entry.line, "the entry has no msgstr")
-        if stripped.startswith("#~"):
+        if typed.startswith("#~"):
             entry = Entry(number, -1)
-        elif stripped.startswith("#,"):
-            entry.flags += [flag.strip() for flag in stripped[2:].split(",")]
-            entry.flags_at = start + line.index("#,") + 2
-        elif entry.start < 0 and (match or stripped.startswith("#|")):
-            entry.start = start
+        elif typed.startswith(("#,", "#=")):
+            entry.flags += map(str.strip, typed[2:].split(",", _MOST_FLAGS))
+            entry.flags_at = start + 2 if typed[1] == "," else entry.flags_at
+        elif typed.startswith("#:"):
+            entry.locations.append(typed)
+        elif entry.start < 0 and (match or typed.startswith("#|")):
+            entry.start = text.rfind("\n", 0, start) + 1
         if not match:
             continue
         if not (match["keyword"] or keyword):
             raise job.damaged(number, "a string has no keyword before it")
         if new := match["keyword"]:
-            count = len(entry.targets)
-            plural = new == f"msgstr[{count}]" and "msgid_plural" in entry.strings
+            plural = new == f"msgstr[{targets}]" and "msgid_plural" in entry.strings
             if not plural and keyword not in _FOLLOWS.get(new, ()):
                 raise job.damaged(number, f"{new} cannot follow {keyword}" if keyword else f"{new} has no msgid")
             entry.line = entry.line if keyword else number
-            entry.targets_start = entry.targets_start if count else start
-            keyword, entry.strings[new] = new, ""
-        entry.strings[keyword] += _unescape(match["string"], number, job)
+            entry.targets_start = entry.targets_start if targets else start
+            keyword, targets = new, targets + new.startswith("msgstr")
+        job.require_length(len(match["string"]) // _LONGEST_ESCAPE, number)
+        pieces.append(_unescape(match["string"], number, job) if "\\" in typed else match["string"])
         entry.targets_end = start + match.end("string") + 1
-    if keyword and not entry.targets:
+    finish_string()
+    if keyword and not targets:
         raise job.damaged(entry.line, "the entry has no msgstr")
     return [*catalog, entry] if keyword else catalog
 

@@ -3,36 +3,38 @@
 import gettext
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
+from itertools import starmap
 
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from zoo.documents import Bitext, Edit, Job, TextFormat
-from zoo_plugins.formats.messages import translate_message
-from zoo_plugins.formats.po.catalog import Entry, entries, escaped, written
+from zoo.documents.plurals import Form, Numbers, Plural, numbers_by_form
+from zoo_plugins.formats.message_syntax import Dialect
+from zoo_plugins.formats.messages import Message, translate_message
+from zoo_plugins.formats.po.catalog import Entry, entries, escaped, require_few_lines, written
+from zoo_plugins.formats.po.directives import directives, with_literals_doubled
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
-_PRINTF = re.compile(
-    r"%(?:%|(?P<name>\([^()]*\)|\d+\$)?[-+ #0']*(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d+|\*(?:\d+\$)?)?)?"
-    r"(?:hh?|ll?|[Lqjzt])?(?:[diouxXeEfFgGaAcrspnmbCS@]|<PRI\w+>))"
-)
-_BRACES = re.compile(r"\{\{|\}\}|\{(?P<name>\w[^{}]*(?:\{[^{}]*\}[^{}]*)*)?\}|\{[:!][^{}]*\}")
-_DIRECTIVES = {
-    **dict.fromkeys(("c", "objc", "python", "php", "javascript", "perl", "ruby", "awk", "lua", "go"), (_PRINTF, "%")),
-    **dict.fromkeys(("python-brace", "csharp", "rust", "c++"), (_BRACES, "{}")),
-}
-"""For a flag such as c-format: what its directives look like, and the characters that are doubled to be text."""
+_RST = re.compile(r':[a-z]+:`[^`\n]+`|`__?(?!\w)|\w::"$|">>> ', re.MULTILINE)
+_CODE_SIGN = re.compile(r"[=\[\]{}$#<>_]|\w\(|\n[ \t]")
+_SENTENCE = re.compile(r"[A-Z][a-z]*(?::|,? [a-z]+\b)")
+_STATEMENT = re.compile(r"[\w.]+(?:\(.*\)| = .+)|(?:from [\w.]+ )?import [\w.]+|(?:pip|python)3? (?:install|-m) .+")
 
 
 class Po(TextFormat):
     declaration = re.compile(r'(?im)^(?:msgstr )?"Content-Type:[^"\n]*charset=([\w-]+)')
 
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
+        require_few_lines(text, job)
         catalog = entries(text, job)
         header = next((entry for entry in catalog if entry.is_header), None)
         messages = [entry for entry in catalog if not entry.is_header]
         empty = [entry for entry in messages if not any(entry.targets)]
+        for entry in empty:
+            job.require_length(max(map(len, entry.strings.values())), entry.line)
         fields = _fields(header)
         changes = _changed_fields(fields, empty, len(empty) < len(messages), job)
         rule = (fields | changes).get("Plural-Forms", "")
@@ -40,8 +42,9 @@ class Po(TextFormat):
             forms = _forms(rule) if _RULE.search(rule) else []
         except (ValueError, ZeroDivisionError) as error:
             raise job.damaged(header.line if header else 1, f"its Plural-Forms are wrong ({error})") from error
+        has_rst = bool(_RST.search(text))
         for entry in empty:
-            yield from _fill(entry, forms, job)
+            yield from _fill(entry, _dialect(entry, has_rst), forms, job)
         if empty and job.is_other_language(named := (fields | changes).get("Language", "")):
             job.warn(
                 header.line if header else 1, f"The catalog is in '{named}', but was filled with '{job.language}'."
@@ -99,55 +102,50 @@ def _header(text: str, header: Entry | None, changes: dict[str, str]) -> Edit:
 
 
 @cache
-def _forms(rule: str) -> list[list[int]]:
-    """For each form of a Plural-Forms rule, the numbers below 200 that take it."""
+def _forms(rule: str) -> list[Numbers]:
+    """For each form of a Plural-Forms rule, the numbers that take it."""
     count, expression = next(_RULE.finditer(rule)).groups()
-    form = gettext.c2py(expression.strip())  # type: ignore[attr-defined]
-    return [[number for number in range(200) if form(number) == index] for index in range(int(count))]
+    numbers = numbers_by_form(gettext.c2py(expression.strip()))  # type: ignore[attr-defined]
+    return [numbers.get(index, ()) for index in range(int(count))]
 
 
-def _fill(entry: Entry, forms: list[list[int]], job: Job) -> Iterator[Edit]:
+def _dialect(entry: Entry, has_rst: bool) -> Dialect:
+    """What an entry is written in. Where its files leave doubt, it is reStructuredText if its catalog `has_rst`."""
+    if "java-format" in entry.flags:
+        return "java"
+    files = " ".join(entry.locations)
+    is_rst = ".rst" in files or (has_rst and (not files or ".txt" in files or "docstring of" in files))
+    return "rst" if is_rst or "rst-text" in entry.flags else "plain"
+
+
+def _fill(entry: Entry, dialect: Dialect, forms: list[Numbers], job: Job) -> Iterator[Edit]:
     """The edits that fill an entry. One whose translation would break the program's formatting stays empty."""
-    sources = {"msgstr": entry.strings["msgid"]}
-    if (plural := entry.strings.get("msgid_plural")) is not None:
-        # "One file" cannot serve where the same form is for 21 files too, as in Russian, or for any number.
-        singular = entry.strings["msgid"]
-        alike = _directives(singular, entry) == _directives(plural, entry) and len(forms) > 1
-        sources = {
-            f"msgstr[{index}]": singular if 1 in numbers and (max(numbers) == 1 or alike) else plural
-            for index, numbers in enumerate(forms)
-        }
-    translated = {source: translate_message(source, entry.line, job) for source in dict.fromkeys(sources.values())}
-    for source, translation in translated.items():
-        translated[source] = translation = source if translation == source else _doubled(translation, source, entry)
-        if _directives(translation, entry) != _directives(source, entry):
-            job.warn(entry.line, "The translation changed the message's placeholders, so the entry stays empty.")
-            return
+    message = Message(entry.strings["msgid"], entry.line, entry.strings.get("msgctxt", ""), dialect)
+    sources = {"msgstr": Form(message.text)}
+    if (other := entry.strings.get("msgid_plural")) is not None:
+        plural, sources = Plural.of({"one": message.text, "other": other}), {}
+        for index, numbers in enumerate(forms):
+            form = plural.form(numbers)
+            # msgfmt lets a form lack a directive only if it is for one number.
+            if len(numbers) > 1 and directives(form.text, entry.flags) != directives(other, entry.flags):
+                form = replace(plural, sources={"other": other}).form(numbers)
+            sources[f"msgstr[{index}]"] = form
+    targets = {}
+    for keyword, form in sources.items():
+        keyed = replace(message, key=f"{message.key} {keyword}".lstrip()) if other is not None else message
+        target = form.text if dialect == "rst" and _is_code(form.text) else translate_message(keyed, job, form)
+        targets[keyword] = target if target == form.text else with_literals_doubled(target, form.text, entry.flags)
+    if any(directives(targets[key], entry.flags) != directives(sources[key].text, entry.flags) for key in sources):
+        job.warn(entry.line, "The translation changed the message's placeholders, so the entry stays empty.")
+        return
     if "fuzzy" not in entry.flags:
         at, flag = (entry.start, "#, fuzzy\n") if entry.flags_at is None else (entry.flags_at, " fuzzy,")
         yield Edit(at, at, flag)
-    lines = (written(keyword, translated[source]) for keyword, source in sources.items())
-    yield Edit(entry.targets_start, entry.targets_end, "\n".join(lines))
+    yield Edit(entry.targets_start, entry.targets_end, "\n".join(starmap(written, targets.items())))
 
 
-def _syntaxes(entry: Entry) -> list[tuple[re.Pattern[str], str]]:
-    kinds = (flag.removesuffix("-format") for flag in entry.flags if flag.endswith("-format"))
-    return list(dict.fromkeys(_DIRECTIVES[kind] for kind in kinds if kind in _DIRECTIVES))
-
-
-def _directives(message: str, entry: Entry) -> list[tuple[list[str], set[str]]]:
-    """What a translation must share with its source: the unnamed directives in their order, and the named ones."""
-    directives = []
-    for pattern, _ in _syntaxes(entry):
-        matches = [match for match in pattern.finditer(message) if match[0] not in ("%%", "{{", "}}")]
-        directives.append(([m[0] for m in matches if not m["name"]], {m[0] for m in matches if m["name"]}))
-    return directives
-
-
-def _doubled(translation: str, source: str, entry: Entry) -> str:
-    """A translation in which each % or brace that is not one of the source's directives is doubled, and so is text."""
-    for pattern, special in _syntaxes(entry):
-        known = {match[0] for match in pattern.finditer(source)} | {character * 2 for character in special}
-        either = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-        translation = re.sub(f"({either})|[{special}]", lambda match: match[1] or match[0] * 2, translation)
-    return translation
+def _is_code(message: str) -> bool:
+    """Whether a message of Sphinx's is a block of code. It joins the lines of prose, so only code has several."""
+    if _SENTENCE.match(message):
+        return False
+    return bool(_CODE_SIGN.search(message) if "\n" in message.strip() else _STATEMENT.fullmatch(message[:999]))

@@ -1,0 +1,44 @@
+"""Telling the strings that a program reads from those that a person does: dog.png, rgb(0, 0, 0) and user_id stay."""
+
+import re
+
+_CODE = re.compile(
+    r"""(?!.*\.\.\.)[\w@~*./\\\u00c0-\u052f가-힣-]*\.\w+ (?:[/?\#][!-~]*)?  # A file, a host or a dotted key.
+    | [a-z][a-z0-9+.-]*:[^\s{%]\S*  # A URL, or a key with its namespace.
+    | (?:[~.]{0,2}/|[$@\#]|--?)[\w./-]+  # A path, a variable, a colour or a flag.
+    | [a-z0-9]{2,}(?:_+[A-Za-z0-9]+)+ | [A-Z0-9]{2,}(?:_[A-Z0-9]+)+ | [A-Z]?[a-z0-9]+[A-Z][A-Za-z0-9]*
+    | [a-z][\w-]*\((?!e?s\))[^\n]*\)  # A function of CSS, but not "file(s)".
+    | (?!\d+(?:st|nd|rd|th|-?[a-z]{4,})\Z|[A-Z][a-z]+-?\d+\Z) (?=.*\d)[\w+/=:.-]+  # A code, a version or a size.
+    | (?:(?:Ctrl|Alt|Shift|Cmd|Meta|Mod)[+-])+\S+
+    | [a-z]{2,3}-(?:[A-Z][a-z]{3}|[A-Z]{2})(?:-[A-Z]{2})?  # A language with its script or region.
+    """,
+    re.VERBOSE | re.ASCII,
+)
+_SLUG = re.compile(r"[a-z]+(?:[/-][a-z]+)+|true|false|null")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_CODE_KEYS = re.compile(
+    r"(?:id|key|slug|type|kind|variant|icon|image|picture|logo|file|filename|path|route|ur[il]|href|src|class|classname"
+    r"|style|font|colou?r|theme|layout|align|position|target|rel|dir|lang|locale|timezone|currency|code|method"
+    r"|border|margin|padding|family|format|mode|role)s?"
+)
+_PROSE_KEYS = re.compile(r"(?:label|title|text|message|description|caption|heading|placeholder|tooltip|hint|alt)s?")
+
+
+def is_code(text: str) -> bool:
+    """Whether a whole string has a shape that no word or sentence has."""
+    return bool(_CODE.fullmatch(text))
+
+
+def is_setting(name: str, value: str) -> bool:
+    """Whether a value is for the program, where its shape leaves doubt, as that of "read-only" or "left" does.
+
+    The `name` of its key decides: "kind" names a setting, and "label" or "readOnly" a text.
+    """
+    words = [word.lower() for word in _WORD.findall(name)] or [""]
+    if "".join(words) == re.sub(r"[\s/-]", "", value.lower()) or _PROSE_KEYS.fullmatch(words[-1]):
+        return False
+    if not (_CODE_KEYS.fullmatch(words[-1]) or _CODE_KEYS.fullmatch("".join(words[-2:]).removesuffix("name"))):
+        return bool(_SLUG.fullmatch(value))
+    if " " in value:  # Such as "btn btn-primary" and "Annual report.pdf".
+        return value.count(" ") < 3 and any(is_code(part) or _SLUG.fullmatch(part) for part in value.split(" "))
+    return bool(re.fullmatch(r"[a-z][\w/-]*|[A-Z]{2,4}|\w+/[\w/]+", value, re.ASCII))

@@ -1,0 +1,149 @@
+"""The syntax inside a program's message: tags, entities, line breaks, light markup and MessageFormat's quoting.
+
+A message does not say what it is written in. So whatever cannot be prose is read as syntax in every message, and only
+what could be is left to the `Dialect`. Placeholders are the core's to find.
+"""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Literal
+
+from zoo.documents import SPACE, STOP, WORD, Edge, Passage, Span
+from zoo.documents.markup import TAG, Token, pair, passage_of
+from zoo.documents.plurals import ANY, Form
+from zoo_plugins.formats.breaks import with_stops
+
+Dialect = Literal["plain", "java", "rst"]
+"""`java` is Java's MessageFormat, and `rst` is reStructuredText, as in Sphinx's catalogs."""
+
+_ROLE = r"(?::[\w.+-]{1,30}(?::[\w.+-]{1,30})?:|\{[\w:-]{1,30}\})"  # MyST writes the second kind.
+_BREAK = r"[ ]?(?>\r?\n|[\r\t])[ ]*+"
+# Each group's name, less its digit, says what the match is. `words` is the text of a mark.
+_SYNTAX = rf"""
+    (?P<tag>{TAG.pattern})
+    | (?P<entity>&(?:\w+|\#\d{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}});|(?<=[^\W\d])''(?=\w))
+    | (?P<stop1>(?:\A|[ ]?\n)\s*+(?:>>>[ ]|\$[ ](?=[a-z.])).*(?:\n.+)*)  # A doctest or a shell's session.
+    | (?P<stop2>(?:(?<=[^\s:]:):|[ ]::)[ ]*+$(?:\n++[ \t]++\S.*)*)  # A literal block, after one colon.
+    | (?P<stop3>[ ]\|[ ])  # It parts a title from a site's name, and one plural form from the next.
+    | (?P<stop4>(?:{_BREAK}){{2,}}+) | (?P<break>{_BREAK})
+    | (?P<mark1>(?<![\w`]){_ROLE}?`(?P<words1>[^`<\s][^`<]{{0,500}})(?<=\S)\s+<[^`<>]+>`_{{0,2}})
+    | (?P<mark2>(?<![\w`])(?::(?:dfn|emphasis|strong|guilabel):`|`(?=[^`]+`__))(?P<words2>[^`]+)`(?:__)?)
+    | (?P<mark3>(?<![\w*%\\])(?P<stars>\*\*?)(?P<words3>[\w{{%][^*\n]{{0,500}})(?<=\S)(?P=stars)(?![\w*]))
+    | (?P<mark4>!?\[(?P<words4>[^\[\]\n]{{1,500}})\]\([^()\s]+\))
+    | (?P<word1>(?<![\w`])(?:``\S.{{0,500}}?``(?!`)|{_ROLE}?`[^`\n]{{1,500}}`(?:__?|{_ROLE})?(?!\w)))
+    | (?P<word2>(?<![\w|])\|\w[\w .-]{{0,50}}(?<=\w)\|_{{0,2}}(?![\w|]) | \[[\w\#*.-]{{1,50}}\]_)
+    | (?P<word3>\$t\([^()]{{1,200}}\) | (?<!\w)@(?:\.\w+)?:[\w.]*\w | \$\w+\$)  # The name of another message.
+"""
+_DIALECTS = {
+    "plain": "",
+    "java": r"| (?P<choice>\{\d+,\s*choice\s*,(?:[^{}]|\{[^{}]*\}){0,500}\})"
+    r"| (?P<word4>\{\d+(?:,(?:[^{}]|\{[^{}]*\}){0,500})?\} | '[{}][^']{0,200}') | (?P<entity2>'')",
+    "rst": r"| (?P<word4>(?<![^\s(])[^\W_][\w.-]{0,99}(?<!_)__?(?!\w)) | (?P<entity2>\\[ *`|_\\])",
+}
+_CHOICE_SYNTAX = re.compile(r"(?:\{\d+,\s*choice\s*,|\|)[-\d.∞ ]+[#<≤]")  # Of {0,choice,0#no file|1<{0} files}.
+_SHOWN = {"stop": STOP, "break": SPACE, "word": WORD, "entity": WORD}
+_LIGHT = "light markup"  # The name of its tokens, which no tag has.
+_ESCAPES = {"plain": {}, "java": {"'": "''", "{": "'{'", "}": "'}'"}, "rst": {"*": "\\*", "`": "\\`"}}
+_TOUCHES_START, _TOUCHES_END = re.compile(r"[\w.,;!?)\]]"), re.compile(r"[\w(\[（]")
+_ELISION = re.compile(r"(?<=[^\W\d])'(?=\{\w|#)")  # To ICU, the apostrophe of l'{name} would start a quotation.
+
+
+def read(form: Form, dialect: Dialect) -> tuple[Passage, Callable[[Passage], str]]:
+    """A message's passage, and a function that writes its translation as the message writes its syntax."""
+    text = form.text
+    tokens = list(_tokens(text, 0, len(text), dialect, form.count))
+    ends = {token.name for token in tokens if token.kind == "end"}
+    for index, token in enumerate(tokens):
+        if token.kind == "start" and token.name not in ends:  # Such as <file> in a line of usage.
+            tokens[index] = Token("opaque", token.source, text=WORD)
+    pair(tokens)
+    passage = Passage(text) if len(tokens) == 1 else with_stops(passage_of(tokens, range(len(tokens)), "html"))
+    counts = {f"{{{argument}}}": ANY for argument in re.findall(r"\{(\d+),\s*choice", text)}
+    if counts := counts | ({text[slice(*form.count)]: form.numbers} if form.count else {}):
+        spans = (replace(span, numbers=counts.get(span.source, ())) for span in passage.spans)
+        passage = replace(passage, spans=tuple(spans))
+
+    def write(translation: Passage) -> str:
+        written = _written(list(translation.parts()), _escapes(tokens, dialect), dialect)
+        return written if _ELISION.search(text) else _ELISION.sub("’", written)
+
+    return passage, write
+
+
+@cache
+def _syntax(dialect: Dialect) -> re.Pattern[str]:
+    return re.compile(_SYNTAX + _DIALECTS[dialect], re.VERBOSE | re.MULTILINE)
+
+
+def _tokens(text: str, start: int, end: int, dialect: Dialect, count: tuple[int, int] | None) -> Iterator[Token]:
+    """The tokens of `text[start:end]`. The placeholder at `count` is an opaque one, unless other syntax holds it."""
+
+    def literal(low: int, high: int) -> Iterator[Token]:
+        if count and low <= count[0] and count[1] <= high:
+            yield from literal(low, count[0])
+            yield Token("opaque", text[slice(*count)], text=WORD)
+            low = count[1]
+        yield Token("text", text[low:high], text=text[low:high])
+
+    for match in _syntax(dialect).finditer(text, start, end):
+        yield from literal(start, match.start())
+        source, start, group = match[0], match.end(), str(match.lastgroup)
+        kind = group.rstrip("1234")
+        if kind == "mark":
+            low, high = match.span(group.replace("mark", "words"))
+            yield Token("start", text[match.start() : low], _LIGHT)
+            yield from _tokens(text, low, high, dialect, count)
+            yield Token("end", text[high:start], _LIGHT)
+        elif kind == "choice":
+            low = match.start()
+            for limit in _CHOICE_SYNTAX.finditer(text, low, start):
+                yield from _tokens(text, low, limit.start(), dialect, count)
+                yield Token("opaque", limit[0], kind, text=STOP)
+                low = limit.end()
+            yield from _tokens(text, low, start - 1, dialect, count)
+            yield Token("opaque", "}", text=STOP)
+        elif kind == "tag" and (name := match["name"].lower()) != "br" and not source.endswith("/>"):
+            attributes = dict(re.findall(r"""\b(translate|class)=["']([^"']*)""", source))
+            yield Token("end" if match["slash"] else "start", source, name, attributes)
+        elif kind == "entity" and (character := html.unescape(source) if source[0] == "&" else source[1]) != source:
+            yield Token("other", source) if source == "\\ " else Token("text", source, text=character)
+        else:
+            shown = _SHOWN.get(kind) or (SPACE if name == "br" else WORD)
+            yield Token("opaque", source, text=shown)
+    yield from literal(start, end)
+
+
+def _escapes(tokens: Sequence[Token], dialect: Dialect) -> dict[int, str]:
+    """A table for `str.translate`: what to write for each character that the message never types bare."""
+    texts = [token for token in tokens if token.kind == "text"]
+    typed = {character for token in texts if token.source == token.text for character in token.text}
+    escapes = _ESCAPES[dialect] | {token.text: token.source for token in texts if token.source != token.text}
+    if any(token.partner is not None and token.name != _LIGHT for token in tokens):  # The message is markup.
+        escapes = {"<": "&lt;", "&": "&amp;"} | escapes
+    if any(token.name == "choice" for token in tokens):  # Java may read a branch twice, and undo its quoting each time.
+        escapes["'"] = "’"
+    typed -= {"'"} if dialect == "java" else {token.text for token in texts if token.source == f"\\{token.text}"}
+    return {ord(text): source for text, source in escapes.items() if len(text) == 1 and text not in typed}
+
+
+def _written(parts: Sequence[str | Span | Edge], escapes: dict[int, str], dialect: Dialect) -> str:
+    """The parts as one text. In reStructuredText, markup that would touch a word gets an escaped space between.
+
+    Emphasis round nothing is left out, since it would show as stars.
+    """
+    written = ""
+    for before, part, after in zip(["", *parts], parts, [*parts[1:], ""], strict=False):
+        if isinstance(part, str):
+            written += part.translate(escapes)
+        elif isinstance(part, Span) and part.shown == STOP and part.source.startswith(":"):  # The second of ::.
+            written = written.rstrip(" \u00a0\u202f:：.。") + ":" + part.source
+        elif not (isinstance(part, Edge) and part.mark.start == part.mark.end and part.source in ("*", "**")):
+            opens, closes = (part.opens, not part.opens) if isinstance(part, Edge) else (part.shown == WORD,) * 2
+            gap = "\\ " if dialect == "rst" and re.search(r"[*`|]|_$", part.source) else ""
+            left = opens and isinstance(before, str) and _TOUCHES_START.match(before[-1:])
+            right = closes and isinstance(after, str) and _TOUCHES_END.match(after)
+            written += gap * bool(left) + part.source + gap * bool(right)
+    return written
