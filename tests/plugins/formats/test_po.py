@@ -185,6 +185,11 @@ def test_each_branch_of_javas_choice_is_translated():
     assert filled(source, comments="#, java-format") == "IT’S {0,choice,0#NO DOG|1<{0} DOGS’ DAY}."
 
 
+@pytest.mark.parametrize(("flag", "source"), [("c", "At %Zd"), ("python", "On %d %Y"), ("python-brace", "Use { A }")])
+def test_a_sign_that_the_source_leaves_bare_is_not_doubled(flag, source):
+    assert filled(source, prefixed, f"#, {flag}-format") == f"ü {source}"
+
+
 def test_flags_after_an_equals_sign_are_read_and_stay():
     written = translated("a.po", DONE + entry("a %d", "#= c-format"), writing("%d %"))
     assert written == DONE + '#= c-format\n#, fuzzy\nmsgid "a %d"\nmsgstr "%d %%"\n'

@@ -28,9 +28,12 @@ def directives(message: str, flags: Iterable[str]) -> list[tuple[list[str], set[
 
 
 def with_literals_doubled(translation: str, source: str, flags: Iterable[str]) -> str:
-    """A translation in which each % or brace that is not one of the source's directives is doubled, and so is text."""
+    """A translation in which each % or brace that is not one of the source's directives is doubled, and so is text.
+
+    Nothing is doubled where the source has a bare one: its flag was guessed, or it has a rare directive such as %Zd.
+    """
     for pattern, special in _syntaxes(flags):
-        if special:
+        if special and set(special).isdisjoint(pattern.sub("", source)):
             known = {match[0] for match in pattern.finditer(source)} | {character * 2 for character in special}
             either = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
             translation = re.sub(f"({either})|[{special}]", lambda match: match[1] or match[0] * 2, translation)
