@@ -3,6 +3,8 @@
 import gc
 import os
 import signal
+import socket
+import uuid
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,26 @@ torch.set_num_threads(1)
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000)  # The default's frequent collections each walk what PyTorch and transformers have imported.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_downloads(tmp_path_factory):
+    """No test calls Mozilla or touches the user's models. Firefox's index is at a port here that refuses everyone."""
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        patch.setenv("ZOO_FIREFOX_INDEX", f"http://127.0.0.1:{closed.getsockname()[1]}/models.json")
+        patch.setenv("ZOO_MODELS", str(folder := tmp_path_factory.mktemp("models")))
+        for name in ("no_proxy", "NO_PROXY"):
+            patch.setenv(name, "127.0.0.1", prepend=",")
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def model_cache(own_downloads):
+    """Each test starts with no model in our cache and no recorded choice. The folder is made by the first download."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ZOO_MODELS", str(folder := own_downloads / uuid.uuid4().hex))
+        yield folder
 
 
 @pytest.fixture(scope="session")

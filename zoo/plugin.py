@@ -71,6 +71,11 @@ class Hooks(Protocol):
         """The specs of a package's trained models. Each implementation maps the spec's name to a model folder."""
 
     @_hookspec
+    def zoo_catalogs(self) -> Iterable[Spec]:
+        """The specs of a package's catalogs, which offer models to `--model auto`. See `zoo.catalog`."""
+        return ()
+
+    @_hookspec
     def zoo_importers(self) -> Iterable[Spec]:
         """The specs of a package's importers, each named after a Hugging Face `model_type`. See `zoo.importer`."""
 

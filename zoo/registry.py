@@ -24,6 +24,7 @@ KINDS = {
     "zoo_searches": "search",
     "zoo_metrics": "metric",
     "zoo_pretrained": "pretrained",
+    "zoo_catalogs": "catalog",
     "zoo_importers": "importer",
     "zoo_exporters": "exporter",
     "zoo_formats": "format",
@@ -58,7 +59,7 @@ class Plugin:
         except ZooError:
             raise
         except (Exception, SystemExit) as error:
-            raise ZooError(f"The {self.kind} '{self.full_name}' is broken: {_cause(error)}") from error
+            raise ZooError(f"The {self.kind} '{self.full_name}' is broken: {cause(error)}") from error
 
     def options(self, given: Mapping[str, Any] | None = None) -> Any:
         prefix = f"{PREFIXES.get(self.kind, self.kind)}."
@@ -112,7 +113,7 @@ def _read(entry: EntryPoint) -> Iterator[Plugin]:
 
     def broken(error: BaseException) -> Plugin:
         spec = Spec(name=entry.name, summary="", implementation=entry.value)
-        return Plugin(UNKNOWN_KIND, distribution, spec, _cause(error))
+        return Plugin(UNKNOWN_KIND, distribution, spec, cause(error))
 
     manager = pluggy.PluginManager("zoo")
     manager.add_hookspecs(Hooks)
@@ -163,11 +164,12 @@ def _fault(spec: Spec) -> str | None:
         options.describe(spec.options)
         re.compile(spec.telltale or "")
     except (TypeError, NameError, re.error) as error:
-        return _cause(error)
+        return cause(error)
     return None
 
 
-def _cause(error: BaseException) -> str:
+def cause(error: BaseException) -> str:
+    """A plugin's exception on one line."""
     return " ".join(f"{type(error).__name__}: {error}".split())
 
 

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from zoo_plugins.architectures import zoo_architectures
+from zoo_plugins.catalogs import zoo_catalogs
 from zoo_plugins.exporters import zoo_exporters
 from zoo_plugins.formats import zoo_formats
 from zoo_plugins.importers import zoo_importers

@@ -13,6 +13,7 @@ from zoo import progress
 from zoo.cli.augment import augment
 from zoo.cli.compare import compare
 from zoo.cli.distill import distill
+from zoo.cli.download import download
 from zoo.cli.evaluate import evaluate
 from zoo.cli.exchange import export, import_lm
 from zoo.cli.info import info
@@ -50,7 +51,21 @@ class _Zoo(click.Group):
 
 @click.group(
     cls=_Zoo,
-    commands=[run, serve, train, distill, augment, evaluate, score, compare, import_lm, export, info, listing],
+    commands=[
+        run,
+        serve,
+        train,
+        distill,
+        augment,
+        evaluate,
+        score,
+        compare,
+        import_lm,
+        export,
+        download,
+        info,
+        listing,
+    ],
     context_settings={"max_content_width": 120},
 )
 @click.version_option(package_name="nmt-zoo")

@@ -7,14 +7,15 @@ import click
 
 from zoo import registry
 from zoo.cli import flags
+from zoo.cli.download import show
 from zoo.errors import ZooError, suggest
-from zoo.models.known import KNOWN, counted, spelled
 from zoo.options import describe
 
 _KINDS = {
     "architecture": ("Architectures", "zoo train --model"),
     "search": ("Searches", "zoo run --search"),
     "pretrained": ("Pretrained models", "zoo run --model"),
+    "catalog": ("Catalogs", "zoo run --model auto, zoo download"),
     "language-model": ("Language models", "zoo train --model, with --lang"),
     "objective": ("Objectives", "zoo train --objective"),
     "metric": ("Metrics", "zoo eval --metric"),
@@ -28,9 +29,21 @@ _SUMMARIZED = ("architecture", "search", "pretrained")  # Of the other kinds, th
 
 @click.command("list")
 @click.argument("name", required=False, metavar="[NAME | KIND]")
+@click.option("--from", "from_", metavar="LANG", help="Show the models from this language, by default into English.")
+@click.option("--to", metavar="LANG", help="Show the models into this language, by default from English.")
 @flags.as_json
-def listing(name: str | None, as_json: bool) -> None:
-    """Show every plugin in brief, the options of the plugin NAME, or the members of a KIND such as metrics."""
+def listing(name: str | None, from_: str | None, to: str | None, as_json: bool) -> None:
+    """Show every plugin in brief, the options of the plugin NAME, or the members of a KIND such as metrics.
+
+    With --from or --to, show the models for a pair of languages, best first.
+    """
+    if from_ is not None or to is not None:
+        from zoo.models.downloads import candidates
+
+        if name:
+            raise click.UsageError(f"--from and --to list the models of every catalog, so leave out '{name}'.")
+        show(candidates("en" if from_ is None else from_, "en" if to is None else to), as_json)
+        return
     kind = _kind(name or "")
     plugins = registry.of_kind(kind) if kind else _named(name) if name else list(registry.plugins())
     if as_json:
@@ -44,17 +57,13 @@ def listing(name: str | None, as_json: bool) -> None:
                     _write_summaries(page, members, with_options=bool(name and not kind))
                 else:
                     page.write_text(", ".join(map(_label, members)))
-    if kind == "pretrained":
-        with page.section("Well-known models on Hugging Face (zoo run --model, zoo info)"):
-            for known in KNOWN:
-                size = f"{counted(known.parameters)} parameters"
-                page.write_text(f"{known.name}: {known.summary} {size}, {spelled(known.licence)}.")
     if broken := [plugin for plugin in plugins if plugin.error]:
         with page.section("Plugins that failed to load"):
             for plugin in broken:
                 page.write_text(f"{_label(plugin)}: BROKEN: {plugin.error}")
     if not name:
         page.write("\n`zoo list NAME` gives a plugin's options, and `zoo list KIND` describes a kind's members.\n")
+        page.write("`zoo list --from ko --to en` shows the models for a pair of languages.\n")
     click.echo(page.getvalue(), nl=False)
 
 

@@ -8,8 +8,7 @@ from huggingface_hub import metadata_load
 from yaml import YAMLError
 
 from zoo.errors import ZooError
-from zoo.models import folder, memory
-from zoo.models.known import KNOWN
+from zoo.models import catalogs, folder, memory
 from zoo.models.opening import locate, open_lazy
 
 
@@ -34,7 +33,7 @@ class Info:
 def describe(name: str | os.PathLike[str]) -> Info:
     """A model's family, size, languages and licence. Of a Hugging Face model, only the small files are downloaded."""
     model, (path, files) = open_lazy(name), locate(name)
-    licence = next((known.licence for known in KNOWN if known.name == name), None)
+    licence = next((offer.licence for offer in catalogs.gather(online=False)[0] if offer.name == name), None)
     with suppress(ZooError, ValueError, OSError, YAMLError):  # A model needs no card, and the cache may lack it.
         card = metadata_load(readme) if (readme := files.find("README.md")) else None
         if stated := card and (card.get("license_name") or card.get("license")):

@@ -11,6 +11,7 @@ from torch import nn
 from zoo.blocks import Embedding
 from zoo.errors import ZooError, named
 from zoo.models.folder import Model
+from zoo.models.wording import size
 from zoo.runtime import Runtime
 
 BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
@@ -86,8 +87,3 @@ def require_room(models: Sequence[Model], runtime: Runtime) -> None:
         f"In {runtime.precision} the model needs {size(need(runtime.precision, cpu))} of memory, "
         f"and the {runtime.device.type} has {size(room)} to give. {mend}"
     )
-
-
-def size(count: float) -> str:
-    """A number of bytes as people write it: 2.5 GB, or 14 MB."""
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.{int(count < 1e7)}f} MB"

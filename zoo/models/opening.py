@@ -1,4 +1,4 @@
-"""From what a user calls a model to the model: a pretrained model's name, a folder, or a Hugging Face id."""
+"""From what a user calls a model to the model: a pretrained model, a folder, CATALOG:KEY or a Hugging Face id."""
 
 import os
 from collections.abc import Iterator
@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from zoo import registry
+from zoo.catalog import is_stored_name
 from zoo.checkpoint import Checkpoint, Files
 from zoo.errors import ZooError, named, suggest
-from zoo.models import folder
+from zoo.models import catalogs, folder
 from zoo.models.folder import CONFIG, Model
 from zoo.text.tokenizers import prompts
 from zoo.text.tokenizers.tokenizer import Tokenizer
@@ -29,12 +30,23 @@ def open_lazy(name: str | os.PathLike[str]) -> Model:
 def locate(name: str | os.PathLike[str]) -> tuple[Path, Files]:
     """The folder that holds a model's `config.json`, and where its other files are to be had."""
     try:
-        local = _local(name)
+        if not (local := _local(name)) and isinstance(name, str) and (catalog := catalogs.catalog_of(name)):
+            local = _local(name := catalogs.obtain(name, catalog, lambda new: open_lazy(new).read()))
         path, files = (local, _Folder(local)) if local else _on_hub(name)
         folder.read_config(path)
     except OSError as error:
         raise ZooError(f"Cannot look into the folder {name}: {error.strerror}. Check the path.") from error
     return path, files
+
+
+def download_weights(name: str) -> None:
+    """Fetch all that a model needs to open with no network, without reading its weights."""
+    open_lazy(name)
+    path, files = locate(name)
+    if "model_type" in (config := folder.read_config(path)):
+        Checkpoint(name, config, files).tensors()
+    elif not files.find(folder.WEIGHTS):
+        raise ZooError(f"{name} has no {folder.WEIGHTS}. Name another model.")
 
 
 def borrow(name: str | os.PathLike[str], *, words: bool = False) -> Tokenizer:
@@ -107,6 +119,8 @@ def _unknown(name: str | os.PathLike[str]) -> str:
         )
     if isinstance(name, str) and registry.matching("language-model", name):
         return f"The language model '{name}' has no pretrained model. Make one with `zoo train --model {name} --lang`."
+    if isinstance(name, str) and (is_stored_name(name) or registry.matching("catalog", name)):
+        return f"There is no model or folder '{name}'. `zoo list --from ko --to en` shows the names for a pair."
     if Path(name).name == name:
         known = map(registry.shortest_name, registry.of_kind("pretrained"))
         return f"There is no model or folder '{name}'. {suggest(str(name), known)} A Hugging Face id is owner/name."

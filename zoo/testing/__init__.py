@@ -8,6 +8,7 @@ They run on the CPU in a few seconds, and need no data.
 """
 
 from zoo.testing.architectures import ArchitectureConformance
+from zoo.testing.catalogs import CatalogConformance
 from zoo.testing.exporters import ExporterConformance
 from zoo.testing.formats import FormatConformance
 from zoo.testing.language_models import LanguageModelConformance
@@ -16,6 +17,7 @@ from zoo.testing.searches import SearchConformance
 
 __all__ = [
     "ArchitectureConformance",
+    "CatalogConformance",
     "ExporterConformance",
     "FormatConformance",
     "LanguageModelConformance",

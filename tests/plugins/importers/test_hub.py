@@ -1,17 +1,16 @@
 """Hugging Face ids, through the real client, against a small hub on this machine."""
 
-import hashlib
 import json
 import os
 import shutil
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import cycle
 from pathlib import Path
 
 import pytest
 import torch
 from huggingface_hub import constants
 
+import hosts
 import tiny
 import zoo
 from checkpoints import assert_agrees, change_json, refusal
@@ -19,57 +18,15 @@ from commands import succeed
 from tiny import open_model
 
 
-class Handler(BaseHTTPRequestHandler):
-    """Serves /owner/model/resolve/revision/file from the folder owner/model."""
-
-    def do_HEAD(self):
-        self.server.asked.append(self.path)
-        owner, model, _, _, file = [*self.path.strip("/").split("/"), "", "", "", ""][:5]
-        path = self.server.root / owner / model / file
-        status, code = {"gated": (401, "GatedRepo"), "busy": (503, "")}.get(model, (200, ""))
-        if status == 200 and not path.is_file():
-            status, code = (404, "EntryNotFound") if path.parent.is_dir() else (401, "RepoNotFound")
-        content = path.read_bytes() if status == 200 else b""
-        tag = hashlib.sha256(content).hexdigest()
-        self.send_response(status)
-        self.send_header("X-Error-Code", code)
-        self.send_header("X-Repo-Commit", "c" * 40)
-        self.send_header("ETag", tag)
-        self.send_header("Content-Length", str(len(content)))
-        self.end_headers()
-        return path, content
-
-    def do_GET(self):
-        path, content = self.do_HEAD()
-        self.server.sent.append(path.name)
-        self.wfile.write(content[::-1] if path.name == self.server.damages else content)
-
-    def log_message(self, *arguments):
-        pass
-
-
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch, marian):
     """A hub that has owner/marian, an empty cache, and an empty working folder."""
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.root, server.asked, server.sent = tmp_path / "hub", [], []
-        server.damages = None
+    with hosts.hub(tmp_path) as server:
         server.model = shutil.copytree(marian, server.root / "owner/marian")
-        address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(
-            constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/resolve/{revision}/{filename}"
-        )
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        server.refusals = {"/gated/": cycle([401]), "/busy/": cycle([503])}
         (tmp_path / "work").mkdir()
         monkeypatch.chdir(tmp_path / "work")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def test_only_the_needed_files_are_downloaded_and_a_second_load_asks_nothing(hub, reference):
@@ -137,9 +94,9 @@ def test_a_download_that_was_broken_off_names_the_missing_file_and_is_finished_l
 
 
 def test_weights_that_were_damaged_on_the_way_are_not_kept(hub, reference):
-    hub.damages = "model.safetensors"
+    hub.damages["model.safetensors"] = lambda content: content[::-1]
     assert "damaged on the way" in refusal("owner/marian")
-    hub.damages = None
+    hub.damages.clear()
     assert_agrees("owner/marian", *reference)
 
 
