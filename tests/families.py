@@ -153,14 +153,16 @@ def their_greedy(model, source, opening, banned, decode):
         {"decoder_input_ids": torch.tensor([opening]), "decoder_start_token_id": opening[0]} if opening else {},
         len(opening or source),
     )
-    every = sorted(set(range(model.config.vocab_size)) - set(banned))
+    every = sorted(set(range(model.config.get_text_config().vocab_size)) - set(banned))
+
+    ends = (0, 2, model.generation_config.eos_token_id)
 
     def allowed(_, tokens):
         if decode(tokens[first:].tolist()).strip():
             return every
         if len(tokens) - first == LONGEST - 2:
             return [number for number in every if decode([number]).strip()]
-        return [number for number in every if number not in (0, 2)]  # Those are the ends.
+        return [number for number in every if number not in ends]
 
     found = model.generate(
         torch.tensor([source]),
@@ -200,7 +202,7 @@ def assert_causal_agrees(folder, model, tokenizer, prompt="Into {target_language
     def decode(ids):
         return tokenizer.decode(ids, skip_special_tokens=True).lstrip().replace("\r", "\n").split("\n")[0]
 
-    banned = unwritable(tokenizer, model.config.vocab_size, [0, 2])
+    banned = unwritable(tokenizer, model.config.get_text_config().vocab_size, [0, 2])
     assert_agrees(folder, model, sources, [], targets, decode, banned, prompt, from_="en", to="de")
 
 

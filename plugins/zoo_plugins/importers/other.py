@@ -5,6 +5,7 @@ Only the library's own classes are used. Code that a repository names or holds i
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
@@ -34,17 +35,21 @@ def installed() -> bool:
 
 def convert(checkpoint: Checkpoint) -> Imported:
     family = checkpoint.config["model_type"]
+    if family == "nllb-moe":
+        raise ZooError(
+            f"{checkpoint.name} is NLLB's mixture of experts, which is not run here: transformers 5.27 gives every "
+            "token to the first two experts, whichever its router chose. Choose facebook/nllb-200-3.3B."
+        )
     if not installed():
         raise ZooError(
             f"{checkpoint.name} is a '{family}' model, which needs transformers: pip install 'nmt-zoo[transformers]'"
         )
     from zoo_plugins.architectures import hosted
 
-    if (config := hosted.classes(checkpoint.config)[0]) is None:
-        raise ZooError(
-            f"{checkpoint.name} is a '{family}' model, which transformers does not know as one that reads and writes "
-            "text. A repository's own code is never run. Choose another model, or upgrade transformers."
-        )
+    try:
+        config, _ = hosted.classes(checkpoint.config)
+    except hosted.Unsupported as error:
+        raise ZooError(f"{checkpoint.name} is a '{family}' model: {error}. Choose another model.") from error
     content = tokenizer_json(checkpoint)
     size = config.get_text_config(decoder=True).vocab_size
     tokenizer = (_seq2seq if config.is_encoder_decoder else causal.tokenizer)(checkpoint, content, size)
@@ -73,9 +78,11 @@ def tokenizer_json(checkpoint: Checkpoint) -> bytes:
         for file in ("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", *files):
             if checkpoint.has(file):
                 (Path(folder) / file).write_bytes(checkpoint.read(file))
-        made = AutoTokenizer.from_pretrained(folder, trust_remote_code=False) if files else None
+        made = None
+        with suppress(Exception):  # Some families' tokenizers need other files or libraries.
+            made = AutoTokenizer.from_pretrained(folder, trust_remote_code=False) if files else None
     if (backend := getattr(made, "backend_tokenizer", None)) is None:
-        raise ZooError(f"{checkpoint.name} has no {saved.JSON}, nor files to make one of. Choose a model that has.")
+        raise ZooError(f"{checkpoint.name} has no {saved.JSON}, and none can be made of its files. Choose another.")
     return backend.to_str().encode()
 
 

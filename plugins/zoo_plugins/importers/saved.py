@@ -23,9 +23,10 @@ def settings(checkpoint: Checkpoint) -> dict[str, Any]:
 
 
 def generation(checkpoint: Checkpoint) -> dict[str, Any]:
-    """The model's configuration, overruled by that of its generation."""
+    """The model's configuration with that of its part for text, overruled by that of its generation."""
     given = optional(checkpoint, "generation_config.json")
-    return checkpoint.config | {key: value for key, value in given.items() if value is not None}
+    layers = checkpoint.config.get("text_config") or {}, checkpoint.config, given
+    return {key: value for layer in layers for key, value in layer.items() if value is not None}
 
 
 def content(token: str | dict[str, Any]) -> str:

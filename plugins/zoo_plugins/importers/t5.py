@@ -34,6 +34,8 @@ def convert(checkpoint: Checkpoint) -> Imported:
         "epsilon": config.get("layer_norm_epsilon", 1e-6),
         "dropout": config.get("dropout_rate", 0.1),
     }
+    if config.get("tokenizer_class") == "ByT5Tokenizer":
+        raise ZooError(f"{checkpoint.name} is a ByT5, whose vocabulary of bytes is not read here. Choose an mT5.")
     tasks = _translation_tasks(config)
     file, content = _pieces(checkpoint)
     tokenizer = TokenizerConfig(

@@ -79,7 +79,7 @@ def test_a_bin_that_is_cut_short_is_named(unweighted, reference, share, zipped):
 
 def test_a_model_that_writes_no_text_is_refused_by_its_family(marian):
     change_json(marian / "config.json", model_type="bert", is_encoder_decoder=False, architectures=["BertForMaskedLM"])
-    assert "is a 'bert' model, which transformers does not know as one that reads and writes text" in refusal(marian)
+    assert "is a 'bert' model: it was saved as a BertForMaskedLM" in refusal(marian)
 
 
 @pytest.mark.parametrize("family", ["t5", "bart", "qwen2"])
