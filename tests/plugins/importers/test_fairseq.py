@@ -12,6 +12,7 @@ from checkpoints import change_json
 from commands import refusal, succeed
 from families import SOURCES, TARGETS, assert_agrees, save_fairseq, unwritable
 from tiny import open_model
+from zoo.text import languages
 
 LANGUAGES = {
     "nllb": ("eng_Latn", "deu_Latn"),
@@ -90,6 +91,18 @@ def test_a_tokenizer_json_serves_alone_and_typed_tokens_stay_text(tmp_path, fami
 def test_the_source_language_is_asked_for(nllb):
     assert "Give --from one of: ace_Arab" in refusal("run", "--model", nllb[0], "--to", "en", "dog")
     assert "leave out --prompt" in refusal("run", "--model", nllb[0], "--prompt", "{text}", "dog")
+
+
+def test_nllbs_202_languages_are_listed_by_their_usual_codes_and_each_code_finds_its_own_tag(nllb):
+    tokenizer = open_model(nllb[0]).tokenizer
+    tags = tokenizer.config.tags
+    codes = {languages.standard(tag, tags): tag for tag in tags}
+    assert {code: tokenizer.tag(code) for code in codes} == {code: nllb[2][tag] for code, tag in codes.items()}
+    usual = {"pt": "por_Latn", "sr": "srp_Cyrl", "ko": "kor_Hang", "zh-Hans": "zho_Hans", "zh-Hant": "zho_Hant"}
+    assert len(codes) == 202 and usual.items() <= codes.items()
+    for typed, tag in {"zh": "zho_Hans", "Chinese": "zho_Hans", "zh-TW": "zho_Hant", "pt-BR": "por_Latn"}.items():
+        assert tokenizer.forced(typed) == [2, nllb[2][tag]]
+    succeed("run", "--model", nllb[0], "--from", "en", "--to", "zh", "--max-length", 3, "dog")
 
 
 def test_a_tokenizer_that_names_no_languages_is_refused(nllb, tmp_path):
