@@ -16,13 +16,13 @@ PREFIX = "translate English to German: "
 LONGEST = 12
 
 
-def pieces(sentences, **ids):
+def pieces(sentences, size=60, **ids):
     """A unigram model with SentencePiece's default normalization, as published models have."""
     model = io.BytesIO()
     SentencePieceTrainer.train(
         sentence_iterator=iter(sentences),
         model_writer=model,
-        vocab_size=60,
+        vocab_size=size,
         hard_vocab_limit=False,
         minloglevel=2,
         **ids,

@@ -6,7 +6,7 @@ express, it raises `model.refusal(...)`, if possible before it reads the weights
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch import nn
@@ -30,6 +30,8 @@ class Frame:
     """The ids after them, the end included."""
     forced: Sequence[int]
     """What the decoder reads before it writes, its start token included."""
+    system: str = ""
+    """The system's message before the prompt, if a chat model gets one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,6 +67,8 @@ class Exported:
     tokenizer: TokenizerConfig
     files: Mapping[str, bytes]
     """The contents of each file that `tokenizer` names."""
+    replacements: Mapping[str, str] = field(default_factory=dict)
+    """What to put in a sentence in place of each mark of punctuation that the vocabulary lacks, such as " for “."""
     source_pieces: Sequence[str]
     """The source's piece for each id, or an empty string for an id that has none."""
     target_pieces: Sequence[str]

@@ -4,10 +4,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import regex
+
 from zoo.engine.codec import Codec
-from zoo.text import units
+from zoo.text import languages, units
 
 _PIECE_OF_BYTE = "<0x"
+_MIXTURES = {"Hans": ["Hani"], "Hant": ["Hani"], "Jpan": ["Hani", "Hira", "Kana"], "Kore": ["Hang", "Hani"]}
 
 
 class Alphabet:
@@ -53,8 +56,8 @@ class Alphabet:
         # Bytes can spell anything, but a model has seen too few to copy them. What is of its own language is left to
         # it all the same, since a copy is no translation: punctuation, a rare syllable, or a known letter's capital.
         foreign = in_bytes and category[0] == "L" and self._is_foreign(character, bare)
-        unspelled = unknown or altered or (in_bytes and (symbol or foreign))
-        unspelled &= not (character.isspace() or category == "Cf" or character == "’")  # These are parts of words.
+        unspelled = (unknown and not self._is_rare_letter(character)) or altered or (in_bytes and (symbol or foreign))
+        unspelled &= not (character.isspace() or category == "Cf" or character in "’´")  # These are parts of words.
         if unspelled:
             self._unspelled.add(character)
         if unknown or in_bytes:
@@ -67,6 +70,20 @@ class Alphabet:
         if letter.lower() != letter.upper():
             return self._bytes(self._codec.encode([f"a{letter.lower()}"])[0]) > self._bytes(bare)
         return _script(letter) not in self._scripts
+
+    def _is_rare_letter(self, character: str) -> bool:
+        """Whether this is a letter of the source's own script, where that has no case: NLLB lacks 鸡, for one.
+
+        A rare letter of a script with case is most often in a name, which is better copied.
+        """
+        if unicodedata.category(character) not in ("Lo", "Lm", "Mn", "Mc"):
+            return False
+        if not (script := languages.script(self._codec.language)):
+            return _script(character) in self._scripts
+        try:
+            return any(regex.match(rf"\p{{scx={code}}}", character) for code in _MIXTURES.get(script, [script]))
+        except regex.error:  # ISO 15924 has more scripts than Unicode.
+            return False
 
     @cached_property
     def _scripts(self) -> set[str]:

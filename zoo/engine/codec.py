@@ -18,6 +18,8 @@ class Codec:
     def __init__(self, model: Model, direction: Direction, device: torch.device) -> None:
         self._tokenizer, self._device, config = model.tokenizer, device, model.tokenizer.config
         self._from, self._to = direction
+        self.language = direction.source if model.sources else None
+        """The source's language, if the model says that it reads it."""
         self.unknown = config.unknown if config.unknown != config.end else -1
         self.opening = self._tokenizer.frame(self._to, self._from)[0]
         self.overhead = len(self.encode([""])[0]) - 1

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -111,11 +112,9 @@ def _exported(name: Name, format: str, to: str | None) -> Exported:
         to = languages.resolve(to, targets)
 
     def frame(source: str | None, target: str | None) -> Frame:
-        config, prompt = tokenizer.config, prompts.TEXT
-        if config.prompted:
-            prompt = config.prompt or prompts.default(bool(config.chat_template), source is not None)
-        forced = tokenizer.forced(target) or [config.start]
-        return Frame(prompts.with_languages(prompt, source, target), *tokenizer.frame(target, source), forced)
+        system, prompt = prompts.turns(tokenizer.prompt(target, source))
+        forced = tokenizer.forced(target) or [tokenizer.config.start]
+        return Frame(prompt, *tokenizer.frame(target, source), forced, system)
 
     return Exported(
         name=os.fspath(name),
@@ -123,8 +122,9 @@ def _exported(name: Name, format: str, to: str | None) -> Exported:
         architecture=plugin.name if plugin.distribution == registry.OWN_DISTRIBUTION else plugin.full_name,
         options=model.options,
         network=lambda: model.read().network.requires_grad_(False).eval(),
-        tokenizer=tokenizer.config,
+        tokenizer=replace(tokenizer.config, other_ends=tokenizer.other_ends),
         files=tokenizer.files,
+        replacements=tokenizer.replacements,
         source_pieces=tokenizer.source_pieces,
         target_pieces=tokenizer.pieces,
         unwritable=sorted({*tokenizer.unwritable, *own_pieces.foreign(model.own_pieces, tokenizer, to)}),

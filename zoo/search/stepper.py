@@ -32,7 +32,7 @@ class Rules:
         banned[_ONLY_TEXT, tokenizer.blank] = True
         banned[_ONLY_END] = True
         banned[:_CLOSING, config.end] = torch.tensor([False, True, True, False])
-        banned[_NO_END, config.other_ends] = banned[_CLOSING:, tokenizer.closing] = True
+        banned[_NO_END, tokenizer.other_ends] = banned[_CLOSING:, tokenizer.closing] = True
         return cls(config.start, config.end, banned.to(device))
 
 

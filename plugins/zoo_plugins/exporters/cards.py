@@ -31,9 +31,14 @@ def direction(model: Exported) -> tuple[str | None, str | None]:
     return source or next(iter(sources), None), target
 
 
-def prompting(prompt: str) -> str:
-    """The line of an example that puts `text` into a prompt, or nothing for a model that has none."""
-    return "" if prompt == "{text}" else f'\n    text = {prompt!r}.replace("{{text}}", text)'
+def preparing(model: Exported, prompt: str) -> str:
+    """The lines of an example that give `text` plain punctuation and put it into a prompt, if the model needs that."""
+    lines = ""
+    if model.replacements:
+        marks = ", ".join(f"{mark!a}: {plain!r}" for mark, plain in model.replacements.items())
+        lines += f"\n    plain = {{{marks}}}  # Its vocabulary lacks these."
+        lines += '\n    text = " ".join(text.translate(str.maketrans(plain)).split())'
+    return lines + f'\n    text = {prompt!r}.replace("{{text}}", text)' * (prompt != "{text}")
 
 
 def write(model: Exported, folder: Path, example: str, choices: Choices) -> None:

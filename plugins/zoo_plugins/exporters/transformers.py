@@ -37,7 +37,10 @@ def translate(sentence, beam_size=4):
     return translation{first_line}
 """
 _TURN = """tokenizer.apply_chat_template(
-        [{"role": "user", "content": text}], add_generation_prompt=True, enable_thinking=False, return_tensors="pt"
+        [{system}{{"role": "user", "content": text}}],
+        add_generation_prompt=True,
+        enable_thinking=False,
+        return_tensors="pt",
     )"""
 
 
@@ -151,11 +154,12 @@ def _example(model: Exported, frame: Frame) -> str:
         arguments = f", {'decoder_start' if config.tag_place == 'start' else 'forced_bos'}_token_id={asked}"
     else:
         arguments, words = "", asked or ""
+    system = f'{{"role": "system", "content": {frame.system!r}}}, ' * bool(frame.system)
     return _EXAMPLE.format(
         language=f", src_lang={source!r}" * bool(config.source_tags),
         kind="AutoModelForCausalLM" if config.causal else "AutoModelForSeq2SeqLM",
-        prompt=cards.prompting(words + frame.prompt),
-        inputs=_TURN if config.chat_template else 'tokenizer(text, return_tensors="pt")',
+        prompt=cards.preparing(model, words + frame.prompt),
+        inputs=_TURN.format(system=system) if config.chat_template else 'tokenizer(text, return_tensors="pt")',
         arguments=arguments,
         skipped="inputs.input_ids.shape[1] " if config.causal else len(frame.forced),
         first_line='.replace("\\r", "\\n").split("\\n")[0]' * config.causal,

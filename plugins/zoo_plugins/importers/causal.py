@@ -8,6 +8,13 @@ from zoo_plugins.importers import saved
 MAX_LENGTH = 1024
 LENGTH_RATIO = 4.0  # A vocabulary that was made for English spells other scripts byte by byte.
 
+# Hy-MT2's published prompt. Its files do not tell it from the Hunyuan models that it was trained from.
+_HY_MT = (
+    "Translate the following text into {target_language}. "
+    "Note that you should only output the translated result without any additional explanation:\n\n{text}"
+)
+_PROMPTS = {"hunyuan_v1_dense": _HY_MT, "hy_v3": _HY_MT}
+
 
 def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerConfig:
     """The configuration of a checkpoint's `tokenizer.json`, which is `content`, for a model of `size` ids."""
@@ -17,6 +24,8 @@ def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerCon
     template = _chat_template(checkpoint, settings.get("chat_template"))
     listed = saved.generation(checkpoint).get("eos_token_id")
     ends = [ids.get(tokens.get("eos_token", "")), *(listed if isinstance(listed, list) else [listed])]
+    if "<end_of_turn>" in (template or ""):  # Some of Gemma's settings leave it out.
+        ends.append(ids.get("<end_of_turn>"))
     if not (known := list(dict.fromkeys(number for number in ends if number is not None))):
         raise ValueError("it names no token that ends a text")
     # A model in conversation closes its turn with the end that its template writes.
@@ -41,6 +50,7 @@ def tokenizer(checkpoint: Checkpoint, content: bytes, size: int) -> TokenizerCon
         source_end=False,
         tags_reach_decoder=False,
         causal=True,
+        prompt=_PROMPTS.get(checkpoint.config["model_type"]) if template else None,
         chat_template=template,
         chat_tokens=tokens if template else {},
     )

@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import replacing
 from zoo.text import languages
 from zoo.text.lines import normalize
-from zoo.text.tokenizers import prompts
+from zoo.text.tokenizers import prompts, punctuation
+from zoo.text.tokenizers.chat import Chat
 from zoo.text.tokenizers.pieces import MARK, Pieces, SentencePieces, learn
 
 _BREAK, _CONTROL = re.compile("[\n\r]"), re.compile("[\0-\x1f]")
@@ -62,7 +63,7 @@ class TokenizerConfig:
     prompt: str | None = None
     """The source's template, with {text}, {source_language} and {target_language}. `causal` has a default."""
     chat_template: str | None = None
-    """A Jinja template as transformers has them, in which the prompt is one user's message."""
+    """A Jinja template as transformers has them, in which the prompt is a user's message and perhaps the system's."""
     chat_tokens: dict[str, str] = field(default_factory=dict)
     """That template's variables, such as `bos_token`."""
 
@@ -95,7 +96,14 @@ class Tokenizer:
         target = config.target_file, config.target_ids_file or config.ids_file
         self._source = self._open(*source)
         self._target = self._source if target == source else self._open(*target)
-        self._turn = config.chat_template and prompts.turn(config.chat_template, config.chat_tokens)
+        self._replacements = {
+            side: punctuation.replacements(side, config.unknown) for side in {self._source, self._target}
+        }
+        self._chat = Chat(config.chat_template, config.chat_tokens) if config.chat_template else None
+        if config.prompt and self._chat and self._chat.writes_prompt:
+            raise ZooError(f"This model's chat template writes its own prompt, so leave out {named('prompt')}.")
+        if config.prompt and not self._chat and prompts.turns(config.prompt)[1] != config.prompt:
+            raise ZooError(f"This model has no chat template, so leave {{system}} out of {named('prompt')}.")
 
     def _open(self, name: str, ids_file: str | None) -> Pieces:
         config = self.config
@@ -146,6 +154,11 @@ class Tokenizer:
             names[number] = names[number] or language
         return names
 
+    @property
+    def replacements(self) -> dict[str, str]:
+        """The plain form in which a source's punctuation is read, for each mark that the vocabulary lacks."""
+        return {chr(code): plain for code, plain in self._replacements[self._source].items()}
+
     def with_tags(self, wanted: Iterable[str]) -> "Tokenizer":
         """This tokenizer, with a spare id given to each of the `wanted` languages that has no tag yet."""
         tags = dict(self.config.tags)
@@ -162,6 +175,13 @@ class Tokenizer:
     def tag(self, to: str | None) -> int | None:
         """The id that asks for a target language, by any of its names, or None if the model has none."""
         return _lookup(self.config.tags, to)
+
+    def prompt(self, to: str | None, from_: str | None) -> str:
+        """The words that ask for a direction, with {text} for the line, before a chat template goes round them."""
+        if not self.config.prompted or (self._chat and self._chat.writes_prompt):
+            return prompts.TEXT
+        prompt = self.config.prompt or prompts.default(bool(self._chat), from_ is not None)
+        return prompts.with_languages(prompt, from_, to).replace(MARK, "")
 
     def encode_source(self, lines: Sequence[str], to: str | None = None, from_: str | None = None) -> list[list[int]]:
         """Each line's ids as the encoder reads them: its `encode_body` within the `frame`."""
@@ -201,22 +221,29 @@ class Tokenizer:
         return normalize(_BREAK.split(text.lstrip())[0] if self.config.causal else text)
 
     @cached_property
+    def other_ends(self) -> list[int]:
+        """The configuration's other ends, and the token that ends a turn in the chat template, which it may omit."""
+        config, side = self.config, self._target
+        first = side.encode([side.marked(self._chat.after_answer())])[0][:1] if self._chat else []
+        return [*config.other_ends, *(side.special.intersection(first) - {config.end, *config.other_ends})]
+
+    @cached_property
     def unwritable(self) -> list[int]:
         """Ids that no search may produce: special tokens but the ends, tags, and control characters."""
         spaces = "\t\n\r" if self.config.target_file.endswith(".json") else ""  # Such pieces hold punctuation too.
         control = [n for n, text in enumerate(self._alone) if set(_CONTROL.findall(text)) - set(spaces)]
-        return sorted({*self._textless, *control} - {self.config.end, *self.config.other_ends})
+        return sorted({*self._textless, *control} - {self.config.end, *self.other_ends})
 
     @cached_property
     def blank(self) -> list[int]:
         """Ids that write only white space, or nothing."""
-        return [number for number, text in enumerate(self._alone) if not text.strip()] + self.config.other_ends
+        return [number for number, text in enumerate(self._alone) if not text.strip()] + self.other_ends
 
     @cached_property
     def closing(self) -> list[int]:
         """Ids after which a translation that has any text is over: the other ends, and a causal model's line breaks."""
         breaks = [n for n, text in enumerate(self._alone) if _BREAK.search(text)] if self.config.causal else []
-        return [*self.config.other_ends, *breaks]
+        return [*self.other_ends, *breaks]
 
     @cached_property
     def _alone(self) -> list[str]:
@@ -233,25 +260,21 @@ class Tokenizer:
 
     def _template(self, to: str | None, from_: str | None) -> str:
         """The template of a source, with {text} for the line."""
-        if not self.config.prompted:
-            return prompts.TEXT
-        prompt = self.config.prompt or prompts.default(bool(self._turn), from_ is not None)
-        prompt = prompts.with_languages(prompt, from_, to).replace(MARK, "")
-        if not self._turn:
-            return self._source.marked(prompt)
-        before, after = map(self._source.marked, self._turn)
-        return before + prompt + after
+        prompt, marked = self.prompt(to, from_), self._source.marked
+        return self._chat.wrap(prompt, from_, to, marked) if self._chat else marked(prompt)
 
     @cached_property
     def _answer(self) -> str:
         """The template of a translation. After a prompt such as `French:` it opens with a space."""
-        if not self.config.causal or self._turn or (self.config.prompt or "")[-1:].isspace():
+        if not self.config.causal or self._chat or (self.config.prompt or "")[-1:].isspace():
             return prompts.TEXT
         adds_space = self.pieces[self._target.encode(["a"])[0][0]][0] in "\u2581\u0120"
         return prompts.TEXT if adds_space else f" {prompts.TEXT}"
 
     def _encode(self, side: Pieces, lines: Sequence[str], template: str = prompts.TEXT) -> list[list[int]]:
         around = template.split(prompts.TEXT)
+        if table := self._replacements[side]:
+            lines = [line if line.isascii() else normalize(line).translate(table) for line in lines]
         rows = side.encode([normalize(line).replace(MARK, "\ufffd").join(around) for line in lines])
         if not (typed := self._typed_tags if side is self._source else None):
             return rows

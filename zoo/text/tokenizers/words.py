@@ -34,6 +34,10 @@ class Words(Tokenizer):
         return [self.config.unknown, self.config.start]
 
     @cached_property
+    def other_ends(self) -> list[int]:
+        return []
+
+    @cached_property
     def blank(self) -> list[int]:
         return []
 

@@ -145,7 +145,7 @@ def _example(model: Exported, left: Frame, sources: list[str], targets: list[str
     echoed = len(forced) - (config.tag_place == "start" and bool(forced))
     return _EXAMPLE.format(
         opening=opening,
-        prompt=cards.prompting(left.prompt),
+        prompt=cards.preparing(model, left.prompt),
         source=" + ".join([repr(before)] * bool(before) + [pieces] + [repr(after)] * bool(after)),
         prefix=f"target_prefix=[{forced!r}], " * bool(forced),
         skipped=f"[{echoed}:]" * bool(echoed),
