@@ -24,14 +24,6 @@ class Group:
         """Whether this is the first process, which alone writes files and prints."""
         return self.rank == 0
 
-    def device(self, asked: str) -> str:
-        """The device for `--device asked`. Several processes can share a CPU, but not a Mac's GPU."""
-        if self.size == 1 or str(asked).strip().lower() != "auto":
-            return asked
-        import torch
-
-        return asked if torch.cuda.is_available() else "cpu"
-
     def total(self, *values: float) -> list[float]:
         """Each value summed over the processes. All get the same numbers, so all decide alike."""
         if self.size == 1:

@@ -10,7 +10,7 @@ from zoo.options import Checked, option
 class HardwareOptions(Checked):
     """What a user asks of the hardware. `Runtime.of` checks it against the machine."""
 
-    device: str = option("auto", "By default the best there is.", metavar="auto|cpu|cuda[:N]|mps", recorded=False)
+    device: str = option("auto", "auto is CUDA, or else the CPU.", metavar="auto|cpu|cuda[:N]|mps", recorded=False)
     kernels: Literal["auto", "triton", "torch"] = option("auto", "auto is Triton on a GPU.", recorded=False)
     precision: Literal["auto", "float32", "float16", "bfloat16", "int8"] = option(
         "auto", "auto is what the hardware does natively, but float32 for translating on a CPU."

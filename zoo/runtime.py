@@ -102,7 +102,7 @@ def _device(name: str) -> torch.device:
     present += ["mps"] * torch.backends.mps.is_available()
     wanted = str(name).strip().lower()
     if wanted == "auto":
-        wanted = "cuda" if torch.cuda.is_available() else "mps" if "mps" in present else "cpu"
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"  # MPS has never been tested, so it must be asked for.
     if wanted == "cuda" and torch.cuda.is_available():
         wanted = f"cuda:{torch.cuda.current_device()}"
     if wanted not in present:

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from zoo import ZooError
-from zoo.group import Group
 from zoo.runtime import Runtime
 from zoo_kernels import backend
 
@@ -58,8 +57,8 @@ def test_auto_takes_triton_only_once_pythons_headers_are_there(ampere, compiler,
     assert not caplog.messages
 
 
-@pytest.mark.parametrize(("processes", "device"), [(1, "mps"), (2, "cpu")])
-def test_on_a_mac_auto_is_the_gpu_for_one_process_and_the_cpu_for_several(processes, device, monkeypatch):
+@pytest.mark.parametrize(("asked", "device"), [("auto", "cpu"), ("mps", "mps")])
+def test_on_a_mac_the_gpu_runs_only_when_it_is_asked_for(asked, device, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    assert Runtime.choose(Group(0, processes).device("auto"), "auto", "auto", training=True).device.type == device
+    assert Runtime.choose(asked, "auto", "auto").device.type == device

@@ -64,7 +64,7 @@ def augment(
     if (path := expand(output)).suffix.lower() != ".jsonl" or path.is_dir():
         raise ZooError(f"The pairs are written as JSON Lines, so -o must be a file that ends in .jsonl, not {path}.")
     with joined(loading.device) as group:
-        reverse = replace(loading, model=model, device=group.device(loading.device)) if model else None
+        reverse = replace(loading, model=model) if model else None
         language = Alone(languages.target, languages.target)
         lines, total = _input(source, language, encoding, columns) if group.leads else ((), None)
         job = JobRunner(Augmentation(languages, method, tag, reverse, options), path, group)

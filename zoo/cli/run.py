@@ -1,6 +1,5 @@
 """`zoo run`: it checks the flags, loads the model, and hands over to `documents` or to `lines`."""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -45,7 +44,6 @@ def run(**given: Any) -> None:
 
     from zoo.loading import Predictor, load_any
 
-    loading = replace(loading, device=group.device(loading.device))
     if isinstance(loaded := load_any(loading), Predictor):
         text, answer = lines.predicting(loaded, lines.read(io) if plan else text, io, options, bool(plan))
     elif io.score:

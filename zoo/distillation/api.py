@@ -77,7 +77,7 @@ def distill(
     student["precision"] = "auto" if loading.precision == "int8" else loading.precision  # int8 only translates.
 
     with joined(loading.device) as group:
-        loading, text = replace(loading, device=group.device(loading.device)), None
+        text = None
         if group.leads:
             _require_free(Output(folder), pairs, resume)
             text = UserText(listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)

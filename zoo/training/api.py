@@ -46,7 +46,7 @@ def train(*, out: Name, resume: bool = False, tensorboard: bool = False, **argum
     if tensorboard and not find_spec("tensorboard"):
         raise ZooError(f"{named('tensorboard')} needs an extra: pip install 'nmt-zoo[tensorboard]'")
     with joined(device) as group, ExitStack() as stack:
-        runtime = Runtime.choose(group.device(device), kernels, precision, training=True)
+        runtime = Runtime.choose(device, kernels, precision, training=True)
         group.lead(lambda: stack.enter_context(output.claimed(resume)))
         if request.counts:
             group.lead(lambda: count(request, output))
