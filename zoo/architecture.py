@@ -45,6 +45,9 @@ class Architecture(nn.Module, ABC, Generic[Memory, State]):
     max_length: int | None = None
     """The most tokens that a source or a target can have, where positions are learned."""
 
+    overflows_float16: bool = False
+    """Whether its activations pass 65,504. It then translates in float32 where float16 was chosen."""
+
     replayable: ClassVar[bool] = False
     """A promise that `start` and `step` never read a tensor's values in Python, and that only the values of the
     state's tensors change from step to step. A GPU then records one step and replays it."""

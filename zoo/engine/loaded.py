@@ -1,7 +1,8 @@
 """The networks behind `zoo/engine/contract.py`: a model on its device, and its engine for each direction."""
 
+import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -26,6 +27,8 @@ from zoo.search.stepper import Rules
 from zoo.text.languages import primary
 from zoo.text.units import Side
 from zoo_kernels.cpu import library
+
+log = logging.getLogger(__name__)
 
 _SPARE = 8  # Tokens by which a text in its prompt may be longer than the two are apart.
 
@@ -70,6 +73,9 @@ class LoadedNetworks:
     """A `LoadedModel`. An engine's network and rules are built once, since recorded steps are kept on them."""
 
     def __init__(self, models: Sequence[Model], lm: Model | None, options: LoadOptions, runtime: Runtime) -> None:
+        if runtime.precision == "float16" and any(model.network.overflows_float16 for model in models):
+            log.warning("This model overflows float16, so it runs in float32.")
+            runtime = replace(runtime, precision="float32")
         require_room(everything := [*models, *filter(None, [lm])], runtime)
         self.parameters = sum(w.numel() for model in everything for w in model.network.parameters() if w.requires_grad)
         self.name, lm_weight = " with ".join(map(str, options.models)), options.lm_weight

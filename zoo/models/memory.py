@@ -75,7 +75,8 @@ def require_room(models: Sequence[Model], runtime: Runtime) -> None:
     if need(runtime.precision, cpu) <= (room := available(runtime.device)):
         return
     host = available(torch.device("cpu"))
-    choices = [] if cpu else [(named("precision", "float16"), need("float16", False), room)]
+    overflows = any(getattr(network, "overflows_float16", False) for network in networks)
+    choices = [] if cpu or overflows else [(named("precision", "float16"), need("float16", False), room)]
     for precision in ("bfloat16", "int8") if cpu else ("float32", "bfloat16", "int8"):
         device = "" if cpu else named("device", "cpu") + " "
         choices.append((device + named("precision", precision), need(precision, True), host))

@@ -21,6 +21,7 @@ _HEADS = ("CausalLM", "Generation", "LMHeadModel")
 _BIDIRECTIONAL = ("cpmant", "paligemma", "xlm", "xlnet")
 # With a cache, these give other logits than without one, once prompts are padded and beams reordered.
 _UNCACHED = re.compile(r"git|kosmos-2\.5|minimax|mistral_large4|camembert|data2vec-text|(xlm-)?roberta.*")
+_OVERFLOWING = re.compile("gemma[2-9]|t5gemma|glm4")  # They were trained in bfloat16, and use its range.
 
 
 class Unsupported(ValueError):
@@ -128,6 +129,8 @@ class Hosted(Architecture[Memory, Past]):
             self.model = kind._from_config(config, dtype=torch.float32)
         self.generator: Any = Logits(vocabulary)
         self.max_length = max_length(config)
+        family = config.get_text_config(decoder=True).model_type
+        self.overflows_float16 = bool(_OVERFLOWING.match(family) or self.model._keep_in_fp32_modules)
         self.takes = set(inspect.signature(self.model.forward).parameters)
         self.cache_name = "cache" if "cache" in self.takes else "past_key_values"  # It depends on the version.
 

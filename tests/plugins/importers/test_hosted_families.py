@@ -86,6 +86,16 @@ def test_seamless_m4t_v2_gives_what_transformers_gives(tmp_path):
     assert [ours.pieces[ours.tag(tag)] for tag in ("zh", "zh-TW")] == tags[:2]
 
 
+def test_gemma_3_runs_in_float32_where_float16_would_overflow(tmp_path, caplog):
+    model, _ = save_causal(tmp_path, "gemma3_text", head_dim=8)
+    model.model.layers[0].post_feedforward_layernorm.weight.data.fill_(5e4)
+    model.save_pretrained(tmp_path)
+    assert model.half()(torch.tensor([[5, 6, 7]])).logits.isnan().any()
+    exact, half = (zoo.load(tmp_path, precision=precision) for precision in ("float32", "float16"))
+    assert half.perplexity(SOURCES, TARGETS, to="de") == pytest.approx(exact.perplexity(SOURCES, TARGETS, to="de"))
+    assert "overflows float16, so it runs in float32" in caplog.text
+
+
 def test_an_infinite_setting_is_read_as_transformers_saves_it(tmp_path):
     save_causal(tmp_path, "mamba2", num_heads=8, head_dim=8, n_groups=1, state_size=8, chunk_size=8)
     assert "Infinity" in (tmp_path / "config.json").read_text()
