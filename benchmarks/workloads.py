@@ -68,4 +68,4 @@ def write_corpus(prefix, english, german):
 
 def translator_of(model, runtime):
     """A translator of a model that is in memory."""
-    return Translator(Router([LoadedNetworks([model], None, LoadOptions(), runtime)]))
+    return Translator(Router([LoadedNetworks([model], None, LoadOptions(), runtime).load()]))

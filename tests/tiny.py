@@ -71,7 +71,7 @@ def model(architecture="transformer", seed=0, **options):
 def translator(models, runtime):
     """A translator of a model that is in memory, or of a list of them as an ensemble."""
     return Translator(
-        Router([LoadedNetworks(models if isinstance(models, list) else [models], None, LoadOptions(), runtime)])
+        Router([LoadedNetworks(models if isinstance(models, list) else [models], None, LoadOptions(), runtime).load()])
     )
 
 

@@ -33,9 +33,9 @@ def load_lm(model: Name | Sequence[Name], **options: Any) -> Predictor:
     return loaded
 
 
-def load_translator(options: LoadOptions) -> Translator:
-    """`load`, from options that are checked."""
-    if not isinstance(loaded := load_any(options), Translator):
+def load_translator(options: LoadOptions, *, lazy: bool = False) -> Translator:
+    """`load`, from options that are checked. `lazy` is as for `load_any`."""
+    if not isinstance(loaded := load_any(options, lazy=lazy), Translator):
         raise ZooError(f"{options.models[0]} is a language model, and cannot translate. Name a translation model.")
     return loaded
 
@@ -45,12 +45,16 @@ def load_each(options: LoadOptions) -> Router:
     return Router([load_translator(replace(options, model=n)).router.usual for n in dict.fromkeys(options.models)])
 
 
-def load_any(options: LoadOptions) -> Translator | Predictor:
-    """A `Predictor` if the named models are language models, and otherwise a `Translator`."""
+def load_any(options: LoadOptions, *, lazy: bool = False) -> Translator | Predictor:
+    """A `Predictor` if the named models are language models, and otherwise a `Translator`.
+
+    A `lazy` one reads its weights at the end of its first route, so a request that it refuses downloads none.
+    """
     runtime, (models, lm) = Runtime.of(options), _opened(options)
     if models[0].language:
         return Predictor(models, runtime)
-    return Translator(Router([LoadedNetworks(models, lm, options, runtime)]))
+    networks = LoadedNetworks(models, lm, options, runtime)
+    return Translator(Router([networks if lazy else networks.load()]))
 
 
 def _opened(options: LoadOptions) -> tuple[list[Model], Model | None]:

@@ -25,7 +25,7 @@ class Augmentation(Work):
         if loading:
             from zoo.loading import load_translator  # Copying alone needs no torch.
 
-            reverse = load_translator(loading)
+            reverse = load_translator(loading, lazy=True)
             if not reverse.reads(pair.target):
                 sources = ", ".join(sorted({source for source, _ in reverse.pairs}))
                 raise ZooError(

@@ -77,6 +77,8 @@ def translate(checked: Plan, router: "Router", options: TranslateOptions, table:
         log.warning("There is nothing to translate, so the output is a copy of the input.")
     if options.markup and checked.folder:
         log.warning("--markup is for lines, so it does not apply to the files in a folder.")
+    if not options.detects:
+        router.route(options)  # This reads the weights, which has a progress bar of its own.
     with reviewing(table) as review, show_progress(checked.passages) as progress:
         documents.translate_all(checked, router, options, review, progress)
 

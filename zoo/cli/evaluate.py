@@ -55,7 +55,7 @@ def evaluate(
     from zoo.translation import streaming
 
     options, loading = TranslateOptions.take(given), LoadOptions.take(given)
-    translator = load_any(loading)
+    translator = load_any(loading, lazy=True)
     if isinstance(translator, Predictor):
         flags.refuse_given(
             ["pair", "refs", "metrics", "metric_options", "search_options", *_TRANSLATING],

@@ -44,7 +44,7 @@ def run(**given: Any) -> None:
 
     from zoo.loading import Predictor, load_any
 
-    if isinstance(loaded := load_any(loading), Predictor):
+    if isinstance(loaded := load_any(loading, lazy=not options.detects), Predictor):
         text, answer = lines.predicting(loaded, lines.read(io) if plan else text, io, options, bool(plan))
     elif io.score:
         name = loading.models[0]

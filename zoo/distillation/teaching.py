@@ -30,7 +30,7 @@ class Teaching(Work):
     """The model that `loading` names translates each sentence that is not `held_out`."""
 
     def __init__(self, pair: Pair, held_out: Collection[str], loading: LoadOptions, options: TranslateOptions) -> None:
-        self._pair, self._held_out, teacher = pair, held_out, load_translator(loading)
+        self._pair, self._held_out, teacher = pair, held_out, load_translator(loading, lazy=True)
         self.recipe = Recipe({"pair": str(pair)}, loading, options, flag="teacher")
         name = teacher.router.usual.name
         if not teacher.reads(pair.source):

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from zoo.engine.directions import Direction, Languages
 from zoo.engine.options import LM_WEIGHT, LONGEST_OUTPUT, LoadOptions, SearchOptions
 from zoo.engine.runner import EncodedTask, SearchRunner, runners
 from zoo.errors import ZooError, named
+from zoo.language_model import LanguageModel
 from zoo.models import own_pieces
 from zoo.models.folder import Model
 from zoo.models.memory import is_large, require_room
@@ -70,7 +72,10 @@ class NetworkEngine(DirectedModel):
 
 
 class LoadedNetworks:
-    """A `LoadedModel`. An engine's network and rules are built once, since recorded steps are kept on them."""
+    """A `LoadedModel`. An engine's network and rules are built once, since recorded steps are kept on them.
+
+    The weights are read by `load`, or else for the first engine, once its languages and prompt have been checked.
+    """
 
     def __init__(self, models: Sequence[Model], lm: Model | None, options: LoadOptions, runtime: Runtime) -> None:
         if runtime.precision == "float16" and any(model.network.overflows_float16 for model in models):
@@ -82,18 +87,25 @@ class LoadedNetworks:
         self.languages, self.vocabulary = languages_of(models), models[0].tokenizer.fingerprint
         self._models, self.runtime, self._lm_weight = models, runtime, LM_WEIGHT if lm_weight is None else lm_weight
         self._runner = runners(runtime, large=any(is_large(model.network) for model in models))
-        self._networks = [preparation.ready(model, runtime) for model in models]
-        self._lm = preparation.ready(lm, runtime) if lm else None
-        self._lm_language = lm.language if lm else None
+        self._networks: list[Architecture] = []
+        self._lm: LanguageModel | None = None
+        self._lm_model, self._lm_language = lm, lm.language if lm else None
         self._engines: dict[tuple[Direction, bool], NetworkEngine] = {}
         self._searched: dict[tuple, tuple[Architecture, Rules]] = {}
         self._warned = False
+
+    def load(self) -> Self:
+        """This model, with its weights downloaded, read and put on the device if they were not yet."""
+        if not self._networks:
+            self._lm = preparation.ready(self._lm_model, self.runtime) if self._lm_model else None
+            self._networks = [preparation.ready(model, self.runtime) for model in self._models]
+        return self
 
     def engine(self, direction: Direction, fused: bool = True) -> NetworkEngine:
         known, target = self._lm_language, direction.target
         if fused and known and target and primary(known) != primary(target):
             raise ZooError(f"The language model knows '{known}', not '{target}'. Change {named('lm')}.")
-        key = direction, fused and self._lm is not None and self._lm_weight > 0
+        key = direction, fused and self._lm_model is not None and self._lm_weight > 0
         return self._engines.get(key) or self._engines.setdefault(key, self._engine(*key))
 
     def search_settings(self, options: SearchOptions) -> dict[str, object]:
@@ -118,6 +130,7 @@ class LoadedNetworks:
 
     def _engine(self, direction: Direction, fused: bool) -> NetworkEngine:
         first, *others = codecs = [Codec(model, direction, self.runtime.device) for model in self._models]
+        self.load()
         readers = [partial(other.adopt, maker=first) for other in others]
         members = [ensemble.Member(self._networks[0]), *map(ensemble.Member, self._networks[1:], readers)]
         # Directions share a network and rules, unless their source languages change how an ensemble's sources open.

@@ -93,6 +93,24 @@ def test_the_source_language_is_asked_for(nllb):
     assert "leave out --prompt" in refusal("run", "--model", nllb[0], "--prompt", "{text}", "dog")
 
 
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("run --to de dog", "--from"),
+        ("run --to de -i page.md -o out.md", "--from"),
+        ("run --from en --to xx dog", "into 'xx'"),
+        ("eval --data pairs.tsv", "--pair"),
+        ("run --from en --to de dog", "safetensors"),
+    ],
+)
+def test_languages_are_checked_before_the_weights_are_read(nllb, tmp_path, monkeypatch, command, words):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(nllb[0], "nllb", ignore=shutil.ignore_patterns("*.safetensors"))
+    (tmp_path / "page.md").write_text("A dog.\n")
+    (tmp_path / "pairs.tsv").write_text("en\tde\ndog\tHund\n")
+    assert words in refusal(*command.split(), "--model", "nllb")
+
+
 def test_nllbs_202_languages_are_listed_by_their_usual_codes_and_each_code_finds_its_own_tag(nllb):
     tokenizer = open_model(nllb[0]).tokenizer
     tags = tokenizer.config.tags
