@@ -1,7 +1,6 @@
 """Language models as translators: Llama and its kin on `decoder-only`, and the rest through transformers."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -35,18 +34,6 @@ HOSTED = {
     "no cache": ("mamba", {}),
     "short window": ("mistral", {"sliding_window": 24}),
 }
-
-
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("llama")
-    return folder, *save_causal(folder)
-
-
-@pytest.fixture
-def llama(saved, tmp_path):
-    """A folder that the test may change."""
-    return shutil.copytree(saved[0], tmp_path / "llama")
 
 
 class Scripted(Architecture):
@@ -83,9 +70,9 @@ def test_a_folder_gives_what_transformers_gives(tmp_path, name):
     assert_causal_agrees(tmp_path, model, tokenizer)
 
 
-def test_it_still_does_once_saved_here(saved, tmp_path):
-    open_model(saved[0]).save(tmp_path)
-    assert_causal_agrees(tmp_path, *saved[1:])
+def test_it_still_does_once_saved_here(saved_llama, tmp_path):
+    open_model(saved_llama[0]).save(tmp_path)
+    assert_causal_agrees(tmp_path, *saved_llama[1:])
 
 
 def test_with_no_chat_template_the_prompt_is_used_as_it_is(tmp_path):
@@ -100,12 +87,12 @@ def test_transformers_runs_the_other_causal_models_behind_our_searches(tmp_path,
     assert_causal_agrees(tmp_path, model, tokenizer)
 
 
-def test_beam_search_through_transformers_finds_what_it_finds_on_our_architecture(saved, llama, monkeypatch):
+def test_beam_search_through_transformers_finds_what_it_finds_on_our_architecture(saved_llama, llama, monkeypatch):
     monkeypatch.setattr("zoo_plugins.architectures.hosted.Hosted.next_logits", None)  # It is to use its cache.
     change_json(llama / "config.json", model_type="mistral", sliding_window=1000, architectures=None)
     ours, hosted = (
         [each.segments[0].hypotheses for each in zoo.load(folder).stream(SOURCES, to="de", n_best=2, max_length=8)]
-        for folder in (saved[0], llama)
+        for folder in (saved_llama[0], llama)
     )
     assert [[h.text for h in each] for each in hosted] == [[h.text for h in each] for each in ours]
     assert [each[0].score for each in hosted] == pytest.approx([each[0].score for each in ours], abs=1e-4)
@@ -132,10 +119,12 @@ def test_transformers_runs_another_sequence_to_sequence_model(tmp_path):
 
 @pytest.mark.parametrize("search", ["greedy", "beam", "sampling"])
 @pytest.mark.parametrize("closing", ["<|endoftext|>", ".Ċ", "Ċ"])
-def test_a_translation_ends_at_any_end_or_first_line_break_after_leading_white_space(saved, search, closing, caplog):
-    tokenizer = open_lazy(saved[0]).tokenizer
+def test_a_translation_ends_at_any_end_or_first_line_break_after_leading_white_space(
+    saved_llama, search, closing, caplog
+):
+    tokenizer = open_lazy(saved_llama[0]).tokenizer
     script = [tokenizer.pieces.index(piece) for piece in ("Ċ", "Ġ", "a", closing, "b", "b", "b")]
-    model = replace(open_model(saved[0]), network=Scripted(script, tokenizer.config.size))
+    model = replace(open_model(saved_llama[0]), network=Scripted(script, tokenizer.config.size))
     [found] = tiny.translator(model, Runtime.choose("cpu", "auto", "float32")).stream(
         ["dog"], search, to="de", max_length=7
     )
@@ -183,8 +172,8 @@ def test_a_model_that_transformers_runs_needs_the_extra_and_cannot_be_fine_tuned
 
 
 @pytest.mark.parametrize("typed", ["<|im_end|>", "<think>", "\ufdd12\ufdd1", "{target_language}", "{{ 7 * 7 }}"])
-def test_a_users_text_stays_text(saved, typed):
-    folder, _, tokenizer = saved
+def test_a_users_text_stays_text(saved_llama, typed):
+    folder, _, tokenizer = saved_llama
     plain, found = prompt_of(folder, "dog"), prompt_of(folder, f"dog {typed}")
     assert [piece for piece in found if len(piece) > 1 and piece[0] == "<"] == [
         p for p in plain if len(p) > 1 and p[0] == "<"
@@ -192,8 +181,8 @@ def test_a_users_text_stays_text(saved, typed):
     assert f"dog {typed}".replace("\ufdd1", "\ufffd") in tokenizer.convert_tokens_to_string(found)
 
 
-def test_the_default_prompt_names_the_languages_that_are_given_and_thinking_is_off(saved):
-    folder, _, tokenizer = saved
+def test_the_default_prompt_names_the_languages_that_are_given_and_thinking_is_off(saved_llama):
+    folder, _, tokenizer = saved_llama
     both = tokenizer.convert_tokens_to_string(prompt_of(folder, "dog", to="pt-BR", from_="kor_Hang"))
     assert "from Korean into Brazilian Portuguese" in both
     assert both.endswith("dog<|im_end|>\n<|im_start|>assistant\n<think>\n\n</think>\n\n")
@@ -210,15 +199,15 @@ def test_the_default_prompt_names_the_languages_that_are_given_and_thinking_is_o
         (["--prompt", "x " * 1100 + "{text}"], "Shorten --prompt"),
     ],
 )
-def test_a_prompt_that_cannot_be_filled_is_refused(saved, flags, words):
-    assert words in refusal("run", "--model", saved[0], *flags, "dog")
+def test_a_prompt_that_cannot_be_filled_is_refused(saved_llama, flags, words):
+    assert words in refusal("run", "--model", saved_llama[0], *flags, "dog")
 
 
-def test_a_thought_that_a_template_always_opens_is_closed(saved, llama):
+def test_a_thought_that_a_template_always_opens_is_closed(saved_llama, llama):
     (llama / "chat_template.jinja").write_text("{{ messages[0].content }}<|im_start|>{{ '<think>\\n' }}")
     found = prompt_of(llama, "dog")
     assert found[-1] == "Ċ" and "</think>" in found
-    assert saved[2].convert_tokens_to_string(found).endswith("dog<|im_start|><think>\n\n</think>\n\n")
+    assert saved_llama[2].convert_tokens_to_string(found).endswith("dog<|im_start|><think>\n\n</think>\n\n")
 
 
 def test_a_tokenizer_may_have_a_special_token_beyond_the_models_ids_as_gemma_3s_has(llama):
@@ -235,10 +224,10 @@ def test_a_chat_template_runs_in_the_sandbox(llama):
     assert "unsafe" in refusal("run", "--model", llama, "--to", "de", "dog")
 
 
-def test_fine_tuning_keeps_its_prompt_and_learns_the_very_tokens_that_translating_uses(saved, tmp_path):
+def test_fine_tuning_keeps_its_prompt_and_learns_the_very_tokens_that_translating_uses(saved_llama, tmp_path):
     data, valid = tiny.corpus(tmp_path / "corpus"), tiny.corpus(tmp_path / "valid", 10, seed=1)
     settings = {"steps": 8, "learning_rate": 0.02, "warmup": 2, "prompt": "Into {target_language}: {text}"}
-    out = zoo.train(init=saved[0], data=data, valid=valid, pair="en-de", out=tmp_path / "out", **settings)
+    out = zoo.train(init=saved_llama[0], data=data, valid=valid, pair="en-de", out=tmp_path / "out", **settings)
     first, *_, last = (json.loads(row)["valid_perplexity"] for row in (out / "log.jsonl").read_text().splitlines())
     assert last < first / 2
     assert zoo.load(out).perplexity(*zip(*tiny.pairs(10, seed=1), strict=True)) == pytest.approx(last, rel=0.02)

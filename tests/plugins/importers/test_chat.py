@@ -1,7 +1,6 @@
 """Chat templates: system turns, the token that ends a turn, and the prompts that translation models were trained on."""
 
 import json
-import shutil
 
 import pytest
 
@@ -33,32 +32,20 @@ REQUESTS = """
 """
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("llama")
-    return folder, *save_causal(folder)
-
-
-@pytest.fixture
-def llama(saved, tmp_path):
-    """A folder that the test may change."""
-    return shutil.copytree(saved[0], tmp_path / "llama")
-
-
 def their_ids(tokenizer, messages, template=CHAT):
     switches = {"add_generation_prompt": True, "enable_thinking": False}
     return tokenizer.apply_chat_template(messages, chat_template=template, **switches)["input_ids"]
 
 
-def test_a_prompt_may_have_a_system_turn(saved):
-    ours = prompted(open_lazy(saved[0]), SYSTEM, "llama").tokenizer
+def test_a_prompt_may_have_a_system_turn(saved_llama):
+    ours = prompted(open_lazy(saved_llama[0]), SYSTEM, "llama").tokenizer
     messages = [{"role": "system", "content": "You write Korean."}, {"role": "user", "content": "Translate: {user}"}]
-    assert ours.encode_source(["{user}"], "ko") == [their_ids(saved[2], messages)]
+    assert ours.encode_source(["{user}"], "ko") == [their_ids(saved_llama[2], messages)]
 
 
-def test_fine_tuning_keeps_a_system_turn_and_so_does_the_export(saved, word_corpus, tmp_path):
+def test_fine_tuning_keeps_a_system_turn_and_so_does_the_export(saved_llama, word_corpus, tmp_path):
     settings = {"data": word_corpus, "pair": "en-de", "steps": 1, "batch_tokens": 200, "precision": "float32"}
-    model = zoo.train(init=saved[0], out=tmp_path / "model", prompt=SYSTEM, **settings)
+    model = zoo.train(init=saved_llama[0], out=tmp_path / "model", prompt=SYSTEM, **settings)
     folder = zoo.export(model, tmp_path / "out", "transformers")
     assert "You write German." in exports.card(folder)[1]
     exports.assert_same_text(model, folder)
@@ -85,10 +72,10 @@ def test_a_prompt_that_the_template_cannot_take_is_refused(llama, template, prom
     ("to", "code"),
     [("de", "de"), ("de_AT", "de-AT"), ("kor_Hang", "ko"), ("Korean", "ko"), ("zh-CN", "zh"), ("zho_Hant", "zh-Hant")],
 )
-def test_a_template_like_translategemmas_gets_its_own_codes_and_the_bare_text(saved, llama, to, code):
+def test_a_template_like_translategemmas_gets_its_own_codes_and_the_bare_text(saved_llama, llama, to, code):
     (llama / "chat_template.jinja").write_text(REQUESTS)
     request = {"type": "text", "source_lang_code": "en", "target_lang_code": code, "text": "red dog"}
-    expected = their_ids(saved[2], [{"role": "user", "content": [request]}], REQUESTS)
+    expected = their_ids(saved_llama[2], [{"role": "user", "content": [request]}], REQUESTS)
     assert open_lazy(llama).tokenizer.encode_source(["red dog"], to, "English") == [expected]
 
 
@@ -136,5 +123,7 @@ def test_gemma_2_is_scored_up_to_its_end_of_turn(tmp_path):
 
 
 @pytest.mark.parametrize("flags", [["--to", "xx"], ["--from", "xx", "--to", "de"], ["--to", "Germn"]])
-def test_a_language_model_refuses_what_is_no_language(saved, flags):
-    assert next(tag for tag in flags if tag in ("xx", "Germn")) in refusal("run", "--model", saved[0], *flags, "dog")
+def test_a_language_model_refuses_what_is_no_language(saved_llama, flags):
+    assert next(tag for tag in flags if tag in ("xx", "Germn")) in refusal(
+        "run", "--model", saved_llama[0], *flags, "dog"
+    )

@@ -1,7 +1,5 @@
 """Families whose checkpoints hold more than a model of text, and the true reason for each that does not run."""
 
-import shutil
-
 import pytest
 import safetensors.torch
 import torch
@@ -31,22 +29,10 @@ HALVES = {
 }
 
 
-@pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("llama")
-    return folder, *save_causal(folder)
-
-
-@pytest.fixture
-def llama(saved, tmp_path):
-    """A folder that the test may change."""
-    return shutil.copytree(saved[0], tmp_path / "llama")
-
-
 @pytest.mark.parametrize("family", WITH_IMAGES)
-def test_a_model_that_also_sees_images_gives_what_transformers_gives(saved, llama, family):
+def test_a_model_that_also_sees_images_gives_what_transformers_gives(saved_llama, llama, family):
     text, vision = WITH_IMAGES[family]
-    text = TEXT_SIZES | text | {"vocab_size": saved[1].config.vocab_size}
+    text = TEXT_SIZES | text | {"vocab_size": saved_llama[1].config.vocab_size}
     config = transformers.AutoConfig.for_model(
         family, text_config=text, vision_config=vision, tie_word_embeddings=False
     )
@@ -54,7 +40,7 @@ def test_a_model_that_also_sees_images_gives_what_transformers_gives(saved, llam
     model = stir(transformers.AutoModelForImageTextToText.from_config(config))
     model.save_pretrained(llama)
     (llama / "generation_config.json").unlink()  # Qwen3.5 has none, so the ends are those of its part for text.
-    assert_causal_agrees(llama, model, saved[2])
+    assert_causal_agrees(llama, model, saved_llama[2])
 
 
 def test_seamless_m4t_v2_gives_what_transformers_gives(tmp_path):
