@@ -196,7 +196,7 @@ def test_the_default_prompt_names_the_languages_that_are_given_and_thinking_is_o
         (["--to", "de", "--prompt", "From {source_language}: {text}"], "Give --from"),
         (["--prompt", "Translate"], "needs {text}"),
         (["--prompt", "{target_lang} {text}"], "Did you mean 'target_language'"),
-        (["--prompt", "x " * 1100 + "{text}"], "Shorten --prompt"),
+        (["--prompt", "x " * 1100 + "{text}"], "--prompt leaves no room"),
     ],
 )
 def test_a_prompt_that_cannot_be_filled_is_refused(saved_llama, flags, words):
