@@ -40,6 +40,9 @@ class FakeEngine:
     def fits(self, text):
         return len(text) <= 400
 
+    def unfamiliar_words(self, text):
+        return []
+
     def translate(self, tasks, options, progress):
         self.model.read += (texts := [normalize(task.text) for task in tasks])  # As a tokenizer does.
         progress(len(tasks))

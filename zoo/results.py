@@ -29,7 +29,8 @@ class Notice:
     """A reason to check a translation."""
 
     kind: str
-    """number, repetition, untranslated, short, long, forced, limit, unreadable, language-tag, markup or document."""
+    """One of: number, repetition, untranslated, short, long, unfamiliar, forced, limit, unreadable, language-tag,
+    markup and document."""
     message: str
 
 

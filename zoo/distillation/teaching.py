@@ -58,7 +58,8 @@ class Teaching(Work):
         records = []
         for expected, result in zip(wanted, results, strict=True):
             record = {"line": expected["line"]} | pair_record(self._pair, expected["source"], result.translation)
-            causes = list(dict.fromkeys(notice.kind for notice in result.warnings))
+            # Rare words show no fault in a translation, and a student needs to see them.
+            causes = [kind for kind in dict.fromkeys(notice.kind for notice in result.warnings) if kind != "unfamiliar"]
             if expected["held out"]:
                 record |= {"dropped": [HELD_OUT], "held out": True}
             elif causes or not result.translation.strip():

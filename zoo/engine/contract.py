@@ -67,6 +67,9 @@ class Engine(Protocol):
     def fits(self, text: str) -> bool:
         """Whether a sentence is short enough for the model to read."""
 
+    def unfamiliar_words(self, text: str) -> list[str]:
+        """If a sentence is unlike the model's training text, its rare words, the rarest first. Otherwise none."""
+
     def translate(self, tasks: Sequence[Task], options: SearchOptions, progress: Progress) -> list[Output]:
         """Each task's hypotheses, in order. `progress` hears how many tasks each batch completed."""
 

@@ -19,7 +19,7 @@ from zoo.engine.options import LM_WEIGHT, LONGEST_OUTPUT, LoadOptions, SearchOpt
 from zoo.engine.runner import EncodedTask, SearchRunner, runners
 from zoo.errors import ZooError, named
 from zoo.language_model import LanguageModel
-from zoo.models import own_pieces
+from zoo.models import familiarity, own_pieces
 from zoo.models.folder import Model
 from zoo.models.memory import is_large, require_room
 from zoo.progress import Progress
@@ -40,11 +40,16 @@ class NetworkEngine(DirectedModel):
     """An `Engine` that runs networks."""
 
     runner: Callable[[SearchOptions], SearchRunner]
+    judges: Sequence[familiarity.Familiarity]
+    """What each member knows of each language that the source may be in. Empty if any of that is not recorded."""
 
     def fits(self, text: str) -> bool:
         if text.isascii() and len(text) + self.codec.overhead + _SPARE <= self.longest_source:
             return True  # No ASCII character takes two tokens, so most sentences are encoded only once.
         return len(self.codec.encode([text])[0]) <= self.longest_source
+
+    def unfamiliar_words(self, text: str) -> list[str]:
+        return familiarity.unfamiliar_words(self.judges, text)
 
     def translate(self, tasks: Sequence[Task], options: SearchOptions, progress: Progress) -> list[Output]:
         codec = self.codec
@@ -138,6 +143,8 @@ class LoadedNetworks:
         if key not in self._searched:
             self._searched.setdefault(key, (self._network(members, fused), self._rules(direction.target)))
         longer = max(len(codec.opening) for codec in codecs) - len(first.opening)
+        sources = [direction.source] if direction.source else self.languages.sources or ()
+        judges = [familiarity.for_sources(model.familiarity, sources) for model in self._models]
         return NetworkEngine(
             direction,
             self.runtime,
@@ -149,6 +156,7 @@ class LoadedNetworks:
             length_ratio=max(model.length_ratio for model in self._models),
             alphabet=Alphabet(first, self._models[0].tokenizer.source_pieces),
             runner=self._runner,
+            judges=[judge for of_member in judges for judge in of_member] if all(judges) else [],
         )
 
     def _network(self, members: list[ensemble.Member], fused: bool) -> Architecture:

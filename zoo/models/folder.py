@@ -16,7 +16,8 @@ from zoo import registry
 from zoo.errors import ZooError
 from zoo.files import replacing
 from zoo.language_model import CountingModel, Vocabulary
-from zoo.models import own_pieces, tensors
+from zoo.models import familiarity, own_pieces, tensors
+from zoo.models.familiarity import Familiarities
 from zoo.models.own_pieces import OwnPieces
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
 from zoo.text.tokenizers.words import SPECIAL, Words
@@ -49,6 +50,8 @@ class Model(Generic[Network]):
     """A translation of n tokens may have up to `length_ratio` × n + 10."""
     own_pieces: OwnPieces = field(default_factory=dict)
     """With several target languages, the pieces that each was trained on."""
+    familiarity: Familiarities = field(default_factory=dict)
+    """For the warning `unfamiliar`, the words that it was trained on. An import has none."""
     training: dict[str, Any] = field(default_factory=dict)
     """How it was made. This is a record for people, and changes nothing."""
     original: bytes = b""
@@ -134,6 +137,8 @@ class Model(Generic[Network]):
         if self.own_pieces:
             config["own_pieces"] = own_pieces.to_text(self.own_pieces)
         config["training"] = self.training
+        if self.familiarity:
+            config["familiarity"] = familiarity.to_json(self.familiarity)
         folder.mkdir(parents=True, exist_ok=True)
         self.tokenizer.save(folder)
         if self.original:
@@ -169,6 +174,7 @@ class Model(Generic[Network]):
                 rest["pairs"] = [(str(source), str(target)) for source, target in config["pairs"]]
                 rest["length_ratio"] = float(config["length_ratio"])
                 rest["own_pieces"] = own_pieces.from_text(config.get("own_pieces", {}), tokenizer.config.size)
+                rest["familiarity"] = familiarity.from_json(config.get("familiarity", {}))
                 rest["original"] = (folder / ORIGINAL).read_bytes() if (folder / ORIGINAL).exists() else b""
             plugin = _plugin(folder, kind, entry["name"], entry["distribution"])
             require_known(folder, entry["options"], plugin.spec.options, f"{kind} option", plugin.distribution)

@@ -61,6 +61,11 @@ def words(text: str, start: int = 0, end: int | None = None) -> list[Range]:
     return [word.span() for word in WORD.finditer(text, start, end)]
 
 
+def split(text: str) -> list[str]:
+    """The words of a text."""
+    return (_ASCII_WORD if text.isascii() else WORD).findall(text)
+
+
 def normalized(text: str) -> tuple[str, Sequence[int]]:
     """A text in normal form, and the offset in the text as typed of each of its characters and of its end."""
     if normalize(text) == text:

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import torch
@@ -46,7 +47,7 @@ class Trainer:
         self.epoch = lru_cache(maxsize=1)(data.epoch)
         epoch_steps = data.tokens // (settings.batch_tokens * settings.accumulate)
         self.valid_every = settings.valid_every or min(max(epoch_steps, 50), 2000)
-        self.adapters = adapters
+        self.adapters, self.familiarity = adapters, data.familiarity(model.familiarity)
         if learner.device.type == "cpu":  # There, memory that runs out raises no error: the system swaps, or kills.
             learner.pieces = max(learner.pieces, adapters.pieces(settings.batch_tokens // group.size))
         self.best = {name: tensor.detach().to("cpu", copy=True) for name, tensor in adapters.changing().items()}
@@ -166,8 +167,9 @@ class Trainer:
     def export(self) -> None:
         """Write the model folder, with the weights that the network has now and any low-rank updates merged in."""
         self.model.training |= {"step": self.at.best_step, "valid_perplexity": self.at.best}
+        model = replace(self.model, familiarity=self.familiarity)
         dtype = getattr(torch, self.settings.store)
-        self.model.save(self.output.folder, dtype, self.adapters.unmerged(), self.adapters.merge)
+        model.save(self.output.folder, dtype, self.adapters.unmerged(), self.adapters.merge)
 
     def write(self, action: Callable[[], None]) -> None:
         try:

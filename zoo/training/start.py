@@ -125,6 +125,7 @@ def _pretrained(request: Request, old: Model, cache: Path) -> tuple[Model, Prepa
         language=request.language,
         max_length=max_length,
         length_ratio=old.length_ratio,
+        familiarity=old.familiarity,
     )
     if old.own_pieces and settings.pieces == "own":  # Without that record, the new text cannot tell what it knows.
         model.own_pieces = merged([old.own_pieces, prepared.own_pieces()])

@@ -27,6 +27,13 @@ def of_source(text: str) -> Iterator[Notice]:
         yield Notice("language-tag", f"{tag[0]} is read as text, and does not choose the target language.")
 
 
+def of_words(unfamiliar: list[str]) -> Iterator[Notice]:
+    """The warning about a sentence for which an engine gave these `unfamiliar_words`."""
+    if unfamiliar:
+        words = ", ".join(f"'{word[:_LONGEST_WORD]}'" for word in unfamiliar[:3])
+        yield Notice("unfamiliar", f"The text is unlike what the model was trained on, which seldom had {words}.")
+
+
 def of_pair(source: str, translation: str, translates: bool = True) -> Iterator[Notice]:
     """The warnings about a sentence and its translation. A model that `translates` should not copy its source."""
     source_words, words = source.split(), translation.split()

@@ -36,6 +36,12 @@ class Masked(NamedTuple):
     replaced: Sequence[bool] = ()
     """For each constraint, whether that is a mask."""
 
+    @property
+    def unconstrained(self) -> str:
+        """The text that the model must translate unaided: all but the constraints."""
+        edges = [0, *(edge for place in self.ranges for edge in place), len(self.text)]
+        return " ".join(self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
 
 @dataclass(slots=True)
 class Draft:

@@ -217,4 +217,5 @@ def _warnings(engine: Engine, passage: Passage, attempts: list[Attempt], transla
             names = dict.fromkeys(f"'{(c.target or passage.readable(c.start, c.end))[:40]}'" for c in forced)
             yield Notice("forced", f"The place of {', '.join(names)} had to be forced.")
         if attempt.searched:
+            yield from checks.of_words(engine.unfamiliar_words(attempt.masked.unconstrained))
             yield from checks.of_pair(attempt.masked.text, attempt.drafts[0].text, translates)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,9 @@ import numpy as np
 from zoo.corpora import Corpus, Pair, open_corpus
 from zoo.corpora.monolingual import open_text
 from zoo.errors import ZooError, named
+from zoo.models.familiarity import Familiarities, Familiarity, count_stems
 from zoo.models.own_pieces import OwnPieces, merged
+from zoo.text.languages import primary
 from zoo.text.tokenizers.tokenizer import Tokenizer
 from zoo.training.data.batches import Batch, Batches, Sentences
 from zoo.training.data.checks import lopsided
@@ -25,9 +28,9 @@ from zoo.training.data.store import Ragged, Store, encode, tokenize
 from zoo.training.settings import Settings, TrainOptions
 
 VOCABULARY_SAMPLE = 150_000
-"""The most pairs that a vocabulary is learned from."""
+"""The most pairs that a vocabulary is learned from, and the most sources of a language whose words are counted."""
 LONGEST_SAMPLE = 4000  # Bytes. SentencePiece learns nothing from a longer sentence.
-_HOLD_OUT, _VOCABULARY, _DRAW, _BATCH = range(4)  # Each use of the seed has a stream of its own.
+_HOLD_OUT, _VOCABULARY, _DRAW, _BATCH, _STEMS = range(5)  # Each use of the seed has a stream of its own.
 
 Texts = dict[Pair, list[tuple[str, str]]]
 
@@ -50,6 +53,7 @@ class Prepared:
     _training: Sentences
     _pools: list[Pool] = field(repr=False)
     _validation: Sentences
+    _stems: dict[str, Counter[int]] = field(repr=False)
 
     def valid_batches(self, tokens: int) -> Sequence[Batch]:
         """Batches of at most `tokens` tokens, which hold every pair of `valid_text` once."""
@@ -57,6 +61,17 @@ class Prepared:
 
     def own_pieces(self) -> OwnPieces:
         return merged([{pool.language: self._training.pieces(pool.targets)} for pool in self._pools if not pool.copied])
+
+    def familiarity(self, earlier: Familiarities) -> Familiarities:
+        """What a model that knew `earlier` knows after this text. Each source language gets its limit anew."""
+        known = dict(earlier)
+        for language, stems in self._stems.items():
+            texts = [rows for pair, rows in self.valid_text.items() if primary(pair.source) == language]
+            before = known.pop(language, None)
+            if texts:
+                counts = stems + Counter(before.counts) if before else stems
+                known[language] = Familiarity.fit(counts, {source for rows in texts for source, _ in rows}, language)
+        return known
 
     def epoch(self, number: int, tokens: int, *, split: float = 0.0, reverse: bool = False) -> Sequence[Batch]:
         """An epoch's batches, which depend only on the seed and these arguments.
@@ -117,6 +132,7 @@ def prepare(options: TrainOptions, settings: Settings, tokenizer: Tokenizer | No
             kept, held = kept & ~too_long, held & ~too_long
             _require_pairs(raw, kept, dropped | {"held out": held}, max_length)
             summary = summarize(raw, dropped, held, kept)
+            stems = {} if isinstance(pairs[0], Alone) else _count_stems(raw, kept, seed)
     except OSError as error:
         raise ZooError(f"Cannot write the prepared data to {cache}: {error.strerror}.") from error
 
@@ -152,6 +168,7 @@ def prepare(options: TrainOptions, settings: Settings, tokenizer: Tokenizer | No
         _training=training,
         _pools=pools,
         _validation=validation,
+        _stems=stems,
     )
 
 
@@ -215,6 +232,17 @@ def _learn(raw: RawText, kept: np.ndarray, size: int, seed: int) -> Tokenizer:
     sample = np.concatenate([rng.choice(part, min(quota, len(part)), replace=False) for part in rows])
     sentences = dict.fromkeys(side[: LONGEST_SAMPLE // 4] for row in raw.texts(sample).values() for side in row)
     return Tokenizer.learn(list(sentences), size)
+
+
+def _count_stems(raw: RawText, kept: np.ndarray, seed: int) -> dict[str, Counter[int]]:
+    """For each source language, the stems of a sample of its training sentences."""
+    rng, stems = np.random.default_rng([seed, _STEMS]), {}
+    for language in sorted({primary(part.pair.source) for part in raw.parts}):
+        parts = [part for part in raw.parts if primary(part.pair.source) == language]
+        rows = np.concatenate([np.flatnonzero(kept[part.rows]) + part.rows.start for part in parts])
+        sample = rng.choice(rows, min(VOCABULARY_SAMPLE, len(rows)), replace=False)
+        stems[language] = count_stems(source for source, _ in raw.texts(sample).values())
+    return stems
 
 
 def _validation(given: Texts, tokenizer: Tokenizer, max_length: int) -> tuple[Texts, Sentences, dict[str, int]]:
