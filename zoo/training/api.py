@@ -72,7 +72,7 @@ def train(*, out: Name, resume: bool = False, tensorboard: bool = False, **argum
                     log.info(f"resuming from step {trainer.at.step}")
             reporter = Reporter(output, trainer.at.step, tensorboard=tensorboard, silent=not group.leads)
             with closing(reporter):
-                trainer.run(started, reporter, validate_first=request.init is not None)
+                trainer.run(started, reporter)
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):
                 raise

@@ -51,7 +51,8 @@ class Trainer:
         if learner.device.type == "cpu":  # There, memory that runs out raises no error: the system swaps, or kills.
             learner.pieces = max(learner.pieces, adapters.pieces(settings.batch_tokens // group.size))
         self.best = {name: tensor.detach().to("cpu", copy=True) for name, tensor in adapters.changing().items()}
-        self.at = state.restore(output.state, self.tensors()) if output.state.exists() else Position()
+        self.fine_tunes = bool(model.training["arguments"].get("init"))
+        self.at = self.restore() if output.state.exists() else Position()
         self.saved_step, self.valid_tokens = self.at.step, sum(batch.tokens for batch in self.valid)
         self.pace = math.inf  # Seconds for a token, in the fastest step.
 
@@ -65,14 +66,24 @@ class Trainer:
         }
         return {f"{kind}/{name}": tensor for kind, tensors in kinds.items() for name, tensor in tensors.items()}
 
-    def run(self, started: float, reporter: Reporter, *, validate_first: bool = False) -> None:
+    def restore(self) -> Position:
+        """Load the saved state into a trainer that is at step 0, and return its position."""
+        at = state.position(self.output.state)
+        if self.fine_tunes and at.initial is None:  # An older release saved it, with best weights that may be worse.
+            at.initial = self.perplexity()
+        kept = {f"best/{name}" for name in self.best} if at.keeps_initial else set()
+        state.restore(self.output.state, {name: tensor for name, tensor in self.tensors().items() if name not in kept})
+        return at
+
+    def run(self, started: float, reporter: Reporter) -> None:
         """Train to the end. `started` is the `time.monotonic()` from which `--minutes` counts."""
         at, every = self.at, self.settings.save_every
         self.origin = time.monotonic() - at.seconds if at.step else started
         self.next_save = time.monotonic() + SAVE_SECONDS
         if not at.step:
-            if validate_first:
-                reporter.note(at, self.perplexity(), best=False)
+            if self.fine_tunes:
+                at.initial = self.perplexity()
+                reporter.note(at, at.initial)
             at.preparation = self.tick()
         with Interruption() as interruption, show_progress(None, "steps", logged=False) as progress:
             progress(at.step, earlier=True)
@@ -129,12 +140,13 @@ class Trainer:
             at.stale = 0 if perplexity < bar * 0.999 else at.stale + 1
             if perplexity < bar:
                 at.best, at.best_step = perplexity, at.step
+            if best := perplexity < bar and not at.keeps_initial:
                 for name, tensor in self.adapters.changing().items():
                     self.best[name].copy_(tensor.detach())
                 self.write(self.export)
         if at.stale >= self.settings.patience and share_done(self.settings, at) is None:
             at.plateau = at.step
-        return perplexity, perplexity < bar
+        return perplexity, best
 
     def perplexity(self) -> float:
         mean_nll = self.learner.mean_nll(self.valid)
@@ -166,8 +178,9 @@ class Trainer:
 
     def export(self) -> None:
         """Write the model folder, with the weights that the network has now and any low-rank updates merged in."""
-        self.model.training |= {"step": self.at.best_step, "valid_perplexity": self.at.best}
-        model = replace(self.model, familiarity=self.familiarity)
+        step, perplexity = self.at.kept
+        self.model.training |= {"step": step, "valid_perplexity": perplexity}
+        model = replace(self.model, familiarity=self.familiarity) if step else self.model  # Step 0 learned no words.
         dtype = getattr(torch, self.settings.store)
         model.save(self.output.folder, dtype, self.adapters.unmerged(), self.adapters.merge)
 

@@ -79,10 +79,20 @@ class Reporter:
             log.info(Message(f"Stopped and saved at step {at.step}. {mend}"))
 
     def finished(self, at: Position) -> None:
-        if not self.silent:
-            log.info(
-                f"Trained {at.step:,} steps in {clock(at.seconds)}, {at.tokens / at.seconds:,.0f} target tokens a "
-                f"second overall. Kept step {at.best_step:,}, with validation perplexity {at.best:.2f}."
+        if self.silent:
+            return
+        step, perplexity = at.kept
+        log.info(
+            f"Trained {at.step:,} steps in {clock(at.seconds)}, {at.tokens / at.seconds:,.0f} target tokens a "
+            f"second overall. Kept step {step:,}, with validation perplexity {perplexity:.2f}."
+        )
+        if at.keeps_initial:
+            log.warning(
+                Message(
+                    f"No checkpoint beat step 0, so the model has the weights of {named('init')}, unchanged. The "
+                    f"closest was step {at.best_step:,}, with validation perplexity {at.best:.2f}. Try a lower "
+                    f"{named('learning_rate')}, or a {named('valid')} that is like the new text."
+                )
             )
 
     def _record(self, at: Position, figures: dict[str, float]) -> None:

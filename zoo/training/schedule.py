@@ -28,14 +28,26 @@ class Position:
     """What the loss is multiplied by under float16, so that small gradients do not round to zero."""
     skips: int = 0
     """Updates in a row whose loss was not finite."""
+    initial: float | None = None
+    """In fine-tuning, the validation perplexity of step 0."""
     best: float | None = None
-    """The lowest perplexity in validation."""
+    """The lowest validation perplexity after step 0."""
     best_step: int = 0
     stale: int = 0
     """Validations since the best."""
     plateau: int | None = None
     """In a run with no duration, the step at which validation stopped improving."""
     ended: bool = False
+
+    @property
+    def keeps_initial(self) -> bool:
+        """Whether this is a fine-tuning run in which no checkpoint has beaten step 0."""
+        return self.initial is not None and (self.best is None or self.initial <= self.best)
+
+    @property
+    def kept(self) -> tuple[int, float | None]:
+        """The step whose weights make the model, and its validation perplexity."""
+        return (0, self.initial) if self.keeps_initial else (self.best_step, self.best)
 
 
 def share_done(settings: Settings, at: Position) -> float | None:

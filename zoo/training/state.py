@@ -4,9 +4,11 @@ There is no random state to keep. Batches and dropout are drawn from the seed an
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import torch
@@ -24,23 +26,32 @@ def save(path: Path, at: Position, tensors: Mapping[str, Tensor]) -> None:
     files.write(path, tensors, {"format": str(FORMAT), "position": json.dumps(asdict(at))})
 
 
+def position(path: Path) -> Position:
+    """The position at which a state was saved."""
+    with _opened(path) as file:
+        header = file.metadata()
+        if int(header["format"]) > FORMAT:
+            raise ZooError(f"{path} has format {header['format']}, and this nmt-zoo reads up to {FORMAT}. Upgrade it.")
+        saved = json.loads(header["position"])
+        if unknown := saved.keys() - {field.name for field in fields(Position)}:
+            raise newer(path, f"the field '{min(unknown)}'")
+        return Position(**saved)
+
+
 @torch.no_grad()
-def restore(path: Path, tensors: Mapping[str, Tensor]) -> Position:
-    """Fill `tensors` in place from a saved state, and return the position at which it was saved."""
+def restore(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    """Fill `tensors` in place from a saved state."""
+    with _opened(path) as file:
+        files.verify(path)
+        for name, tensor in tensors.items():
+            tensor.copy_(file.get_tensor(name).view(tensor.shape))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with safetensors.safe_open(path, "pt") as file:
-            header = file.metadata()
-            if int(header["format"]) > FORMAT:
-                raise ZooError(
-                    f"{path} has format {header['format']}, and this nmt-zoo reads up to {FORMAT}. Upgrade it."
-                )
-            position = json.loads(header["position"])
-            if unknown := position.keys() - {field.name for field in fields(Position)}:
-                raise newer(path, f"the field '{min(unknown)}'")
-            files.verify(path)
-            for name, tensor in tensors.items():
-                tensor.copy_(file.get_tensor(name).view(tensor.shape))
-        return Position(**position)
+            yield file
     except (OSError, ValueError, LookupError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise ZooError(f"{path} is damaged: {cause}. Copy it again, or delete it to resume from step 0.") from error
