@@ -83,6 +83,11 @@ def multi30k():
 
 
 @pytest.fixture(scope="session")
+def libreoffice():
+    return corpus_folder("libreoffice")
+
+
+@pytest.fixture(scope="session")
 def jhe():
     return corpus_folder("jhe")
 

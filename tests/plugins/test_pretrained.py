@@ -3,7 +3,9 @@
 import json
 import re
 from functools import cache
+from itertools import cycle
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 import sacrebleu
@@ -58,6 +60,24 @@ def test_a_model_translates_a_caption_under_every_search(name, search):
     cool = ["--search.temperature", "0.3"] if search == "sampling" else []
     output = succeed("run", "--model", name, "--search", search, *cool, "A dog runs on the beach.").stdout
     assert re.fullmatch(r"Ein Hund (rennt|läuft) (am|auf dem|über den) Strand\.\n", output)
+
+
+def is_unfamiliar(result):
+    return any(notice.kind == "unfamiliar" for notice in result.warnings)
+
+
+@pytest.mark.parametrize(("name", "search"), zip(NAMES, cycle(["greedy", "beam", "sampling"])))
+def test_a_model_says_when_it_is_lost(name, search):
+    results = load(name).stream(["The invoice is overdue.", "A dog runs on the beach."], search, to="de")
+    assert [*map(is_unfamiliar, results)] == [True, False]
+
+
+def test_few_captions_are_unfamiliar_and_most_of_a_software_manual_is(multi30k, libreoffice):
+    def share(corpus):
+        sources = [source for source, _ in open_corpus(str(corpus)).read(parse_pair("en-de"))]
+        return fmean(map(is_unfamiliar, load("transformer").stream(sources, "greedy", max_length=2)))
+
+    assert share("multi30k:val") <= 0.04 and share(libreoffice / "dev.en-de.tsv.gz") >= 0.85
 
 
 def test_the_german_models_make_an_ensemble():

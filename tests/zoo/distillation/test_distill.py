@@ -21,6 +21,7 @@ from zoo.distillation.text import UserText
 SUBJECTS = ("A dog", "A woman", "An old man", "A little girl")
 LINES = [f"{who} is {doing}." for who in SUBJECTS for doing in ("running", "sitting", "eating", "swimming")]
 LINES[2:2] = ["", "<2fr> A cat sleeps.", "A boy sings. A man plays the guitar.", "고양이가 잠을 잔다."]
+LINES[-1] = "A dog is overdue."  # Unfamiliar, which is no fault.
 SMALL = ["--model.width", 8, "--model.heads", 2, "--model.feed-forward", 8, "--steps", 2]
 DISTILL = ["distill", "--teacher", "transformer", "--search", "greedy", "--data", "text.en", "--pair", "en-de", *SMALL]
 DISTILL += ["--model.layers", 1, "--out", "student"]
@@ -48,10 +49,12 @@ def test_the_student_learns_the_pairs_without_warnings_and_never_sees_the_refere
     )
     sentences = [LINES[1], LINES[3], "A boy sings.", "A man plays the guitar.", *LINES[5:]]
     results = list(zoo.load("transformer").stream(sentences))
-    clean = [(each.source, each.translation) for each in results if not each.warnings]
+    faults = [[notice.kind for notice in result.warnings if notice.kind != "unfamiliar"] for result in results]
+    clean = [(result.source, result.translation) for result, kinds in zip(results, faults, strict=True) if not kinds]
+    assert "A dog is overdue." in dict(clean)
     assert list(open_corpus(str(made.pairs)).read(EN_DE)) == clean
     assert made.kept == len(clean) > 12
-    assert made.dropped == Counter(each.warnings[0].kind for each in results if each.warnings) | {"held out": 1}
+    assert made.dropped == Counter(kinds[0] for kinds in faults if kinds) | {"held out": 1}
     assert {"language-tag", "unreadable"} <= made.dropped.keys()
     options = json.loads((made.folder / "config.json").read_bytes())["architecture"]["options"]
     assert (options["layers"], options["decoder_layers"]) == (

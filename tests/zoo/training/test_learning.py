@@ -1,11 +1,13 @@
 """Models learn, from the start and from another model."""
 
+import json
 import re
 import shlex
 import shutil
 from functools import partial
 
 import pytest
+import safetensors.torch
 import torch
 
 import checkpoints
@@ -15,6 +17,7 @@ from commands import succeed
 from tiny import open_model
 from zoo import ZooError
 from zoo.text.lines import normalize
+from zoo.training.schedule import Position
 
 SMALL = {"layers": 1, "width": 64, "heads": 2, "feed_forward": 128, "dropout": 0}
 
@@ -75,6 +78,24 @@ def test_fine_tuning_is_gentle_by_default(tune, trained):
     settings = tune(steps=20).record["settings"]
     assert settings["optimizer"] == "adamw" and settings["learning_rate"] <= 0.001
     assert share_right(tune.folder, tiny.pairs(1100)[1000:]) > 0.8
+
+
+@pytest.mark.parametrize("lora", [None, 2])
+@pytest.mark.parametrize("stop", [None, "now", "under the last release"])
+def test_fine_tuning_that_only_harms_keeps_step_0_and_says_so(tune, trained, caplog, monkeypatch, lora, stop):
+    tune.arguments |= {"learning_rate": 0.3, "valid_every": 2, "lora": lora}
+    if stop:
+        with monkeypatch.context() as patch:
+            if stop != "now":  # It noted no perplexity of step 0, and so saved the best of the later weights.
+                patch.setattr(Position, "initial", property(lambda _: None, lambda *_: None))
+            tune.stopped_at(3)
+    tune(resume=True)
+    before = safetensors.torch.load_file(trained / "model.safetensors")
+    assert before.keys() == tune.weights.keys() and all(tune.weights[name].equal(before[name]) for name in before)
+    first, *later = (row["valid_perplexity"] for row in tune.log)
+    assert (tune.record["step"], tune.record["valid_perplexity"]) == (0, pytest.approx(first)) and min(later) > first
+    assert tune.config["familiarity"] == json.loads((trained / "config.json").read_bytes())["familiarity"]
+    assert "No checkpoint beat step 0" in caplog.text and ("(best" in caplog.text) == (stop not in (None, "now"))
 
 
 def test_fine_tuning_takes_dropout_and_refuses_sizes(tune):
