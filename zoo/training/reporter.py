@@ -91,7 +91,7 @@ class Reporter:
                 Message(
                     f"No checkpoint beat step 0, so the model has the weights of {named('init')}, unchanged. The "
                     f"closest was step {at.best_step:,}, with validation perplexity {at.best:.2f}. Try a lower "
-                    f"{named('learning_rate')}, or a {named('valid')} that is like the new text."
+                    f"{named('learning_rate')}, {named('label_smoothing', 0)}, or a {named('valid')} like the new text."
                 )
             )
 

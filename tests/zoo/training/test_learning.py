@@ -92,8 +92,8 @@ def test_fine_tuning_that_only_harms_keeps_step_0_and_says_so(tune, trained, cap
     tune(resume=True)
     before = safetensors.torch.load_file(trained / "model.safetensors")
     assert before.keys() == tune.weights.keys() and all(tune.weights[name].equal(before[name]) for name in before)
-    first, *later = (row["valid_perplexity"] for row in tune.log)
-    assert (tune.record["step"], tune.record["valid_perplexity"]) == (0, pytest.approx(first)) and min(later) > first
+    assert tune.record["step"] == 0
+    assert tune.record["valid_perplexity"] < min(20, *(row["valid_perplexity"] for row in tune.log[1:]))
     assert tune.config["familiarity"] == json.loads((trained / "config.json").read_bytes())["familiarity"]
     assert "No checkpoint beat step 0" in caplog.text and ("(best" in caplog.text) == (stop not in (None, "now"))
 
