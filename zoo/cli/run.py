@@ -10,6 +10,7 @@ from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
 from zoo.files import expand, same_file
 from zoo.group import joined, launched
+from zoo.jobs.runner import as_begun
 from zoo.text.terms import GlossaryFile
 from zoo.translation.options import TranslateOptions
 
@@ -44,6 +45,8 @@ def run(**given: Any) -> None:
 
     from zoo.loading import Predictor, load_any
 
+    if io.resume and io.target:
+        loading = as_begun(loading, io.target.resolve(), group)
     if isinstance(loaded := load_any(loading, lazy=not options.detects), Predictor):
         text, answer = lines.predicting(loaded, lines.read(io) if plan else text, io, options, bool(plan))
     elif io.score:

@@ -20,7 +20,7 @@ from zoo.evaluation.metrics import load_metrics
 from zoo.files import Name, expand, making
 from zoo.group import joined
 from zoo.hardware import HardwareOptions
-from zoo.jobs.runner import JobRunner
+from zoo.jobs.runner import JobRunner, as_begun
 from zoo.models.output import Output
 from zoo.progress import show_progress
 from zoo.training.api import train
@@ -77,7 +77,7 @@ def distill(
     student["precision"] = "auto" if loading.precision == "int8" else loading.precision  # int8 only translates.
 
     with joined(loading.device) as group:
-        text = None
+        loading, text = as_begun(loading, pairs, group) if resume else loading, None
         if group.leads:
             _require_free(Output(folder), pairs, resume)
             text = UserText(listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)

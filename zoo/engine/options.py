@@ -13,7 +13,7 @@ from zoo.hardware import HardwareOptions
 from zoo.options import Checked, option, same
 
 LONGEST_OUTPUT = 4096
-LM_WEIGHT = 0.1
+LM_WEIGHT = 0.025  # More helps only a language model that has read text which the translation model has not.
 
 
 def _models(given: Name | Sequence[Name]) -> tuple[Name, ...]:

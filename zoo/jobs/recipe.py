@@ -8,7 +8,7 @@ from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from zoo.engine.options import LoadOptions, Name, SearchOptions
+from zoo.engine.options import LM_WEIGHT, LoadOptions, Name, SearchOptions
 from zoo.errors import changed_option, named
 from zoo.files import expand, is_stream
 from zoo.options import Checked
@@ -41,7 +41,9 @@ class Recipe:
         options = dict(self.given)
         if loading := self.loading:
             options |= _fingerprints(self.flag, loading.models) | _by_flag(self.request) | _by_flag(loading)
-            options |= _fingerprints("lm", [loading.lm]) if loading.lm else {}
+            if loading.lm:
+                weight = LM_WEIGHT if loading.lm_weight is None else loading.lm_weight
+                options |= _fingerprints("lm", [loading.lm]) | {"lm-weight": weight}
         return json.loads(json.dumps(options))
 
     def difference(self, before: Any) -> str | None:
@@ -52,6 +54,7 @@ class Recipe:
         if self.loading:  # An option that was added since had its default.
             defaults = _by_flag(type(self.request)(search=self.request.search)) | _by_flag(LoadOptions())
             before = before | {flag: value for flag, value in defaults.items() if flag not in before}
+            before["lm-weight"] = recorded_lm_weight(before)
         for flag in before | now:
             if flag not in _CONFIGURATIONS and (old := before.get(flag)) != (new := now.get(flag)):
                 if flag in _HASHED and old and new:
@@ -76,6 +79,13 @@ class Recipe:
         from zoo.runtime import Runtime  # A job without a model needs no torch.
 
         return Runtime.choose(self.loading.device, "auto", "auto").cpu_kernels
+
+
+def recorded_lm_weight(options: Any) -> float | None:
+    """The language model's weight in a job's recorded options, or None if it had no such model."""
+    if not (isinstance(options, dict) and options.get("lm")):
+        return None
+    return 0.1 if options.get("lm-weight") is None else options["lm-weight"]  # Older jobs left that default unsaid.
 
 
 def _by_flag(options: Checked) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,10 +21,11 @@ from typing import IO, Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from zoo.engine.options import LoadOptions
 from zoo.errors import Message, ZooError, named
 from zoo.files import require_writable, tidy_exit, writing
 from zoo.group import Group
-from zoo.jobs.recipe import Recipe
+from zoo.jobs.recipe import Recipe, recorded_lm_weight
 from zoo.progress import Meter, Progress
 from zoo.text.windows import windows
 
@@ -89,9 +90,7 @@ class JobRunner:
     @property
     def unfinished(self) -> Path:
         """The file that holds the records so far."""
-        name = os.fsencode(self.output.name)
-        short = self.output.name if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()[:16]
-        return self.output.with_name(f"{short}.unfinished")
+        return _unfinished(self.output)
 
     @property
     def begun(self) -> bool:
@@ -224,6 +223,22 @@ class JobRunner:
             if any(record.get(name) != value for name, value in expected.items()):
                 raise self._refusal(f"the input has changed, by line {expected['line']}")
         return True
+
+
+def as_begun(loading: LoadOptions, output: Path, group: Group) -> LoadOptions:
+    """The options for resuming the job of `output`: unless it is given, `lm_weight` is what the job began with."""
+    if loading.lm is None or loading.lm_weight is not None:
+        return loading
+    record = None
+    with suppress(OSError), (begun if (begun := _unfinished(output)).exists() else output).open("rb") as file:
+        record = _decoded(file.readline())
+    return replace(loading, lm_weight=group.share(record and recorded_lm_weight(record.get("options"))))
+
+
+def _unfinished(output: Path) -> Path:
+    name = os.fsencode(output.name)
+    short = output.name if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()[:16]
+    return output.with_name(f"{short}.unfinished")
 
 
 def _numbered(parts: Iterable[list[str]]) -> Iterator[Chunk]:
