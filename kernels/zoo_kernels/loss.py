@@ -57,12 +57,9 @@ def cross_entropy(
         Two float32 scalars: the smoothed loss, and the plain negative log-likelihood, which has no gradient.
     """
     if takes_triton(features):
-        from zoo_kernels.gpu.loss import totals_and_gradients
+        from zoo_kernels.gpu import loss as gpu
 
-        def compute(tensors: Any, wanted: list[bool]) -> Gradients:
-            return totals_and_gradients(tensors[0], tensors[1], tensors[2], target, smoothing, wanted)
-
-        return _summed(compute, [features, weight, bias])
+        return _summed(partial(gpu.cross_entropy, target, smoothing), [features, weight, bias])
 
     def rule(logits: list[Tensor], target: Tensor, wanted: list[bool]) -> tuple[Tensor, Tensor, Gradients]:
         loss, nll, gradient = _cross_entropy_rows(logits[0], target, smoothing)
@@ -87,6 +84,14 @@ def cross_entropy_and_kl(
     by its square. The gradient reaches each side that requires one. `target` is shaped like the features without their
     width, and it and the two results are as in `cross_entropy`.
     """
+    if len(logits.weight) != len(other.weight):
+        raise ValueError(f"A KL needs one vocabulary, not {len(logits.weight)} and {len(other.weight)} tokens.")
+    if takes_triton(logits.features):
+        from zoo_kernels.gpu import divergence
+
+        tensors, target = _flattened([logits, other], target)
+        options = divergence.Options(*weights, smoothing, temperature, reverse)
+        return _summed(partial(divergence.cross_entropy_and_kl, target, options), tensors)
 
     def rule(both: list[Tensor], target: Tensor, wanted: list[bool]) -> tuple[Tensor, Tensor, Gradients]:
         first, others = both if temperature == 1 else (side / temperature for side in both)
@@ -171,13 +176,17 @@ def _multiply_back(gradient: Tensor, features: Tensor, weight: Tensor, into: Gra
 
 def _chunked(rule: Rule, logits: Sequence[LazyLogits], target: Tensor) -> tuple[Tensor, Tensor]:
     """The summed loss and negative log-likelihood that `rule` gives for the rows whose target is not negative."""
+    tensors, target = _flattened(logits, target)
+    if target.is_cpu and len(kept := (target >= 0).nonzero()[:, 0]) < len(target):  # A GPU would have to wait for this.
+        tensors[::3], target = [features.index_select(0, kept) for features in tensors[::3]], target[kept]
+    return _summed(partial(_totals_and_gradients, rule, target), tensors)
+
+
+def _flattened(logits: Sequence[LazyLogits], target: Tensor) -> tuple[list[Any], Tensor]:
+    """The features [rows, width], weight and bias of one set of logits after another, and the targets [rows]."""
     if shapes := [list(lazy.features.shape) for lazy in logits if lazy.features.shape[:-1] != target.shape]:
         raise ValueError(f"Features shaped {shapes[0]} do not fit targets shaped {list(target.shape)}.")
-    rows, target = [lazy.features.flatten(0, -2) for lazy in logits], target.flatten()
-    if target.is_cpu and len(kept := (target >= 0).nonzero()[:, 0]) < len(target):  # A GPU would have to wait for this.
-        rows, target = [features.index_select(0, kept) for features in rows], target[kept]
-    tensors = [tensor for features, lazy in zip(rows, logits, strict=True) for tensor in (features, *lazy[1:])]
-    return _summed(partial(_totals_and_gradients, rule, target), tensors)
+    return [tensor for lazy in logits for tensor in (lazy.features.flatten(0, -2), *lazy[1:])], target.flatten()
 
 
 def _totals_and_gradients(rule: Rule, target: Tensor, tensors: Any, wanted: list[bool]) -> Gradients:

@@ -73,6 +73,16 @@ def loss(dtype, vocabulary, rows=3):
     zoo_kernels.cross_entropy(leaf(rows, 2, dtype=dtype), leaf(vocabulary, 2, dtype=dtype), None, torch.arange(rows))
 
 
+def loss_and_kl(dtype, vocabulary, rows=3, **options):
+    sets = [zoo_kernels.LazyLogits(leaf(rows, 2, dtype=dtype), leaf(vocabulary, 2, dtype=dtype)) for _ in range(2)]
+    zoo_kernels.cross_entropy_and_kl(*sets, torch.arange(rows), **options)
+
+
+def rotate(dtype, size, batch=3, length=50):
+    x, angles = leaf(batch, length, 2, size, dtype=dtype).transpose(1, 2), torch.empty(length, size // 2)
+    differentiate(zoo_kernels.rotate(x, angles, angles))
+
+
 def top_k(dtype, vocabulary, k, rows=3):
     zoo_kernels.top_k(
         torch.empty(rows, vocabulary, dtype=dtype), k, torch.empty(2, vocabulary).bool(), torch.arange(rows)
@@ -91,6 +101,10 @@ def launch_the_most_demanding():
     additive(torch.float32, 1024, queries=4)
     loss(torch.bfloat16, 32000)
     loss(torch.float32, 5003)
+    loss_and_kl(torch.bfloat16, 32000)
+    loss_and_kl(torch.float32, 5003, temperature=2, reverse=True)
+    rotate(torch.bfloat16, 64)
+    rotate(torch.float32, 400)
     top_k(torch.bfloat16, 32000, 10)
     top_k(torch.float32, 58101, 32)
 
@@ -118,6 +132,8 @@ def count_variants():
         prompted(torch.float16, 64, batch, other, length)
         additive(torch.float16, 64, batch, other, length)
         loss(torch.float32, 100, batch * other)
+        loss_and_kl(torch.float32, 100, batch * other, temperature=length, weights=(batch, other))
+        rotate(torch.float16, 64, batch, length)
         top_k(torch.float16, 100, min(length, 11), batch * other)
     return {name: len(variants) for name, variants in keys.items()}
 

@@ -1,5 +1,7 @@
 """Losses of several sets of logits, and losses that a caller writes, against autograd on the whole logits."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -55,17 +57,73 @@ def assert_same(found, expected, sets, target, tolerance=1e-4):
         assert (one - two).norm() <= tolerance * two.norm()
 
 
+def formula(sets, target, weights=(1, 1), smoothing=0.0, temperature=1, reverse=False):
+    own, other = (whole(logits, target) for logits in sets)
+    entropy = F.cross_entropy(own, target[target >= 0], label_smoothing=smoothing, reduction="sum")
+    p, q = (own, other) if reverse else (other, own)
+    return weights[0] * entropy + weights[1] * temperature**2 * kl(p / temperature, q / temperature).sum()
+
+
 @pytest.mark.parametrize("reverse", [False, True])
 @pytest.mark.parametrize("learns", [False, True], ids=["teacher", "both"])
 @pytest.mark.parametrize(("weights", "temperature"), [((1, 3), 1), ((0.3, 0.7), 2.5), ((0, 1), 1)])
 def test_cross_entropy_and_kl_match_the_formula(lazy, target, weights, temperature, learns, reverse):
     sets = lazy(12), lazy(20, learns)
     options = {"weights": weights, "smoothing": 0.1, "temperature": temperature, "reverse": reverse}
-    own, other = (whole(each, target) for each in sets)
-    entropy = F.cross_entropy(own, target[target >= 0], label_smoothing=0.1, reduction="sum")
-    p, q = (own, other) if reverse else (other, own)
-    expected = weights[0] * entropy + weights[1] * temperature**2 * kl(p / temperature, q / temperature).sum()
-    assert_same(cross_entropy_and_kl(*sets, target, **options), expected, sets, target)
+    with use("torch"):
+        assert_same(cross_entropy_and_kl(*sets, target, **options), formula(sets, target, **options), sets, target)
+
+
+@pytest.mark.usefixtures("triton")
+@pytest.mark.parametrize(
+    ("vocabulary", "learning", "options"),
+    [
+        (50, (True, True), {"weights": (1, 3), "smoothing": 0.1}),
+        (50, (True, True), {"weights": (0.3, 0.7), "temperature": 2.5, "reverse": True}),
+        (64, (True, False), {"weights": (0, 1), "temperature": 0.5}),
+        (50, (False, True), {"reverse": True}),
+        (9001, (True, False), {"weights": (1, 40), "smoothing": 0.1, "reverse": True}),
+    ],
+)
+def test_the_kl_kernel_matches_the_formula(randn, device, dtype, vocabulary, learning, options):
+    def lazy(width, learns):
+        tensors = randn(2, 3, width), 2 * randn(vocabulary, width) * width**-0.5, randn(vocabulary) + 5
+        return LazyLogits(*(tensor.to(dtype).requires_grad_(learns) for tensor in tensors))
+
+    sets, target = [*map(lazy, (12, 20), learning)], torch.tensor([[0, vocabulary - 1, 7], [3, -1, -1]], device=device)
+    tolerance = {torch.float32: 1e-5, torch.float16: 6e-3, torch.bfloat16: 5e-2}[dtype]
+    found = cross_entropy_and_kl(*sets, target, **options)
+    assert_same(found, formula(sets, target, **options), sets, target, tolerance)
+    with torch.no_grad():
+        assert cross_entropy_and_kl(*sets, target, **options)[0] == found[0]
+
+
+@pytest.mark.usefixtures("triton")
+def test_the_kl_kernel_adds_up_chunks_of_strided_rows(lazy, target, monkeypatch):
+    monkeypatch.setattr("zoo_kernels.gpu.loss._CHUNK", 64 * VOCABULARY)
+    sets, target = (
+        [logits._replace(features=logits.features[:, 10:19]) for logits in (lazy(12), lazy(20))],
+        target[:, 10:19],
+    )
+    assert_same(cross_entropy_and_kl(*sets, target), formula(sets, target), sets, target)
+
+
+@pytest.mark.usefixtures("triton")
+def test_the_kl_kernel_stays_finite_in_float16_where_the_two_sides_are_far_apart(device):
+    logits = torch.tensor([[[0.0, 0.0, -torch.inf]], [[200.0, -200.0, -torch.inf]]], device=device).half()
+    sets = [LazyLogits(row.new_zeros(1, 1), row.new_zeros(3, 1), row[0].requires_grad_()) for row in logits]
+    loss, _ = cross_entropy_and_kl(
+        *sets, torch.zeros(1, dtype=torch.int64, device=device), weights=(0, 5), reverse=True
+    )
+    loss.backward()
+    assert loss.item() == pytest.approx(5 * (200 + math.log(0.5)), rel=1e-4)
+    assert sets[0].bias.grad.tolist() == pytest.approx([-500, 500, 0], rel=2e-3)  # 5 p (log p - log q - KL)
+
+
+def test_a_kl_between_two_vocabularies_is_refused(lazy, target):
+    first, second = lazy(12), lazy(12)
+    with pytest.raises(ValueError, match="not 50 and 49 tokens"):
+        cross_entropy_and_kl(first, LazyLogits(second.features, second.weight[1:]), target)
 
 
 def test_a_kl_of_no_weight_leaves_cross_entropy(lazy, target):

@@ -19,6 +19,8 @@ VARIANTS = {
     "additive_forward": 1,
     "additive_backward": 2,
     "loss_and_gradient": 1,
+    "kl_and_gradients": 1,
+    "rotate_rows": 1,
     "select_best": 1,
 }
 

@@ -5,8 +5,9 @@
 The second reading comes from the card's cache.
 """
 
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -22,7 +23,11 @@ _ALIGNMENT = 16  # Rows of logits are padded to a multiple of this, for vector l
 
 # Most of the gradient is about ε / V, which float16 holds to a digit or two. Its entries are at most 1, so they are
 # stored this many times too large, and the matrix products scale them back.
-_FLOAT16_LIFT = 2.0**15
+FLOAT16_LIFT = 2.0**15
+
+Results = tuple[Tensor | None, ...]
+Rule = Callable[[list[Tensor], Tensor, Tensor], None]
+"""Takes a chunk's sets of padded logits, its targets and its losses, and does what `logits_to_gradient` does."""
 
 
 class Plan(NamedTuple):
@@ -91,38 +96,64 @@ def logits_to_gradient(
     launch(loss_and_gradient, (rows,), logits.get_device(), plan, logits, target, losses, float(smoothing), lift or 1.0)
 
 
-def totals_and_gradients(
-    features: Tensor, weight: Tensor, bias: Tensor | None, target: Tensor, smoothing: float, wanted: list[bool]
-) -> tuple[Tensor, Tensor | None, Tensor | None, Tensor | None]:
-    """The summed loss and negative log-likelihood, and the first three arguments' float32 gradients, if `wanted`."""
-    count, vocabulary, training = features.shape[0], weight.shape[0], any(wanted)
-    target = shaped(target, count).contiguous()
-    if padding := -vocabulary % _ALIGNMENT:
-        weight = F.pad(weight, (0, 0, 0, padding))
-        bias = None if bias is None else F.pad(bias, (0, padding))
-    lift = _FLOAT16_LIFT if features.dtype == torch.float16 else 1.0
-    losses = features.new_empty((count, 2), dtype=torch.float32)
-    d_features = losses.new_empty(features.shape) if wanted[0] else None
-    d_weight = (losses.new_empty if count else losses.new_zeros)(weight.shape) if wanted[1] else None
-    d_bias = losses.new_zeros(bias.shape) if wanted[2] and bias is not None else None
+def cross_entropy(target: Tensor, smoothing: float, tensors: Sequence[Any], wanted: list[bool]) -> Results:
+    """`zoo_kernels.cross_entropy` of the features, weight and bias in `tensors`, as `chunked` gives it."""
+    vocabulary, lift = len(tensors[1]), FLOAT16_LIFT if tensors[0].dtype == torch.float16 else 1.0
 
+    def rule(logits: list[Tensor], target: Tensor, losses: Tensor) -> None:
+        logits_to_gradient(logits[0], target, losses, vocabulary, smoothing, lift if any(wanted) else None)
+
+    return chunked(rule, target, tensors, wanted, lift)
+
+
+def chunked(rule: Rule, target: Tensor, tensors: Sequence[Any], wanted: list[bool], lift: float) -> Results:
+    """The summed loss and negative log-likelihood, and then the float32 gradient of each of `tensors` that is `wanted`.
+
+    `tensors` are the features, the weight and the bias of one set of logits after another.
+    """
+    sets = [_Projection(*tensors[n : n + 3], wanted[n : n + 3]) for n in range(0, len(tensors), 3)]
+    count, vocabulary = len(tensors[0]), len(tensors[1])
+    target, losses = shaped(target, count).contiguous(), tensors[0].new_empty((count, 2), dtype=torch.float32)
     chunks = max(1, blocks(count * vocabulary, _CHUNK))
     rows = max(1, blocks(count, 64 * chunks)) * 64  # Chunks of equal size: a small last one would leave the card idle.
     for start in range(0, count, rows):
         chunk = slice(start, start + rows)
-        inputs = features[chunk]
-        logits = F.linear(inputs, weight, bias)
-        logits_to_gradient(logits, target[chunk], losses[chunk], vocabulary, smoothing, lift if training else None)
-        if d_features is not None:
-            _multiply(logits, weight, d_features[chunk], 1 / lift, add=False)
-        if d_weight is not None:
-            _multiply(logits.T, inputs, d_weight, 1 / lift, add=start > 0)
-        if d_bias is not None:
-            d_bias.add_(logits.sum(0, dtype=torch.float32), alpha=1 / lift)
-        del logits  # The next chunk takes its memory.
+        logits = [projection.logits(chunk) for projection in sets]
+        rule(logits, target[chunk], losses[chunk])
+        for projection in sets:
+            projection.multiply_back(logits.pop(0), chunk, 1 / lift)  # The next chunk takes their memory.
+    return losses.sum(0), *(gradient for projection in sets for gradient in projection.gradients())
 
-    d_weight = None if d_weight is None else d_weight[:vocabulary]
-    return losses.sum(0), d_features, d_weight, None if d_bias is None else d_bias[:vocabulary]
+
+class _Projection:
+    """The factors of one set of logits, with the vocabulary padded, and those of their gradients that are `wanted`."""
+
+    def __init__(self, features: Tensor, weight: Tensor, bias: Tensor | None, wanted: list[bool]) -> None:
+        self.vocabulary = len(weight)
+        if padding := -len(weight) % _ALIGNMENT:
+            weight = F.pad(weight, (0, 0, 0, padding))
+            bias = None if bias is None else F.pad(bias, (0, padding))
+        self.features, self.weight, self.bias = features, weight, bias
+        empty, zeros = (partial(make, dtype=torch.float32) for make in (features.new_empty, features.new_zeros))
+        self.d_features = empty(features.shape) if wanted[0] else None
+        self.d_weight = (empty if len(features) else zeros)(weight.shape) if wanted[1] else None
+        self.d_bias = zeros(bias.shape) if wanted[2] and bias is not None else None
+
+    def logits(self, chunk: slice) -> Tensor:
+        return F.linear(self.features[chunk], self.weight, self.bias)
+
+    def multiply_back(self, gradient: Tensor, chunk: slice, factor: float) -> None:
+        """Take in `factor` times the gradient of a chunk's logits. Chunks come in order."""
+        if self.d_features is not None:
+            _multiply(gradient, self.weight, self.d_features[chunk], factor, add=False)
+        if self.d_weight is not None:
+            _multiply(gradient.T, self.features[chunk], self.d_weight, factor, add=chunk.start > 0)
+        if self.d_bias is not None:
+            self.d_bias.add_(gradient.sum(0, dtype=torch.float32), alpha=factor)
+
+    def gradients(self) -> Results:
+        padded = self.d_weight, self.d_bias
+        return self.d_features, *(None if gradient is None else gradient[: self.vocabulary] for gradient in padded)
 
 
 def _multiply(left: Tensor, right: Tensor, out: Tensor, factor: float, add: bool) -> None:
