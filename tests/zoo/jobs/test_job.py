@@ -174,3 +174,18 @@ def test_two_processes_share_the_chunks_stop_together_and_write_what_one_does(wo
         assert [process.said.count("chunk at 5.") for process in (first, second)] == [0, 2]
     assert "resuming after line 12\n" in succeed(*run).stderr
     assert files() == expected
+
+
+def test_a_job_resumes_with_the_weight_of_its_language_model_which_was_once_unsaid(words, untrained, monkeypatch):
+    counting = ["--model", "ngram", "--lang", "de", "--vocab", untrained, "--data", tiny.corpus(Path("words"))]
+    succeed("train", *counting, "--out", "lm")
+    words += ["--lm", "lm", "--format", "jsonl"]
+    former = succeed(*words, "--lm-weight", 0.1).stdout_bytes
+    assert succeed(*words).stdout_bytes == succeed(*words, "--lm-weight", 0.025).stdout_bytes != former
+    interrupted(monkeypatch, *words, "-o", "out", "--lm-weight", 0.1)
+    saved = UNFINISHED.read_bytes()
+    assert b'"lm-weight": 0.1' in saved
+    UNFINISHED.write_bytes(saved.replace(b'"lm-weight": 0.1', b'"lm-weight": null'))
+    assert "it had --lm-weight 0.1" in refusal(*words, "-o", "out", "--resume", "--lm-weight", 0.025)
+    succeed(*words, "-o", "out", "--resume")
+    assert Path("out").read_bytes() == former
