@@ -29,19 +29,19 @@ def about(hypotheses):
 
 
 @pytest.mark.parametrize("name", SEARCHES)
-def test_neither_the_batch_size_nor_fixed_shapes_change_a_result(translator, name, monkeypatch):
+def test_neither_the_batch_size_nor_fixed_shapes_change_a_result(translator, name, monkeypatch, caplog):
     alone = about(search(translator, name, batch_size=1))
     assert search(translator, name, batch_size=7) == alone
     monkeypatch.setattr(replay, "pays", lambda device: True)
-    assert search(translator, name, batch_size=7) == alone
+    assert search(translator, name, batch_size=7) == alone and "CUDA graph" not in caplog.text
 
 
 @pytest.mark.parametrize("architecture", tiny.SIZES)
-def test_the_steps_that_a_gpu_replays_give_what_the_tuned_cpu_path_gives(architecture, learned, monkeypatch):
+def test_the_steps_that_a_gpu_replays_give_what_the_tuned_cpu_path_gives(architecture, learned, monkeypatch, caplog):
     tuned, plain = (zoo.load(learned(architecture), device="cpu", kernels=each) for each in ("auto", "torch"))
     expected = [about(search(tuned, name)) for name in SEARCHES]
     monkeypatch.setattr(replay, "pays", lambda device: True)
-    assert [search(plain, name) for name in SEARCHES] == expected
+    assert [search(plain, name) for name in SEARCHES] == expected and "CUDA graph" not in caplog.text
 
 
 def test_greedy_search_translates_what_was_learned_and_a_beam_of_one_agrees(translator):

@@ -53,11 +53,11 @@ def share_equal(first, second):
 
 
 @pytest.mark.parametrize("name", SEARCHES)
-def test_replaying_a_graph_gives_what_eager_steps_give(architecture, name, learned, replays, monkeypatch):
+def test_replaying_a_graph_gives_what_eager_steps_give(architecture, name, learned, replays, monkeypatch, caplog):
     folder = learned(architecture)
     translator = zoo.load(folder, device="cuda", precision="float32")
     texts, scores = search(translator, name)
-    assert replays
+    assert replays and "CUDA graph" not in caplog.text
     again = search(translator, name)  # Whatever the first call left behind changes nothing.
 
     replays.clear()
@@ -68,6 +68,22 @@ def test_replaying_a_graph_gives_what_eager_steps_give(architecture, name, learn
     for other_texts, other_scores in (again, eager, plain):
         assert texts == other_texts
         torch.testing.assert_close(scores, other_scores, atol=1e-3, rtol=1e-3)
+
+
+def test_a_step_that_cannot_be_captured_runs_eagerly_and_later_graphs_work(architecture, learned, monkeypatch, caplog):
+    def load():
+        return zoo.load(learned(architecture), device="cuda", precision="float32")
+
+    def waiting(network, tokens, *arguments):
+        tokens.tolist()  # A capture cannot wait for the card.
+        return step(network, tokens, *arguments)
+
+    network, expected = registry.find("architecture", architecture).load(), search(load(), "beam")[0]
+    step = network.step
+    with monkeypatch.context() as patch:
+        patch.setattr(network, "step", waiting)
+        assert search(load(), "beam")[0] == expected
+    assert search(load(), "beam")[0] == expected and caplog.text.count("CUDA graph") == 1
 
 
 @pytest.mark.parametrize("precision", ["float16", "bfloat16"])

@@ -53,10 +53,14 @@ def run(search: Any, stepper: Stepper) -> list[Hypotheses]:
 
 def _attempt(search: Any, stepper: Stepper) -> Results:
     """Each sentence's hypotheses after at most `stepper.capacity` steps, and whether it is done."""
-    steps = min(stepper.capacity, int(stepper.limits.max())) - 1
+    steps, network = min(stepper.capacity, int(stepper.limits.max())) - 1, stepper.runner.network
+    replayable = search.replayable and stepper.replayable and not replay.has_failed(network, search)
+    if replayable and steps and replay.pays(stepper.device):
+        try:
+            return _with_fixed_shapes(search, copy.copy(stepper), steps)
+        except replay.Unproven as cause:
+            replay.give_up(network, search, cause)
     progress = search.advance(stepper, search.begin(stepper))
-    if search.replayable and stepper.replayable and replay.pays(stepper.device):
-        return _with_fixed_shapes(search, stepper, progress, steps)
     if search.replayable and isinstance(runner := stepper.runner, compiled.Replayer):
         known, batched = compiled.recordings(runner.network), (stepper.sentences, stepper.changing[1], progress)
         shapes = repr(vars(search)), stepper.n_best, stepper.end, state.outline(batched)
@@ -88,15 +92,26 @@ def _shrinking(search: Any, stepper: Stepper, progress: Any, steps: int) -> Resu
     return results
 
 
-def _with_fixed_shapes(search: Any, stepper: Stepper, progress: Any, steps: int) -> Results:
-    """Step every sentence to the end, which lets a GPU replay one recorded step."""
+def _with_fixed_shapes(search: Any, stepper: Stepper, steps: int) -> Results:
+    """Step every sentence to the end, which lets a GPU replay one recorded step. The first step is always eager."""
+    expected = _after_two_steps(search, copy.copy(stepper))
+    progress = search.advance(stepper, search.begin(stepper))
     stepper.changing, progress = state.map_tensors((stepper.changing, progress), torch.clone)
-    step = replay.record(_in_place(search, stepper, progress), stepper.device)
-    for _ in range(steps):
+    step = replay.proven(_in_place(search, stepper, progress), (stepper.changing, progress), expected, stepper.device)
+    for _ in range(steps - 1):
         if progress.done.all():
             break
         step()
     return _read(search, stepper, progress, slice(None))
+
+
+def _after_two_steps(search: Any, stepper: Stepper) -> list[Tensor]:
+    """What two eager steps leave in the stepper and the progress. A step cannot be undone, so this is a run of its own.
+
+    Its caches are freed on return, before the graph's are allocated.
+    """
+    progress = search.advance(stepper, search.advance(stepper, search.begin(stepper)))
+    return [tensor.clone() for tensor in state.tensors((stepper.changing, progress))]
 
 
 def _in_place(search: Any, stepper: Stepper, progress: Any) -> Callable[[], None]:
