@@ -20,25 +20,18 @@ from zoo.corpora import Pair, open_corpus
 from zoo.models import familiarity
 from zoo.models.folder import CONFIG, Model
 from zoo.text.lines import read_lines
-from zoo.training.data import prepare
+from zoo.training.data.preparation import prepare
+from zoo.training.settings import Settings, TrainOptions
 from zoo_plugins import pretrained
 
 
 def refit(folder):
     model, config = Model.open(folder), json.loads((folder / CONFIG).read_bytes())
+    options = TrainOptions(
+        model="transformer", data="multi30k", valid="multi30k:val", pair=[*map("-".join, model.pairs)]
+    )
     with TemporaryDirectory() as cache:
-        prepared = prepare(
-            data=["multi30k"],
-            valid=["multi30k:val"],
-            pairs=[Pair(*pair) for pair in model.pairs],
-            cache=Path(cache),
-            tokenizer=model.tokenizer,
-            vocabulary_size=0,
-            max_length=model.max_length,
-            encoding="utf-8",
-            columns=None,
-            seed=0,
-        )
+        prepared = prepare(options, Settings(), model.tokenizer, model.max_length, Path(cache))
     config["familiarity"] = familiarity.to_json(prepared.familiarity({}))
     (folder / CONFIG).write_bytes(json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n")
 

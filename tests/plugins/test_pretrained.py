@@ -66,7 +66,7 @@ def is_unfamiliar(result):
     return any(notice.kind == "unfamiliar" for notice in result.warnings)
 
 
-@pytest.mark.parametrize(("name", "search"), zip(NAMES, cycle(["greedy", "beam", "sampling"])))
+@pytest.mark.parametrize(("name", "search"), [*zip(NAMES, cycle(["greedy", "beam", "sampling"]))])
 def test_a_model_says_when_it_is_lost(name, search):
     results = load(name).stream(["The invoice is overdue.", "A dog runs on the beach."], search, to="de")
     assert [*map(is_unfamiliar, results)] == [True, False]

@@ -111,7 +111,7 @@ def chunked(rule: Rule, target: Tensor, tensors: Sequence[Any], wanted: list[boo
 
     `tensors` are the features, the weight and the bias of one set of logits after another.
     """
-    sets = [_Projection(*tensors[n : n + 3], wanted[n : n + 3]) for n in range(0, len(tensors), 3)]
+    sets = [_Projection(tensors[n : n + 3], wanted[n : n + 3]) for n in range(0, len(tensors), 3)]
     count, vocabulary = len(tensors[0]), len(tensors[1])
     target, losses = shaped(target, count).contiguous(), tensors[0].new_empty((count, 2), dtype=torch.float32)
     chunks = max(1, blocks(count * vocabulary, _CHUNK))
@@ -128,7 +128,8 @@ def chunked(rule: Rule, target: Tensor, tensors: Sequence[Any], wanted: list[boo
 class _Projection:
     """The factors of one set of logits, with the vocabulary padded, and those of their gradients that are `wanted`."""
 
-    def __init__(self, features: Tensor, weight: Tensor, bias: Tensor | None, wanted: list[bool]) -> None:
+    def __init__(self, factors: Sequence[Any], wanted: list[bool]) -> None:
+        features, weight, bias = factors
         self.vocabulary = len(weight)
         if padding := -len(weight) % _ALIGNMENT:
             weight = F.pad(weight, (0, 0, 0, padding))

@@ -132,7 +132,7 @@ def prepare(options: TrainOptions, settings: Settings, tokenizer: Tokenizer | No
             kept, held = kept & ~too_long, held & ~too_long
             _require_pairs(raw, kept, dropped | {"held out": held}, max_length)
             summary = summarize(raw, dropped, held, kept)
-            stems = {} if isinstance(pairs[0], Alone) else _count_stems(raw, kept, seed)
+            stems = _count_stems(raw, kept, seed) if options.lang is None else {}
     except OSError as error:
         raise ZooError(f"Cannot write the prepared data to {cache}: {error.strerror}.") from error
 
