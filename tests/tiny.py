@@ -31,6 +31,7 @@ WORDS = {
 
 SIZES = {
     "transformer": {"layers": 1, "width": 32, "heads": 2, "feed_forward": 48},
+    "transformer-ssru": {"layers": 1, "width": 32, "heads": 2, "feed_forward": 48},
     "rnn-attention": {"embedding": 24, "hidden": 32},
     "additive-attention": {"embedding": 24, "hidden": 32, "alignment": 16},
     "convs2s": {"layers": 2, "embedding": 24, "width": 32},

@@ -7,6 +7,7 @@ from zoo_kernels.dot_product import attention, attention_weights
 from zoo_kernels.loss import LazyLogits, chunked_loss, cross_entropy, cross_entropy_and_kl
 from zoo_kernels.masks import dropout
 from zoo_kernels.rotary import rotate
+from zoo_kernels.scan import gated_scan
 from zoo_kernels.selection import top_k
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "cross_entropy",
     "cross_entropy_and_kl",
     "dropout",
+    "gated_scan",
     "rotate",
     "top_k",
     "use",

@@ -69,6 +69,10 @@ def additive(dtype, hidden, batch=3, queries=1, keys=50):
     differentiate(zoo_kernels.additive_attention(query, key, value, leaf(hidden, dtype=dtype), padding=padding))
 
 
+def scan(dtype, width, batch=3, length=50):
+    differentiate(zoo_kernels.gated_scan(*(leaf(batch, length, width, dtype=dtype) for _ in range(2))))
+
+
 def loss(dtype, vocabulary, rows=3):
     zoo_kernels.cross_entropy(leaf(rows, 2, dtype=dtype), leaf(vocabulary, 2, dtype=dtype), None, torch.arange(rows))
 
@@ -99,6 +103,7 @@ def launch_the_most_demanding():
     prompted(torch.bfloat16, 128)
     additive(torch.bfloat16, 320)
     additive(torch.float32, 1024, queries=4)
+    scan(torch.bfloat16, 384)
     loss(torch.bfloat16, 32000)
     loss(torch.float32, 5003)
     loss_and_kl(torch.bfloat16, 32000)
@@ -131,6 +136,7 @@ def count_variants():
         cached(torch.float16, 64, batch, other, length)
         prompted(torch.float16, 64, batch, other, length)
         additive(torch.float16, 64, batch, other, length)
+        scan(torch.float16, 64, batch, length)
         loss(torch.float32, 100, batch * other)
         loss_and_kl(torch.float32, 100, batch * other, temperature=length, weights=(batch, other))
         rotate(torch.float16, 64, batch, length)

@@ -18,6 +18,8 @@ VARIANTS = {
     "cached_step": 2,
     "additive_forward": 1,
     "additive_backward": 2,
+    "scan_forward": 1,
+    "scan_backward": 1,
     "loss_and_gradient": 1,
     "kl_and_gradients": 1,
     "rotate_rows": 1,

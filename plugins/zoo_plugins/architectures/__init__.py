@@ -1,19 +1,31 @@
 """The built-in architectures and their options. The defaults are the preset `tiny`, which suits a laptop."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 from zoo.plugin import Spec, hook, option
 
 
 @dataclass(frozen=True, kw_only=True)
-class TransformerOptions:
+class TransformerSizes:
     layers: int = option(4, "Layers in the encoder, and in the decoder.", least=1)
     decoder_layers: int | None = option(None, "Layers in the decoder, if it is to have another number.", least=1)
     width: int = option(128, "The size of embeddings and of every layer's output.", least=2)
     heads: int = option(4, "Attention heads, which share the width.", least=1)
     feed_forward: int = option(256, "The inner size of the feed-forward layers.", least=1)
+    dropout: float = option(0.1, "Dropout on embeddings and on each sublayer's output.", least=0, most=0.9)
+    attention_dropout: float = option(0.0, "Dropout on attention weights.", least=0, most=0.9)
+
+    def __post_init__(self) -> None:
+        if self.width % (2 * self.heads) or self.width > 512 * self.heads:
+            raise ValueError(
+                f"a width of {self.width} cannot be split into {self.heads} heads of an even size up to 512."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransformerOptions(TransformerSizes):
     activation: Literal["relu", "gelu", "swish"] = option("relu", "The feed-forward layers' activation.")
     positions: Literal["sinusoidal", "fairseq", "learned", "rotary"] = option(
         "sinusoidal", "How a token's place is encoded. fairseq's sinusoids have slightly other wavelengths."
@@ -26,14 +38,15 @@ class TransformerOptions:
     tied: bool = option(True, "Use one matrix for source embeddings, target embeddings and the generator.")
     scaled: bool = option(True, "Multiply embeddings by the root of the width.")
     generator_bias: bool = option(False, "Add a bias to the logits.")
-    dropout: float = option(0.1, "Dropout on embeddings and on each sublayer's output.", least=0, most=0.9)
-    attention_dropout: float = option(0.0, "Dropout on attention weights.", least=0, most=0.9)
 
-    def __post_init__(self) -> None:
-        if self.width % (2 * self.heads) or self.width > 512 * self.heads:
-            raise ValueError(
-                f"a width of {self.width} cannot be split into {self.heads} heads of an even size up to 512."
-            )
+
+@dataclass(frozen=True, kw_only=True)
+class TransformerSsruOptions(TransformerSizes):
+    tied: bool = option(True, "Use one matrix for source and target embeddings. The generator is always the target's.")
+
+    def as_transformer(self) -> TransformerOptions:
+        """The options of the Transformer whose layers this model shares."""
+        return TransformerOptions(**asdict(self), norm="post")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -142,6 +155,10 @@ class DecoderOnlyOptions:
         return self.head_size or self.width // self.heads
 
 
+_TRANSFORMER_PRESETS: dict[str, dict[str, float]] = {
+    "base": {"layers": 6, "width": 512, "heads": 8, "feed_forward": 2048},
+    "big": {"layers": 6, "width": 1024, "heads": 16, "feed_forward": 4096, "dropout": 0.3},
+}
 _RECURRENT_PRESETS = {
     "base": {"embedding": 256, "hidden": 512, "dropout": 0.2},
     "big": {"embedding": 512, "hidden": 512, "dropout": 0.2},
@@ -154,11 +171,15 @@ def zoo_architectures() -> Iterator[Spec]:
         name="transformer",
         summary="Multi-head attention and nothing recurrent (Vaswani et al. 2017).",
         options=TransformerOptions,
-        presets={
-            "base": {"layers": 6, "width": 512, "heads": 8, "feed_forward": 2048},
-            "big": {"layers": 6, "width": 1024, "heads": 16, "feed_forward": 4096, "dropout": 0.3},
-        },
+        presets=_TRANSFORMER_PRESETS,
         implementation="zoo_plugins.architectures.transformer:Transformer",
+    )
+    yield Spec(
+        name="transformer-ssru",
+        summary="A Transformer whose decoder is a light recurrent unit, as in Firefox (Kim et al. 2019).",
+        options=TransformerSsruOptions,
+        presets=_TRANSFORMER_PRESETS,
+        implementation="zoo_plugins.architectures.transformer_ssru:TransformerSsru",
     )
     yield Spec(
         name="rnn-attention",

@@ -13,6 +13,8 @@ VARIANTS = [
         {"positions": "rotary", "activation": "swish", "decoder_layers": 2, "generator_bias": True}
         | {"attention_dropout": 0.1},
     ),
+    ("transformer-ssru", {"decoder_layers": 2}),
+    ("transformer-ssru", {"tied": False, "attention_dropout": 0.1}),
     ("rnn-attention", {}),
     ("rnn-attention", {"cell": "gru", "score": "dot"}),
     ("rnn-attention", {"score": "cosine", "input_feeding": False}),

@@ -76,6 +76,37 @@ def test_transformer_is_pytorchs_with_sinusoids(norm):
     assert_gives(network, network.decoder_norm(y))
 
 
+def test_transformer_ssru_is_kims_with_marians_details():
+    network = network_of("transformer-ssru", layers=2, tied=False)
+
+    def placed(vectors):
+        waves = [
+            [wave(position * 10000 ** (-i / 15)) for wave in (math.sin, math.cos) for i in range(16)]
+            for position in range(len(vectors))
+        ]
+        return vectors * 32**0.5 + torch.tensor(waves)
+
+    def norm(layer, x):
+        return F.layer_norm(x, (32,), layer.norm.weight, layer.norm.bias, eps=1e-6)
+
+    x = placed(network.source_embedding.weight[SOURCE])
+    y = placed(F.pad(network.target_embedding.weight[TARGET[1:]], (0, 0, 1, 0)))
+    for layer in network.encoder:
+        x = torch_layer(nn.TransformerEncoderLayer, layer, "post")(x)
+    for layer in network.decoder:
+        cells, cross = [torch.zeros(32)], layer.source_attention.sublayer
+        for row in y:
+            forget = torch.sigmoid(layer.ssru.forget.weight @ row + layer.ssru.forget.bias)
+            cells.append(forget * cells[-1] + (1 - forget) * (layer.ssru.candidate.weight @ row))
+        y = norm(layer.ssru, y + torch.stack(cells[1:]).relu())
+        parts = cross.query(y), *cross.key_value(x).chunk(2, -1)
+        context = F.scaled_dot_product_attention(*(part.unflatten(1, (2, 16)).transpose(0, 1) for part in parts))
+        y = norm(layer.source_attention, y + cross.output(context.transpose(0, 1).flatten(1)))
+        first, _, second = layer.feed_forward.sublayer
+        y = norm(layer.feed_forward, y + second(first(y).relu()))
+    assert_gives(network, y)
+
+
 @pytest.mark.parametrize("positions", ["sinusoidal", "rotary"])
 def test_an_untrained_transformer_is_near_uniform_and_does_not_echo_its_input(positions):
     network = Transformer(TransformerOptions(positions=positions), vocabulary=1000).eval()
@@ -208,9 +239,10 @@ def work_of_the_last_step(network, length):
     return work.calls, work.numbers
 
 
-def test_a_step_of_convs2s_costs_the_same_at_any_length_unlike_a_transformers():
-    convs2s, transformer = network_of("convs2s"), network_of("transformer")
-    assert work_of_the_last_step(convs2s, 60) == work_of_the_last_step(convs2s, 2)
+@pytest.mark.parametrize("architecture", ["convs2s", "transformer-ssru"])
+def test_a_step_costs_the_same_at_any_length_unlike_a_transformers(architecture):
+    network, transformer = network_of(architecture), network_of("transformer")
+    assert work_of_the_last_step(network, 60) == work_of_the_last_step(network, 2)
     assert work_of_the_last_step(transformer, 60)[1] > work_of_the_last_step(transformer, 2)[1]
 
 

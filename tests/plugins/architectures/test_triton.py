@@ -13,6 +13,7 @@ pytest.importorskip("triton", reason="needs Triton")
 DOT_PRODUCT = {"attention_forward", "attention_backward"}
 IN_TRAINING = {
     "transformer": {"loss_and_gradient", *DOT_PRODUCT},
+    "transformer-ssru": {"loss_and_gradient", *DOT_PRODUCT, "scan_forward", "scan_backward"},
     "rnn-attention": {"loss_and_gradient", *DOT_PRODUCT},
     "additive-attention": {"loss_and_gradient", "additive_forward", "additive_backward"},
     "convs2s": {"loss_and_gradient", *DOT_PRODUCT},
@@ -21,6 +22,7 @@ IN_TRAINING = {
 }
 IN_SEARCH = {
     "transformer": {"select_best", "attention_forward", "cached_step"},
+    "transformer-ssru": {"select_best", "attention_forward"},
     "rnn-attention": {"select_best", "attention_forward"},
     "additive-attention": {"select_best", "additive_forward"},
     "convs2s": {"select_best", "attention_forward"},
@@ -32,10 +34,10 @@ IN_SEARCH = {
 @pytest.fixture
 def launched(monkeypatch, quick_interpreter):
     """The names of the kernels that have run."""
-    from zoo_kernels.gpu import additive, cached, dot_product, loss, selection
+    from zoo_kernels.gpu import additive, cached, dot_product, loss, scan, selection
 
     names = set()
-    for module in (additive, cached, dot_product, loss, selection):
+    for module in (additive, cached, dot_product, loss, scan, selection):
 
         def noting(kernel, *arguments, launch=module.launch):
             names.add(kernel.fn.__name__)
