@@ -93,6 +93,11 @@ def jhe():
 
 
 @pytest.fixture(scope="session")
+def firefox_data():
+    return corpus_folder("firefox")
+
+
+@pytest.fixture(scope="session")
 def untrained(tmp_path_factory):
     """A model folder with random weights, which write anything at all."""
     import tiny

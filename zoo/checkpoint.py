@@ -37,7 +37,7 @@ class Checkpoint:
         self.name = name
         """What the user called it, for messages."""
         self.config = config
-        """Its `config.json`."""
+        """Its `config.json`. A folder that an importer `claims` has none, and here are the names of its `files`."""
         self._files, self._offline = files, False
 
     def has(self, file: str) -> bool:
@@ -53,7 +53,7 @@ class Checkpoint:
             return False
 
     def read(self, file: str) -> bytes:
-        return self._path(file).read_bytes()
+        return self.path(file).read_bytes()
 
     def json(self, file: str) -> Any:
         try:
@@ -69,9 +69,9 @@ class Checkpoint:
         """The files of weights, mapped and not yet read. Only a pickle from before PyTorch 1.6 is read whole."""
         if "quantization_config" in self.config:
             raise ZooError(f"{self.name} is quantized. Name the original model, with {named('precision', 'int8')}.")
-        paths = [self._path(*_WEIGHTS)]
+        paths = [self.path(*_WEIGHTS)]
         if paths[0].suffix == ".json":
-            paths = [self._path(shard) for shard in sorted(set(self.json(paths[0].name)["weight_map"].values()))]
+            paths = [self.path(shard) for shard in sorted(set(self.json(paths[0].name)["weight_map"].values()))]
         return [
             MappedShard(path, self._tensors)
             if path.suffix == ".safetensors" or zipfile.is_zipfile(path)
@@ -79,7 +79,8 @@ class Checkpoint:
             for path in paths
         ]
 
-    def _path(self, *files: str) -> Path:
+    def path(self, *files: str) -> Path:
+        """Where the first of these files is that the model has, for one that is too large to `read` at once."""
         if (path := self._files.find(*map(_plain, files))) is None:
             wanted = " or ".join(file for file in files if not file.endswith(".index.json"))
             raise ZooError(f"{self.name} has no {wanted}. Save both the model and its tokenizer with save_pretrained.")

@@ -36,7 +36,10 @@ class Frame:
 
 @dataclass(frozen=True, kw_only=True)
 class Original:
-    """The Hugging Face checkpoint that a model is, or was fine-tuned from, without its weights."""
+    """The checkpoint that a model is, or was fine-tuned from, without its weights.
+
+    One that transformers did not save has no `config.json` among its `files`, no `options` and no `origins`.
+    """
 
     name: str
     """Its id, or the name of its folder."""

@@ -1,8 +1,9 @@
-"""The contract of an importer, which lets an architecture here run weights that transformers saved.
+"""The contract of an importer, which lets an architecture here run weights that transformers or another program saved.
 
 An importer is a function from a `Checkpoint` to an `Imported`. It renames tensors and settings, and builds nothing. A
 KeyError or ValueError that it raises is reported as a fault of the checkpoint, and a ZooError is shown as it is.
-It is named after the `model_type` that it reads. One named `other` gets the types that have none.
+It is named after the `model_type` that it reads. One named `other` gets the types that have none. An importer of
+another program's folders, which have no `config.json`, says in its spec's `claims` how their files are named.
 """
 
 from collections.abc import Mapping, Sequence
@@ -40,3 +41,5 @@ class Imported:
     """The most tokens of a source. A longer sentence is translated in parts."""
     length_ratio: float = 2.0
     """A translation of n tokens may have up to `length_ratio` × n + 10."""
+    quantized: bool = False
+    """Whether the checkpoint holds its weights in int8. The model then runs so by default, where that is faster."""

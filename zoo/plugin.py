@@ -39,6 +39,8 @@ class Spec:
     """For a format, how the names of its files end, such as `(".md", ".markdown")`."""
     telltale: str | None = None
     """For a format, a regular expression for the start of a line that gives its files away, so `zoo run` can hint."""
+    claims: tuple[str, ...] = ()
+    """For an importer, patterns such as `("model*.bin",)`. It gets a folder with such a file and no `config.json`."""
     api: int = 1
     """The version of the contracts that the plugin was written for."""
 

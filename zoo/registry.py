@@ -158,6 +158,8 @@ def _fault(spec: Spec) -> str | None:
         raise TypeError(f"the summary and the implementation of '{spec.name}' must be strings, as in 'module:Class'")
     if not (isinstance(spec.endings, tuple | list) and all(isinstance(end, str) and end for end in spec.endings)):
         raise TypeError(f"the endings of '{spec.name}' must be a tuple of strings, as in ('.md',)")
+    if not (isinstance(spec.claims, tuple | list) and all(isinstance(pattern, str) for pattern in spec.claims)):
+        raise TypeError(f"the claims of '{spec.name}' must be a tuple of strings, as in ('model*.bin',)")
     if spec.api not in range(1, API_VERSION + 1):
         return f"it is written for plugin API {spec.api!r}, and this nmt-zoo has API {API_VERSION}. Upgrade nmt-zoo."
     try:

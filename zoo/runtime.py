@@ -3,7 +3,7 @@
 import logging
 import os
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -28,6 +28,8 @@ class Runtime:
     given_threads: int | None = None
     fast: bool = False
     """Whether searches start from their preset `fast`."""
+    may_take_int8: bool = False
+    """Whether the precision was left open, and int8 is the fastest here."""
 
     @classmethod
     def choose(cls, device: str, kernels: Any, precision: Any, *, training: bool = False, **more: Any) -> "Runtime":
@@ -40,8 +42,10 @@ class Runtime:
         chosen = _device(hardware.device)
         kernels, precision, fast = hardware.kernels, str(hardware.precision), hardware.fast
         interpreted = kernels == "triton" and chosen.type != "cuda"
-        if precision == "auto" and fast and chosen.type == "cpu" and kernels == "auto":
-            precision = "float32" if processor.instruction_set().dot == "portable" else "int8"
+        left_open = precision == kernels == "auto" and chosen.type == "cpu" and not training
+        may_take_int8 = left_open and processor.instruction_set().dot != "portable"
+        if fast and may_take_int8:
+            precision = "int8"
         elif precision == "auto":
             precision = "float32" if interpreted else _native_precision(chosen, training)
         if precision == "int8" and training:
@@ -54,7 +58,11 @@ class Runtime:
             _require_triton(chosen, precision)
         elif kernels == "auto" and backend.triton_compiles_for(chosen) and (lack := backend.triton_lacks()):
             log.warning(Message(f"Triton needs {lack}, so PyTorch's slower kernels run. Install it, or give {_TORCH}."))
-        return cls(chosen, kernels, precision, hardware.threads, fast)
+        return cls(chosen, kernels, precision, hardware.threads, fast, may_take_int8)
+
+    def for_quantized(self) -> "Runtime":
+        """The runtime for weights that came in int8. By default they stay so, where that is faster."""
+        return replace(self, precision="int8") if self.may_take_int8 else self
 
     @property
     def dtype(self) -> torch.dtype:

@@ -86,6 +86,7 @@ class LoadedNetworks:
         if runtime.precision == "float16" and any(model.network.overflows_float16 for model in models):
             log.warning("This model overflows float16, so it runs in float32.")
             runtime = replace(runtime, precision="float32")
+        runtime = runtime.for_quantized() if all(model.quantized for model in models) else runtime
         require_room(everything := [*models, *filter(None, [lm])], runtime)
         self.parameters = sum(w.numel() for model in everything for w in model.network.parameters() if w.requires_grad)
         self.name, lm_weight = " with ".join(map(str, options.models)), options.lm_weight

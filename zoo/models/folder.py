@@ -1,5 +1,6 @@
 """A model on disk: `config.json`, `model.safetensors` and the tokenizer's files. Nothing in it is code or names any."""
 
+import fnmatch
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -52,6 +53,8 @@ class Model(Generic[Network]):
     """With several target languages, the pieces that each was trained on."""
     familiarity: Familiarities = field(default_factory=dict)
     """For the warning `unfamiliar`, the words that it was trained on. An import has none."""
+    quantized: bool = False
+    """Whether it was imported from weights in int8. It then runs in int8 by default, where that is faster."""
     training: dict[str, Any] = field(default_factory=dict)
     """How it was made. This is a record for people, and changes nothing."""
     original: bytes = b""
@@ -222,7 +225,12 @@ def weights(network: nn.Module) -> dict[str, Tensor]:
 
 
 def read_config(folder: Path) -> dict[str, Any]:
+    """The folder's `config.json`. Where an importer claims a folder that has none, its name and the files' names."""
     if not (folder / CONFIG).exists():
+        files = sorted(path.name for path in folder.glob("*") if path.is_file())
+        for importer in registry.of_kind("importer"):
+            if any(fnmatch.filter(files, pattern) for pattern in importer.spec.claims):
+                return {"model_type": registry.shortest_name(importer), "files": files}
         raise ZooError(f"{folder} is not a model folder: it has no {CONFIG}. Name one that `zoo train` wrote.")
     with _reading(folder, CONFIG):
         config = dict(json.loads((folder / CONFIG).read_bytes()))

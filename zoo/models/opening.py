@@ -145,6 +145,7 @@ def _import(checkpoint: Checkpoint) -> Model:
             pairs=list(imported.pairs),
             max_length=imported.max_length,
             length_ratio=imported.length_ratio,
+            quantized=imported.quantized,
             training={"imported_from": checkpoint.name},
         )
     origins = imported.origins or unchanged(imported.weights if model.is_ours else folder.weights(model.network))

@@ -16,7 +16,7 @@ from zoo.checkpoint import Checkpoint
 from zoo.errors import ZooError
 from zoo.exporter import Original
 from zoo.files import expand
-from zoo.models.folder import ORIGINAL, read_config
+from zoo.models.folder import CONFIG, ORIGINAL, read_config
 from zoo.models.opening import locate, open_lazy
 
 _CARD, _LEARNED_HERE = "README.md", "tokenizer.model"
@@ -70,19 +70,15 @@ def _opened(name: str, files: dict[str, bytes]) -> Original:
     with tempfile.TemporaryDirectory() as scratch:
         for file, content in files.items():
             Path(scratch, file).write_bytes(content)
+        card, files = _metadata(Path(scratch, _CARD)), {file: files[file] for file in files if file != _CARD}
+        if CONFIG not in files:  # Of another program's folder, only the card and the licence are kept.
+            return Original(name=name, files=files, card=card, options=None, origins={})
         try:
             model = open_lazy(Path(scratch))
         except ZooError as error:
             raise ZooError(f"The importer of {name} needs more than its settings, so it has no inverse.") from error
-        card = _metadata(Path(scratch, _CARD))
     assert model.lazy_weights
-    return Original(
-        name=name,
-        files={file: content for file, content in files.items() if file != _CARD},
-        card=card,
-        options=model.options,
-        origins=model.lazy_weights.origins,
-    )
+    return Original(name=name, files=files, card=card, options=model.options, origins=model.lazy_weights.origins)
 
 
 def _metadata(card: Path) -> dict[str, Any]:

@@ -18,6 +18,11 @@ class TransformersOptions:
     precision: Literal["float32", "float16", "bfloat16"] = option("float32", "How the weights are stored.")
 
 
+@dataclass(frozen=True, kw_only=True)
+class FirefoxOptions:
+    precision: Literal["int8", "float32"] = option("int8", "How the weights are stored. Firefox's own are in int8.")
+
+
 @hook
 def zoo_exporters() -> Iterator[Spec]:
     yield Spec(
@@ -25,6 +30,12 @@ def zoo_exporters() -> Iterator[Spec]:
         summary="A transformer or a t5, for CTranslate2 and SentencePiece: pip install 'nmt-zoo[ctranslate2]'",
         options=CTranslate2Options,
         implementation="zoo_plugins.exporters.ctranslate2.folder:write",
+    )
+    yield Spec(
+        name="firefox",
+        summary="A transformer-ssru, for the engine that Firefox translates with in the browser.",
+        options=FirefoxOptions,
+        implementation="zoo_plugins.exporters.firefox.folder:write",
     )
     yield Spec(
         name="transformers",

@@ -66,7 +66,7 @@ def _original(model: Exported) -> Original:
     """The checkpoint whose layout the model goes back into, or else the refusal."""
     if model.architecture == "transformers":
         raise model.refusal("transformers runs it as it is, so there is nothing to convert.")
-    if (original := model.original()) is None:
+    if (original := model.original()) is None or not original.origins:
         mend = f" Try {named('format', 'ctranslate2')}." if model.architecture in ("transformer", "t5") else ""
         raise model.refusal(
             f"it is a '{model.architecture}' that was trained with no {named('init')} from a Hugging Face model, "

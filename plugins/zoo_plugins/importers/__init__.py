@@ -1,4 +1,4 @@
-"""The built-in importers, each named after the `model_type` that it reads."""
+"""The built-in importers, each named after the `model_type` that it reads, or the program whose folders it claims."""
 
 from collections.abc import Iterator
 
@@ -23,3 +23,9 @@ _FAMILIES = {  # Each one's function, and its summary.
 def zoo_importers() -> Iterator[Spec]:
     for name, (function, summary) in _FAMILIES.items():
         yield Spec(name=name, summary=summary, implementation=f"{__name__}.{function}")
+    yield Spec(
+        name="firefox",
+        summary="Firefox's translation models: a folder with model.*.bin and vocab.*.spm.",
+        implementation=f"{__name__}.firefox:convert",
+        claims=("model*.bin", "model*.bin.gz"),
+    )

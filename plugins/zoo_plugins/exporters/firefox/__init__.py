@@ -1,0 +1,1 @@
+"""The exporter for Firefox's engine: `folder` writes what `vocabulary` and `calibration` work out."""
