@@ -26,6 +26,7 @@ from zoo.text.spans import kept_texts
 from zoo.text.terms import Glossary
 from zoo.text.units import has_letters
 from zoo.translation import checks
+from zoo.translation.options import TranslateOptions
 
 WAY = {"from_": "en", "to": "de"}
 
@@ -104,7 +105,7 @@ def terms(translator):
     print(f"lines with a forced term: {sum(any(w.kind == 'forced' for w in each.warnings) for each in results)}")
 
 
-def alarms(_):
+def alarms(translator):
     """A line without words is copied, and never checked. This corpus pairs most cells of its tables wrongly."""
 
     def shown(line):
@@ -113,7 +114,8 @@ def alarms(_):
         return normalize(line)
 
     pairs = [tuple(map(shown, pair)) for pair in zip(*map(bare, corpus("dev-eurlex")), strict=True)]
-    found = [{notice.kind for notice in checks.of_pair(*pair)} for pair in pairs if has_letters(pair[0])]
+    cost = translator.router.route(TranslateOptions(**WAY)).engine.alphabet.cost
+    found = [{notice.kind for notice in checks.of_pair(*pair, cost=cost)} for pair in pairs if has_letters(pair[0])]
     kinds = dict(Counter(kind for own in found for kind in own))
     print(f"pairs with an alarm: {sum(map(bool, found))} of {len(pairs)}, of which {len(found)} have words; {kinds}")
 

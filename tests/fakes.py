@@ -17,6 +17,7 @@ class FakeAlphabet:
     """Spells English and German, and no other letters."""
 
     has_letters = True
+    words = ("the", "a", "I", "open", "save", "door", "case", "file", "name", "next", "Exit", "London", "NASA", "OK")
     foreign = re.compile(r"(?![A-Za-zÄÖÜäöüßé])[^\W\d_]")
 
     def doubts(self, text):
@@ -24,6 +25,10 @@ class FakeAlphabet:
 
     def unspellable(self, text, start, end):
         return (word for word in units.words(text, start, end) if self.foreign.search(text, *word))
+
+    def cost(self, word):
+        """Its few `words` take one piece, and others one for every two letters. Capitals cost more."""
+        return (1 if word in self.words else len(word) // 2 + 1 + sum(map(str.isupper, word))), 0
 
     def unread_share(self, text):
         return len(self.foreign.findall(text)) / (sum(map(str.isalpha, text)) or 1)
@@ -46,7 +51,12 @@ class FakeEngine:
     def translate(self, tasks, options, progress):
         self.model.read += (texts := [normalize(task.text) for task in tasks])  # As a tokenizer does.
         progress(len(tasks))
-        return [Output([Candidate(normalize(self.model.script(text)), -1.0)]) for text in texts]
+        written = ([one] if isinstance(one := self.model.script(text), str) else one for text in texts)
+        return [Output([Candidate(normalize(text), -1.0) for text in ranked[: options.n_best]]) for ranked in written]
+
+    def beams(self, options):
+        """Several only where the test sets them, with a script that gives a list of hypotheses."""
+        return self.model.hypotheses
 
     def align(self, pairs):
         """Equal words are linked, and the others go by their places."""
@@ -64,6 +74,8 @@ class FakeEngine:
 
 class FakeModel:
     """A model of some `pairs`, such as `en-de`."""
+
+    hypotheses = 1
 
     def __init__(self, script=str, *pairs):
         pairs = [tuple(pair.split("-")) for pair in pairs or ["en-de"]]

@@ -45,6 +45,12 @@ class Alphabet:
             self._learn(character)
         return not characters <= self._fine
 
+    def cost(self, word: str) -> tuple[int, int]:
+        """How many pieces a word takes, and the sum of their ids, which is the higher the rarer they are."""
+        bare, ids = self._codec.encode(["a", f"a {word}"])
+        unknown = ids.count(self._codec.unknown) - bare.count(self._codec.unknown)
+        return len(ids) - len(bare) + unknown * len(word), sum(ids) - sum(bare)
+
     def _learn(self, character: str) -> None:
         codec, category = self._codec, unicodedata.category(character)
         bare, ids = codec.encode(["a", f"a{character}"])

@@ -54,6 +54,7 @@ class Alphabet(Protocol):
     def doubts(self, text: str) -> bool: ...
     def unspellable(self, text: str, start: int, end: int) -> Iterator[tuple[int, int]]: ...
     def unread_share(self, text: str) -> float: ...
+    def cost(self, word: str) -> tuple[int, int]: ...
 
 
 class Engine(Protocol):
@@ -72,6 +73,9 @@ class Engine(Protocol):
 
     def translate(self, tasks: Sequence[Task], options: SearchOptions, progress: Progress) -> list[Output]:
         """Each task's hypotheses, in order. `progress` hears how many tasks each batch completed."""
+
+    def beams(self, options: SearchOptions) -> int:
+        """How many hypotheses the search keeps for each sentence."""
 
     def align(self, pairs: Sequence[tuple[Side, Side]]) -> list[np.ndarray]:
         """For each source and translation, [target words, source words]: the share of each target word from each."""

@@ -66,6 +66,9 @@ class NetworkEngine(DirectedModel):
             for task, hypotheses in zip(encoded, written, strict=True)
         ]
 
+    def beams(self, options: SearchOptions) -> int:
+        return self.runner(options).beams(self.network, self.rules)
+
     def align(self, pairs: Sequence[tuple[Side, Side]]) -> list[np.ndarray]:
         return alignment.shares(self, pairs)
 
@@ -118,8 +121,7 @@ class LoadedNetworks:
         return asdict(self._runner(options).search.options)
 
     def beams(self, options: SearchOptions) -> int:
-        engine = self.engine(self.languages.example, fused=False)
-        return self._runner(options).beams(engine.network, engine.rules)
+        return self.engine(self.languages.example, fused=False).beams(options)
 
     def warm_up(self) -> int:
         if self.runtime.cpu_kernels:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from zoo.text.inline import SPACE, STOP, WORD, Builder, Passage
-from zoo.text.tags import BLOCKS, ENDED_BY, MarkupError, Token, escape, names, scan_html, scan_xml
+from zoo.text.spans import TAG, Protection
+from zoo.text.tags import BLOCKS, ENDED_BY, MarkupError, Token, escape, names, pair, scan_html, scan_xml
 
 DIALECTS = ("xml", "html")
 _HTML_CODE = names("script style code pre kbd samp var svg math textarea xmp")
@@ -23,6 +24,25 @@ def read(fragment: str, dialect: str, ignore_tags: Collection[str] = ()) -> Pass
     tokens = scan_html(fragment) if dialect == "html" else scan_xml(fragment, fragment=True)
     require_paired(tokens)
     return passage_of(tokens, range(len(tokens)), dialect, ignore_tags)
+
+
+def read_pairs(text: str, protection: Protection) -> Passage:
+    """The passage of a text that is not markup, in which each well-formed pair of tags is read as it is in HTML.
+
+    All else stays text, so `Passage.write` gives the text back with no escaping.
+    """
+    tokens, done = [], 0
+    for tag in (TAG.fullmatch(text, *span[:2]) for span in protection.find(text) if span.kind == "tag"):
+        if tag and not tag[0].endswith("/>"):
+            attributes = dict(re.findall(r"""\b(translate|class)=["']([^"']*)""", tag[0]))
+            tokens += [Token("text", text[done : tag.start()]), Token("end" if tag["slash"] else "start", tag[0])]
+            tokens[-1].name, tokens[-1].attributes, done = tag["name"].lower(), attributes, tag.end()
+    try:
+        pair(tokens := [*tokens, Token("text", text[done:])])
+    except MarkupError:
+        return Passage(text)
+    tokens = [Token("text", t.source, text=t.source) if t.partner is None else t for t in tokens]
+    return passage_of(tokens, range(len(tokens)), "html")
 
 
 def require_paired(tokens: Sequence[Token]) -> None:

@@ -5,16 +5,19 @@ import re
 import sentencex
 
 from zoo.text.languages import primary
+from zoo.text.units import words
 
 _GAPS = (re.compile(r"[,;:.!?] |[、，；。]"), re.compile(" "))  # Where to cut, best first.
 _CLOSING = "\"'”’»」』)）\\]"
+_CLAUSE_END = re.compile(rf"[,;:.!?][{_CLOSING}]? | [-–—] |[、，；。]")
+_SHORTEST_CLAUSE = 3  # In words.
 _DOTTED_ORDINALS = re.findall(r"\w+", "bs cs da de et fi hr hu is lv nb nn pl sk sl sr tr")
 
 # The cuts that sentencex makes and should not: the languages (None for all), what stands before, and what after.
 _NO_END = [
     (languages, re.compile(f"(?:{before})$"), re.compile(after))
     for languages, before, after in (
-        (None, r"\b(?:Mrs?|Ms|Mmes?|Mlles?|Mgr|Dra?|Prof|Sra?|St)\.", r"\w"),
+        (None, r"\b(?:Mrs?|Ms|Mmes?|Mlles?|Mgr|Dra?|Prof|Sra?|St|MRS?|DR|PROF)\.", r"\w"),
         (None, r"\b\d{1,4}\.", r"\d{1,2}\.(?!\d)"),  # 2024. 3. 5.
         (None, rf"[{_CLOSING}]", r"[a-zß-öø-ÿа-я]"),  # "¿Vienes?" preguntó.
         (_DOTTED_ORDINALS, r"\b\d{1,4}\.", r"[^\W\dA-ZÀ-ÞČĐİŁŘŚŠŞŽŻ]"),
@@ -60,6 +63,15 @@ def halfway(sentence: str) -> int:
     middle = len(sentence) // 2
     near = ([gap.end() for gap in gaps.finditer(sentence, middle // 2, middle + middle // 2)] for gaps in _GAPS)
     return min(next(filter(None, near), [middle]), key=lambda place: abs(place - middle))
+
+
+def clause_ends(sentence: str) -> list[int]:
+    """Where a sentence may be cut so that each part is a clause, and no mere item of a list."""
+    cuts = [0]
+    for gap in _CLAUSE_END.finditer(sentence):
+        if min(len(words(sentence, cuts[-1], gap.start())), len(words(sentence, gap.end())) - 1) >= _SHORTEST_CLAUSE:
+            cuts.append(gap.end())
+    return cuts[1:]
 
 
 def _continues(before: str, after: str, language: str) -> bool:

@@ -5,6 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+import regex
+
+from zoo.text.units import UNSPACED
+
 TAG = re.compile(r"<(?P<slash>/?)(?P<name>[A-Za-z][\w:.-]*|[0-9]+)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>")
 """A tag in text that need not be XML or HTML: <b>, </a>, <x id="1"/>, or react-i18next's <0>. It has a `name`, and a
 `slash` if it closes."""
@@ -16,7 +21,13 @@ _BRACED = r"(?:[^{}]|\{[^{}]{0,99}\}){0,200}"  # What a template's braces hold, 
 # A Korean particle or a Chinese clause may follow an address with no space, but may also be a part of its path.
 _PATH = r"(?:[!#-;=?-_a-~\u00c0-\u024f]|(?<![A-Za-z0-9.,;!?)])[^\W\x00-\u024f])"
 _CHOICE = re.compile(r"\{\s*\w+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
+_NAME = r"[A-Za-z][A-Za-z0-9_]{0,99}+(?:[.-][A-Za-z0-9_]{1,99}+){0,9}+"
+# The fields of a date's pattern. One of a single letter counts only beside another.
+_FIELD, _LETTER = "(?>yyyy|yy|YYYY|YY|JJJJ|aaaa|AAAA|M{2,4}|d{2,4}|E{3,4}|m{2,3}|DD|TT|jj|HH|hh|ss|SSS)", "[YyMmDdHhis]"
+_NEXT_FIELD = rf"(?:(?:[-/.:,]? ?|'?T'?){_FIELD}|(?:[-/.:]|(?<=M) ){_LETTER}|(?:(?<=h:mm)|(?<=h:mm:ss)) a)"
 _KINDS = {
+    # The counts that an alternative is for, in Laravel and Symfony: {0} None|[1,*] Some.
+    "range": r"(?:^(?=[^|]*\|)|(?<=\|)|(?<=\| ))(?:[\[\]][-\w*]{1,9}, ?[-+\w*]{1,9}[\[\]]|\{[\d,]{1,20}\}(?= [A-Z]))",
     "code": r"(?<![\w`])(?P<ticks>`{1,9})(?!`).{1,2000}?(?<!`)(?P=ticks)(?!`)|(?<!\w)[A-Z]:\\[^\s\"<>|]*[\w\\]"
     r"|(?<![^\s(\"'“‘])(?a:(?:~|\.\.?)/[\w./-]*[\w/]|/[\w-]+[./][\w./-]*[\w/]|#[0-9A-Fa-f]{6}(?:[0-9A-Fa-f]{2})?\b)",
     "address": rf"(?<![A-Za-z0-9.+-])(?:[A-Za-z][A-Za-z0-9+]{{1,15}}://|mailto:|www\.){_PATH}+"
@@ -24,12 +35,19 @@ _KINDS = {
     r"|(?<![A-Za-zÀ-ɏ0-9.-])(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|edu|gov|io|eu|dev|kr|uk|jp|[a-z]{2}(?=/))"
     rf"(?![A-Za-zÀ-ɏ0-9])(?:/{_PATH}*)?",
     "placeholder": rf"\{{\{{\{{?{_BRACED}\}}\}}\}}?|\{{%{_BRACED}%\}}|[$%#]\{{{_BRACED}\}}|%L[1-9](?!\d)"
-    r"|(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]*|%%|&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d+|#x[0-9A-Fa-f]+);"
+    r"|\$t?\((?=[^\s\d])(?:[^()]|\([^()]{0,99}\)){1,200}\)|(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]*(?:\$(?![A-Za-z{]))?"
+    r"|%%|&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d+|#x[0-9A-Fa-f]+);"
     r"|\{ ?[$-]?\w[\w.\[\]-]{0,99} ?(?:[,:!](?:[^{}]|\{\w*\}){0,99})?\}|%[A-Z_]{2,}%"
+    r"|\{(?!(?:an?|the) )\w{1,40}(?: [\w'’-]{1,40}){1,4}\}|\[\[[\w .:-]{1,99}\]\]|%(?:\d+\$)?#@\w{1,99}@"
+    rf"|(?<!\d)%(?!.%){_NAME}%(?:(?=%{_NAME}%)|(?![A-Za-z0-9(%]|\.\d))"
+    rf"|(?<![^\s(\[\"'“‘«„/=|>-])(?::{_NAME}(?::(?![\w:]))?|@(?:(?:\.\w+)?:)?{_NAME})"
     rf"|%(?:\d+\$|\([^()%]{{1,99}}\)|<\w{{1,99}}>){_FORMAT}[A-Za-z@]",
     # After a digit, % is a percentage, as in the German 10%ig.
     "unnumbered": rf"(?<!\d)%{_FORMAT}(?:[diouxXeEfFgGcsr@]|[A-Za-z](?![A-Za-z]))|\{{(?:[:!][^{{}}]{{0,99}})?\}}",
     "numbered": r"(?<!\d)%[1-9](?!\d)",
+    "date": rf"(?<![\w'’])(?:(?:{_LETTER}[-/.: ]){{1,2}}{_FIELD}{_NEXT_FIELD}{{0,12}}|{_FIELD}{_NEXT_FIELD}{{1,12}}"
+    rf"|{_LETTER}(?P<between>[-/.:]){_LETTER}(?P=between){_LETTER}|yyyy|YYYY)(?![A-Za-zÀ-ɏ0-9_])",
+    "identifier": r"(?<!\w)(?:__\w{1,99}__|_?[A-Za-z][A-Za-z0-9]*+(?:_++[A-Za-z0-9]++)++)(?![À-ɏḀ-ỿ_])",
     "tag": TAG.pattern,
     "emoji": rf"(?:[{_PICTURE}]|[^\w\s](?=\ufe0f)|\d(?=\ufe0f?\u20e3))[{_PICTURE}{_JOINER}]*",
     "escape": r"\\[nrt]",
@@ -37,7 +55,12 @@ _KINDS = {
     "choice": _CHOICE.pattern,
 }
 _SPAN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
-_SIGN = re.compile(rf"[#-&@`{{<\\/{_PICTURE}\ufe0f\u20e3]|\.[A-Za-z0-9]")  # Every span has one. Most prose has none.
+# Every span has one of these. Most prose has none.
+_SIGN = re.compile(rf"[#-&@`{{<\\/_|\[{_PICTURE}\ufe0f\u20e3]|[.:][A-Za-z0-9]|yy|YY|MM|HH|JJ|aaaa|-(?:[dm]-|mm|dd|DD)")
+_LONG_WORD, _LONG_RUN, _LONGEST_UNIT = 100, 1000, 32  # In characters.
+_WORD_RUN = regex.compile(rf"(?V1)[\w--{UNSPACED.pattern}]+")
+_UNBROKEN = regex.compile(rf"(?V1)[^\s{UNSPACED.pattern}]+")
+_UNPUNCTUATED = regex.compile(r"\w+")  # Even Chinese has a comma now and then.
 _BRANCH, _BRACE, _CLOSE = re.compile(r"\s*=?[\w.-]+\s*\{"), re.compile("[{}]"), re.compile(r"\s*\}")
 _DEEPEST = 8  # Choices inside each other. One that is deeper is kept whole.
 
@@ -48,7 +71,7 @@ class Protected(NamedTuple):
     start: int
     end: int
     kind: str
-    """A key of `_KINDS`, where `count` is ICU's #, or `pattern` for what a user's pattern matched."""
+    """A key of `_KINDS`, where `count` is ICU's #. Or `run`, or `pattern` for what a user's pattern matched."""
     branches: tuple["Branch", ...] = ()
     """In an ICU plural or select, which is a `choice`, the messages inside it. Only the syntax round them is kept."""
 
@@ -70,7 +93,8 @@ class Protection:
 
     def find(self, text: str) -> list[Protected]:
         """The spans of a text, in order. Two that overlap become one."""
-        return self._within(text, 0, len(text), depth=0, counts=False)
+        spans = self._within(text, 0, len(text), depth=0, counts=False)
+        return _merged([*spans, *_runs(text, self.usual)]) if len(text) > _LONG_WORD else spans
 
     def _within(self, text: str, start: int, end: int, depth: int, counts: bool) -> list[Protected]:
         spans = list(self._usual(text, start, end, depth, counts)) if self.usual else []
@@ -119,6 +143,17 @@ def kept_texts(text: str) -> list[str]:
             yield text[start : span.end]
 
     return list(typed(Protection().find(text)))
+
+
+def _runs(text: str, words: bool) -> Iterator[Protected]:
+    """What is no language, and would keep a model busy for minutes: a very long word, or one thing over and over."""
+    for pattern, longest in [(_UNBROKEN, _LONG_RUN), (_UNPUNCTUATED, _LONG_RUN), *[(_WORD_RUN, _LONG_WORD)] * words]:
+        yield from (Protected(run.start(), run.end(), "run") for run in pattern.finditer(text) if len(run[0]) > longest)
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    for unit in range(1, min(len(text) // _LONG_RUN, _LONGEST_UNIT) + 1):
+        changes = np.flatnonzero(np.concatenate([[True], codes[unit:] != codes[:-unit], [True]]))
+        for index in np.flatnonzero(np.diff(changes) > unit * _LONG_RUN):
+            yield Protected(int(changes[index]), int(changes[index + 1]) - 1 + unit, "run")
 
 
 def _merged(spans: Iterable[Protected]) -> list[Protected]:

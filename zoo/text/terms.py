@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from zoo.text import units
+from zoo.text import inflection, languages, units
 from zoo.text.lines import normalize
 
 # What may follow a Korean noun in the same word: the plural, up to three particles, and a form of "to be".
@@ -19,6 +19,8 @@ _PARTICLES = re.compile(
 )
 _LONGEST_ENDING = 3  # Of a short target term. A long one may begin a compound of any length.
 _SHORT = 4
+_CHANGING = re.compile("(?<=...)(?:(?<=a)l|[aeoyăаяоеьй])$")  # An ending that another may take the place of.
+_UMLAUTS = str.maketrans({plain: f"[{plain}{marked}]" for plain, marked in zip("aouAOU", "äöüÄÖÜ", strict=True)})
 
 
 class Term(NamedTuple):
@@ -27,6 +29,8 @@ class Term(NamedTuple):
     start: int
     end: int
     target: str
+    inflected: bool = False
+    """Whether it is in another form than the glossary's, such as the plural."""
 
 
 @dataclass(frozen=True)
@@ -57,15 +61,24 @@ class Glossary:
     def __len__(self) -> int:
         return sum(map(len, self._entries.values()))
 
-    def find(self, text: str, start: int = 0, end: int | None = None) -> list[Term]:
-        """The terms in a stretch of text, in order. Of two that overlap, the longer one counts."""
-        if not (matches := list(self._matches(units.folded_words(text[start:end])))):
+    def find(self, text: str, start: int = 0, end: int | None = None, language: str | None = None) -> list[Term]:
+        """The terms in a stretch of text, in order. Of two that overlap, the longer one counts.
+
+        Given the text's `language`, their inflected forms are found too.
+        """
+        code = languages.primary(language)
+        if not (matches := list(self._matches(units.folded_words(text[start:end]), code))):
             return []
         places, terms = [word.span() for word in units.WORD.finditer(text, start, end)], []
-        for first, last, particle, spellings in matches:
+        for first, last, particle, spellings, inflected in sorted(matches, key=lambda match: match[-1]):
             low, high = places[first][0], places[last][1]
             high -= len(particle if text.endswith(particle, low, high) else unicodedata.normalize("NFD", particle))
-            terms.append(Term(low, high, spellings.get(normalize(text[low:high])) or next(iter(spellings.values()))))
+            typed = normalize(text[low:high])
+            fitting = [source for source in spellings if not inflected or _may_inflect(source, typed, code)]
+            if source := min(
+                fitting, key=lambda source: (source != typed, inflected and source[0] != typed[0]), default=""
+            ):
+                terms.append(Term(low, high, spellings[source], inflected))
         taken, chosen = bytearray(len(text)), []
         for term in sorted(terms, key=lambda term: term.start - term.end):
             if not any(taken[term.start : term.end]):
@@ -73,30 +86,41 @@ class Glossary:
                 chosen.append(term)
         return sorted(chosen)
 
-    def _matches(self, words: list[str]) -> Iterator[tuple[int, int, str, dict[str, str]]]:
-        """Each run of words that is a term: its first and last, any particle that ends the last, and its entries."""
+    def _matches(self, words: list[str], language: str) -> Iterator[tuple[int, int, str, dict[str, str], bool]]:
+        """Each run of words that is a term: its first and last, any particle that ends the last, its entries, and
+        whether it is inflected."""
         entries, openings = self._entries, self._openings
-        for first, key in enumerate(words):
-            last = first
-            while True:
-                if key in entries:
-                    yield first, last, "", entries[key]
-                if "가" <= key[-1] <= "힣":
-                    stems = ((key[: -len(particle)], particle) for particle in _particles(words[last]))
-                    yield from ((first, last, particle, entries[stem]) for stem, particle in stems if stem in entries)
-                if key not in openings or (last := last + 1) == len(words):
-                    break
-                key = f"{key} {words[last]}"
+        started: list[tuple[int, str, bool]] = []  # The runs that open a longer term.
+        for last, word in enumerate(words):
+            runs, started = [(last, "", False), *started], []
+            for first, opening, inflected in runs:
+                for form in (word, *inflection.lemmas(word, language)):
+                    if (key := opening + form) in entries:
+                        yield first, last, "", entries[key], inflected or form != word
+                    if key in openings:
+                        started.append((first, key + " ", inflected or form != word))
+                for particle in _particles(word) if "가" <= word[-1] <= "힣" else ():
+                    if (key := opening + word[: -len(particle)]) in entries:
+                        yield first, last, particle, entries[key], inflected
 
 
-def locate(targets: Sequence[str], translation: str) -> list[tuple[int, int] | None]:
+def _may_inflect(source: str, typed: str, language: str) -> bool:
+    """Whether its capitals allow a text to be a form of a term: its is none of IT, nor German's spielen of Spiel."""
+    if source.isupper():
+        return typed.startswith(source)
+    return language != "de" or source.rpartition(" ")[2][0].isupper() <= typed.rpartition(" ")[2][0].isupper()
+
+
+def locate(targets: Sequence[str], translation: str, inflected: Collection[str] = ()) -> list[tuple[int, int] | None]:
     """Where a translation holds each target term, or None. A term that is listed twice needs two places.
 
     A term may take an ending or join a compound, and its first letter may change case where that calls for it.
+    One that stands for an `inflected` source may change more, as Hahn does to Hähne and cheval to chevaux.
     """
     places: list[tuple[int, int] | None] = [None] * len(targets)
     for index in sorted(range(len(targets)), key=lambda index: -len(targets[index])):
-        candidates = (match.span() for match in _pattern(targets[index]).finditer(translation))
+        pattern = _pattern(targets[index], targets[index] in inflected)
+        candidates = (match.span() for match in pattern.finditer(translation))
         if place := next((place for place in candidates if _is_use(targets[index], translation, *place)), None):
             places[index] = start, end = place
             translation = translation[:start] + "\0" * (end - start) + translation[end:]
@@ -118,8 +142,16 @@ def _is_use(term: str, text: str, start: int, end: int) -> bool:
 
 
 @lru_cache(4096)
-def _pattern(term: str) -> re.Pattern[str]:
-    return re.compile(f"(?i:{re.escape(term[0])}){re.escape(term[1:])}")
+def _pattern(term: str, inflected: bool) -> re.Pattern[str]:
+    def form(word: str) -> str:
+        if not inflected or len(word) < _SHORT or not word.isalpha():
+            return re.escape(word)
+        stem = _CHANGING.sub("", word)
+        return stem.translate(_UMLAUTS) + (r"\w{0,4}" if stem == word else r"\w{1,4}")
+
+    first, *rest = map(form, term.split(" "))
+    head = first.index("]") + 1 if first[0] == "[" else len(re.escape(term[0]))
+    return re.compile(" ".join([f"(?i:{first[:head]}){first[head:]}", *rest]))
 
 
 @lru_cache(65536)

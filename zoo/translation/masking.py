@@ -7,16 +7,18 @@ Each constraint has a level, which rises whenever a translation comes back witho
     1        QZ1, or ZX1 if it is a count   its target term
     2        17, or QZ1 if it is a count    ZX1
 
+An amount of money goes as a term that is its own target, and so skips level 1.
 In a plural form, the count is shown as a number that takes that form, which `zoo.text.plurals` chooses.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from zoo.text import plurals, terms, units
+from zoo.text import amounts, plurals, terms, units
 from zoo.text.units import Range
 from zoo.translation.segmentation import ORDERED, Constraint, Sentence
 
@@ -35,6 +37,7 @@ class Masked(NamedTuple):
     """What the translation should have for each constraint: its mask or its target term. Empty for a space."""
     replaced: Sequence[bool] = ()
     """For each constraint, whether that is a mask."""
+    kinds: Sequence[str] = ()
 
     @property
     def unconstrained(self) -> str:
@@ -58,7 +61,8 @@ class Draft:
 def mask_sentence(text: str, sentence: Sentence, levels: Sequence[int]) -> Masked:
     """A sentence of a passage's text, with each of its constraints as that constraint's level says."""
     if not sentence.constraints:
-        return Masked(text[sentence.start : sentence.end])
+        return Masked(sentence.recased or text[sentence.start : sentence.end])
+    text = text[: sentence.start] + sentence.recased if sentence.recased else text
     typed = text[sentence.start : sentence.end] + "".join(constraint.target for constraint in sentence.constraints)
     unused = {style: _masks(style, typed.upper()) for style in _SPAN_STYLES if style}
     masked, done, ranges, wanted, replaced = "", sentence.start, [], [], []
@@ -79,11 +83,10 @@ def mask_sentence(text: str, sentence: Sentence, levels: Sequence[int]) -> Maske
             own = constraint.target
         ranges.append((len(masked), len(masked) + len(own)))
         wanted.append(own if replaced[-1] else constraint.target)
-        apart = replaced[-1] and not (
-            constraint.numbers and own[0].isdigit()
-        )  # A count may have an ending, as in 21st.
+        apart = replaced[-1] and not (constraint.numbers and own[0].isdigit())  # A count may have an ending: 21st.
         masked += own + " " * (apart and joins(text[constraint.end : min(constraint.end + 1, sentence.end)]))
-    return Masked(masked + text[done : sentence.end], ranges, wanted, replaced)
+    kinds = [constraint.kind for constraint in sentence.constraints]
+    return Masked(masked + text[done : sentence.end], ranges, wanted, replaced, kinds)
 
 
 def read(masked: Masked, text: str, score: float) -> Draft:
@@ -99,9 +102,13 @@ def read(masked: Masked, text: str, score: float) -> Draft:
             else:
                 draft.places[index] = match.span()
             text = text[: match.start()] + "\0" * len(match[0]) + text[match.end() :]
-    others = [index for index, wanted in enumerate(masked.wanted) if wanted and not masked.replaced[index]]
-    for index, place in zip(others, terms.locate([masked.wanted[index] for index in others], text), strict=True):
-        draft.places[index] = place
+    shown = [index for index, wanted in enumerate(masked.wanted) if wanted and not masked.replaced[index]]
+    inflected = {masked.wanted[index] for index in shown if masked.kinds[index] == "inflected"}
+    for is_amount, locate in ((True, amounts.locate), (False, partial(terms.locate, inflected=inflected))):
+        indices = [index for index in shown if (masked.kinds[index] == "amount") == is_amount]
+        for index, place in zip(indices, locate([masked.wanted[index] for index in indices], text), strict=True):
+            draft.places[index] = place
+            text = text[: place[0]] + "\0" * (place[1] - place[0]) + text[place[1] :] if place else text
     draft.extras = extras
     return draft
 

@@ -56,6 +56,7 @@ class TranslateOptions(SearchOptions):
     to: str | None = option(None, "The target language, as de, de-DE, deu or German.", metavar="LANG", remote=True)
     via: str | None = option(None, "Translate into this language first, and from there to the target.", metavar="LANG")
     split: bool = option(True, "Translate sentence by sentence, or each line whole.")
+    retry: bool = option(True, "Whether a sentence is tried again if its translation fails a check.")
     patterns: tuple[re.Pattern[str], ...] = option(
         (), "Keep what matches as it is. Repeats.", metavar="REGEX", own_flag="protect", read=_patterns
     )

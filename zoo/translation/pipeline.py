@@ -1,8 +1,8 @@
 """The way of a line through an engine. Each stage has its inverse below it.
 
     line ─ passage ─ sentences, constraints ─ masked sentences ─ Engine.translate ─┐
-           markup    segmentation             masking                              │  retry, if a constraint is lost
-    line ─ passage ─ marks in place ───────── constraints in place ─── checks ─────┘
+           markup    segmentation             masking                              │  retry, if a constraint is lost;
+    line ─ passage ─ marks in place ───────── constraints in place ─── checks ─────┘  fallback, if a check fails
            markup    projection               restoring
 
 A constraint is what the translation must have: a protected span or a glossary's term. A line carries its own route, so
@@ -20,18 +20,18 @@ from typing import NamedTuple
 from zoo.engine.contract import Engine, seed_of
 from zoo.progress import Progress
 from zoo.results import Notice, Segment, Translation
-from zoo.text import languages, markup, units
+from zoo.text import accelerators, markup, units
 from zoo.text.inline import Passage
 from zoo.text.lines import normalize
 from zoo.text.tags import MarkupError
-from zoo.text.terms import Glossary
+from zoo.text.terms import Glossary, Term
 from zoo.text.validation import require_length
-from zoo.translation import checks, masking, retry
+from zoo.translation import checks, fallback, masking, retry
 from zoo.translation.options import TranslateOptions
 from zoo.translation.restoring import Restorer
 from zoo.translation.retry import Attempt
 from zoo.translation.router import Route
-from zoo.translation.segmentation import Segmenter, Sentence, Stretch, sentences_of
+from zoo.translation.segmentation import TERMS, Segmenter, Sentence, Stretch, sentences_of
 
 _MUCH_UNREAD = 0.5
 _ODD_BREAK = re.compile("\r(?!\n|$)|[\v\f\x1c-\x1e\x85\u2028\u2029]")  # Some readers would take these for line ends.
@@ -73,6 +73,9 @@ class _State:
     glossary: Glossary | None
     tagged: bool = False
     """Whether it was read as markup, and is to be written so."""
+    paired: bool = False
+    """Whether it is text whose pairs of tags were read as marks."""
+    keys: accelerators.Keys = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     confidence: float | None = None
@@ -84,7 +87,7 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
     pivoting = [state for state in states if state.line.route.pivot]
     share = len(states) / (len(states) + len(pivoting) or 1)
     # Terms cross the pivot language as their target terms.
-    crossing = [state.glossary.find(state.passage.text) if state.glossary else [] for state in pivoting]
+    crossing = [_terms(state) for state in pivoting]
     for (engine, _), group in _groups(pivoting, pivot=True).items():
         _through(engine, group, lambda done: progress(done * share), pivot=True)
     for state, terms in zip(pivoting, crossing, strict=True):
@@ -94,35 +97,55 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
     return [_outcome(state) for state in states]
 
 
+def _terms(state: _State) -> list[Term]:
+    language = state.line.route.direction.source or "en"
+    return state.glossary.find(state.passage.text, language=language) if state.glossary is not None else []
+
+
 def _read(line: Line) -> _State:
     """A line as a passage."""
     options, glossary = line.route.options, line.route.glossary
     require_length(line.text, line.number)
     if isinstance(line.content, Passage):
-        return _State(line, line.content, glossary)
-    plain = _tidied(line.content, options)
-    state = _State(line, Passage(plain), glossary, warnings=list(checks.of_source(line.content)))
-    if options.markup:
+        state = _State(line, line.content, glossary)
+    else:
+        state = _State(line, Passage(_tidied(line.content, options)), glossary)
+        state.warnings += checks.of_source(line.content)
+    text = state.passage.text
+    if options.markup and isinstance(line.content, str):
         try:
-            state.passage, state.tagged = markup.read(plain, options.markup, options.ignore_tags), True
+            state.passage, state.tagged = markup.read(text, options.markup, options.ignore_tags), True
         except MarkupError as error:
             message = f"The markup is broken, so it is translated as text: {error.reason}."
             state.warnings.append(Notice("markup", message))
+    elif "</" in text and not (state.passage.spans or state.passage.marks):
+        state.passage, state.paired = markup.read_pairs(text, options.protection), True
+    if options.protect:
+        cost = (line.route.pivot or line.route.engine).alphabet.cost
+        state.passage, state.keys = accelerators.removed(state.passage, options.protection, cost)
     return state
 
 
 def _tidied(text: str, options: TranslateOptions) -> str:
-    """A line in normal form, as far as that harms nothing that must stay as it was typed. One without words stays."""
+    """A line in normal form, as far as that harms nothing that must stay as it was typed, such as its indentation.
+
+    One without words stays.
+    """
     if (normal := normalize(text)) == text or not normal:
         return normal
     text = _ODD_BREAK.sub(" ", text).strip("\r\n")
     if not units.has_letters(text):
         return text
-    typed = options.markup or "\n" in text or any(span.kind != "emoji" for span in options.protection.find(text))
-    return text.strip() if typed else normal
+    typed = options.markup or "\n" in text or "\t" in text
+    if typed or any(span.kind != "emoji" for span in options.protection.find(text)):
+        return text[: max(len(text.rstrip()), text.rfind("\t") + 1)]
+    return text[: len(text) - len(text.lstrip())] + normal
 
 
 def _outcome(state: _State) -> Outcome:
+    state.passage = accelerators.restored(state.passage, state.keys, state.line.route.options.protection)
+    if state.paired:
+        state.passage = Passage(state.passage.write())
     content, passage = state.line.content, state.passage
     if isinstance(content, Passage):
         source, text, key = content.readable(), passage.readable(), content.key
@@ -147,18 +170,18 @@ def _through(engine: Engine, states: list[_State], progress: Progress, pivot: bo
     trees, attempts = zip(*(_segmented(state, engine, pivot) for state in states), strict=True)
     by_sentence = {attempt.sentence: attempt for of_line in attempts for attempt in of_line}
     retry.translate([*by_sentence.values()], engine, options, lambda n: progress(n * len(states) / len(by_sentence)))
+    fallback.mend([a for a in by_sentence.values() if a.mends and a.searched and a.is_faulty], engine, options)
+    retry.force([*by_sentence.values()], engine)
     aligning = [state.line.route.options.align and not pivot for state in states]
     aligned = [a for line in zip(states, attempts, aligning, strict=True) for a in _to_align(*line)]
     alignments = engine.align([attempt.sides(attempt.drafts[0]) for attempt in aligned])
     shares = {attempt.sentence: alignment for attempt, alignment in zip(aligned, alignments, strict=True)}
     if confidence:
         _score(engine, [(state, a) for state, of_line in zip(states, attempts, strict=True) for a in of_line])
-    source, target = engine.direction
-    gap = languages.sentence_gap(target)
-    translates = not source or languages.primary(source) != languages.primary(target)
     for state, tree, of_line, align in zip(states, trees, attempts, aligning, strict=True):
-        state.warnings += _warnings(engine, state.passage, of_line, translates)
-        state.passage, state.segments = Restorer(state.passage, by_sentence, shares, gap).restore(tree, align)
+        state.warnings += _warnings(engine, state.passage, of_line)
+        restorer = Restorer(state.passage, by_sentence, shares, engine.direction.target)
+        state.passage, state.segments = restorer.restore(tree, align)
 
 
 def _segmented(state: _State, engine: Engine, masks_terms: bool) -> tuple[Stretch, list[Attempt]]:
@@ -172,11 +195,14 @@ def _segmented(state: _State, engine: Engine, masks_terms: bool) -> tuple[Stretc
     if not all(map(fits, sentences := list(sentences_of(tree)))):
         tree = replace(segmenter, fits=fits).segment()
         sentences = list(sentences_of(tree))
+    state.warnings += checks.of_runs(text, segmenter.runs)
     attempts = []
     for place, sentence in enumerate(sentences):
-        levels = [masking.LEVELS - 1 if masks_terms and c.target else 0 for c in sentence.constraints]
+        levels = [masking.LEVELS - 1 if masks_terms and c.kind in TERMS else 0 for c in sentence.constraints]
         seed, masked = seed_of(options.seed, line.number, place), masking.mask_sentence(text, sentence, levels)
-        attempts.append(Attempt(text, sentence, line.number, seed, options.max_length, levels, masked))
+        attempts.append(
+            Attempt(text, sentence, line.number, seed, options.max_length, levels, masked, options.retry, options.split)
+        )
     return tree, attempts
 
 
@@ -204,7 +230,7 @@ def _score(engine: Engine, attempts: list[tuple[_State, Attempt]]) -> None:
         state.confidence = min(confidence, state.confidence or 1.0)
 
 
-def _warnings(engine: Engine, passage: Passage, attempts: list[Attempt], translates: bool) -> Iterator[Notice]:
+def _warnings(engine: Engine, passage: Passage, attempts: list[Attempt]) -> Iterator[Notice]:
     if engine.alphabet.has_letters and (share := engine.alphabet.unread_share(passage.text)) >= _MUCH_UNREAD:
         yield Notice(
             "unreadable", f"The model cannot read {share:.0%} of the letters. Check the language and the model."
@@ -218,4 +244,4 @@ def _warnings(engine: Engine, passage: Passage, attempts: list[Attempt], transla
             yield Notice("forced", f"The place of {', '.join(names)} had to be forced.")
         if attempt.searched:
             yield from checks.of_words(engine.unfamiliar_words(attempt.masked.unconstrained))
-            yield from checks.of_pair(attempt.masked.text, attempt.drafts[0].text, translates)
+        yield from attempt.notices

@@ -2,14 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
 from zoo.results import Candidate, Segment
-from zoo.text import units
+from zoo.text import capitals, languages, units
 from zoo.text.inline import Passage
 from zoo.text.lines import normalize
 from zoo.text.units import Side
@@ -32,7 +33,8 @@ class Restorer:
     attempts: Mapping[Sentence, Attempt]
     shares: Mapping[Sentence, np.ndarray]
     """The alignment of the best draft, for the sentences that need one."""
-    sentence_gap: str
+    language: str | None
+    """That of the translation."""
     _spans: frozenset[int] = frozenset()
 
     def restore(self, tree: Stretch, align: bool) -> tuple[Passage, list[Segment]]:
@@ -40,7 +42,11 @@ class Restorer:
         text = self.passage.text
         if not (align or self.passage.marks or self.passage.spans) and len(tree.parts) == 1:
             part = tree.parts[0]  # Most lines are one sentence with no constraints, whose draft is the whole answer.
-            if isinstance(part, Sentence) and not part.constraints and part.end - part.start == len(text):
+            if (
+                isinstance(part, Sentence)
+                and not (part.constraints or part.recased)
+                and part.end - part.start == len(text)
+            ):
                 found = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
                 return Passage(found[0].text), [Segment(normalize(text), found)]
         self._spans = frozenset(span.at for span in self.passage.spans)
@@ -57,11 +63,11 @@ class Restorer:
         if not part.parts:
             return Rendered(part.start, part.end, text[part.start : part.end])
         pieces: list[Rendered] = []
-        done = part.start
+        done, gap = part.start, languages.sentence_gap(self.language)
         for inner in part.parts:
             between = part.prose and pieces and self._only_spaces(done, inner.start)
             if between or done < inner.start:
-                pieces.append(Rendered(done, inner.start, self.sentence_gap if between else text[done : inner.start]))
+                pieces.append(Rendered(done, inner.start, gap if between else text[done : inner.start]))
             pieces.append(self._render(inner, rank if isinstance(inner, Sentence) else 0))
             done = inner.end
         if done < part.end:
@@ -85,11 +91,14 @@ class Restorer:
 
     def _only_spaces(self, start: int, end: int) -> bool:
         between = self.passage.text[start:end]
-        return not between.strip() and "\n" not in between and self._spans.isdisjoint(range(start, end))
+        return not between.strip() and {"\n", "\t"}.isdisjoint(between) and self._spans.isdisjoint(range(start, end))
 
     def _sentence(self, sentence: Sentence, rank: int) -> Rendered:
         attempt = self.attempts[sentence]
         draft, shares = attempt.drafts[rank], None if rank else self.shares.get(sentence)
+        typed = self.passage.text[sentence.start : sentence.end]
+        cased = partial(capitals.raised, source=typed, language=self.language) if sentence.recased else str
+        draft = _raised(draft, cased) if sentence.recased else draft
         rendered = Rendered(sentence.start, sentence.end, draft.text)
         if not sentence.constraints and shares is None:
             return rendered
@@ -98,13 +107,14 @@ class Restorer:
             for index, constraint in enumerate(sentence.constraints)
             if not constraint.target or attempt.masked.replaced[index]
         }
+        targets = [cased(constraint.target) for constraint in sentence.constraints]
         places = [place or (0, 0) for place in draft.places]
         edits: list[tuple[Edit, int | None]] = []
         for index, copy in copies.items():
             constraint = sentence.constraints[index]
             if constraint.kind == "unspellable":  # It is prose, which comes out in one form however it was saved.
                 copy.text = normalize(copy.text)
-            edits.append(((*places[index], constraint.target or copy.text), index))
+            edits.append(((*places[index], targets[index] or copy.text), index))
             if constraint.kind != "space":
                 edits += [(edit, None) for edit in self._spacing(sentence, constraint, draft, *places[index])]
         edits = sorted(dict.fromkeys(edits), key=lambda edit: (edit[0][:2], edit[1] or 0))
@@ -120,15 +130,12 @@ class Restorer:
             (offsets[index], copy) for index, copy in copies.items() if not sentence.constraints[index].target
         ]
         if shares is not None:
-            replaced = {
-                places[i]: (offsets[i], offsets[i] + len(sentence.constraints[i].target or copies[i].text))
-                for i in copies
-            }
+            replaced = {places[i]: (offsets[i], offsets[i] + len(targets[i] or copies[i].text)) for i in copies}
             shifted = (
                 replaced.get((a, b)) or (a + (growth := growths[bisect_right(ends, a)]), b + growth)
                 for a, b in attempt.sides(draft)[1].words
             )
-            rendered.links = self._links(attempt, Side(rendered.text, list(shifted)), shares.copy())
+            rendered.links = self._links(attempt, draft, Side(rendered.text, list(shifted)), shares.copy())
         return rendered
 
     def _spacing(self, sentence: Sentence, constraint: Constraint, draft: Draft, start: int, end: int) -> list[Edit]:
@@ -154,9 +161,9 @@ class Restorer:
                 edits.append((end, end + 1, ""))
         return edits
 
-    def _links(self, attempt: Attempt, target: Side, shares: np.ndarray) -> Links:
+    def _links(self, attempt: Attempt, draft: Draft, target: Side, shares: np.ndarray) -> Links:
         """A sentence's alignment in the passage's own offsets. A constraint's link is certain."""
-        sentence, draft = attempt.sentence, attempt.drafts[0]
+        sentence = attempt.sentence
         constraints = [
             (h, p) for h, p in zip(sentence.constraints, draft.places, strict=True) if p and h.kind != "space"
         ]
@@ -170,3 +177,11 @@ class Restorer:
             certain |= (rows := projection.touching(written, [place]))
             shares[rows, source.words.index(constraint[:2])] = 1e6
         return Links(source, target, shares / shares.sum(1, keepdims=True), certain)
+
+
+def _raised(draft: Draft, raised: Callable[[str], str]) -> Draft:
+    """A draft in capitals. Its places move, since ß becomes two letters."""
+    places = [
+        place and (len(raised(draft.text[: place[0]])), len(raised(draft.text[: place[1]]))) for place in draft.places
+    ]
+    return Draft(raised(draft.text), draft.score, places)

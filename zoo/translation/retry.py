@@ -1,7 +1,8 @@
 """Translating sentences so that each meets its constraints: cheap first, then certain.
 
 A sentence is translated once. Only if its translation lacks a constraint is it tried again, with another mask for that
-one. What is still missing after that is put in where the alignment says that it belongs, with a warning.
+one. What is still missing after that, and after `fallback` has had its turn, is put in where the alignment says that it
+belongs, with a warning.
 """
 
 from collections.abc import Sequence
@@ -12,9 +13,10 @@ import numpy as np
 from zoo.engine.contract import Engine, Task
 from zoo.engine.options import SearchOptions
 from zoo.progress import Progress
-from zoo.text import units
+from zoo.results import Notice
+from zoo.text import languages, units
 from zoo.text.units import Range, Side
-from zoo.translation import masking, projection
+from zoo.translation import checks, masking, projection
 from zoo.translation.masking import LEVELS, Draft, Masked
 from zoo.translation.segmentation import ORDERED, Sentence
 
@@ -33,6 +35,10 @@ class Attempt:
     max_length: int | None
     levels: list[int]
     masked: Masked
+    mends: bool = False
+    """Whether a translation that fails a check is to be tried again."""
+    splits: bool = False
+    """Whether that may be done clause by clause."""
     drafts: list[Draft] = field(default_factory=list)
     """The hypotheses, best first."""
     searched: bool = False
@@ -40,6 +46,33 @@ class Attempt:
     """The limit of tokens, if the best draft hit it."""
     forced: Sequence[int] = ()
     """The indices of the constraints that had to be put into the best draft, or put in order there."""
+    notices: Sequence[Notice] = ()
+    """What the checks say of the best draft."""
+
+    @property
+    def is_faulty(self) -> bool:
+        """Whether the best draft fails a check, was cut, or lacks a constraint."""
+        constraints = self.sentence.constraints
+        return bool(
+            self.notices or self.cut_at or (constraints and masking.faults(constraints, self.masked, self.drafts[0]))
+        )
+
+    def fails(self, kind: str) -> bool:
+        """Whether the best draft fails the check of this kind."""
+        return any(notice.kind == kind for notice in self.notices)
+
+    def task(self, masked: Masked) -> Task:
+        """What an engine is given for this sentence, or for a part of it."""
+        return Task(
+            masked.text, self.line, self.seed, self.max_length, masked.wanted and [*filter(None, masked.wanted)]
+        )
+
+    def check(self, draft: Draft, engine: Engine) -> list[Notice]:
+        """What the checks say of a draft. What had to be copied into it is no sign that it was left untranslated."""
+        source, target = engine.direction
+        translates = not source or languages.primary(source) != languages.primary(target)
+        wanted = [text for text, mask in zip(self.masked.wanted, self.masked.replaced, strict=True) if not mask]
+        return list(checks.of_pair(self.masked.text, draft.text, translates, engine.alphabet.cost, wanted))
 
     def sides(self, draft: Draft) -> tuple[Side, Side]:
         """The masked sentence and a draft of it as words to align. A constraint is one word, and so is a mask."""
@@ -50,11 +83,17 @@ class Attempt:
 
 
 def translate(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions, progress: Progress) -> None:
-    """Give each attempt its drafts, in which every constraint has exactly one place."""
+    """Give each attempt its drafts, with the masks under which the best one meets most constraints, and check it."""
     pending = [(attempt, attempt.masked) for attempt in attempts if not _is_one_term(attempt)]
     for _ in range(_ROUNDS):
         if pending:
             pending, progress = _round(pending, engine, options, progress), lambda _: None
+    for attempt in attempts:
+        attempt.notices = attempt.check(attempt.drafts[0], engine) if attempt.searched else ()
+
+
+def force(attempts: Sequence[Attempt], engine: Engine) -> None:
+    """Give every constraint exactly one place in each draft."""
     constrained = [(attempt, draft) for attempt in attempts if attempt.sentence.constraints for draft in attempt.drafts]
     for attempt, draft in constrained:
         if draft is attempt.drafts[0]:
@@ -67,12 +106,14 @@ def translate(attempts: Sequence[Attempt], engine: Engine, options: SearchOption
         _insert(attempt, draft, *sides, shares)
     for attempt, draft in constrained:
         _put_in_order(attempt, draft)
+        if attempt.forced and draft is attempt.drafts[0]:
+            attempt.notices = attempt.check(draft, engine)
 
 
 def _is_one_term(attempt: Attempt) -> bool:
     """Whether a sentence is one term and nothing else, such as a button's label. If so, it gets its draft here."""
     constraints, masked = attempt.sentence.constraints, attempt.masked
-    if len(constraints) != 1 or not constraints[0].target:
+    if len(constraints) != 1 or constraints[0].kind != "term":
         return False
     before, after = masked.text[: masked.ranges[0][0]], masked.text[masked.ranges[0][1] :]
     if units.has_letters(before + after):
@@ -86,8 +127,7 @@ def _round(
     pending: list[tuple[Attempt, Masked]], engine: Engine, options: SearchOptions, progress: Progress
 ) -> list[tuple[Attempt, Masked]]:
     """Search once, and keep each sentence's drafts if they are its best so far. Returns what to try next."""
-    tasks = [Task(m.text, a.line, a.seed, a.max_length, m.wanted and [*filter(None, m.wanted)]) for a, m in pending]
-    again = []
+    tasks, again = [attempt.task(masked) for attempt, masked in pending], []
     for (attempt, masked), output in zip(pending, engine.translate(tasks, options, progress), strict=True):
         constraints = attempt.sentence.constraints
         drafts = [masking.read(masked, hypothesis.text, hypothesis.score) for hypothesis in output.hypotheses]
@@ -96,7 +136,7 @@ def _round(
             attempt.masked, attempt.drafts, attempt.searched, attempt.cut_at = masked, drafts, True, output.cut_at
         if rising := [index for index in faulty if attempt.levels[index] < LEVELS - 1]:
             for index in rising:
-                attempt.levels[index] += 1
+                attempt.levels[index] += 2 if constraints[index].kind in ("amount", "sign") else 1
             again.append((attempt, masking.mask_sentence(attempt.text, attempt.sentence, attempt.levels)))
     return [(attempt, masked) for attempt, masked in again if engine.fits(masked.text)]
 

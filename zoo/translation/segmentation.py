@@ -11,19 +11,26 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
+import regex
+
 from zoo.engine.contract import Alphabet
-from zoo.text import plurals, segments, spans, units
+from zoo.text import amounts, capitals, cells, plurals, segments, spans, units
 from zoo.text.inline import SPACE, STOP, Passage, Span
 from zoo.text.lines import normalize
 from zoo.text.terms import Glossary
 
 ORDERED = ("unnumbered", "tag", "ordered")
 """The kinds of constraint that must keep their order among themselves."""
+TERMS = ("term", "inflected")
+"""The kinds of constraint that come from a glossary."""
 
 _FILLER = "ǂ"  # Hides a constraint from the rules that find sentences. It is a letter without case.
+_SEPARATORS = {"space": " ", "stop": STOP, "escape": STOP}
 _MOST_CONSTRAINTS = 40  # In a sentence. No model copies so many masks, and each makes the others slower to find.
 _ENDS = ".!?…。！？"
 _LINE_BREAK = re.compile("\r?\n")
+_SIGNS = re.compile(r"&&+|\|+")  # Text, which a model is apt to write as a word or to halve.
+_LITERAL = regex.compile(r"[\p{Sc}\d&|]")  # Each amount and sign has one of these.
 _start = attrgetter("start")
 
 
@@ -33,8 +40,10 @@ class Constraint(NamedTuple):
     start: int
     end: int
     kind: str
-    """A kind of protected span, or `term`, `unspellable`, or for a passage's own spans `inline`, `space` or `stop`."""
+    """A kind of protected span, or one of `TERMS`, `amount`, `sign` or `unspellable`. A passage's own span is `inline`,
+    `space` or `stop`, and so is what parts two cells."""
     target: str = ""
+    """An amount and a sign are their own targets: the model reads them, and they are masked only if it loses them."""
     branches: Sequence["Stretch"] = ()
     numbers: plurals.Numbers = ()
     """If it is the count of a plural form, the numbers that take that form."""
@@ -47,6 +56,8 @@ class Sentence:
     start: int
     end: int
     constraints: Sequence[Constraint] = ()
+    recased: str = ""
+    """If it is in capitals, its text in ordinary case, which has the same length."""
 
 
 @dataclass(slots=True, eq=False)
@@ -75,6 +86,8 @@ class Segmenter:
     target: str | None = None
     """The language whose plural rules give each count its numbers."""
     fits: Callable[[Sentence], bool] | None = None
+    runs: Sequence[spans.Protected] = ()
+    """Once it is segmented, what is copied only since it is too long a word or repeats too often."""
     _numbers: dict[int, plurals.Numbers] = field(default_factory=dict)
     _spans: dict[int, Span] = field(default_factory=dict)
 
@@ -83,16 +96,19 @@ class Segmenter:
         text = self.passage.text
         protected = self.protection.find(text)
         if protected or self.passage.spans or self.fits or not self._is_plain(text):
+            self.runs = [span for span in protected if span.kind == "run"]
             self._spans = {span.at: span for span in self.passage.spans}
             self._numbers = plurals.counts(text, protected, self.target)
             return self._prose(0, len(text), protected)
         # Most lines have no constraints, and need only this much of what `_prose` does.
         ranges = segments.sentence_ranges(text, self.language) if self.split else [(0, len(text))]
-        parts = [Sentence(a, b) if units.has_letters(text[a:b]) else self._trimmed(a, b, ()) for a, b in ranges]
+        parts = [(self._sentence if units.has_letters(text[a:b]) else self._trimmed)(a, b, ()) for a, b in ranges]
         return Stretch(0, len(text), parts, prose=True)
 
     def _is_plain(self, text: str) -> bool:
-        return bool(text) and normalize(text) == text and not (self._terms(0, len(text)) or self.alphabet.doubts(text))
+        if not text or normalize(text) != text or "|" in text:
+            return False
+        return not (self._terms(0, len(text)) or self._literals(0, len(text)) or self.alphabet.doubts(text))
 
     def _prose(self, start: int, end: int, protected: Sequence[spans.Protected]) -> Stretch:
         text, constraints = self.passage.text, self._constraints(start, end, protected)
@@ -115,11 +131,11 @@ class Segmenter:
             Constraint(low, high, kind, "", [self._prose(*branch) for branch in branches], self._numbers.get(low, ()))
             for low, high, kind, branches in protected
         ]
-        for find in (self._inline, self._terms, self._unspellable):
-            if found := [
-                constraint for low, high in _between(constraints, start, end) for constraint in find(low, high)
-            ]:
-                constraints = sorted(constraints + found, key=_start)
+        constraints = _with(constraints, self._inline, start, end)
+        for low, high in cells.separators(_hidden(self.passage.text, start, end, constraints)):
+            constraints.append(Constraint(start + low, start + high, "stop"))
+        for find in (self._terms, self._literals, self._unspellable):
+            constraints = _with(sorted(constraints, key=_start), find, start, end)
         return _fused(constraints, self.passage.text) if len(constraints) > 1 else constraints
 
     def _inline(self, start: int, end: int) -> list[Constraint]:
@@ -140,8 +156,22 @@ class Segmenter:
         return found + [Constraint(*run.span(), "space") for run in runs if not gaps.isdisjoint(range(*run.span()))]
 
     def _terms(self, start: int, end: int) -> list[Constraint]:
-        terms = self.glossary.find(self.passage.text, start, end) if self.glossary is not None else ()
-        return [Constraint(term.start, term.end, "term", term.target) for term in terms]
+        terms = (
+            self.glossary.find(self.passage.text, start, end, self.language or "en")
+            if self.glossary is not None
+            else ()
+        )
+        return [Constraint(term.start, term.end, TERMS[term.inflected], term.target) for term in terms]
+
+    def _literals(self, start: int, end: int) -> list[Constraint]:
+        """The amounts that are written with a currency's sign, and the signs that are text."""
+        text = self.passage.text
+        if not (self.protection.usual and _LITERAL.search(text, start, end)):
+            return []
+        money = (amount for amount in amounts.find(text, start, end) if not amount.has_words)
+        places = [(*amount[:2], "amount") for amount in money if amount.digits or amount.end - amount.start == 1]
+        places += [(*sign.span(), "sign") for sign in _SIGNS.finditer(text, start, end)]
+        return [Constraint(low, high, kind, text[low:high]) for low, high, kind in places]
 
     def _unspellable(self, start: int, end: int) -> list[Constraint]:
         words = self.alphabet.unspellable(self.passage.text, start, end) if self.protection.usual else ()
@@ -166,7 +196,7 @@ class Segmenter:
     def _trimmed(self, start: int, end: int, constraints: Sequence[Constraint]) -> Sentence | Stretch:
         """A sentence as it is, or a stretch that copies what the model need not see: its edges, or all of it."""
         text = self.passage.text
-        copies = [constraint for constraint in constraints if not constraint.target]
+        copies = [constraint for constraint in constraints if constraint.kind not in TERMS]
         bare = "".join(text[low:high] for low, high in _between(copies, start, end))
         wanted = units.has_letters(bare) if self.alphabet.has_letters else bare.strip()
         if not wanted and len(copies) == len(constraints):
@@ -182,8 +212,15 @@ class Segmenter:
                 _, high = _stripped(text, low, constraint.start)
             elif constraint.end <= high:
                 break
-        sentence = Sentence(low, high, _among(constraints, low, high))
+        sentence = self._sentence(low, high, _among(constraints, low, high))
         return sentence if (low, high) == (start, end) else Stretch(start, end, [sentence])
+
+    def _sentence(self, start: int, end: int, constraints: Sequence[Constraint]) -> Sentence:
+        text, copies = self.passage.text, [constraint for constraint in constraints if constraint.kind not in TERMS]
+        prose = _hidden(text, start, end, copies, filler=" ")
+        return Sentence(
+            start, end, constraints, capitals.recased(text[start:end], prose, self.alphabet.cost, self.language)
+        )
 
 
 def sentences_of(part: Sentence | Stretch, nested: bool = True) -> Iterator[Sentence]:
@@ -216,7 +253,7 @@ def _leads(constraint: Constraint, text: str, start: int) -> bool:
         and text[constraint.end : constraint.end + 1].isalpha()
         and text[constraint.end] < "\u1100"
     )
-    return glued or (constraint.kind in ("emoji", "tag") and constraint.start == start)
+    return glued or (constraint.kind in ("emoji", "tag", "range") and constraint.start == start)
 
 
 def _trails(constraint: Constraint, text: str, start: int, end: int) -> bool:
@@ -232,7 +269,7 @@ def _fused(constraints: list[Constraint], text: str) -> list[Constraint]:
     for constraint in constraints[1:]:
         last = found[-1]
         kinds, gap = {last.kind, constraint.kind}, text[last.end : constraint.start]
-        apart = kinds & {"term", "space", "stop", "escape"}
+        apart = kinds & {*TERMS, "sign", "space", "stop", "escape"} or ("amount" in kinds and (gap or len(kinds) == 1))
         if not apart and (not gap.strip("/:-_.×") or (gap.isspace() and kinds <= {"unspellable", "emoji"})):
             kind = last.kind if len(kinds) == 1 else "placeholder" if kinds.isdisjoint(ORDERED) else "ordered"
             found[-1] = Constraint(last.start, constraint.end, kind, "", [*last.branches, *constraint.branches])
@@ -241,16 +278,23 @@ def _fused(constraints: list[Constraint], text: str) -> list[Constraint]:
     return found
 
 
-def _hidden(text: str, start: int, end: int, constraints: Sequence[Constraint]) -> str:
+def _hidden(text: str, start: int, end: int, constraints: Sequence[Constraint], filler: str = _FILLER) -> str:
     """A stretch of text with letters in place of its constraints, so that no cut falls inside one."""
     pieces = []
-    for constraint in constraints:
-        pieces += [
-            text[start : constraint.start],
-            (" " if constraint.kind == "space" else _FILLER) * (constraint.end - constraint.start),
-        ]
-        start = constraint.end
+    for low, high, kind, *_ in constraints:
+        pieces += [text[start:low], _SEPARATORS.get(kind, filler) * (high - low)]
+        start = high
     return "".join(pieces) + text[start:end]
+
+
+def _with(
+    constraints: list[Constraint], find: Callable[[int, int], list[Constraint]], start: int, end: int
+) -> list[Constraint]:
+    """Some constraints in order, with those that are found between them."""
+    found = [
+        constraint for low, high in _between(constraints, start, end) if low < high for constraint in find(low, high)
+    ]
+    return sorted(constraints + found, key=_start)
 
 
 def _among(constraints: Sequence[Constraint], start: int, end: int) -> Sequence[Constraint]:

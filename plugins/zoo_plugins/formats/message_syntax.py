@@ -1,7 +1,7 @@
 """The syntax inside a program's message: tags, entities, line breaks, light markup and MessageFormat's quoting.
 
 A message does not say what it is written in. So whatever cannot be prose is read as syntax in every message, and only
-what could be is left to the `Dialect`. Placeholders are the core's to find.
+what could be is left to the `Dialect`. Placeholders, tabs and alternatives are the core's to find.
 """
 
 import html
@@ -20,28 +20,26 @@ Dialect = Literal["plain", "java", "rst"]
 """`java` is Java's MessageFormat, and `rst` is reStructuredText, as in Sphinx's catalogs."""
 
 _ROLE = r"(?::[\w.+-]{1,30}(?::[\w.+-]{1,30})?:|\{[\w:-]{1,30}\})"  # MyST writes the second kind.
-_BREAK = r"[ ]?(?>\r?\n|[\r\t])[ ]*+"
+_BREAK = r"[ ]?(?>\r?\n|\r)[ ]*+"
 # Each group's name, less its digit, says what the match is. `words` is the text of a mark.
 _SYNTAX = rf"""
     (?P<tag>{TAG.pattern})
     | (?P<entity>&(?:\w+|\#\d{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}});|(?<=[^\W\d])''(?=\w))
     | (?P<stop1>(?:\A|[ ]?\n)\s*+(?:>>>[ ]|\$[ ](?=[a-z.])).*(?:\n.+)*)  # A doctest or a shell's session.
     | (?P<stop2>(?:(?<=[^\s:]:):|[ ]::)[ ]*+$(?:\n++[ \t]++\S.*)*)  # A literal block, after one colon.
-    | (?P<stop3>[ ]\|[ ])  # It parts a title from a site's name, and one plural form from the next.
-    | (?P<stop4>(?:{_BREAK}){{2,}}+) | (?P<break>{_BREAK})
+    | (?P<stop3>(?:{_BREAK}){{2,}}+) | (?P<break>{_BREAK})
     | (?P<mark1>(?<![\w`]){_ROLE}?`(?P<words1>[^`<\s][^`<]{{0,500}})(?<=\S)\s+<[^`<>]+>`_{{0,2}})
     | (?P<mark2>(?<![\w`])(?::(?:dfn|emphasis|strong|guilabel):`|`(?=[^`]+`__))(?P<words2>[^`]+)`(?:__)?)
     | (?P<mark3>(?<![\w*%\\])(?P<stars>\*\*?)(?P<words3>[\w{{%][^*\n]{{0,500}})(?<=\S)(?P=stars)(?![\w*]))
     | (?P<mark4>!?\[(?P<words4>[^\[\]\n]{{1,500}})\]\([^()\s]+\))
     | (?P<word1>(?<![\w`])(?:``\S.{{0,500}}?``(?!`)|{_ROLE}?`[^`\n]{{1,500}}`(?:__?|{_ROLE})?(?!\w)))
     | (?P<word2>(?<![\w|])\|\w[\w .-]{{0,50}}(?<=\w)\|_{{0,2}}(?![\w|]) | \[[\w\#*.-]{{1,50}}\]_)
-    | (?P<word3>\$t\([^()]{{1,200}}\) | (?<!\w)@(?:\.\w+)?:[\w.]*\w | \$\w+\$)  # The name of another message.
 """
 _DIALECTS = {
     "plain": "",
     "java": r"| (?P<choice>\{\d+,\s*choice\s*,(?:[^{}]|\{[^{}]*\}){0,500}\})"
-    r"| (?P<word4>\{\d+(?:,(?:[^{}]|\{[^{}]*\}){0,500})?\} | '[{}][^']{0,200}') | (?P<entity2>'')",
-    "rst": r"| (?P<word4>(?<![^\s(])[^\W_][\w.-]{0,99}(?<!_)__?(?!\w)) | (?P<entity2>\\[ *`|_\\])",
+    r"| (?P<word3>\{\d+(?:,(?:[^{}]|\{[^{}]*\}){0,500})?\} | '[{}][^']{0,200}') | (?P<entity2>'')",
+    "rst": r"| (?P<word3>(?<![^\s(])[^\W_][\w.-]{0,99}(?<!_)__?(?!\w)) | (?P<entity2>\\[ *`|_\\])",
 }
 _CHOICE_SYNTAX = re.compile(r"(?:\{\d+,\s*choice\s*,|\|)[-\d.∞ ]+[#<≤]")  # Of {0,choice,0#no file|1<{0} files}.
 _SHOWN = {"stop": STOP, "break": SPACE, "word": WORD, "entity": WORD}

@@ -40,8 +40,6 @@ def test_a_file_that_escapes_its_letters_goes_on_doing_so():
     [
         ("Usage: cp <source> <target>", f"Usage: cp {WORD} {WORD}"),
         ('Don&#39;t <a href="%s">go</a> &x; if 1 < 2', f"Don't go {WORD} if 1 < 2"),
-        ("Ask $t(menu.help), @:menu.faq or $USER$.", f"Ask {WORD}, {WORD} or {WORD}."),
-        ("a car | cars", f"a car{STOP}cars"),
         ("One\n\ntwo, wrapped\nhere<br>Three", f"One{STOP}two, wrapped here{STOP}Three"),
     ],
 )

@@ -172,7 +172,7 @@ def test_restructuredtext_that_would_touch_a_word_gets_an_escaped_space():
         ("#, java-format", "The user {0}", f"The user {WORD}", "L''ami d''{0}"),
         ("#= java-format", "It''s ''{0}''", f"It's '{WORD}'", "L''ami d''{0}"),
         ("#, java-format", "On {0,date,d 'of' M}", f"On {WORD}", "L''ami d''{0,date,d 'of' M}"),
-        ("#, java-printf-format", "The user $A$", f"The user {WORD}", "L'ami d'$A$"),
+        ("#, java-printf-format", "The user `A`", f"The user {WORD}", "L'ami d'`A`"),
     ],
 )
 def test_a_java_format_entry_doubles_its_apostrophes(flags, source, text, target):

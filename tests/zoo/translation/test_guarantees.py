@@ -160,7 +160,9 @@ def test_a_line_is_tried_again_only_for_what_is_missing():
 def test_protection_can_be_turned_off_or_widened():
     translator, read = scripted(str)
     for protect in (False, True, [r"ACME-\d"]):
-        assert translator.translate(["ACME-7 and {x}, 50% of them"], protect=protect) == ["ACME-7 and {x}, 50% of them"]
+        assert translator.translate(["ACME-7 and {x}, 50% of them"], protect=protect, retry=False) == [
+            "ACME-7 and {x}, 50% of them"
+        ]
     seen = [in_clear(line, "ACME-7 and {x}, 50% of them") for line in read]
     assert seen == ["ACME-7 and {x} 50% of them", "ACME-7 and * 50% of them", "* and * 50% of them"]
 
