@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import islice
 
 from click.testing import CliRunner
 
@@ -12,16 +13,33 @@ from zoo.cli import main, zoo
 ZOO = [sys.executable, "-m", "zoo"]
 
 
+def once(arguments):
+    """A command's words, in which a later flag takes the place of an earlier one that cannot be repeated."""
+    words = [str(word) for word in arguments]
+    command = zoo.commands.get(words[0]) if words else None
+    params = {
+        name: param for param in (command.params if command else ()) for name in param.opts + param.secondary_opts
+    }
+    groups, rest = {}, iter(enumerate(words))
+    for place, word in rest:
+        param, of_plugin = params.get(word), re.fullmatch(r"--\w+\.[\w-]+", word)
+        key = word if of_plugin else param.name if param and not param.multiple else place
+        takes_value = of_plugin or (param and not getattr(param, "is_flag", True))
+        groups.pop(key, None)
+        groups[key] = [word, *(value for _, value in islice(rest, int(bool(takes_value))))]
+    return [word for group in groups.values() for word in group]
+
+
 def succeed(*arguments):
     """The result of a command that must work."""
-    result = CliRunner().invoke(zoo, [str(word) for word in arguments], catch_exceptions=False)
+    result = CliRunner().invoke(zoo, once(arguments), catch_exceptions=False)
     assert result.exit_code == 0, result.stderr
     return result
 
 
 def refusal(*arguments):
     """The message of a command that must fail as a user's mistake does: briefly, and with no result."""
-    result = CliRunner().invoke(zoo, [str(word) for word in arguments], catch_exceptions=False)
+    result = CliRunner().invoke(zoo, once(arguments), catch_exceptions=False)
     assert result.exit_code != 0
     assert not result.stdout
     assert len(result.stderr.strip().splitlines()) <= 2, result.stderr
@@ -39,12 +57,12 @@ def session(page):
 
 def process(*arguments, **keywords):
     captured = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.run([*ZOO, *map(str, arguments)], timeout=300, check=False, **captured | keywords)
+    return subprocess.run([*ZOO, *once(arguments)], timeout=300, check=False, **captured | keywords)
 
 
 def started(*arguments, **environment):
     """The command as a `Fork`, for a test of signals that need not wait for Python and PyTorch to start."""
-    return Fork(_main, [str(word) for word in arguments], **environment)
+    return Fork(_main, once(arguments), **environment)
 
 
 def _main(words):

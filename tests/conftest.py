@@ -31,6 +31,7 @@ def own_downloads(tmp_path_factory):
         closed.bind(("127.0.0.1", 0))
         patch.setenv("ZOO_FIREFOX_INDEX", f"http://127.0.0.1:{closed.getsockname()[1]}/models.json")
         patch.setenv("ZOO_MODELS", str(folder := tmp_path_factory.mktemp("models")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))  # For the receipts of outputs.
         for name in ("no_proxy", "NO_PROXY"):
             patch.setenv(name, "127.0.0.1", prepend=",")
         yield folder

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import requests
 
+from commands import once
 from forks import Fork
 
 HOLD, FAIL = "HOLD", "FAIL"
@@ -54,7 +55,7 @@ class Server:
 @contextmanager
 def serving(*flags, **environment):
     """A `Server` that is ready. `flags` are those of `zoo serve`."""
-    words = ["serve", "--host", "127.0.0.1", "--port", "0", *map(str, flags)]
+    words = once(["serve", "--host", "127.0.0.1", "--port", "0", *flags])
     with TemporaryDirectory() as folder, Fork(_serve, words, folder, **{"ZOO_API_KEYS": ""} | environment) as fork:
         yield Server(fork, Path(folder))
 

@@ -8,22 +8,22 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from commands import once
 from forks import Fork
 
 
 def shorten(set_attribute=setattr):
-    """Make every job's chunks four lines long, and keep receipts in the folder above the current one."""
-    from zoo.jobs import lines, runner
+    """Make every job's chunks four lines long."""
+    from zoo.jobs import runner
     from zoo.text import windows
 
     for module, name in ((windows, "LINES"), (runner.Work, "chunk_size")):
         set_attribute(module, name, 4)
-    set_attribute(lines, "user_cache_path", lambda _: Path.cwd().with_name(f"{Path.cwd().name}-cache"))
 
 
 def forked(*commands, fatal=None, **environment):
     """A process that runs these commands, and gets SIGKILL when it begins its chunk of the number `fatal`."""
-    return Fork(_main, Path.cwd(), [[str(word) for word in words] for words in commands], fatal, **environment)
+    return Fork(_main, Path.cwd(), [*map(once, commands)], fatal, **environment)
 
 
 @contextmanager

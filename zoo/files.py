@@ -6,10 +6,8 @@ import gzip
 import lzma
 import os
 import secrets
-import shutil
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -65,15 +63,24 @@ def is_stream(path: Path) -> bool:
     return descriptor(path) is not None or (path.exists() and not path.is_file() and not path.is_dir())
 
 
+def place_of(path: Path) -> Path:
+    """A path's real place, which for a link is not where it points."""
+    return Path(os.path.realpath(path.parent), path.name)
+
+
 def same_file(path: Path, others: Iterable[Path | None]) -> Path | None:
     """The first of the `others` that writing to `path` would overwrite, by whatever name. A stream overwrites none."""
     for other in () if is_stream(path) else filter(None, others):
-        if path.samefile(other) if path.exists() and other.exists() else path.resolve() == other.resolve():
+        if (
+            path.samefile(other)
+            if path.exists() and other.exists()
+            else os.path.realpath(path) == os.path.realpath(other)
+        ):
             return other
     return None
 
 
-def compressed(file: BinaryIO, path: Path, mode: str) -> Any:
+def compressed(file: Any, path: Path, mode: str) -> Any:
     """A context manager that gives `file` behind the compression that the ending of `path` names, if it names one."""
     wrap = COMPRESSIONS.get(path.suffix.lower())
     return wrap(file, mode) if wrap else nullcontext(file)
@@ -91,8 +98,8 @@ def require_writable(path: Path) -> None:
 def writing(path: Path) -> Iterator[BinaryIO]:
     """The output that a user named, compressed if its name says so. A file is replaced whole, and a stream added to."""
     require_writable(path)
-    opened = _streaming if is_stream(path) else _spooling
-    with tidy_exit(), _reporting(path), opened(path) as raw, compressed(raw, path, "wb") as file:
+    opened = _streaming if is_stream(path) else replacing
+    with reporting(path), opened(path) as raw, compressed(raw, path, "wb") as file:
         yield file
 
 
@@ -101,14 +108,14 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A new file beside `path`, which takes its place only when the block has ended without an error."""
     path = Path(os.path.realpath(path))
     partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")  # A name has at most 255 bytes.
-    with tidy_exit(), _reporting(path):
+    with tidy_exit(), reporting(path):
         try:
             with partial.open("wb") as file:
+                if path.exists():
+                    partial.chmod(path.stat().st_mode)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if path.exists():
-                partial.chmod(path.stat().st_mode)
             partial.replace(path)
         finally:
             with suppress(OSError):
@@ -119,7 +126,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def making(folder: Path) -> Iterator[None]:
     """Make a folder for a block, with its parents. Those that the block leaves empty are removed again."""
     made = [parent for parent in (folder, *folder.parents) if not parent.exists()]
-    with _reporting(folder):
+    with reporting(folder):
         folder.mkdir(parents=True, exist_ok=True)
     try:
         yield
@@ -127,21 +134,6 @@ def making(folder: Path) -> Iterator[None]:
         for parent in made:
             with suppress(OSError):
                 parent.rmdir()
-
-
-@contextmanager
-def creating(path: Path) -> Iterator[Path]:
-    """Where to make a new file or folder, which is moved to `path` only when the block has ended without an error."""
-    path = Path(os.path.realpath(path))
-    home = next(parent for parent in path.parents if parent.exists())
-    with tidy_exit(), _reporting(path), tempfile.TemporaryDirectory(".partial", ".", home) as scratch:
-        yield (partial := Path(scratch, path.name))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.is_dir() and partial.is_dir() and (sys.platform == "win32" or path.samefile(Path())):
-            for each in partial.iterdir():  # This empty folder cannot be replaced, or a shell would be left outside it.
-                each.rename(path / each.name)
-        else:
-            partial.rename(path)
 
 
 @contextmanager
@@ -165,16 +157,6 @@ def tidy_exit() -> Iterator[None]:
         handle_with(signal.SIG_DFL)
 
 
-@contextmanager
-def _spooling(path: Path) -> Iterator[Any]:
-    """As `replacing`, for a block that takes long. Until its end the file has no name, so a kill leaves nothing."""
-    with tempfile.TemporaryFile(dir=path.resolve().parent) as spool:
-        yield spool
-        spool.seek(0)
-        with replacing(path) as file:
-            shutil.copyfileobj(spool, file)
-
-
 def _streaming(path: Path) -> BinaryIO:
     """A stream, open for writing. Opening /dev/stdout by its name would empty the file that the shell sends it to."""
     number = descriptor(path)
@@ -182,7 +164,7 @@ def _streaming(path: Path) -> BinaryIO:
 
 
 @contextmanager
-def _reporting(path: Path) -> Iterator[None]:
+def reporting(path: Path) -> Iterator[None]:
     """Turn a failure to write `path` into a `ZooError`. A reader that has left, as `head` does, is no failure."""
     try:
         yield

@@ -16,6 +16,7 @@ from zoo.cli.distill import distill
 from zoo.cli.download import download
 from zoo.cli.evaluate import evaluate
 from zoo.cli.exchange import export, import_lm
+from zoo.cli.flags import refuse_repeats
 from zoo.cli.info import info
 from zoo.cli.listing import listing
 from zoo.cli.run import run
@@ -34,6 +35,12 @@ class _Messages(logging.Handler):
 
 
 class _Zoo(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, words)
+        return name, command, words
+
     def invoke(self, ctx: click.Context) -> Any:
         logger, handler = logging.getLogger("zoo"), _Messages()
         logger.setLevel(logging.INFO)

@@ -16,13 +16,14 @@ from zoo.errors import ZooError
 from zoo.files import expand, is_stream
 from zoo.group import joined
 from zoo.jobs.runner import JobRunner
+from zoo.outputs import Destination
 from zoo.progress import show_progress
 from zoo.text.lines import normalize, read_lines
 
 
 @click.command(cls=flags.PluginCommand, kinds=("search",))
 @click.option("-i", "--input", "source", required=True, metavar="FILE", help="Target-language text, or - for a pipe.")
-@click.option("-o", "--output", required=True, metavar="FILE", help="A new .jsonl file, for `zoo train --data`.")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A .jsonl file, for `zoo train --data`.")
 @click.option("--pair", required=True, metavar="en-de", help="The pair to be trained. The text is in its second.")
 @click.option(
     "--method",
@@ -34,6 +35,7 @@ from zoo.text.lines import normalize, read_lines
 @click.option("--model", multiple=True, help="The reverse model, as `zoo run` takes it. Repeat it for an ensemble.")
 @click.option("--tag", is_flag=True, help="Have `zoo train` put a special token before these sources.")
 @click.option("--resume", is_flag=True, help="Go on from where a run with this -o stopped, or start if none did.")
+@flags.overwrite
 @click.option("--columns", metavar="NAME", help="The column to read, where -i is a table.")
 @flags.encoding
 @flags.of(SearchOptions, without=["n_best"])
@@ -46,6 +48,7 @@ def augment(
     model: tuple[str, ...],
     tag: bool,
     resume: bool,
+    overwrite: bool,
     columns: str | None,
     encoding: str,
     **given: Any,
@@ -63,12 +66,15 @@ def augment(
         flags.refuse_given(["model", "search", "search_options"], "--method copy translates nothing")
     if (path := expand(output)).suffix.lower() != ".jsonl" or path.is_dir():
         raise ZooError(f"The pairs are written as JSON Lines, so -o must be a file that ends in .jsonl, not {path}.")
+    origin = streams.named_file(source)
+    streams.protect_input(origin, path)
+    destination = Destination(path, overwrite, [origin] if origin else [])
     with joined(loading.device) as group:
         reverse = replace(loading, model=model) if model else None
         language = Alone(languages.target, languages.target)
         lines, total = _input(source, language, encoding, columns) if group.leads else ((), None)
-        job = JobRunner(Augmentation(languages, method, tag, reverse, options), path, group)
-        with resumable(), job.locked(require_new=not resume), show_progress(total) as progress:
+        job = JobRunner(Augmentation(languages, method, tag, reverse, options), destination, group)
+        with resumable(), job.locked(refuse_begun=not resume), show_progress(total) as progress:
             job.run(map(normalize, lines), progress, resume=resume)
     if group.leads:
         click.echo(f"Train on it with: zoo train … --pair {languages} --data {shlex.quote(output)}", err=True)

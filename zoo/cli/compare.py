@@ -15,7 +15,8 @@ from zoo.cli import flags
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, suggest
 from zoo.evaluation.metrics import load_metrics
-from zoo.files import expand, replacing, require_writable, same_file
+from zoo.files import expand, require_writable, same_file
+from zoo.outputs import Destination
 from zoo.translation.options import TranslateOptions
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 @click.option("--baseline", metavar="NAME", help="The system that the others are tested against.  [default: the first]")
 @click.option("--metric", "metrics", multiple=True, metavar="NAME", help="Repeats.  [default: all that are installed]")
 @click.option("-o", "--output", default="compare.html", show_default=True, metavar="FILE", help="The page.")
+@flags.overwrite
 @click.option(
     "--maps",
     type=click.IntRange(min=0),
@@ -63,6 +65,7 @@ def compare(
     metrics: tuple[str, ...],
     metric_options: dict[str, str],
     output: str,
+    overwrite: bool,
     maps: int,
     prompt: str | None,
     as_json: bool,
@@ -90,11 +93,15 @@ def compare(
         raise ZooError("A search needs a model. Add one, as in --model transformer.")
     if bool(data) == bool(src) or (src and not refs):
         raise ZooError("Name the test set either with --data, or with --src and --ref.")
-    if same_file(page := expand(output), map(expand, [*hyps, *refs, data or src or ""])):
+    inputs = [expand(name) for name in (*hyps, *refs, data or src or "")]
+    page = Destination(path := expand(output), overwrite, inputs)
+    if same_file(path, inputs):
         raise ZooError(f"-o {output} would overwrite an input. Name another file.")
-    if page.resolve().suffix.lower() not in (".html", ".htm"):
+    if page.file and page.file.suffix.lower() not in (".html", ".htm"):
         raise ZooError(f"-o {output} must name a file that ends in .html.")
-    require_writable(page)
+    require_writable(path)
+    if models:  # Their speeds are on the page, so it cannot come out the same as one that is there.
+        page.check()
     options, loading = TranslateOptions.take(given), LoadOptions.take(given)
     ways = parse_searches(searches or ["beam"], options, search_options)
     names = short_names([*models, *hyps])
@@ -134,7 +141,5 @@ def compare(
         click.echo(json.dumps(results.summary(), indent=2, ensure_ascii=False))
     else:
         click.echo(table(results, shutil.get_terminal_size((120, 0)).columns))
-    content = render(results.page(maps))
-    with replacing(page) as file:
-        file.write(content)
+    page.write([render(results.page(maps))])
     log.info(f"Wrote {printable(output)}. Open it in a browser.")

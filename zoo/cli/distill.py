@@ -21,6 +21,7 @@ from zoo.translation.options import TranslateOptions
 @click.option("--pair", required=True, metavar="en-de", help="Source and target language.")
 @click.option("--out", required=True, metavar="DIR", help="A new folder. The teacher's pairs go to DIR.pairs.jsonl.")
 @click.option("--resume", is_flag=True, help="Go on from where a run with this --out stopped, or start if none did.")
+@flags.overwrite
 @click.option("--model", metavar="NAME", help="The student's architecture.  [default: a Transformer shaped for speed]")
 @click.option("--minutes", metavar="X", help="Train the student for this long. The teacher's time does not count.")
 @flags.of(TranslateOptions, "search", "batch_size", "via")

@@ -4,7 +4,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,8 +14,10 @@ from zoo import registry
 from zoo.cli import streams
 from zoo.cli.review import reviewing
 from zoo.documents.document import MAX_FILE, PLAIN, Document, format_of, refuse_unread
-from zoo.documents.plan import Plan, check_target, plan
+from zoo.documents.plan import Plan, check_target, plan, plan_for
+from zoo.documents.structured import RELATED, kind_by_opening, refusal, refuse_structured, telltale_format
 from zoo.errors import ZooError
+from zoo.outputs import Destination
 from zoo.progress import show_progress
 from zoo.translation.options import TranslateOptions
 
@@ -28,14 +30,17 @@ option = click.option(
     "--input-format", metavar="NAME", help=f"Read a document in a format from `zoo list`, or lines with {PLAIN}."
 )
 _FIRST_LINES = 20
+_KEYED = re.compile(r"\{.*\}$|[a-z_][\w.-]*( ?=|:( |$))")  # JSON Lines or configuration, whose # is no heading.
 
 
-def planned(io: streams.InputOutput) -> Plan | None:
+def planned(io: streams.InputOutput, glossaries: list[Path]) -> Plan | None:
     """The checked documents that the flags ask for, or None if they ask for lines."""
     source, target, format, form, encoding = io.path, io.target, io.input_format, io.form, io.encoding
     folder = source is not None and source.is_dir()
     if not folder and format and format.lower() == PLAIN:
         return None
+    if source and not (folder or format):
+        refuse_structured(source, encoding)
     if not (folder or format or (source and _are_documents(source, target) and form == "text")):
         return None
     if form != "text":
@@ -43,7 +48,7 @@ def planned(io: streams.InputOutput) -> Plan | None:
     if io.text:
         raise ZooError("--input-format is for a file or a pipe. For tags in an argument, use --markup.")
     if source and target:
-        return plan(source, target, format, encoding)
+        return plan(source, target, format, encoding, overwrite=io.overwrite, exclude=io.exclude, glossaries=glossaries)
     if folder:
         raise ZooError(f"{source} is a folder. Name a folder for its translation with -o, or a file in it with -i.")
     streams.protect_input(source, target)
@@ -54,7 +59,7 @@ def planned(io: streams.InputOutput) -> Plan | None:
     else:
         registry.find("format", format or "")  # A wrong name shows before a terminal is waited on.
         document = Document.of("standard input", streams.standard_input().read(MAX_FILE + 1), format, encoding)
-    return Plan([(lambda: document, target)], len(document.passages()))
+    return plan_for(document, io.destination)
 
 
 def _are_documents(source: Path, target: Path | None) -> bool:
@@ -69,7 +74,7 @@ def _are_documents(source: Path, target: Path | None) -> bool:
     raise ZooError(f"{source} is a document, and has no lines. Name its translation with -o NAME{source.suffix}.")
 
 
-def translate(checked: Plan, router: "Router", options: TranslateOptions, table: Path | None) -> None:
+def translate(checked: Plan, router: "Router", options: TranslateOptions, table: Destination | None) -> None:
     """Carry out a plan, with progress and a summary. `table` is what --review names."""
     from zoo.translation import documents
 
@@ -84,18 +89,21 @@ def translate(checked: Plan, router: "Router", options: TranslateOptions, table:
 
 
 def hinting(lines: Iterable[str | None], source: Path | None) -> Iterator[str | None]:
-    """The lines, with one hint if the file's name or one of its first lines is that of a document."""
-    formats = [plugin for plugin in registry.of_kind("format") if plugin.spec.telltale and not plugin.error]
+    """The lines, with one hint if the file's name or its first lines are a document's. Structured text is refused."""
+    rest, head = iter(lines), list[str | None]()
+    for line in rest:
+        head.append(line)
+        if len(head) >= _FIRST_LINES or (line is None and any(head)):  # Whoever types a line waits for its translation.
+            break
+    first = [line for line in head if line]
+    has_keys = sum(bool(_KEYED.match(line)) for line in first) > 1 and first[0] != "---"
     if source and (format := format_of(source)):
         _hint(source, format, f"-o NAME{source.suffix} or ")
-        formats = []
-    rest = iter(lines)
-    for line in islice(rest, _FIRST_LINES):
-        if found := next((each for each in formats if re.match(each.spec.telltale or "", (line or "")[:500])), None):
-            _hint(source, registry.shortest_name(found))
-            formats = []
-        yield line
-    yield from rest
+    elif first and (kind := kind_by_opening(first[0])):
+        raise refusal(str(source or "The input"), kind, telltale_format(first, RELATED.get(kind, ("",))))
+    elif not has_keys and (format := telltale_format(first)):
+        _hint(source, format)
+    yield from chain(head, rest)
 
 
 def _hint(source: Path | None, format: str, other_way: str = "") -> None:

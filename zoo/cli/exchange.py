@@ -23,7 +23,8 @@ def import_lm(file: str, **arguments: Any) -> None:
 @click.option("--model", required=True, metavar="MODEL", help="A name, a folder or a Hugging Face id.")
 @click.option("--format", metavar="NAME", help="One of the formats below. A language model that counts needs none.")
 @click.option("--to", metavar="LANG", help="Make the export for just this one of the model's target languages.")
-@click.option("-o", "--output", required=True, metavar="PATH", help="A new folder or file. A .gz file is compressed.")
+@click.option("-o", "--output", required=True, metavar="PATH", help="A folder or a file. A .gz file is compressed.")
+@flags.overwrite
 def export(model: str, output: str, **arguments: Any) -> None:
     """Write a model for other programs: a translation model in a --format, or an ngram as an ARPA file."""
     zoo.export(model, output, **arguments)

@@ -1,5 +1,6 @@
 """Flags that commands share, and the flags that come from plugins' options."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -16,6 +17,8 @@ from zoo.training.settings import TrainOptions
 from zoo.translation.options import TranslateOptions
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_ONCE = "is given more than once, and takes only one value. Give it once."
 
 
 class PluginCommand(click.Command):
@@ -39,8 +42,10 @@ class PluginCommand(click.Command):
                 raise ZooError(f"`zoo {self.name}` takes no --{prefix}.* options, such as {flag}. See its --help.")
             elif not equals and (value := next(words, "--")).startswith("--"):
                 raise ZooError(f"{flag} needs a value. A switch takes true or false.")
+            elif (name := name.replace("_", "-")) in given[prefix]:
+                raise ZooError(f"{flag} {_ONCE}")
             else:
-                given[prefix][name.replace("_", "-")] = value
+                given[prefix][name] = value
         rest = super().parse_args(ctx, rest)
         ctx.params |= {f"{prefix}_options": values for prefix, values in given.items()}
         return rest
@@ -53,6 +58,15 @@ class PluginCommand(click.Command):
                         formatter.write_text(plugin.spec.summary)
                         if rows := option_rows(plugin):
                             formatter.write_dl(rows)
+
+
+def refuse_repeats(command: click.Command, words: list[str]) -> None:
+    """Refuse a flag that stands twice among a command's words, of which click would drop the first."""
+    lenient = click.Context(command, resilient_parsing=True, ignore_unknown_options=True)
+    for param, count in Counter(command.make_parser(lenient).parse_args(list(words))[2]).items():
+        both_ways = param.secondary_opts and {*param.opts} & {*words} and {*param.secondary_opts} & {*words}
+        if count > 1 and not param.multiple and (both_ways or not getattr(param, "is_flag", True)):
+            raise ZooError(f"{'/'.join([*param.opts, *param.secondary_opts])} {_ONCE}")
 
 
 def refuse_given(names: Iterable[str], cause: str) -> None:
@@ -126,6 +140,7 @@ def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 encoding: Any = of(TrainOptions, "encoding")
 columns: Any = of(TrainOptions, "columns")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace an output that was edited, or is not our own.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 metrics = click.option(
     "--metric", "metrics", multiple=True, default=("bleu", "chrf"), show_default=True, metavar="NAME", help="Repeats."
@@ -139,8 +154,7 @@ glossary_file: Any = _together(
 def take_translating(given: dict[str, Any], encoding: str) -> TranslateOptions:
     """The options of a command that has all their flags and `glossary_file`, taken out of its arguments."""
     columns, own_encoding = given.pop("columns"), given.pop("glossary_encoding")
-    if given["glossary"] is not None:
-        given["glossary"] = GlossaryFile(given["glossary"], columns, own_encoding or encoding)
-    elif columns or own_encoding:
+    given["glossary"] = [GlossaryFile(name, columns, own_encoding or encoding) for name in given["glossary"]]
+    if not given["glossary"] and (columns or own_encoding):
         raise ZooError("--columns and --glossary-encoding describe a glossary. Name one with --glossary.")
     return TranslateOptions.take(given)

@@ -1,11 +1,9 @@
 """`zoo run` on lines of text: where they come from, what answers each, and how the answers are written."""
 
-import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -15,13 +13,14 @@ from zoo.cli.review import reviewing
 from zoo.cli.streams import InputOutput, resumable
 from zoo.engine.options import LoadOptions, SearchOptions
 from zoo.errors import ZooError
+from zoo.files import require_writable
 from zoo.group import Group
 from zoo.jobs.lines import Answer, Lines
 from zoo.jobs.recipe import Recipe
 from zoo.jobs.runner import JobRunner
 from zoo.progress import show_progress
 from zoo.results import Translation
-from zoo.text.lines import normalize
+from zoo.text.lines import normalize, open_bytes
 from zoo.text.windows import windows
 from zoo.translation.options import TranslateOptions
 
@@ -46,11 +45,32 @@ class Input(NamedTuple):
 
 def read(io: InputOutput) -> Input:
     """The user's lines, or `SAMPLES` if there are none."""
-    if io.text or not (io.source or streams.piped()):
-        lines = streams.argument_lines(io.text) or SAMPLES
-        return Input(lines, len(lines))
+    if io.text:
+        return _checked(Input(arguments := streams.argument_lines(io.text), len(arguments)), io)
+    if not (io.source or streams.piped()):
+        io.note_empty(True)  # The samples are no reason to replace anything.
+        return Input(SAMPLES, len(SAMPLES))
     streams.protect_input(io.path, io.target)
-    return Input(*streams.input_lines(io.path, io.encoding))
+    return _checked(Input(*streams.input_lines(io.path, io.encoding)), io)
+
+
+def _checked(text: Input, io: InputOutput) -> Input:
+    """The input again, unless the output is sure to be refused. If it turns out to be empty, the outputs hear of it."""
+    if io.target:
+        require_writable(io.target)
+        if text.total is not None and io.destination.taken:
+            with open_bytes(io.target) as held:
+                if sum(1 for _ in held) != text.total:  # With as many lines, only translating tells whether it differs.
+                    raise io.destination.refusal()
+
+    def watched() -> Iterator[str | None]:
+        empty = True
+        for line in text.lines:
+            empty = empty and not (line and line.strip())
+            yield line
+        io.note_empty(empty)
+
+    return Input(watched(), text.total)
 
 
 def translating(
@@ -116,19 +136,14 @@ def write(
         own = {"format": io.form, "score": io.score, "review": io.review is not None}
         own |= {name.replace("_", "-"): click.get_current_context().params[name] for name in _OF_GLOSSARY}
         work = Lines(Recipe(own, loading, options), answer, reviewing(io.table), io.table)
-        job = JobRunner(work, Path(os.path.realpath(target)) if target.is_symlink() else target, group)
+        job = JobRunner(work, io.destination, group)
         steady = (line for line in lines if line is not None)  # Cut as a file's, wherever a pipe paused.
         with resumable(), job.locked(), show_progress(total) as progress:
             return job.run(steady, progress, resume=io.resume)
 
     watching = not target and (total is None or (sys.stdout and sys.stdout.isatty()))  # The results are the progress.
-    with (
-        reviewing(io.table) as review,
-        streams.line_writer(target) as write_line,
-        nullcontext() if watching else show_progress(total) as meter,
-    ):
-        for line in answer(lines, 1, meter, review):
-            write_line(line)
+    with reviewing(io.table) as review, nullcontext() if watching else show_progress(total) as meter:
+        io.destination.write(f"{line}\n".encode() for line in answer(lines, 1, meter, review))
     return None
 
 

@@ -8,10 +8,9 @@ from zoo.cli import documents, flags, lines, review, streams
 from zoo.cli.streams import InputOutput
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
-from zoo.files import expand, same_file
+from zoo.files import same_file
 from zoo.group import joined, launched
 from zoo.jobs.runner import as_begun
-from zoo.text.terms import GlossaryFile
 from zoo.translation.options import TranslateOptions
 
 
@@ -20,7 +19,9 @@ from zoo.translation.options import TranslateOptions
 @click.option("-i", "--input", "source", metavar="FILE", help="Read a file or a folder, or standard input with -.")
 @click.option("-o", "--output", metavar="FILE", help="Write to a file, which appears when it is complete.")
 @click.option("--resume", is_flag=True, help="Go on from where a run with this -o stopped, or start if none did.")
+@flags.overwrite
 @documents.option
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these files of a folder out. Repeats.")
 @click.option("--format", "form", type=click.Choice(["text", "jsonl"], False), default="text", help="jsonl has scores.")
 @click.option("--score", is_flag=True, help="With a language model: give each line's log-probability, and the line.")
 @review.option
@@ -37,7 +38,12 @@ def run(**given: Any) -> None:
     options, loading = flags.take_translating(given, given["encoding"]), LoadOptions.take(given)
     io = InputOutput(**given)
     _check(io, options)
-    plan = documents.planned(io)
+    plan = documents.planned(io, options.glossary_paths)
+    if io.table:
+        outputs = plan.destinations if plan else [io.destination]
+        inputs = [source for output in outputs for source in output.sources]
+        io.table.sources = [source for output in outputs if not output.link for source in output.sources]
+        review.check(io.table, [*inputs, *(output.path for output in outputs), *options.glossary_paths])
     if cause := "--resume" if io.resume else "torchrun" if launched() else None:
         _require_job(cause, io, bool(plan))
     group = click.get_current_context().with_resource(joined(loading.device))
@@ -67,11 +73,10 @@ def _check(io: InputOutput, options: TranslateOptions) -> None:
         raise ZooError("Text output has no room for alignments. For --align, add --format jsonl.")
     if io.text and io.source:
         raise ZooError("Give either text or -i, not both.")
-    terms = expand(options.glossary.name) if isinstance(options.glossary, GlossaryFile) else None
-    if io.target and same_file(io.target, [terms]):
+    if io.exclude and not (io.path and io.path.is_dir()):
+        raise ZooError("--exclude leaves out files of a folder. Name one with -i.")
+    if io.target and same_file(io.target, options.glossary_paths):
         raise ZooError(f"-o {io.target} would overwrite the glossary. Name another file.")
-    if io.table:
-        review.check_path(io.table, [io.path, io.target, terms])
 
 
 def _require_job(cause: str, io: InputOutput, documents: bool) -> None:

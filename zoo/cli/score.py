@@ -40,6 +40,7 @@ def score(
 ) -> None:
     """Score translations from any system against references, line by line. WMT's SGML and XML are read too."""
 
+    languages.require_one(lang or "", "lang")
     loaded = load_metrics(metrics, lang, metric_options)
     if [hyp, *refs, src].count("-") > 1:
         raise ZooError("Standard input can stand for only one file. Name the others.")

@@ -6,15 +6,17 @@ import os
 import signal
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from zoo.errors import ZooError
-from zoo.files import expand, is_stream, writing
+from zoo.files import expand, is_stream
+from zoo.outputs import Destination
 from zoo.text.lines import read_lines
 from zoo.text.windows import with_pauses
 
@@ -29,6 +31,8 @@ class InputOutput:
     source: str | None
     output: str | None
     resume: bool
+    overwrite: bool
+    exclude: tuple[str, ...]
     input_format: str | None
     form: str
     score: bool
@@ -45,15 +49,25 @@ class InputOutput:
         """The output's path, or None for standard output."""
         return named_file(self.output)
 
-    @property
-    def table(self) -> Path | None:
-        """The path of the review's table, if there is to be one."""
-        return None if self.review is None else expand(self.review)
+    @cached_property
+    def destination(self) -> Destination:
+        """Where the lines, or the one document, go."""
+        return Destination(self.target, self.overwrite, [self.path] if self.path else [])
+
+    @cached_property
+    def table(self) -> Destination | None:
+        """Where the review's table goes, if there is to be one."""
+        return None if self.review is None else replace(self.destination, path=expand(self.review))
 
     @property
     def writes_file(self) -> bool:
         """Whether the output is a plain file, and no stream or folder."""
-        return bool((target := self.target) and not is_stream(target) and not target.is_dir())
+        return bool((file := self.destination.file) and not file.is_dir())
+
+    def note_empty(self, empty: bool) -> None:
+        """Tell the outputs whether the input had no text, in which case they replace nothing."""
+        for destination in filter(None, (self.destination, self.table)):
+            destination.empty_input = empty
 
 
 def named_file(name: str | None) -> Path | None:
@@ -102,22 +116,6 @@ def protect_input(source: Path | None, output: Path | None) -> None:
         if output and not is_stream(output):
             raise ZooError(f"-o {output} would overwrite the input. Name another file.")
         raise ZooError("The output is redirected to the file that is being read. Send it to another file.")
-
-
-@contextmanager
-def line_writer(output: Path | None) -> Iterator[Callable[[str], None]]:
-    """A function that writes a line in UTF-8, to standard output if `output` is None. A stream gets each at once."""
-    if output is None and sys.stdout is None:
-        raise ZooError("Standard output is closed. Name a file with -o.")
-    eager = output is None or is_stream(output)
-    with writing(output) if output else nullcontext(sys.stdout.buffer) as file:
-
-        def write(line: str) -> None:
-            file.write(line.encode() + b"\n")
-            if eager:
-                file.flush()
-
-        yield write
 
 
 def json_line(value: Any) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo.corpora import Corpus, Pair, open_corpus
+from zoo.corpora.bilingual import BilingualDocument
 from zoo.corpora.tables import tmx
 from zoo.errors import ZooError, named
 from zoo.files import expand
@@ -29,13 +30,31 @@ def open_glossary(file: GlossaryFile, source: str | None, target: str | None) ->
     return _read(file, Pair(languages.standard(source), languages.standard(target)), stamp)
 
 
+@lru_cache(4)
+def combined(*glossaries: Glossary) -> Glossary | None:
+    """One glossary with the terms of all. Where they disagree, the first counts."""
+    if not glossaries[1:]:
+        return glossaries[0] if glossaries else None
+    _warn_of_doubts("The set of glossaries", entries := [entry for glossary in glossaries for entry in glossary])
+    return Glossary(entries)
+
+
 def names_languages(file: GlossaryFile, source: str, target: str) -> bool:
     """False for a file whose sides are only a first and a second column, which would pass for any two languages."""
     return _is_tbx(expand(file.name)) or _table(file).names_languages(Pair(source, target))
 
 
 def _table(file: GlossaryFile) -> Corpus:
-    return open_corpus(file.name, encoding=file.encoding, columns=file.columns)
+    """A glossary that is a table. A translation memory is refused: its "Open" is a sentence, and no term."""
+    path = expand(file.name)
+    if not (path.is_file() and (".tmx" in map(str.lower, path.suffixes[-2:]) or b"<tmx" in _xml_head(path))):
+        table = open_corpus(file.name, encoding=file.encoding, columns=file.columns)
+        if not isinstance(table, BilingualDocument):
+            return table
+    raise ZooError(
+        f"{file.name} is a translation memory, whose entries are sentences and not terms. "
+        f"Give it as {named('memory')}, and a table or a TBX file as {named('glossary')}."
+    )
 
 
 @lru_cache(4)
@@ -67,11 +86,16 @@ def _warn_of_doubts(name: str, entries: list[tuple[str, str]]) -> None:
 
 
 def _is_tbx(path: Path) -> bool:
+    by_name = not {".tbx", ".tbxm"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
+    return by_name or any(root in _xml_head(path) for root in (b"<martif", b"<tbx"))
+
+
+def _xml_head(path: Path) -> bytes:
+    """The beginning of an .xml file, in ASCII also if it is UTF-16. Nothing for any other file."""
     if path.suffix.lower() != ".xml":
-        return not {".tbx", ".tbxm"}.isdisjoint(suffix.lower() for suffix in path.suffixes[-2:])
+        return b""
     with open_bytes(path) as file:
-        head = file.read(4096).replace(b"\0", b"")
-    return b"<martif" in head or b"<tbx" in head
+        return file.read(4096).replace(b"\0", b"")
 
 
 def _termbase(path: Path, pair: Pair) -> Iterator[tuple[str, str]]:

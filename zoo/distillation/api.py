@@ -17,11 +17,12 @@ from zoo.distillation.text import UserText
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, named
 from zoo.evaluation.metrics import load_metrics
-from zoo.files import Name, expand, making
+from zoo.files import Name, expand, making, same_file
 from zoo.group import joined
 from zoo.hardware import HardwareOptions
 from zoo.jobs.runner import JobRunner, as_begun
 from zoo.models.output import Output
+from zoo.outputs import Destination
 from zoo.progress import show_progress
 from zoo.training.api import train
 from zoo.training.settings import listed
@@ -59,6 +60,7 @@ def distill(
     out: Name,
     valid: Name | None = None,
     resume: bool = False,
+    overwrite: bool = False,
     columns: str | None = None,
     encoding: str = "utf-8",
     **arguments: Any,
@@ -76,6 +78,11 @@ def distill(
     student = students.with_defaults(arguments | {"pair": pair, "device": loading.device, "kernels": loading.kernels})
     student["precision"] = "auto" if loading.precision == "int8" else loading.precision  # int8 only translates.
 
+    inputs = [expand(name) for name in listed(data)]
+    if same_file(pairs, [*inputs, expand(valid) if valid else None]):
+        raise ZooError(f"The teacher's pairs would overwrite the input {pairs}. Name another {named('out')}.")
+    destination = Destination(pairs, overwrite, inputs)
+
     with joined(loading.device) as group:
         loading, text = as_begun(loading, pairs, group) if resume else loading, None
         if group.leads:
@@ -83,7 +90,7 @@ def distill(
             text = UserText(listed(data), os.fspath(valid) if valid else None, languages, encoding, columns, seed)
             metrics = load_metrics(("bleu", "chrf"), languages.target, {}, optional=True)
         held_out = set(group.share(text and list(text.held_out)))
-        job = JobRunner(Teaching(languages, held_out, loading, options), pairs, group, named("out"))
+        job = JobRunner(Teaching(languages, held_out, loading, options), destination, group, named("out"))
         _teach(job, text, student, languages, resume)
         del job  # Training needs the teacher's memory.
         kept, dropped = _counted(pairs) if group.leads else (0, {})
@@ -109,17 +116,13 @@ def _require_free(output: Output, pairs: Path, resume: bool) -> None:
         raise ZooError(
             f"{output.folder} holds a run, but there is no {pairs} that it learned from. Name a new {named('out')}."
         )
-    if pairs.exists() and not resume:
-        raise ZooError(
-            f"{pairs} holds a teacher's pairs. Add {named('resume')} to train on them, or name a new {named('out')}."
-        )
 
 
 def _teach(job: JobRunner, text: UserText | None, student: dict[str, Any], pair: Pair, resume: bool) -> None:
     """Have the teacher write the pairs, after a rehearsal of the student. Only the first process has the `text`."""
     group = job.group
-    with making(job.output.parent) if group.leads else nullcontext(), job.locked(require_new=not resume):
-        if not group.share(job.output.exists()):
+    with making(job.output.parent) if group.leads else nullcontext(), job.locked(refuse_begun=not resume):
+        if not group.share(resume and job.output.exists()):
             scratch = job.unfinished.with_suffix(".rehearsal")
             students.rehearse(student, pair, text.sample if text else [], scratch, group)
             if text:

@@ -1,59 +1,100 @@
 """Which files a request translates and where they go. Every one is read and checked before any is written."""
 
 import logging
-import os
-import shutil
-import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from zoo import registry
+from zoo.documents import folders
 from zoo.documents.document import PLAIN, UNREAD, Document, endings, format_of, refuse_unread
-from zoo.errors import ZooError
-from zoo.files import making, replacing, require_writable, same_file, writing
+from zoo.documents.structured import is_for_programs, refuse_structured
+from zoo.errors import ZooError, named
+from zoo.files import making, place_of, require_writable, same_file
+from zoo.outputs import Destination
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Documents, each opened when its turn comes and with its translation's path, and files that are only copied.
+    """Documents, each opened when its turn comes and with its translation's place, and files that are only copied."""
 
-    A path of None is standard output.
-    """
-
-    documents: Sequence[tuple[Callable[[], Document], Path | None]]
+    documents: Sequence[tuple[Callable[[], Document], Destination]]
     passages: int
     """About how many there are to translate. A catalog's plural forms depend on the language."""
-    copies: tuple[tuple[Path, Path], ...] = ()
+    copies: Sequence[tuple[Path, Destination]] = ()
     folder: bool = False
 
+    @property
+    def destinations(self) -> list[Destination]:
+        """All that is written."""
+        return [destination for _, destination in (*self.documents, *self.copies)]
+
     def carry_out(self, translate: Callable[[Document], bytes]) -> None:
-        """Write every file. Each appears when it is complete."""
-        for opened, target in self.documents:
+        """Write every file. Each appears when it is complete.
+
+        Only its translation shows whether a file that is `taken` may stay. Those go first, so a refusal writes nothing.
+        """
+        for opened, destination in sorted(self.documents, key=lambda document: not document[1].taken):
             data = translate(opened())
-            if target:
-                with making(target.parent), writing(target) as file:
-                    file.write(data)
-            else:
-                sys.stdout.buffer.write(data)
-                sys.stdout.buffer.flush()
-        for source, target in self.copies:
-            with making(target.parent), replacing(target) as file, source.open("rb") as original:
-                shutil.copyfileobj(original, file)
+            with _in_its_folder(destination):
+                destination.write([data])
+        for source, destination in self.copies:
+            with _in_its_folder(destination):
+                destination.copy(source)
+        if self.folder:
+            log.info(self._summary())
+
+    def _summary(self) -> str:
+        kinds = Counter("links" if to.link else path.suffix.lower() or "with no ending" for path, to in self.copies)
+        counts = ", ".join(
+            f"{count:,} {'link' if (kind, count) == ('links', 1) else kind}" for kind, count in kinds.most_common()
+        )
+        copied = f", and copied {len(self.copies):,} untranslated: {counts}" if counts else ""
+        return f"Translated {len(self.documents):,} file{'s' * (len(self.documents) > 1)}{copied}."
 
 
-def plan(source: Path, target: Path, format: str | None = None, encoding: str = "utf-8") -> Plan:
+def plan(
+    source: Path,
+    target: Path,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    *,
+    overwrite: bool = False,
+    exclude: Sequence[str] = (),
+    glossaries: Sequence[Path] = (),
+) -> Plan:
     """The plan for a file or a folder. In a folder, `format` limits the translating to the files with its endings."""
     if source.exists() and same_file(target, [source]):
         raise ZooError(f"{target} would overwrite the input. Name another {'folder' if source.is_dir() else 'file'}.")
     if source.is_dir():
-        return _folder(source, target, format, encoding)
-    document = Document.open(source, format, encoding)
-    check_target(target, format or format_of(source), outright=bool(format))
-    return Plan([(lambda: document, target)], len(document.passages()))
+        made = _folder(
+            source, target, folders.contents(source, target, exclude), format, encoding, overwrite, glossaries
+        )
+    elif exclude:
+        raise ZooError(f"{named('exclude')} leaves out files of a folder, and {source} is none.")
+    else:
+        if not format:
+            refuse_structured(source, encoding)
+        document = Document.open(source, format, encoding)
+        check_target(target, format or format_of(source), outright=bool(format))
+        made = plan_for(document, Destination(target, overwrite, [source]))
+    for destination in made.destinations:
+        if destination.path and not destination.link and same_file(destination.path, glossaries):
+            raise ZooError(f"The output {destination.path} would overwrite the glossary. Move that, or name another.")
+    for path, destination in made.copies:
+        destination.check(path)
+    return made
+
+
+def plan_for(document: Document, destination: Destination) -> Plan:
+    """The plan for one document."""
+    destination.empty_input = _is_blank(document.data)
+    return Plan([(lambda: document, destination)], len(document.passages()))
 
 
 def check_target(target: Path, format: str | None, outright: bool) -> None:
@@ -64,39 +105,73 @@ def check_target(target: Path, format: str | None, outright: bool) -> None:
     require_writable(target)
 
 
-def _folder(source: Path, target: Path, format: str | None, encoding: str) -> Plan:
+def _folder(
+    source: Path,
+    target: Path,
+    paths: list[Path],
+    format: str | None,
+    encoding: str,
+    overwrite: bool,
+    glossaries: Sequence[Path],
+) -> Plan:
     if target.exists() and not target.is_dir():
         raise ZooError(f"{source} is a folder, so its translation is one too, but {target} is a file.")
     wanted = format and (PLAIN if format.lower() == PLAIN else registry.shortest_name(registry.find("format", format)))
     documents, copies, passages = [], [], 0
-    files = list(_files(source, target.resolve()))
-    inputs = {path.resolve() for path in files}
-    for path in files:
-        file_format = format_of(path) or (PLAIN if path.suffix.lower() == ".txt" else None)
-        if (output := target / path.relative_to(source)).resolve() in inputs:
-            raise ZooError(f"The translation of {path} would overwrite the input {output}. Name another folder.")
-        if file_format and wanted in (None, file_format):
+    inputs, written = {place_of(path) for path in paths}, {part for path in paths for part in (path, *path.parents)}
+    for path in paths:
+        name, file_format = (
+            path.relative_to(source),
+            format_of(path) or (PLAIN if path.suffix.lower() == ".txt" else None),
+        )
+        link = folders.link_in(target, path, source, written) if path.is_symlink() else None
+        destination = Destination(target / name, overwrite, [path], target, link)
+        _require_room(target, name, bool(link))
+        if place_of(target / name) in inputs:
+            raise ZooError(f"The translation of {path} would overwrite the input {target / name}. Name another folder.")
+        translatable = file_format and wanted in (None, file_format) and not link and not same_file(path, glossaries)
+        if translatable and not is_for_programs(path, name, encoding):
             opened: Callable[[], Document] = partial(Document.open, path, file_format, encoding)
-            passages += len(opened().passages())
-            documents.append((opened, output))
+            passages += len((document := opened()).passages())
+            destination.empty_input = _is_blank(document.data)
+            documents.append((opened, destination))
         else:
-            copies.append((path, output))
+            destination.empty_input = not link and not path.stat().st_size
+            copies.append((path, destination))
     if not documents:
         kinds = f"in the format {wanted}" if wanted else f"that ends with {', '.join(endings())} or .txt"
-        raise ZooError(f"{source} holds no file {kinds}.")
+        raise ZooError(f"{source} holds no file to translate {kinds}.")
     for path, _ in copies:
         if not wanted and (kind := UNREAD.get(path.suffix.lower())):
             log.warning(f"{path} is copied as it is, since {kind} files are not translated.")
-    return Plan(documents, passages, tuple(copies), folder=True)
+    return Plan(documents, passages, copies, folder=True)
 
 
-def _files(folder: Path, output: Path) -> Iterator[Path]:
-    """The files under a folder, less hidden ones, Word's lock files and an output folder that lies within it."""
+def _require_room(target: Path, name: Path, is_link: bool) -> None:
+    """Refuse an output folder in which a link, or a file or folder of the wrong kind, stands in the way of a file."""
+    for part in (name, *name.parents[:-1]):
+        if (path := target / part).is_symlink():
+            if not (is_link and part == name):
+                raise ZooError(f"{path} is a link, and writing there would change what it points to. Remove the link.")
+        elif path.exists() and path.is_dir() == (part == name):
+            raise ZooError(f"{path} is a {'folder' if path.is_dir() else 'file'}, unlike its input. Move it away.")
 
-    def refuse(error: OSError) -> None:
-        raise ZooError(f"Cannot read {error.filename}: {error.strerror}.") from error
 
-    for root, folders, files in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if name[0] != "." and Path(root, name).resolve() != output)
-        paths = (Path(root, name) for name in sorted(files) if not name.startswith((".", "~$")))
-        yield from filter(Path.is_file, paths)
+@contextmanager
+def _in_its_folder(destination: Destination) -> Iterator[None]:
+    """Make the folders of a folder's file, each as private as its counterpart in the input."""
+    with ExitStack() as stack:
+        if destination.folder and destination.path:
+            depth = len(destination.path.relative_to(destination.folder).parts)
+            for new, old in reversed(
+                [*zip(destination.path.parents[:depth], destination.sources[0].parents, strict=False)]
+            ):
+                if not new.exists():
+                    stack.enter_context(making(new))
+                    with suppress(PermissionError):
+                        new.chmod(new.stat().st_mode & (old.stat().st_mode | 0o7700))
+        yield
+
+
+def _is_blank(data: bytes) -> bool:
+    return not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe")  # White space and byte-order marks, in UTF-8 or UTF-16.

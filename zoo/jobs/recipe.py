@@ -56,7 +56,7 @@ class Recipe:
             before = before | {flag: value for flag, value in defaults.items() if flag not in before}
             before["lm-weight"] = recorded_lm_weight(before)
         for flag in before | now:
-            if flag not in _CONFIGURATIONS and (old := before.get(flag)) != (new := now.get(flag)):
+            if flag not in _CONFIGURATIONS and (old := _given(before, flag)) != (new := _given(now, flag)):
                 if flag in _HASHED and old and new:
                     return f"it had a {named(flag)} with {_HASHED[flag]}"
                 return changed_option(flag, *((bool(old), bool(new)) if flag in _HASHED else (old, new)))
@@ -88,6 +88,11 @@ def recorded_lm_weight(options: Any) -> float | None:
     return 0.1 if options.get("lm-weight") is None else options["lm-weight"]  # Older jobs left that default unsaid.
 
 
+def _given(options: Mapping[str, Any], flag: str) -> Any:
+    """A flag's value, or None if it was not given, whether or not it repeats."""
+    return None if options.get(flag) == [] else options.get(flag)
+
+
 def _by_flag(options: Checked) -> dict[str, Any]:
     """The options that decide an output, but for the models. A switch is true if its flag was given."""
     values = {
@@ -107,6 +112,8 @@ def _plain(value: Any) -> Any:
     """An option's value for JSON. A file stands as a short hash of its bytes."""
     if isinstance(value, GlossaryFile):
         return None if is_stream(path := expand(value.name)) else hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    if isinstance(value, tuple) and len(value) == 1 and isinstance(value[0], GlossaryFile):
+        return _plain(value[0])  # As it was recorded when a job could have only one.
     return (
         [*map(_plain, value)] if isinstance(value, tuple) else value.pattern if isinstance(value, re.Pattern) else value
     )

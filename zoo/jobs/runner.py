@@ -23,9 +23,10 @@ from filelock import FileLock, Timeout
 
 from zoo.engine.options import LoadOptions
 from zoo.errors import Message, ZooError, named
-from zoo.files import require_writable, tidy_exit, writing
+from zoo.files import require_writable, tidy_exit
 from zoo.group import Group
 from zoo.jobs.recipe import Recipe, recorded_lm_weight
+from zoo.outputs import Destination
 from zoo.progress import Meter, Progress
 from zoo.text.windows import windows
 
@@ -34,6 +35,7 @@ log = logging.getLogger(__name__)
 Record = dict[str, Any]
 
 _RESUME = named("resume")
+_OVERWRITE = named("overwrite", True)
 _FOREIGN = "it is complete, and holds other pairs"
 _LONGEST_NAME = 230  # In bytes. A name may have 255, and the lock's is longer than the output's.
 
@@ -65,16 +67,15 @@ class Work(ABC):
     def records(self, chunk: Chunk, progress: Progress) -> list[Record]:
         """A chunk's records. It may tell `progress` of the lines that it has done on the way."""
 
-    def publish(self, records: Iterator[Record], output: Path, again: bool) -> None:
-        """Write the output from all the records. `again` says that it exists, and has no `finished` records."""
+    def publish(self, records: Iterator[Record], output: Destination) -> None:
+        """Write the output from all the records."""
         if not (first := next(records, None)):
             raise ZooError("The input has no text. Give sentences, one on each line.")
-        with writing(output) as file:
-            file.writelines(map(encoded, chain([first], records)))
+        output.write(map(encoded, chain([first], records)))
 
-    def finished(self, output: Path) -> Path | None:
-        """The file of records that tells which options and input a complete output is for, if there is one."""
-        return output
+    def finished(self, output: Destination) -> IO[bytes] | None:
+        """The records that tell which options and input a complete output is for, if there are any."""
+        return file.open("rb") if (file := output.file) and file.exists() and file.stat().st_size else None
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,17 @@ class JobRunner:
     """Does some work for an output. Only the group's first process reads the input and writes files."""
 
     work: Work
-    output: Path
+    destination: Destination
     group: Group
     option: str = named("output")
     """The option that names the output, for messages."""
+
+    @property
+    def output(self) -> Path:
+        """The output's path. The job's other files lie beside it, or beside the file that a link points to."""
+        path = self.destination.path
+        assert path
+        return path.resolve() if path.is_symlink() else path
 
     @property
     def unfinished(self) -> Path:
@@ -98,8 +106,8 @@ class JobRunner:
         return self.unfinished.exists() and self.unfinished.stat().st_size > 0
 
     @contextmanager
-    def locked(self, require_new: bool = False) -> Iterator[None]:
-        """Keep other runs from the output. With `require_new`, refuse one that exists or has been begun."""
+    def locked(self, refuse_begun: bool = False) -> Iterator[None]:
+        """Keep other runs from the output. With `refuse_begun`, an unfinished job is a `ZooError`."""
         output, lock, other = self.output, Path(f"{self.unfinished}.lock"), f"name another {self.option}"
         if not self.group.leads:
             yield
@@ -108,10 +116,8 @@ class JobRunner:
         try:
             with tidy_exit(), FileLock(lock, blocking=False):
                 try:
-                    if require_new and output.exists():
-                        raise ZooError(f"{output} exists, and {self.option} never overwrites anything. Name a new one.")
-                    if require_new and self.begun:
-                        raise ZooError(f"{self.unfinished} holds an unfinished run. Add {_RESUME}, or {other}.")
+                    if refuse_begun and self.begun and not self.destination.overwrite:
+                        raise ZooError(f"{self.unfinished} holds an unfinished run. Add {_RESUME}, or {_OVERWRITE}.")
                     yield
                 finally:
                     if not self.begun:
@@ -121,7 +127,7 @@ class JobRunner:
         except Timeout as error:
             raise ZooError(f"Another run is writing {output}. Wait for it, or {other}.") from error
         except OSError as error:
-            raise ZooError(f"Cannot write {output}: {error.strerror}. Mend that, and add {_RESUME}.") from error
+            raise self._failure(error) from error
 
     def run(self, lines: Iterable[str], progress: Meter, *, resume: bool) -> None:
         """Do the job on the lines, while it is `locked`. The output appears when it is complete.
@@ -131,23 +137,25 @@ class JobRunner:
         if not self.group.leads:
             return self._assist()
         chunks = _numbered(windows(lines, self.work.chunk_size))
-        again = resume and self.output.exists() and not self.unfinished.exists()
-        if again and (finished := self.work.finished(self.output)):
-            with finished.open("rb") as saved:
+        if resume and not self.begun and (finished := self.work.finished(self.destination)):
+            with finished as saved:
                 done, rest = self._check(saved, chunks)
                 if next(rest, None) or not saved.tell():
                     raise self._refusal("it is complete, and the input is longer now" if done else _FOREIGN)
             log.info(f"{self.output} is complete already.")
         else:
-            if aside := self.begun and not resume:
+            aside = not resume if self.begun else self.destination.taken  # A refusal then leaves nothing behind.
+            if aside and self.begun:
                 unused = f"{self.unfinished} holds an unfinished run, which {_RESUME} would go on with."
                 log.warning(Message(f"{unused} This run starts from the first line, and cannot be resumed."))
-            with TemporaryFile(dir=self.output.parent) if aside or again else self.unfinished.open("a+b") as file:
+            with TemporaryFile(dir=self.output.parent) if aside else self.unfinished.open("a+b") as file:
                 done, rest = self._check(file, chunks)
-                if resume and not again:
+                if not aside:
+                    self.destination.restrict(self.unfinished)
+                if resume and not aside:
                     log.info(f"resuming after line {done}")
                 progress(done, earlier=True)
-                self.work.publish(self._records(file, rest, progress), self.output, again)
+                self.work.publish(self._records(file, rest, progress), self.destination)
             self.unfinished.unlink(missing_ok=True)
         return self.group.share(None)  # It ends `_assist`.
 
@@ -170,9 +178,12 @@ class JobRunner:
         for records in self._shared(chunks, progress):
             if records and not file.tell():
                 records[0]["options"] = self.work.recipe.options
-            file.writelines(map(encoded, records))
-            file.flush()
-            os.fsync(file.fileno())
+            try:
+                file.writelines(map(encoded, records))
+                file.flush()
+                os.fsync(file.fileno())
+            except OSError as error:
+                raise self._failure(error) from error
             yield from records
 
     def _assist(self) -> None:
@@ -183,8 +194,12 @@ class JobRunner:
                 raise ZooError(f"Process {self.group.rank} differs from the first: {difference}. Give all the same.")
             self.group.send(self._worked(Chunk(*chunk), lambda _: None), 0)
 
+    def _failure(self, error: OSError) -> ZooError:
+        return ZooError(f"Cannot write {self.output}: {error.strerror}. Mend that, and add {_RESUME}.")
+
     def _refusal(self, cause: str) -> ZooError:
-        return ZooError(f"Cannot resume {self.output}: {cause}. Put that back, or name a new {self.option}.")
+        mend = f"Put that back, or start anew with {_OVERWRITE} in place of {_RESUME}."
+        return ZooError(f"Cannot resume {self.output}: {cause}. {mend}")
 
     def _shared(self, chunks: Iterator[Chunk], progress: Progress) -> Iterator[list[Record]]:
         """Each chunk's records, in order. In each round, every process works on one chunk."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import version
@@ -12,12 +13,13 @@ from zoo import registry
 from zoo.corpora.monolingual import parse_language
 from zoo.errors import ZooError, named
 from zoo.exporter import Exported, Frame
-from zoo.files import Name, creating, expand, is_stream, writing
+from zoo.files import Name, expand, is_stream, same_file, writing
 from zoo.language_model import CountingModel, Vocabulary
 from zoo.models import original, own_pieces
 from zoo.models.folder import Model, counts, vocabulary_of
 from zoo.models.opening import borrow, open_lazy
 from zoo.models.output import Output
+from zoo.outputs import staging
 from zoo.text import languages
 from zoo.text.tokenizers import prompts
 from zoo.text.tokenizers.words import Words
@@ -63,39 +65,37 @@ def export(
     *,
     to: str | None = None,
     format_options: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
 ) -> Path:
-    """Write a model for another program, and return the new file or folder. It appears whole or not at all.
+    """Write a model for another program, and return the file or folder. It appears whole or not at all.
 
     `format` is an exporter's name, and with none a counting model writes its own file. `to` makes the export for one
-    of the model's target languages.
+    of the model's target languages. `overwrite` replaces files that are not an earlier, unedited export.
     """
-    path = expand(output)
+    if same_file(path := expand(output), [expand(model)]) and path.exists():
+        raise ZooError(f"The export would overwrite the model {model}. Name another {named('output')}.")
     if format is None:
         if to is not None or format_options:
             given = f"format.{min(format_options)}" if format_options else "to"
             raise ZooError(f"{named(given)} needs a {named('format')}. `zoo list exporters` shows them.")
-        _export_counts(model, path)
+        _export_counts(model, path, overwrite)
         return path
     plugin = registry.find("exporter", format)
     options, write = plugin.options(format_options), plugin.load()
-    if not (path.is_dir() and not any(path.iterdir())):
-        _require_new(path)
     described = _exported(model, plugin.name, to)
-    with creating(path) as unfinished:
+    with staging(path, overwrite) as unfinished:
         write(described, options, unfinished)
     return path
 
 
-def _export_counts(name: Name, path: Path) -> None:
+def _export_counts(name: Name, path: Path, overwrite: bool) -> None:
     """Write a counting language model in its plugin's format, compressed if the file's name says so."""
     if not isinstance((model := open_lazy(name)).network, CountingModel):
         formats = [registry.shortest_name(plugin) for plugin in registry.of_kind("exporter") if not plugin.error]
         choices = " or ".join(named("format", format) for format in formats)
         mend = "" if model.language else f" For a translation model, give {choices}."
         raise ZooError(f"{name} has no file format to export. Only a language model that counts has one.{mend}")
-    if not is_stream(path):
-        _require_new(path)
-    with writing(path) as file:
+    with nullcontext(path) if is_stream(path) else staging(path, overwrite) as place, writing(place) as file:
         model.network.write(file, vocabulary_of(model.tokenizer))
 
 
@@ -135,8 +135,3 @@ def _exported(name: Name, format: str, to: str | None) -> Exported:
         training=model.training,
         original=cache(partial(original.find, name)),
     )
-
-
-def _require_new(path: Path) -> None:
-    if path.exists():
-        raise ZooError(f"{path} exists already, and an export never overwrites anything. Name a new file or folder.")

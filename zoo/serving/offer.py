@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from zoo import registry
-from zoo.corpora.glossary import names_languages, open_glossary
+from zoo.corpora.glossary import combined, names_languages, open_glossary
 from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction
 from zoo.errors import ZooError, named
@@ -44,7 +44,8 @@ class Offer:
         self.first_direction = next((choice for choice in usual if all(choice[1])), usual[0])
         if defaults.via and not any(self._pivots(*choice) for choice in usual):
             usual[0][0].languages.pivot(defaults.via, usual[0][1])
-        self._glossaries = _glossaries(defaults.glossary, usual) if isinstance(defaults.glossary, GlossaryFile) else {}
+        files = [_glossaries(file, usual) for file in defaults.glossary if isinstance(file, GlossaryFile)]
+        self._glossaries = {key: combined(*(file[key] for file in files if key in file)) for key in set().union(*files)}
         self._most_beams = max(MOST_BEAMS, *(model.beams(defaults) for model in router.models.values()))
         self._remembered = lru_cache(1024)(self._route)
 
@@ -83,7 +84,7 @@ class Offer:
             if not option.is_remote and (option.name in asked or option.keyword in asked):
                 raise ZooError(f"Only whoever starts the server can set {named(f'search.{option.name}')}.")
         usual = self.defaults.search_options if search is self.defaults.search_plugin else None
-        return replace(self.defaults, via=None, glossary=None, search_options={**(usual or {}), **asked}, **given)
+        return replace(self.defaults, via=None, glossary=(), search_options={**(usual or {}), **asked}, **given)
 
     def _pairs(self, name: str) -> list[tuple[str, str]]:
         sources, targets = self.sides[name]

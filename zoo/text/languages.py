@@ -86,6 +86,7 @@ def resolve(wanted: str, known: Collection[str], option: str = "to") -> str:
 
     `option` is the keyword under which the user gave it: `to`, `from_` or `via`.
     """
+    require_one(wanted, option)
     tags = [wanted] if wanted in known else matches(wanted, known)
     if len(tags) == 1:
         return tags[0]
@@ -94,6 +95,16 @@ def resolve(wanted: str, known: Collection[str], option: str = "to") -> str:
         raise ZooError(f"This model knows several kinds of '{wanted}'. Give {named(option)} one of: {variants}.")
     direction = "from" if option == "from_" else "into"
     raise ZooError(f"This model does not translate {direction} '{wanted}'. It knows: {listed(known, wanted)}.")
+
+
+def require_one(given: str, option: str) -> None:
+    """Refuse a list of languages, such as de,fr, which would pass for German in France. "Chinese, Taiwan" is one."""
+    _, *others = re.split(r"\s*[,;/+&|]\s*", text := given.strip().rstrip(")").lower())
+    words = text.split()
+    if any(other not in _by_name("scripts") | _by_name("territories") for other in others) or (
+        words[1:] and text not in _by_name("languages") | _NAMES and all(map(is_language, words))
+    ):
+        raise ZooError(f"{named(option)} takes one language, not '{given}'. Translate once for each.")
 
 
 def same(language: str, target: str) -> bool:

@@ -58,6 +58,9 @@ class Glossary:
                     key += " " + word
                 self._entries.setdefault(key, {}).setdefault(source, target)
 
+    def __iter__(self) -> Iterator[tuple[str, str]]:
+        return (entry for spellings in self._entries.values() for entry in spellings.items())
+
     def __len__(self) -> int:
         return sum(map(len, self._entries.values()))
 

@@ -10,11 +10,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from typing import Any, Literal
 
 from zoo.engine.options import SearchOptions
 from zoo.errors import ZooError, named
+from zoo.files import expand
 from zoo.options import option
+from zoo.text.languages import require_one
 from zoo.text.spans import Protection
 from zoo.text.terms import Glossary, GlossaryFile
 from zoo.text.validation import require_text
@@ -36,13 +39,17 @@ def _names(given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(name.strip() for names in listed for name in names.split(",") if name.strip())
 
 
-def _glossary(given: Any) -> Glossary | GlossaryFile | None:
-    if given is None or isinstance(given, Glossary | GlossaryFile):
+def _glossaries(given: Any) -> tuple[Glossary | GlossaryFile, ...]:
+    return tuple(map(_glossary, given if isinstance(given, list | tuple) else [] if given is None else [given]))
+
+
+def _glossary(given: Any) -> Glossary | GlossaryFile:
+    if isinstance(given, Glossary | GlossaryFile):
         return given
     if isinstance(given, str | os.PathLike):
         return GlossaryFile(os.fspath(given))
     if not isinstance(given, Mapping):
-        raise ZooError("A glossary is a file's name, or a dict from source terms to target terms.")
+        raise ZooError("A glossary is a file's name, a dict from source terms to target terms, or a list of those.")
     for term in chain(*given.items()):
         require_text(term, "A term of the glossary")
     return Glossary(given.items())
@@ -65,8 +72,8 @@ class TranslateOptions(SearchOptions):
     ignore_tags: tuple[str, ...] = option(
         (), "In markup, leave these elements untranslated. Repeats.", metavar="NAME", read=_names, remote=True
     )
-    glossary: Glossary | GlossaryFile | None = option(
-        None, "Source terms with the target terms that must be used.", metavar="FILE", read=_glossary, remote=True
+    glossary: tuple[Glossary | GlossaryFile, ...] = option(
+        (), "Source terms with the target terms to use. Repeats.", metavar="FILE", read=_glossaries, remote=True
     )
     align: bool = option(False, "Give each sentence its word alignment, counted in code points.")
 
@@ -75,6 +82,13 @@ class TranslateOptions(SearchOptions):
         if isinstance(given, Iterable | re.Pattern):  # In Python, `protect` takes the patterns too, as its flag does.
             vars(self).update(protect=True, patterns=given)
         super().__post_init__()
+        for keyword in ("from_", "to", "via"):
+            require_one(getattr(self, keyword) or "", keyword)
+
+    @property
+    def glossary_paths(self) -> list[Path]:
+        """The files among the glossaries."""
+        return [expand(terms.name) for terms in self.glossary if isinstance(terms, GlossaryFile)]
 
     @cached_property
     def protection(self) -> Protection:

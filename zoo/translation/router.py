@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from zoo.corpora.glossary import open_glossary
+from zoo.corpora.glossary import combined, open_glossary
 from zoo.engine.contract import Engine, LoadedModel
 from zoo.engine.directions import Direction
 from zoo.errors import ZooError, named
@@ -97,9 +97,8 @@ class Router:
         if options.via is not None:
             via = model.languages.pivot(options.via, direction)
             pivot, last = model.engine(direction._replace(target=via), fused=False), direction._replace(source=via)
-        terms = options.glossary
-        glossary = open_glossary(terms, *direction) if isinstance(terms, GlossaryFile) else terms
-        return Route(options, model, model.engine(last), pivot, glossary)
+        terms = [open_glossary(one, *direction) if isinstance(one, GlossaryFile) else one for one in options.glossary]
+        return Route(options, model, model.engine(last), pivot, combined(*terms))
 
     def _named(self, name: str | None) -> list[LoadedModel]:
         """The model with this name, or all of them for no name."""

@@ -77,15 +77,28 @@ class Translator:
         *,
         input_format: str | None = None,
         encoding: str = "utf-8",
+        overwrite: bool = False,
+        exclude: str | Sequence[str] = (),
         progress: Progress | None = None,
         **options: Any,
     ) -> None:
         """Write the translation of a document, or of a folder of them, to `target`. A refused one leaves no output.
 
         The ending of a file's name tells its format, unless `input_format` does. A summary of the warnings is logged.
+        A file that is not our own unedited output is replaced only with `overwrite`. `exclude` has patterns, as in
+        .gitignore, for the files of a folder to leave out.
         """
         checked, review = TranslateOptions(search=search, **options), Review()
-        files = plan(expand(source), expand(target), input_format, encoding)
+        patterns = [exclude] if isinstance(exclude, str) else list(exclude)
+        files = plan(
+            expand(source),
+            expand(target),
+            input_format,
+            encoding,
+            overwrite=overwrite,
+            exclude=patterns,
+            glossaries=checked.glossary_paths,
+        )
         documents.translate_all(files, self.router, checked, review, progress)
         if summary := review.summary():
             log.warning(summary)
