@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import tiny
-from commands import ZOO, refusal, succeed
+from commands import ZOO, once, refusal, succeed
 from corpus_preparing import prepare
 from zoo.corpora import Pair
 from zoo.jobs.runner import Work
@@ -90,7 +90,7 @@ def test_a_run_that_was_cut_off_anywhere_ends_with_the_same_bytes(both):
 def test_a_pipe_is_written_as_it_arrives_keeps_other_runs_out_and_survives_a_signal(stop, monkeypatch):
     monkeypatch.setattr(Work, "chunk_size", 1024)
     lines = [f"line {number}\n" for number in range(1500)]
-    with subprocess.Popen([*ZOO, *COPY, "-i", "-"], stdin=subprocess.PIPE, text=True) as first:
+    with subprocess.Popen([*ZOO, *once([*COPY, "-i", "-"])], stdin=subprocess.PIPE, text=True) as first:
         first.stdin.writelines(lines)
         first.stdin.flush()
         while first.poll() is None and not (UNFINISHED.exists() and UNFINISHED.read_bytes().count(b"\n") == 1024):
@@ -139,8 +139,8 @@ def test_resuming_with_other_options_weights_or_text_is_refused_and_loses_nothin
         (["--search", "greedy"], "translates nothing"),
         (["-o", "text.en"], "ends in .jsonl"),
         (["-o", "none/out.jsonl"], "none is not a folder"),
-        (["-i", "mine.jsonl", "-o", "mine.jsonl"], "never overwrites"),
-        (["-i", "mine.jsonl", "-o", "mine.jsonl", "--resume"], "holds other pairs"),
+        (["-i", "mine.jsonl", "-o", "mine.jsonl"], "would overwrite the input"),
+        (["-o", "mine.jsonl", "--resume"], "holds other pairs"),
         (["-i", "blank"], "no text"),
         (["-i", "latin"], "--encoding"),
         (["-i", "none"], "no file none"),

@@ -139,7 +139,7 @@ def test_mistakes_are_named_and_overwrite_nothing(lms, untrained, imported, tmp_
         (["eval", "--model", ngram, "--data", lms / "text", "--pair", "en-de"], "leave out --pair"),
         (["eval", "--model", ngram, "--data", tmp_path / "blank"], "no lines to score"),
         (["eval", "--model", untrained, "--data", lms / "text", "--lang", "de"], "takes --pair"),
-        (["export", "--model", ngram, "-o", arpa], "exists already"),
+        (["export", "--model", ngram, "-o", arpa], "--overwrite"),
         (["export", "--model", lms / "rnn-lm", "-o", new], "no file format"),
         (["import", arpa, "--lang", "en", "--out", imported], "never overwrites"),
         (["import", arpa, "--lang", "en", "--out", new, "--vocab", lms / "words"], "2 tokens of"),

@@ -62,7 +62,7 @@ def test_a_job_that_was_cut_off_anywhere_writes_what_standard_output_gets(words,
         for name in ("out", "review.csv"):
             Path(name).write_bytes(b"older")
         UNFINISHED.write_bytes(saved[:size])
-        said = succeed(*words, "-o", "out", "--resume").stderr
+        said = succeed(*words, "-o", "out", "--resume", "--overwrite").stderr
         assert files() == expected
         assert f"resuming after line {done}\n" in said
         assert plain.stderr[plain.stderr.index("Warning: ") :].splitlines()[-1] in said
@@ -70,13 +70,14 @@ def test_a_job_that_was_cut_off_anywhere_writes_what_standard_output_gets(words,
 
 @posix
 def test_after_sigkill_a_compressed_file_has_the_same_bytes_and_nothing_is_left_over(words):
-    words += ["-o", "out.gz", "--review", "review.csv"]
+    words += ["-o", "out.gz", "--review", "review.csv", "--overwrite"]
     succeed(*words)
     expected = files()
     Path("out.gz").write_bytes(b"older")
     with small_jobs.forked(words, fatal=3) as process:
         assert process.wait() == -signal.SIGKILL
     assert Path("out.gz").read_bytes() == b"older"
+    assert not list(Path().glob("*.partial"))
     assert "resuming after line 8\n" in succeed(*words, "--resume").stderr
     assert files() == expected
 
@@ -117,7 +118,7 @@ def test_resume_checks_an_output_that_has_no_receipt_and_never_overwrites_it(wor
     succeed(*words, "-o", "copy", "--resume")
     for edited in (b"mine\n", Path("out").read_bytes() + b"mine\n"):
         Path("out").write_bytes(edited)
-        with pytest.raises(AssertionError, match="--resume overwrites nothing"):
+        with pytest.raises(AssertionError, match="give --overwrite"):
             succeed(*words, "-o", "out", "--resume")
         assert Path("out").read_bytes() == edited
     assert sorted(files()) == ["copy", "out", "text.en"]

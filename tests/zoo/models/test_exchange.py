@@ -65,11 +65,15 @@ def test_an_export_that_fails_leaves_nothing(model, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_an_empty_folder_is_filled_and_nothing_is_overwritten(model, tmp_path):
+def test_an_empty_folder_is_filled_and_an_edited_export_is_replaced_only_if_asked(model, tmp_path):
     zoo.export(model, tmp_path, "ctranslate2")
-    assert (tmp_path / "model.bin").exists()
-    for taken in (tmp_path, tmp_path / "model.bin"):
-        assert "never overwrites" in refusal("export", "--model", model, "--format", "pieces", "-o", taken)
+    (tmp_path / "config.json").write_text("mine")
+    command = ["export", "--model", model, "--format", "ctranslate2", "-o", tmp_path]
+    assert "--overwrite" in refusal(*command)
+    assert (tmp_path / "config.json").read_text() == "mine"
+    succeed(*command, "--overwrite")
+    assert (tmp_path / "config.json").read_text() != "mine"
+    assert "would overwrite the model" in refusal(*command[:-1], model, "--overwrite")
 
 
 @pytest.mark.parametrize(
