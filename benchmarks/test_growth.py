@@ -31,7 +31,9 @@ def test_ten_times_the_lines(benchmark, row, multi30k, scale, device, factor):
     count = factor * LINES[scale]
     row(f"zoo run, {device}", f"{count:,} lines", baseline=factor == 1, ratio="time")
     first, *lines = (f"{line}\n".encode() for line in multi30k("train")[0][: count + 1])
-    process = psutil.Popen([ZOO, "run", "--device", device], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    process = psutil.Popen(
+        [ZOO, "run", "--model", "transformer", "--device", device], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    )
     answered = Event()
 
     def send(text):

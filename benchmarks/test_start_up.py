@@ -7,7 +7,7 @@ from measuring import ZOO, alternate
 
 CONTENDERS = {
     "torch": ("import torch", [sys.executable, "-c", "import torch"]),
-    "run": ("zoo run, one sentence", [ZOO, "run", "A dog runs on the beach."]),
+    "run": ("zoo run, one sentence", [ZOO, "run", "--model", "transformer", "A dog runs on the beach."]),
     "list": ("zoo list", [ZOO, "list"]),
 }
 

@@ -33,7 +33,7 @@ def repository(folder):
 @pytest.mark.parametrize("source", [wheel, repository])
 def test_an_installed_copy_translates_from_another_folder(source, tmp_path):
     site = install(tmp_path / "site", source(tmp_path / "dist"))
-    command = [sys.executable, "-c", PROGRAM, "run", "A dog runs on the beach."]
+    command = [sys.executable, "-c", PROGRAM, "run", "--model", "transformer", "A dog runs on the beach."]
     environment = os.environ | {"PYTHONPATH": str(site)}
     output = subprocess.check_output(command, cwd=tmp_path, env=environment, encoding="utf-8", timeout=300)
     *packages, translation = output.splitlines()

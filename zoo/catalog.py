@@ -83,6 +83,18 @@ def is_non_commercial(licence: str) -> bool:
     return bool(re.search(r"\b(nc|non.?commercial)\b", licence, re.IGNORECASE))
 
 
+@dataclass(frozen=True)
+class Choice:
+    """A model that the core chose among the offers, and the languages to give it."""
+
+    name: str
+    """What `zoo.load` opens with no network."""
+    source: str
+    target: str
+    last_resort: bool
+    """Whether it knows so little that it must refuse unfamiliar text."""
+
+
 def read_index(url: str) -> Any:
     """The JSON at an http(s) or file address, of at most 32 MB. A failure is a `ZooError`, within seconds."""
     content, host = bytearray(), network.host_of(url)

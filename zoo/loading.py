@@ -4,21 +4,25 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from zoo.engine.contract import LoadedModel
 from zoo.engine.loaded import LoadedNetworks, languages_of
-from zoo.engine.options import LoadOptions, Name
+from zoo.engine.options import AUTO, LoadOptions, Name
 from zoo.engine.predictor import Predictor
 from zoo.errors import ZooError, named
+from zoo.models.choosing import choose, ways_out
 from zoo.models.folder import Model
 from zoo.models.opening import open_lazy, prompted
 from zoo.runtime import Runtime
 from zoo.text.languages import primary
+from zoo.translation.auto import AutoRouter
 from zoo.translation.router import Router
 from zoo.translation.translator import Translator
 
 
-def load(model: Name | Sequence[Name] = LoadOptions.model, **options: Any) -> Translator:
+def load(model: Name | Sequence[Name] = AUTO, **options: Any) -> Translator:
     """Load a pretrained model by name, a model folder, or a Hugging Face model by its id. Several make an ensemble.
 
+    With `auto`, each call finds its text's language, and the best model for the pair is downloaded and loaded then.
     The `options` are named after the flags, and are the fields of `LoadOptions`: `lm`, `lm_weight`, `prompt`, `device`,
     `kernels`, `precision`, `threads` and `fast`.
     """
@@ -42,7 +46,9 @@ def load_translator(options: LoadOptions, *, lazy: bool = False) -> Translator:
 
 def load_each(options: LoadOptions) -> Router:
     """A router among the named models, which are loaded each on its own and not as an ensemble."""
-    return Router([load_translator(replace(options, model=n)).router.usual for n in dict.fromkeys(options.models)])
+    if options.chooses:
+        raise ZooError("A server needs its models named. `zoo list --from ko --to en` shows those for a pair.")
+    return Router([_loaded(options, name) for name in dict.fromkeys(options.models)])
 
 
 def load_any(options: LoadOptions, *, lazy: bool = False) -> Translator | Predictor:
@@ -50,11 +56,18 @@ def load_any(options: LoadOptions, *, lazy: bool = False) -> Translator | Predic
 
     A `lazy` one reads its weights at the end of its first route, so a request that it refuses downloads none.
     """
-    runtime, (models, lm) = Runtime.of(options), _opened(options)
+    runtime = Runtime.of(options)
+    if options.chooses:
+        return Translator(AutoRouter(choose, ways_out, lambda name: _loaded(options, name)))
+    models, lm = _opened(options)
     if models[0].language:
         return Predictor(models, runtime)
     networks = LoadedNetworks(models, lm, options, runtime)
     return Translator(Router([networks if lazy else networks.load()]))
+
+
+def _loaded(options: LoadOptions, name: Name) -> LoadedModel:
+    return load_translator(replace(options, model=name)).router.usual
 
 
 def _opened(options: LoadOptions) -> tuple[list[Model], Model | None]:

@@ -21,7 +21,6 @@ class Augmentation(Work):
 
     def __init__(self, pair: Pair, method: str, tag: bool, loading: LoadOptions | None, options: SearchOptions) -> None:
         self._pair, self._methods, self._tag, self._route = pair, METHODS[method], tag, None
-        self.recipe = Recipe({"pair": str(pair), "method": method, "tag": tag}, loading, options)
         if loading:
             from zoo.loading import load_translator  # Copying alone needs no torch.
 
@@ -33,6 +32,8 @@ class Augmentation(Work):
                     f"'{pair.source}', and this one translates from {sources}. Check {named('model')}."
                 )
             self._route = reverse.router.route(TranslateOptions(**options.values, from_=pair.target, to=pair.source))
+            loading = loading.chosen(self._route.names)
+        self.recipe = Recipe({"pair": str(pair), "method": method, "tag": tag}, loading, options)
 
     def expected(self, chunk: Chunk) -> list[Record]:
         filled = [(number, text) for number, text in enumerate(chunk.lines, chunk.first) if text]

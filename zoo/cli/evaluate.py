@@ -77,7 +77,7 @@ def evaluate(
 
     if options.via and same(languages.source, options.via):
         raise ZooError(f"--via {options.via} is the source language. Name a third one, or leave it out.")
-    route = route_for(translator, languages, options, translator.router.usual.name)
+    route = route_for(translator, languages, options, " with ".join(map(str, loading.models)))
     model, via = route.model, route.pivot.direction.target if route.pivot else None
     loss = None if via else model.loss(route.direction, sources, references)  # What it refuses shows at once.
     with show_progress(len(lines := texts.spaced_sources)) as progress:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import click
@@ -99,13 +100,14 @@ def from_options(options: type) -> Callable[[F], F]:
     return _together(*(click.option(f"--{o.name}", metavar=_metavar(o), help=_help(o)) for o in describe(options)))
 
 
-def of(options: type[Checked], *only: str, without: Iterable[str] = ()) -> Callable[[F], F]:
+def of(options: type[Checked], *only: str, without: Iterable[str] = (), **defaults: Any) -> Callable[[F], F]:
     """The flags for one of the core's options classes, whose `take` makes it from the command's arguments.
 
-    `only` and `without` are keywords. `search_options` has no flag, since `PluginCommand` reads --search.NAME.
+    `only`, `without` and `defaults` go by keywords. `search_options` has no flag, as `PluginCommand` reads those.
     """
     chosen = {*(only or options.__dataclass_fields__)} - {*without, "search_options"}
-    return _together(*(_flag(option) for option in options.declared() if option.keyword in chosen))
+    declared = (replace(option, default=defaults.get(option.keyword, option.default)) for option in options.declared())
+    return _together(*(_flag(option) for option in declared if option.keyword in chosen))
 
 
 def _flag(option: Option) -> Callable[[F], F]:

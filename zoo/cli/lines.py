@@ -75,8 +75,8 @@ def _checked(text: Input, io: InputOutput) -> Input:
 
 def translating(
     router: "Router", text: Input, io: InputOutput, options: TranslateOptions, group: Group
-) -> tuple[Input, Answer]:
-    """The input again, and what translates it along one route."""
+) -> tuple[Input, Answer, list[str]]:
+    """The input again, what translates it along one route, and the names of that route's models."""
     from zoo.translation import streaming
 
     lines = text.lines
@@ -87,9 +87,13 @@ def translating(
         click.echo("".join(f"  {sample}\n" for sample in SAMPLES), err=True)
     elif group.leads and not (io.text or io.input_format or options.markup):
         lines = documents.hinting(lines, io.path)
-    sample, lines = streaming.sampled(lines) if options.detects else ("", lines)
+    sample, lines = streaming.sampled(lines) if router.detects(options) else ("", lines)
     route = router.route(options, sample=group.share(sample))
-    return Input(lines, text.total), lambda *job: (_shown(result, io) for result in streaming.translate(route, *job))
+
+    def answer(*job: Any) -> Iterable[str]:
+        return (_shown(result, io) for result in streaming.translate(route, *job))
+
+    return Input(lines, text.total), answer, route.names
 
 
 def predicting(

@@ -6,7 +6,7 @@ import click
 
 from zoo.cli import documents, flags, lines, review, streams
 from zoo.cli.streams import InputOutput
-from zoo.engine.options import LoadOptions
+from zoo.engine.options import AUTO, LoadOptions
 from zoo.errors import ZooError
 from zoo.files import same_file
 from zoo.group import joined, launched
@@ -28,9 +28,12 @@ from zoo.translation.options import TranslateOptions
 @flags.encoding
 @flags.of(TranslateOptions)
 @flags.glossary_file
-@flags.of(LoadOptions)
+@flags.of(LoadOptions, model=(AUTO,))
 def run(**given: Any) -> None:
     """Translate TEXT, a file, or what is piped in: one line out for each line in.
+
+    With no --model, it finds the text's language and downloads the best free model for the pair. With no --to, English
+    goes into German and anything else into English.
 
     If -i and -o both end as a format's files do (.md, .html, .po, .docx and others), or -i is a folder, it translates
     documents. A language model continues each line instead.
@@ -61,7 +64,8 @@ def run(**given: Any) -> None:
     elif plan:
         return documents.translate(plan, loaded.router, options, io.table)
     else:
-        text, answer = lines.translating(loaded.router, text, io, options, group)
+        text, answer, names = lines.translating(loaded.router, text, io, options, group)
+        loading = loading.chosen(names)
     return lines.write(answer, text, io, loading, options, group, as_job=bool(cause))
 
 

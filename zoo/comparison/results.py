@@ -56,7 +56,7 @@ class Results:
         return {
             "name": system.name,
             "scores": {name: asdict(score) for name, score in scores.items()},
-            "parameters": model and model.route.model.parameters,
+            "parameters": model and model.parameters,
             "bytes": model and model.bytes,
             "lines_per_second": system.lines_per_second,
         }

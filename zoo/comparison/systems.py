@@ -75,28 +75,34 @@ class ComparedModel:
     def __init__(self, name: str, loading: LoadOptions, prompt: str | None = None) -> None:
         """Load a model. It gets the `prompt` only if it follows one."""
         from zoo.loading import load_translator
-        from zoo.models.folder import WEIGHTS
-        from zoo.models.opening import locate, open_lazy
+        from zoo.models.opening import open_lazy
 
-        self.name, self.prompted = name, open_lazy(loading.models[0]).tokenizer.config.prompted
+        self.name, self._loading = name, loading
+        self.prompted = not loading.chooses and open_lazy(loading.models[0]).tokenizer.config.prompted
         self.translator = load_translator(replace(loading, prompt=prompt) if prompt and self.prompted else loading)
-        files = [locate(spec)[0] / WEIGHTS for spec in loading.models]
-        self.bytes = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
-        self.curves: Curves = read_curves(files[0].parent)
         self.perplexity: Estimate | None = None
 
     def under(self, searches: Sequence[NamedSearch], pair: Pair) -> list["System"]:
         """A `System` for this model under each search. Options that the model would refuse are refused at once."""
+        from zoo.models.folder import WEIGHTS
+        from zoo.models.opening import locate
+
         systems = []
         for search, options in searches:
             self.route = route_for(self.translator, pair, options, self.name)
             name = f"{self.name} {printable(search)}" if len(searches) > 1 else self.name
             systems.append(System(name, model=self, route=self.route))
         warn_of_source(self.translator, pair, self.name)
+        files = [locate(spec)[0] / WEIGHTS for spec in self._loading.chosen(self.route.names).models]
+        self.bytes = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
+        self.parameters = sum(model.parameters for model in {leg.model for leg in self.route.legs})
+        self.curves: Curves = read_curves(files[0].parent)
         return systems
 
     def score(self, texts: Texts) -> None:
         """Find the first reference's perplexity. Its interval comes from resampling a hundred blocks of lines."""
+        if self.route.pivot:
+            return log.warning(f"Leaving out the perplexity of {self.name}, which translates in two steps.")
         size, blocks, model = math.ceil(len(texts) / _BLOCKS), [], self.route.model
         for start in range(0, len(texts), size):
             sides = (side[start : start + size] for side in (texts.sources, texts.first_references))
@@ -129,7 +135,7 @@ class System:
         drawn = {}
         for line in lines:
             with suppress(ZooError):  # The model has no attention, or the line is too long for it.
-                if (route := self.route) and self.lines[line]:
+                if (route := self.route) and not route.pivot and self.lines[line]:
                     whole = route.model.attention(route.direction, texts.sources[line], self.lines[line])
                     drawn[line] = maps.readable(whole)
         return {line: weights for line, weights in drawn.items() if weights}

@@ -31,13 +31,13 @@ class Teaching(Work):
 
     def __init__(self, pair: Pair, held_out: Collection[str], loading: LoadOptions, options: TranslateOptions) -> None:
         self._pair, self._held_out, teacher = pair, held_out, load_translator(loading, lazy=True)
-        self.recipe = Recipe({"pair": str(pair)}, loading, options, flag="teacher")
-        name = teacher.router.usual.name
+        name = " with ".join(map(str, loading.models))
         if not teacher.reads(pair.source):
             sources = listed({source for source, _ in teacher.pairs})
             mend = f"Check {named('teacher')} and {named('pair')}."
             raise ZooError(f"{name} translates from {sources}, not from '{pair.source}'. {mend}")
         self._route = route_for(teacher, pair, options, name)
+        self.recipe = Recipe({"pair": str(pair)}, loading.chosen(self._route.names), options, flag="teacher")
 
     def expected(self, chunk: Chunk) -> list[Record]:
         return [

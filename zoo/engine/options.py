@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from zoo import registry
 from zoo.errors import ZooError, named
@@ -12,6 +12,9 @@ from zoo.files import Name
 from zoo.hardware import HardwareOptions
 from zoo.options import Checked, option, same
 
+AUTO = "auto"
+"""As a model, it asks for one to be chosen. As a source language, it asks for that to be detected."""
+SHIPPED = "transformer"
 LONGEST_OUTPUT = 4096
 LM_WEIGHT = 0.025  # More helps only a language model that has read text which the translation model has not.
 
@@ -27,7 +30,7 @@ class LoadOptions(HardwareOptions):
     """The keywords of `zoo.load`, and the flags of every command that loads a model to translate."""
 
     model: Name | Sequence[Name] = option(
-        ("transformer",), "A name, a folder or a Hugging Face id. Repeat it for an ensemble.", read=_models
+        (SHIPPED,), "auto, a name, a folder or a Hugging Face id. Repeat it for an ensemble.", read=_models
     )
     prompt: str | None = option(
         None, "What a language model is asked: with {source_language}, {target_language}, {text}.", metavar="TEMPLATE"
@@ -41,6 +44,19 @@ class LoadOptions(HardwareOptions):
         super().__post_init__()
         if self.lm_weight is not None and self.lm is None:
             raise ZooError(f"{named('lm_weight')} needs a language model. Name one with {named('lm')}.")
+        if AUTO in self.models and len(self.models) > 1:
+            raise ZooError(f"The members of an ensemble share a vocabulary, so name each, in place of '{AUTO}'.")
+        if self.chooses and (given := "lm" if self.lm is not None else "prompt" if self.prompt is not None else None):
+            raise ZooError(f"{named(given)} suits only some models. Name one, as in {named('model', SHIPPED)}.")
+
+    @property
+    def chooses(self) -> bool:
+        """Whether a model is to be chosen for each pair of languages."""
+        return self.models == (AUTO,)
+
+    def chosen(self, names: Sequence[str]) -> Self:
+        """These options with the models of a route in place of `auto`, as a job records them."""
+        return replace(self, model=names) if self.chooses else self
 
     @property
     def models(self) -> tuple[Name, ...]:

@@ -6,9 +6,8 @@ that are excluded by licence or size, and the first that can be downloaded is re
 
 import logging
 import shlex
-from dataclasses import dataclass
 
-from zoo.catalog import Offer
+from zoo.catalog import Choice, Offer
 from zoo.errors import Message, ZooError, named
 from zoo.models import catalogs, fetching, record, wording
 from zoo.models.catalogs import PIVOT, Plan
@@ -16,18 +15,6 @@ from zoo.network import HostError
 from zoo.text import languages
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A model that was chosen, and the languages to give it."""
-
-    name: str
-    """What `zoo.load` opens with no network."""
-    source: str
-    target: str
-    last_resort: bool
-    """Whether it knows so little that it must refuse unfamiliar text."""
 
 
 def choose(source: str, target: str) -> list[Choice]:

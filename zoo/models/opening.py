@@ -112,6 +112,8 @@ def _on_hub(name: str | os.PathLike[str]) -> tuple[Path, Files]:
 
 
 def _unknown(name: str | os.PathLike[str]) -> str:
+    if name == "auto":
+        return "'auto' chooses a model only to translate. Name one here: `zoo list --from ko --to en` shows some."
     if isinstance(name, str) and registry.matching("architecture", name):
         return (
             f"The architecture '{name}' has no pretrained model. "

@@ -12,12 +12,13 @@ from zoo import registry
 from zoo.corpora.glossary import combined, names_languages, open_glossary
 from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction
+from zoo.engine.options import AUTO
 from zoo.errors import ZooError, named
 from zoo.options import describe
 from zoo.text import languages
 from zoo.text.terms import Glossary, GlossaryFile
 from zoo.translation import detection
-from zoo.translation.options import AUTO, TranslateOptions
+from zoo.translation.options import TranslateOptions
 from zoo.translation.router import Route, Router
 
 log = logging.getLogger(__name__)

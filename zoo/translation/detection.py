@@ -1,48 +1,99 @@
-"""Telling a text's language, with langid.py's model, which is loaded on first use."""
+"""Telling a text's language: first by its script, and among that script's languages with langid.py's model."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection
 from functools import cache
 from typing import Any, NamedTuple
 
-from zoo.text.languages import primary
-from zoo.text.units import has_letters
+import regex
 
-_SAMPLE = 1000  # Characters. More would take longer and say the same.
-_SURE, _RULED_OUT = 0.9, 0.001
-_ENGLISH = 0.05  # How much English counts for each language on offer. Among a hundred, some fit `Hello` better.
-_NONE = "zxx"  # No language, such as code.
+from zoo.text import languages
+from zoo.text.spans import Protection
+
+LONGEST = 4000
+"""How many characters of a text are looked at. More would take longer and say the same."""
+_SURE = 0.9
+# How much a language counts beforehand. A few words fit many, and among 140 languages some fit `Hello` best by chance.
+_PRIORS = {"en": 20.0} | dict.fromkeys(["de", "es", "fr", "hi", "id", "it", "nl", "pt", "ru"], 5.0)
+_PRIORS |= dict.fromkeys(["ar", "cs", "fa", "hr", "pl", "sv", "tr", "uk", "vi"], 3.0)
+_PRIORS |= dict.fromkeys(["an", "br", "fo", "fy", "la", "lb", "nn", "oc", "sa", "se", "vo", "wa"], 0.02)
+_DIALECT, _EXPECTED = 0.02, 1000.0  # A dialect's label has three letters.
+_OWN_LANGUAGE = {"Hang": "ko", "Hira": "ja", "Kana": "ja"}
+_SCRIPTS = "Latn Hang Hira Kana Hani Cyrl Arab Deva Grek Hebr Thai Beng Taml Telu Gujr Knda Mlym Guru Orya Sinh Geor "
+_SCRIPTS += "Armn Ethi Khmr Laoo Mymr Tibt"
+_RUNS = regex.compile("".join(rf"(?P<{s}>\p{{sc={s}}}+)|" for s in _SCRIPTS.split()) + r"(?P<other>(?!\p{Zyyy})\p{L})")
+_LETTERS_EACH = {"Hang": 2.5, "Hira": 1.5, "Kana": 1.5, "Hani": 3.0}  # One character says as much as several letters.
+_OWN_SHARE = 0.25  # Text in another script is full of Latin names and terms, so this much of its own is enough.
+_HAN = {"zh": "gb2312", "zh-Hant": "big5", "ja": "shift_jis"}  # A national encoding lists a language's characters.
+_LONGEST_KANJI = 8  # Japanese has no longer text without kana.
 
 
 class Guess(NamedTuple):
+    """A language that a text may be in."""
+
     language: str
     probability: float
+
+    @property
+    def is_sure(self) -> bool:
+        return self.probability >= _SURE
 
 
 def detectable() -> list[str]:
     """The codes of the languages that can be detected."""
-    return sorted({code for code, _ in _ranked("")} - {_NONE})
+    return sorted({languages.primary(label) for label in _identifier().labels if languages.script(label)})
 
 
-def guess(text: str, expected: Sequence[str]) -> Guess:
-    """The likeliest of the `expected` languages, given by their primary codes, unless the text is surely another.
+def wording(text: str) -> str:
+    """The opening of a text without its addresses, placeholders, tags and code, which are in no language."""
+    text, parts, start = text.strip()[:LONGEST], [], 0
+    for span in Protection().find(text):
+        if not span.branches:
+            parts.append(text[start : span.start])
+            start = span.end
+    return " ".join([*parts, text[start:]])
 
-    A few words fit many languages, so the expected ones get the benefit of the doubt, and among many English does.
-    A text with no letters is given the first of them.
+
+def ranked(text: str, expected: Collection[str] = ()) -> list[Guess]:
+    """The languages that a text's script allows, the likeliest first. Empty if no known language has its letters.
+
+    The `expected` ones, given by their primary codes, get the benefit of the doubt.
     """
-    if not has_letters(text := text.strip()[:_SAMPLE]):
-        return Guess(expected[0], 0.0)
-    ranked = _ranked(text)
-    fitting = [candidate for candidate in ranked if candidate.language in expected] or ranked
-    if ranked[0].probability > _SURE and sum(share for _, share in fitting) < _RULED_OUT and ranked[0][0] != _NONE:
-        return ranked[0]
-    english = max(1, _ENGLISH * len(fitting))
-    weighed = [(code, share * (english if code == "en" else 1)) for code, share in fitting]
-    (best, most), total = max(weighed, key=lambda candidate: candidate[1]), sum(share for _, share in weighed)
-    return Guess(best, most / total if total else 0.0)
+    script = _script(text := wording(text))
+    if script in _OWN_LANGUAGE:
+        return [Guess(_OWN_LANGUAGE[script], 1.0)]
+    if script == "Hani":
+        weights = _of_han(text)
+    else:
+        own = _RUNS.sub(lambda run: run[0] if run.lastgroup == script else "", text)
+        weights = defaultdict(float)
+        for label, share in _identifier().rank(own) if script else ():
+            if languages.script(label) == script or (label, script) == ("sr", "Latn"):
+                weights[languages.primary(label)] += share * _PRIORS.get(label, _DIALECT if len(label) > 2 else 1)
+    weights = {code: weight * _EXPECTED ** (languages.primary(code) in expected) for code, weight in weights.items()}
+    total = sum(weights.values()) or 1
+    return sorted((Guess(code, weight / total) for code, weight in weights.items()), key=lambda guess: -guess[1])
 
 
-def _ranked(text: str) -> list[Guess]:
-    return [Guess(primary(label), share) for label, share in _identifier().rank(text)]
+def _script(text: str) -> str:
+    """The ISO 15924 code of the script that a text is written in. Empty if it has no letters."""
+    sizes: dict[str, float] = {}
+    for run in _RUNS.finditer(text):
+        sizes[run.lastgroup] = sizes.get(run.lastgroup, 0) + len(run[0]) * _LETTERS_EACH.get(run.lastgroup, 1)
+    latin = sizes.pop("Latn", 0)
+    if not sizes or sum(sizes.values()) < _OWN_SHARE * (latin + sum(sizes.values())):
+        return "Latn" * bool(latin)
+    if beside := [script for script in _OWN_LANGUAGE if sizes.get(script, 0) > sizes.get("Hani", 0) / 20]:
+        sizes[max(beside, key=sizes.__getitem__)] += sizes.pop("Hani", 0)  # Japanese and Korean use Han characters too.
+    return max(sizes, key=sizes.__getitem__)
+
+
+def _of_han(text: str) -> dict[str, float]:
+    """How well each language fits a text of Han characters alone: by how few of them its encoding lacks."""
+    characters = "".join(regex.findall(r"\p{sc=Hani}", text))
+    lacking = {code: characters.encode(encoding, "replace").count(b"?") for code, encoding in _HAN.items()}
+    priors = {"zh": 1.0, "zh-Hant": 0.1, "ja": 0.03 * (len(characters) <= _LONGEST_KANJI)}
+    return {code: priors[code] * 0.02 ** (count - min(lacking.values())) for code, count in lacking.items()}
 
 
 @cache

@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
-from zoo.engine.options import SearchOptions
+from zoo.engine.options import AUTO, SearchOptions
 from zoo.errors import ZooError, named
 from zoo.files import expand
 from zoo.options import option
@@ -21,9 +21,6 @@ from zoo.text.languages import require_one
 from zoo.text.spans import Protection
 from zoo.text.terms import Glossary, GlossaryFile
 from zoo.text.validation import require_text
-
-AUTO = "auto"
-"""The source language that asks for it to be detected."""
 
 
 def _patterns(given: Any) -> tuple[re.Pattern[str], ...]:

@@ -7,10 +7,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from zoo.corpora.glossary import combined, open_glossary
 from zoo.engine.contract import Engine, LoadedModel
-from zoo.engine.directions import Direction
+from zoo.engine.directions import Direction, Languages
 from zoo.errors import ZooError, named
 from zoo.text import languages
 from zoo.text.terms import Glossary, GlossaryFile
@@ -30,19 +31,37 @@ class SameLanguageError(ZooError):
         self.guess = guess
 
 
+class Leg(NamedTuple):
+    """A model in one direction, by its own tags. A route has one, or the two of a pivot."""
+
+    model: LoadedModel
+    direction: Direction
+
+
 @dataclass(frozen=True, eq=False)
 class Route:
     """A request's options, with all that they came to. Each line carries one, so that callers can share batches."""
 
     options: TranslateOptions
-    model: LoadedModel
-    """The one that writes the translation."""
+    legs: Sequence[Leg]
     engine: Engine
     pivot: Engine | None
     """What first translates into the language that `engine` reads, if the route goes through one."""
     glossary: Glossary | None
     guess: Guess | None = None
     """The text's language, if it was detected."""
+    ways_out: str | None = None
+    """Where the model is only a last resort: how to get a better one, for the refusal of text that it does not know."""
+
+    @property
+    def model(self) -> LoadedModel:
+        """The one that writes the translation."""
+        return self.legs[-1].model
+
+    @property
+    def names(self) -> list[str]:
+        """Those of its models."""
+        return list(dict.fromkeys(leg.model.name for leg in self.legs))
 
     @property
     def direction(self) -> Direction:
@@ -55,29 +74,49 @@ class Router:
 
     def __init__(self, models: Sequence[LoadedModel]) -> None:
         self.models = {model.name: model for model in models}
-        self.usual = models[0]
-        """The model of a request that names no languages."""
         self._expected = lru_cache(256)(self._find_expected)
+
+    @property
+    def usual(self) -> LoadedModel:
+        """The model of a request that names no languages."""
+        return next(iter(self.models.values()))
+
+    @property
+    def languages(self) -> Languages:
+        """What the usual model translates."""
+        return self.usual.languages
+
+    def detects(self, options: TranslateOptions) -> bool:
+        """Whether `route` needs a sample of the text."""
+        return options.detects
 
     def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:
         """The route of a request. `sample` is some of its text, for detecting the language if the options ask to."""
         if not options.detects:
-            return self._route(options, model, options.from_)
-        target = options.to or self.choose(model, None, None)[1].target
+            return self._along(self.legs(model, options.from_, options.to, options.via), options)
+        target = options.to or self.choose(model, None, None).direction.target
         guess = self.detect(sample, model, target)
         if target and guess.probability and languages.same(guess.language, target):
             raise SameLanguageError(guess)
         try:
-            return replace(self._route(options, model, guess.language), guess=guess)
+            return replace(self._along(self.legs(model, guess.language, options.to, options.via), options), guess=guess)
         except ZooError as error:
             name = languages.english_name(guess.language)
             raise ZooError(f"The text seems to be in {name}. If it is not, name its language. {error.text}") from None
 
-    def choose(self, name: str | None, source: str | None, target: str | None) -> tuple[LoadedModel, Direction]:
+    def legs(self, name: str | None, source: str | None, target: str | None, via: str | None = None) -> list[Leg]:
+        """The way between two languages."""
+        model, direction = leg = self.choose(name, source, target)
+        if via is None:
+            return [leg]
+        via = model.languages.pivot(via, direction)
+        return [Leg(model, direction._replace(target=via)), Leg(model, direction._replace(source=via))]
+
+    def choose(self, name: str | None, source: str | None, target: str | None) -> Leg:
         """The model for two languages, and its own tags for them. None is a language that goes without saying."""
         for model in (candidates := self._named(name)):
             try:
-                return model, model.languages.direction(source, target)
+                return Leg(model, model.languages.direction(source, target))
             except ZooError:
                 if len(candidates) == 1:
                     raise
@@ -88,17 +127,17 @@ class Router:
 
     def detect(self, text: str, model: str | None = None, target: str | None = None) -> Guess:
         """A text's language. Those that can be translated into `target` are expected, or with none any known one."""
-        return detection.guess(text, self._expected(model, target))
+        guesses = detection.ranked(text, expected := self._expected(model, target))
+        likely = (guess for guess in guesses if guess.is_sure or languages.primary(guess.language) in expected)
+        return next(likely, guesses[0] if guesses else Guess(expected[0], 0.0))
 
-    def _route(self, options: TranslateOptions, name: str | None, source: str | None) -> Route:
-        model, direction = self.choose(name, source, options.to)
+    def _along(self, legs: Sequence[Leg], options: TranslateOptions) -> Route:
+        *first, (model, last) = legs
         model.search_settings(options)  # A search that cannot be loaded is refused now.
-        pivot, last = None, direction
-        if options.via is not None:
-            via = model.languages.pivot(options.via, direction)
-            pivot, last = model.engine(direction._replace(target=via), fused=False), direction._replace(source=via)
-        terms = [open_glossary(one, *direction) if isinstance(one, GlossaryFile) else one for one in options.glossary]
-        return Route(options, model, model.engine(last), pivot, combined(*terms))
+        pair = legs[0].direction.source, last.target
+        terms = [open_glossary(one, *pair) if isinstance(one, GlossaryFile) else one for one in options.glossary]
+        pivot = first[0].model.engine(first[0].direction, fused=False) if first else None
+        return Route(options, legs, model.engine(last), pivot, combined(*terms))
 
     def _named(self, name: str | None) -> list[LoadedModel]:
         """The model with this name, or all of them for no name."""

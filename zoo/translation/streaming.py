@@ -1,31 +1,42 @@
 """A caller's lines through the pipeline, a window at a time, so that memory stays flat however long the text is."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
 
+from zoo.errors import ZooError
 from zoo.progress import Progress
 from zoo.results import Translation, spoken
+from zoo.text import units
 from zoo.text.windows import uncollected, windows
-from zoo.translation import pipeline
+from zoo.translation import detection, pipeline
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.review import CERTAIN, Review
 from zoo.translation.router import Route
 
 log = logging.getLogger(__name__)
 
-SAMPLE = 50
-"""How many of a text's first lines, or of a document's passages, its language is detected from."""
+_FIRST_LINES, _SPREAD = 200, 50
+_MOST_UNFAMILIAR = 0.2  # A few lines of any text are flagged by chance.
+_LOST = ("unfamiliar", "unreadable")
 
 
 def sampled(texts: Iterable[str | None]) -> tuple[str, Iterable[str | None]]:
     """The text that some lines' language is detected from, and all the lines again."""
-    rest, first = iter(texts), list[str | None]()
+    rest, first, worded = iter(texts), list[str | None](), list[str]()
     for text in rest:
         first.append(text)
-        if (text is None and any(first)) or len(first) >= SAMPLE:  # Whoever types a line waits for its translation.
+        if isinstance(text, str) and units.has_letters(detection.wording(text)):
+            worded.append(text)
+        if (text is None and worded) or len(worded) >= _FIRST_LINES:  # Whoever types a line waits for its translation.
             break
-    return " ".join(filter(None, first)), chain(first, rest)
+    return spread(worded), chain(first, rest)
+
+
+def spread(texts: Sequence[str]) -> str:
+    """A sample for detecting the language of some texts: the openings of a few, from the first to the last."""
+    chosen = texts[:: len(texts) // _SPREAD + 1]
+    return " ".join(detection.wording(text)[: detection.LONGEST // len(chosen)] for text in chosen)
 
 
 def translate(
@@ -55,4 +66,16 @@ def outcomes(lines: Iterable[Line | None], progress: Progress | None, review: Re
     for window in windows(lines):
         with uncollected(window):
             done = pipeline.translate(window, progress or (lambda _: None), bool(review and review.keeps_rows))
+        _require_familiar(window[0].route, [outcome.result for outcome in done])
         yield from done
+
+
+def _require_familiar(route: Route, results: Sequence[Translation]) -> None:
+    """Refuse the results of a model that is only a last resort, unless it knows their text."""
+    if route.ways_out:
+        lost = [result for result in results if any(notice.kind in _LOST for notice in result.warnings)]
+        if len(lost) > _MOST_UNFAMILIAR * sum(bool(result.segments) for result in results):
+            raise ZooError(
+                f"Only {route.model.name} is at hand, and it does not know text like that of line {lost[0].line}. "
+                f"{route.ways_out}"
+            )

@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from zoo.documents.plan import plan
-from zoo.errors import ZooError
+from zoo.errors import ZooError, named
 from zoo.files import expand
 from zoo.progress import Progress
 from zoo.results import AttentionMap, Translation
@@ -14,7 +14,7 @@ from zoo.text.validation import require_text, whole
 from zoo.translation import documents, streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
-from zoo.translation.router import Router
+from zoo.translation.router import Leg, Router
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +31,8 @@ class Translator:
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        """The source and target languages that the model was trained on."""
-        return list(self.router.usual.languages.pairs)
+        """The source and target languages that the model was trained on. Empty if it does not say, as `auto`."""
+        return list(self.router.languages.pairs)
 
     @property
     def vocabulary(self) -> str:
@@ -41,7 +41,7 @@ class Translator:
 
     def reads(self, language: str) -> bool:
         """Whether `from_` may be this language: the model was trained to read it, or does not say what it reads."""
-        return self.router.usual.languages.reads(language)
+        return self.router.languages.reads(language)
 
     def translate(self, lines: Iterable[str], search: str = "beam", **options: Any) -> list[str]:
         """One translation for each line, in order. It takes the arguments of `stream`."""
@@ -66,7 +66,7 @@ class Translator:
             review: takes the results' warnings, which are otherwise logged.
         """
         checked, lines = TranslateOptions(search=search, **options), whole(lines, pauses=True)
-        sample, texts = streaming.sampled(lines) if checked.detects else ("", lines)
+        sample, texts = streaming.sampled(lines) if self.router.detects(checked) else ("", lines)
         return streaming.translate(self.router.route(checked, sample=sample), texts, first_line, progress, review)
 
     def translate_file(
@@ -113,7 +113,7 @@ class Translator:
         sources, targets = list(whole(sources, "sources")), list(whole(targets, "targets"))
         if len(sources) != len(targets) or not sources:
             raise ZooError(f"Perplexity needs a target for each source, not {len(targets)} for {len(sources)}.")
-        model, direction = self.router.choose(None, from_, to)
+        model, direction = self._leg(from_, to, streaming.spread(sources))
         return model.loss(direction, sources, targets).perplexity
 
     def attention(
@@ -121,5 +121,15 @@ class Translator:
     ) -> AttentionMap:
         """Where the model looks in a sentence as it writes this translation of it. Of an ensemble, its first."""
         source, translation = require_text(source, "The source"), require_text(translation, "The translation")
-        model, direction = self.router.choose(None, from_, to)
+        model, direction = self._leg(from_, to, source)
         return model.attention(direction, source, translation)
+
+    def _leg(self, from_: str | None, to: str | None, sample: str) -> Leg:
+        """The one model between two languages."""
+        if not self.router.detects(options := TranslateOptions(from_=from_, to=to)):
+            legs = self.router.legs(None, from_, to)
+        else:
+            legs = list(self.router.route(options, sample=sample).legs)
+        if len(legs) > 1:
+            raise ZooError(f"These languages take two models, through English. Name one with {named('model')}.")
+        return legs[0]

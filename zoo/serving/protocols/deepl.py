@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from zoo.engine.options import AUTO
 from zoo.errors import ZooError
 from zoo.serving import documents, texts
 from zoo.serving.offer import Offer
@@ -14,7 +15,6 @@ from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.refusals import Refusal
 from zoo.serving.service import service_of
 from zoo.text.languages import english_name, primary
-from zoo.translation.options import AUTO
 
 _NO_LIMIT = 10**12
 _VARIANTS = {"en": ["en-GB", "en-US"], "pt": ["pt-BR", "pt-PT"]}  # Clients refuse the bare codes as targets.

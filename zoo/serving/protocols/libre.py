@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from zoo.documents.document import endings
+from zoo.engine.options import AUTO
 from zoo.errors import ZooError
 from zoo.serving import texts
 from zoo.serving.documents import uploaded
@@ -17,7 +18,6 @@ from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.service import service_of, while_connected
 from zoo.text import languages
 from zoo.translation.detection import Guess
-from zoo.translation.options import AUTO
 
 _MOST_ALTERNATIVES = 10
 _CODES = {"zt": "zh-Hant"}  # The protocol's own, where no standard has it.

@@ -1,0 +1,152 @@
+"""`--model auto`: which languages a text is taken to have, and what goes through the models that are chosen."""
+
+import json
+import re
+
+import pytest
+
+import hosts
+import tiny
+import zoo
+from commands import refusal, succeed
+from fakes import FakeModel
+from zoo.catalog import Choice
+from zoo.translation.auto import AutoRouter
+from zoo.translation.translator import Translator
+
+KOREAN, GERMAN, FRENCH = (
+    "청구서 기한이 지났습니다.",
+    "Die Rechnung ist überfällig.",
+    "Où est la gare, s'il vous plaît ?",
+)
+WORDS = {"de-en": {"Der": "The", "Hund": "dog", "schläft": "sleeps"}, "en-fr": {"The": "Le", "sleeps": "dort"}}
+
+
+@pytest.fixture
+def auto():
+    """A translator with a fake model for each way into and out of English, and the pairs that it asked for."""
+    asked = []
+
+    def choose(source, target):
+        asked.append(f"{source}-{target}")
+        legs = [(source, target)] if "en" in (source, target) else [(source, "en"), ("en", target)]
+        return [Choice("-".join(leg), *leg, False) for leg in legs]
+
+    def load(name):
+        def script(text):
+            return " ".join(WORDS.get(name, {}).get(word, word) for word in text.rstrip(".").split()) + "."
+
+        return FakeModel(script, "en-de" if name == "transformer" else name)
+
+    return Translator(AutoRouter(choose, lambda *_: "", load)), asked
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "pair"),
+    [
+        ("The invoice is overdue.", {}, "en-de"),
+        (KOREAN, {}, "ko-en"),
+        (GERMAN, {}, "de-en"),
+        (KOREAN, {"to": "French"}, "ko-fr"),
+        ("Hello", {}, "en-de"),
+        ("Paris", {"to": "ko"}, "en-ko"),
+        ("schema", {"from_": "it"}, "it-en"),
+        (FRENCH, {"from_": "auto", "to": "en"}, "fr-en"),
+    ],
+)
+def test_the_languages_come_from_the_text_where_they_are_not_given(auto, text, given, pair):
+    translator, asked = auto
+    translator.translate(["", text, "12"], **given)
+    translator.translate([text], **given)
+    assert asked == [pair]
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "message"),
+    [
+        ("Hello", {"to": "en"}, "cannot be told .* `from_="),
+        ("Привет", {}, 'cannot be told .* `from_="ru"`'),
+        ("ᏣᎳᎩ", {}, "cannot be told"),
+        (GERMAN, {"to": "de-AT"}, "in German already"),
+        (KOREAN, {"to": "ko"}, "in Korean already"),
+        ("Hello", {"from_": "en", "to": "English"}, "both English"),
+        ("Hello", {"to": "xx"}, "'xx' is no language"),
+        (GERMAN, {"to": "fr", "via": "de"}, "third language"),
+        (GERMAN, {"to": "fr", "via": "ko"}, "No one model"),
+    ],
+)
+def test_languages_that_cannot_be_settled_are_refused(auto, text, given, message):
+    with pytest.raises(zoo.ZooError, match=message):
+        auto[0].translate([text], **given)
+
+
+def test_a_text_without_words_is_copied_and_no_model_is_chosen(auto):
+    translator, asked = auto
+    lines = ["", "12,5", "https://example.org"]
+    assert (translator.translate(lines, to="en"), translator.translate([]), asked) == (lines, [], [])
+
+
+def test_tags_placeholders_and_terms_survive_two_models(auto):
+    line = "Der <b>Hund</b> {name} schläft."
+    given = {"from_": "de", "to": "fr", "markup": "html", "glossary": {"Hund": "toutou"}}
+    assert auto[0].translate([line], **given) == ["Le <b>toutou</b> {name} dort."]
+
+
+def test_a_folder_has_one_language_but_for_files_that_are_surely_in_another(auto, tmp_path, caplog):
+    texts = {"a.md": f"{GERMAN} Der Hund schläft.\n\n" * 9, "short.md": "Hund\n", "french.md": FRENCH + "\n"}
+    texts["LICENSE.md"] = "Anyone may use this work, and the authors are not liable for it\n"
+    (tmp_path / "in").mkdir()
+    for name, text in texts.items():
+        (tmp_path / "in" / name).write_text(text, encoding="utf-8")
+    translator, asked = auto
+    translator.translate_file(tmp_path / "in", tmp_path / "out")
+    assert asked == ["de-en", "fr-en"]
+    assert (tmp_path / "out/short.md").read_text().startswith("dog")
+    assert (tmp_path / "out/LICENSE.md").read_text() == texts["LICENSE.md"]
+    assert "LICENSE.md is in English already" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "flags", [["--model", "auto", "--model", "transformer"], ["--lm", "ngram"], ["--prompt", "{text}"]]
+)
+def test_what_needs_a_certain_model_is_refused(flags):
+    assert re.search("name each|Name one, as in --model", refusal("run", *flags, "A dog runs."))
+
+
+@pytest.fixture
+def offline(tmp_path):
+    with hosts.hub(tmp_path) as hub:
+        yield hub
+
+
+def test_with_nothing_to_be_had_the_shipped_model_serves_only_text_that_it_knows(offline):
+    served = succeed("run", "A dog runs on the beach.")
+    assert "Hund" in served.stdout
+    assert "non-commercial" in served.stderr.lower()
+    refused = refusal("run", "The invoice is overdue.")
+    assert "does not know text like that of line 1" in refused
+    assert "zoo download en-de" in refused
+
+
+def test_every_command_that_translates_takes_two_chosen_models(offline, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for pair in ("de-en", "en-fr"):
+        model = tiny.model()
+        model.pairs = [tuple(pair.split("-"))]
+        model.save(tmp_path / pair)
+        succeed("download", pair, "--model", tmp_path / pair)
+    for language in ("de", "fr"):
+        (tmp_path / f"text.{language}").write_text("roter Hund\nblaue Katze\n")
+    short, data = ["--max-length", 4], ["--model", "auto", "--data", "text", "--pair", "de-fr"]
+    run = ["run", "--from", "de", "--to", "fr", *short]
+    middle = succeed("run", "--model", "./de-en", *short, "-i", "text.de").stdout.splitlines()
+    expected = succeed("run", "--model", "./en-fr", *short, "--", *middle).stdout
+    assert succeed(*run, "-i", "text.de").stdout == expected
+    succeed(*run, "-i", "text.de", "-o", "job.fr", "--resume")
+    assert (tmp_path / "job.fr").read_text() == expected
+    assert "via:en" in json.loads(succeed("eval", *data, *short, "--json").stdout)["perplexity"]["signature"]
+    [system] = json.loads(succeed("compare", *data, *short, "--metric", "chrf", "--json").stdout)["systems"]
+    assert system["parameters"] == 2 * sum(weight.numel() for weight in model.network.parameters())
+    succeed("augment", "--model", "auto", "--pair", "fr-de", *short, "-i", "text.de", "-o", "pairs.jsonl")
+    assert [json.loads(line)["source"] for line in (tmp_path / "pairs.jsonl").open()] == expected.splitlines()
+    assert offline.asked == []

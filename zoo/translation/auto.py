@@ -1,0 +1,98 @@
+"""`--model auto`: a router that finds a text's language, and has its models chosen and loaded as requests need them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+
+from zoo.catalog import Choice
+from zoo.engine.contract import LoadedModel
+from zoo.engine.directions import Direction, Languages
+from zoo.engine.options import SHIPPED
+from zoo.errors import ZooError, named
+from zoo.text import languages, units
+from zoo.translation import detection
+from zoo.translation.detection import Guess
+from zoo.translation.options import TranslateOptions
+from zoo.translation.router import Leg, Route, Router, SameLanguageError
+
+_USUAL = Direction("en", "de")
+_LIKELY = 0.6
+_FEW_WORDS = 8  # With more, the only doubt is between close relatives, such as Croatian and Bosnian.
+
+
+class AutoRouter(Router):
+    """Each pair of languages gets the best model of the catalogs, or two through English.
+
+    `choose` and `ways_out` are those of `zoo/models/choosing.py`, and `load` loads a model by its name.
+    """
+
+    def __init__(
+        self,
+        choose: Callable[[str, str], Sequence[Choice]],
+        ways_out: Callable[[str, str], str],
+        load: Callable[[str], LoadedModel],
+    ) -> None:
+        super().__init__([])
+        self._choices, self._ways_out, self._load = cache(choose), ways_out, cache(load)
+
+    @cached_property
+    def languages(self) -> Languages:
+        return Languages(None, None)
+
+    def detects(self, options: TranslateOptions) -> bool:
+        return options.from_ is None or options.detects
+
+    def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:
+        guess, (source, target) = None, self.languages.direction(None if options.detects else options.from_, options.to)
+        if not source and not units.has_letters(detection.wording(sample)):
+            idle = Leg(self._load(SHIPPED), Direction(_USUAL.source, target or _USUAL.target))  # It only copies.
+            return self._along([idle], replace(options, glossary=()))
+        source = source or (guess := _source_of(sample, target)).language
+        route = replace(self._along(self.legs(None, source, target, options.via), options), guess=guess)
+        if any(choice.last_resort for choice in self._steps(source, target, options.via)):
+            return replace(route, ways_out=self._ways_out(*_completed(source, target)))
+        return route
+
+    def legs(self, name: str | None, source: str | None, target: str | None, via: str | None = None) -> list[Leg]:
+        steps = self._steps(*self.languages.direction(source, target), via)
+        models = [self._load(choice.name) for choice in steps]
+        return [Leg(m, m.languages.direction(c.source, c.target)) for m, c in zip(models, steps, strict=True)]
+
+    @property
+    def usual(self) -> LoadedModel:
+        return self.legs(None, *_USUAL)[-1].model
+
+    def _steps(self, source: str | None, target: str | None, via: str | None) -> Sequence[Choice]:
+        source, target = _completed(source, target)
+        if languages.same(source, target):
+            raise ZooError(f"{named('from_')} and {named('to')} are both {languages.english_name(target)}. Change one.")
+        if via is None:
+            return self._choices(source, target)
+        if not languages.is_language(via) or any(languages.same(via, side) for side in (source, target)):
+            raise ZooError(f"{named('via')} needs a third language, such as en, and not '{via}'.")
+        if len(steps := [*self._choices(source, via), *self._choices(via, target)]) > 2:
+            raise ZooError(f"No one model translates into and out of '{via}' here. Leave out {named('via')}.")
+        return steps
+
+
+def _completed(source: str | None, target: str | None) -> tuple[str, str]:
+    """Both languages, where one is left out: English goes into German, and anything else into English."""
+    source = source or "en"
+    return source, target or ("de" if languages.primary(source) == "en" else "en")
+
+
+def _source_of(sample: str, target: str | None) -> Guess:
+    """The language of a text. Where a few words cannot tell it is English, unless the script or the target forbids."""
+    guesses = detection.ranked(sample)
+    for best in guesses[:1]:
+        if target and languages.same(best.language, target):
+            if best.is_sure:
+                raise SameLanguageError(best)
+        elif best.probability >= _LIKELY or len(sample.split()) > _FEW_WORDS:
+            return best
+    english = next((guess for guess in guesses if guess.language == "en"), None)
+    if english and len(sample.split()) <= _FEW_WORDS and languages.primary(target) != "en":
+        return english
+    likely = (guess.language for guess in guesses[:2] if guess.probability > _LIKELY / 2)
+    example = next((language for language in likely if not languages.same(language, target or "")), "fr")
+    raise ZooError(f"The text's language cannot be told from its words. Name it, as in {named('from_', example)}.")
