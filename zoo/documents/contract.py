@@ -10,9 +10,10 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import webencodings
 
@@ -24,6 +25,9 @@ from zoo.text.tags import MarkupError
 
 MAX_TEXT = 50_000_000
 """The most bytes of a file that is text."""
+MAX_LINES = 2_000_000
+"""The most lines of a text that is translated."""
+_FRAGMENT = re.compile(r"#((?:[\w%-]|[^\s!-~])++)")
 _MARKED = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _IN_BROWSERS = {"gbk": "gb18030", "x-user-defined": "cp1252"}  # Where the standards read a page with another decoder.
 
@@ -41,6 +45,14 @@ class Job:
     """Takes a passage and its line, or in a file with none its number. One that needs no change comes back equal."""
     warn: Callable[[int, str], None] = lambda line, message: None
     """Takes a line, and a sentence about it for the user."""
+    check_total: Callable[[int], None] = lambda characters: None
+    """Takes how many characters the file has to translate, at least, and raises if the caller allows fewer."""
+    fragments: set[str] = field(default_factory=set)
+    """What follows the `#` of links, in lower case. A folder's files share it, and it is whole by the second run."""
+
+    def add_links(self, text: str) -> None:
+        """Add to `fragments` those of the links in a text, so that a heading can tell whether it is linked to."""
+        self.fragments.update(unquote(fragment).lower() for fragment in _FRAGMENT.findall(text))
 
     def damaged(self, line: int, reason: str) -> ZooError:
         """The error to raise for a file that cannot be read. `reason` is a clause with no full stop."""
@@ -106,6 +118,8 @@ class TextFormat(Format):
 
     def rewrite(self, data: bytes, job: Job) -> bytes:
         mark, text = self._decode(data, job)
+        if max(map(text.count, "\r\n")) > MAX_LINES:
+            raise ZooError(f"{job.name} has more than {MAX_LINES:,} lines. Split it.")
         with _locating(job):
             edits = list(self.edits(_with_lf(text), job))
         if (spliced := _splice(text, edits)) == text:

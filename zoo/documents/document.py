@@ -1,7 +1,8 @@
 """A file in a format: choosing the format, getting its passages, and writing it with their translations."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from zoo import registry
@@ -40,10 +41,10 @@ class PlainText(TextFormat):
     """Text in which each line is a passage."""
 
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
-        start = 0
-        for number, line in enumerate(text.split("\n"), 1):
-            yield Edit(start, start + len(line), job.translate(Passage(line), number).text)
-            start += len(line) + 1
+        number, start = 1, 0
+        for line in re.finditer(r"(?m)^[^\S\n]*+\S.*", text):
+            number, start = number + text.count("\n", start, line.start()), line.start()
+            yield Edit(*line.span(), job.translate(Passage(line[0]), number).text)
 
 
 def format_of(name: str | PurePath) -> str | None:
@@ -82,6 +83,8 @@ class Document:
     data: bytes
     format: Format
     encoding: str = "utf-8"
+    fragments: set[str] = field(default_factory=set, compare=False)
+    """`Job.fragments`."""
 
     @classmethod
     def of(cls, name: str, data: bytes, format: str | None = None, encoding: str = "utf-8") -> "Document":
@@ -102,17 +105,25 @@ class Document:
             _check_size(str(path), path.stat().st_size)
             return cls.of(str(path), file.read(MAX_FILE + 1), format, encoding)
 
-    def passages(self, language: str | None = None) -> list[tuple[int, Passage]]:
-        """Each passage that has words to translate, with its line. A damaged file raises a `ZooError`."""
+    def passages(
+        self, language: str | None = None, check_total: Callable[[int], None] = lambda characters: None
+    ) -> list[tuple[int, Passage]]:
+        """Each passage that has words to translate, with its line. A damaged file raises a `ZooError`.
+
+        `check_total` gets the number of characters that are known so far, and may raise to end the reading.
+        """
         passages: list[tuple[int, Passage]] = []
+        total = 0
 
         def collect(passage: Passage, line: int) -> Passage:
+            nonlocal total
             job.require_length(len(passage.text), line)
             if passage.has_words:
                 passages.append((line, edges.inner(passage)))
+                check_total(total := total + len(passages[-1][1].text))
             return passage
 
-        job = self._job(language, translate=collect)
+        job = self._job(language, translate=collect, check_total=check_total)
         self.format.rewrite(self.data, job)
         return passages
 
@@ -135,7 +146,8 @@ class Document:
         return self.format.bitexts(self.data, self._job(None))
 
     def _job(self, language: str | None, **calls: Callable) -> Job:
-        return Job(name=self.name, encoding=self.encoding, language=language and languages.standard(language), **calls)
+        language = language and languages.standard(language)
+        return Job(name=self.name, encoding=self.encoding, language=language, fragments=self.fragments, **calls)
 
 
 def _check_size(name: str, size: int) -> None:

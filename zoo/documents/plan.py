@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -119,6 +119,11 @@ def _folder(
     wanted = format and (PLAIN if format.lower() == PLAIN else registry.shortest_name(registry.find("format", format)))
     documents, copies, passages = [], [], 0
     inputs, written = {place_of(path) for path in paths}, {part for path in paths for part in (path, *path.parents)}
+    fragments: set[str] = set()
+
+    def open_linked(path: Path, format: str | None) -> Document:
+        return replace(Document.open(path, format, encoding), fragments=fragments)
+
     for path in paths:
         name, file_format = (
             path.relative_to(source),
@@ -131,7 +136,7 @@ def _folder(
             raise ZooError(f"The translation of {path} would overwrite the input {target / name}. Name another folder.")
         translatable = file_format and wanted in (None, file_format) and not link and not same_file(path, glossaries)
         if translatable and not is_for_programs(path, name, encoding):
-            opened: Callable[[], Document] = partial(Document.open, path, file_format, encoding)
+            opened: Callable[[], Document] = partial(open_linked, path, file_format)
             passages += len((document := opened()).passages())
             destination.empty_input = _is_blank(document.data)
             documents.append((opened, destination))

@@ -128,10 +128,11 @@ class Documents:
         return any(id in fresh for (id,) in await self._state.query("SELECT id FROM documents WHERE NOT fetched"))
 
     def _read(self, document: Document, routing: Routing) -> tuple[Route, list[Line]]:
-        passages = document.passages()
-        if (characters := sum(len(passage.text) for _, passage in passages)) > (most := self._options.max_document):
-            raise Refusal(413, f"{document.name} has {characters:,} characters, and the most is {most:,}. Split it.")
-        route = routing(documents.sample_of(passages))
+        def check_total(characters: int) -> None:
+            if characters > (most := self._options.max_document):
+                raise Refusal(413, f"{document.name} has too many characters: the most is {most:,}. Split it.")
+
+        route = routing(documents.sample_of(document.passages(check_total=check_total)))
         return route, documents.lines_of(document, route)
 
     async def _translate(self, id: str, document: Document, route: Route, lines: list[Line]) -> BaseException | None:
