@@ -71,6 +71,7 @@ def field(instruction, result):
 def docx(body, **others):
     """A Word file with this body, and parts such as `header="<w:p>…</w:p>"`."""
     roots = {"document": "document", "header": "hdr", "footer": "ftr", "footnotes": "footnotes", "comments": "comments"}
+    roots["styles"] = "styles"
     parts = {"document": f"<w:body>{body}</w:body>", **others}
     kind = "application/vnd.openxmlformats-officedocument.wordprocessingml"
     listed = "".join(

@@ -6,21 +6,33 @@ the text has becomes the paragraph's own. Each stretch in another becomes a mark
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal
 
+import regex
+
 from zoo.documents import SPACE, WORD, Builder, Edge, Job, Passage
-from zoo.documents.markup import Token, children, escape, source_of
+from zoo.documents.markup import Token, children, escape, source_of, with_attribute
 from zoo_plugins.formats.breaks import with_stops
+from zoo_plugins.formats.docx.properties import Language
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
 _BREAKS = ("tab", "ptab", "br", "cr")
-_VISIBLE = ("drawing", "pict", "object", "sym", "ruby", "pgNum", "fldSimple", "AlternateContent", "oMath", "oMathPara")
+_VISIBLE = ("drawing", "pict", "object", "sym", "ruby", "pgNum", "AlternateContent", "oMath", "oMathPara")
 _STALE = ("proofErr", "lastRenderedPageBreak", "softHyphen", "rPr")  # They speak of the old words and their layout.
 _INVISIBLE_PROPERTIES = re.compile(r"""<(\w+:)?(lang|noProof)\b[^>]*/>|\s(\w+:)?hint=["']\w*["']|</?(\w+:)?rPr\s*/?>""")
+_BINDING = re.compile(r"<(\w+:)?dataBinding\b[^<>]*>(?:\s*</(\w+:)?dataBinding>)?")
+"""A content control's tie to stored data, from which Word would fill it again. A translated control loses it."""
+_REPEATING = re.compile(r"(?i)\s*(?:REF|STYLEREF|TITLE|SUBJECT|DOCPROPERTY\W+(?:title|subject))\b(?!.*\\[nrsw]\b)")
+"""The instruction of a field that repeats some words. With such a switch, it repeats a paragraph's number."""
+_NON_BREAKING = "\u2011"
+_HYPHENATED = re.compile(rf"(?<!\w)\w*+(?:[-{_NON_BREAKING}]\w++)+")
+_INITIAL = regex.compile(r"\p{P}*(?=[\p{L}\p{N}])\X")
+_RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
+_LEFT_TO_RIGHT = regex.compile(r"(\p{Bidi_Class=L}(?:[^\p{Bidi_Class=R}\p{Bidi_Class=AL}]*[\p{Bidi_Class=L}\d])?)")
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,10 @@ class _Item:
     def whole(self) -> str:
         return self.xml + "".join(item.whole for item in self.inside) + self.closing
 
+    @property
+    def plain(self) -> str:
+        return self.text + "".join(item.plain for item in self.inside)
+
     @cached_property
     def style(self) -> str:
         """A text's formatting, without what a reader cannot see."""
@@ -50,29 +66,147 @@ class _Item:
 class Paragraphs:
     """Translates the paragraphs among a part's tokens. `prefix` is that of Word's elements."""
 
-    def __init__(self, tokens: list[Token], prefix: str) -> None:
-        self.tokens, self.prefix = tokens, prefix
+    def __init__(self, tokens: list[Token], prefix: str, job: Job) -> None:
+        self.tokens, self.prefix, self.job = tokens, prefix, job
+        self.language = Language(job.language, prefix)
+        self.changes = 0
+        """How many passages have come back changed."""
+        self._number = 0
 
-    def translate(self, paragraph: int, job: Job, number: int) -> None:
-        """Put a paragraph's translation into its tokens' sources."""
-        content, builder = self._content(paragraph), Builder()
-        items = self._items(paragraph)
-        _build(builder, items, dominant := _dominant(items))
-        passage = with_stops(builder.passage())
-        if (translation := job.translate(passage, number)) != passage:
-            for index in content:
-                self.tokens[index].source = ""
-            self.tokens[content.start].source = "".join(self._written(translation, dominant.run))
-
-    def _written(self, passage: Passage, run: str) -> Iterator[str]:
-        runs, w = [run], self.prefix
-        for part in passage.parts():
-            if isinstance(part, str):
-                yield f'{runs[-1] or f"<{w}r>"}<{w}t xml:space="preserve">{escape(part)}</{w}t></{w}r>'
+    def translate(self, numbers: Iterator[int]) -> None:
+        """Put the translations into the tokens' sources. Each paragraph takes one of `numbers`."""
+        tokens, changes_before = self.tokens, []
+        drop_caps: dict[int, int] = {}
+        for token in tokens:  # By their ends, so that a text box is done before the paragraph that it hangs on.
+            element, name = token.partner or 0, token.name.removeprefix(self.prefix)
+            if token.kind == "start" and name == "sdt":
+                changes_before.append(self.changes)
+            elif token.kind != "end":
                 continue
-            yield part.source
-            if isinstance(part, Edge):
-                runs = [*runs, str(part.mark.note or runs[-1])] if part.opens else runs[:-1]
+            elif name == "sdt" and changes_before.pop() < self.changes:  # A control round whole paragraphs.
+                properties = range(element, self._content(element).start)
+                self._fill(properties, _BINDING.sub("", source_of(tokens, properties)))
+            elif name in ("tblPr", "sectPr"):
+                self.language.set_direction(tokens, element)
+            elif name == "p":
+                self._number = next(numbers)
+                if self._is_drop_cap(element):
+                    following = (
+                        index for index in range(tokens[element].stop, len(tokens)) if tokens[index].local == "p"
+                    )
+                    drop_caps[next(following, 0)] = element
+                else:
+                    self._paragraph(element, drop_caps.pop(element, None))
+
+    def _paragraph(self, paragraph: int, drop_cap: int | None) -> None:
+        """Translate a paragraph. Word keeps a drop cap in a paragraph of its own, before the rest of its word."""
+        before, items = self.changes, self._items(paragraph)
+        initial = self._items(drop_cap) if drop_cap else ()
+        letters = [item for item in initial if item.kind == "text"]
+        first_run = next((item.run for item in items if item.kind == "text"), "")
+        items = (*(replace(item, run=first_run) for item in letters), *items)
+        translation = self._translated(items)
+        if self.changes > before and drop_cap and letters:
+            cap, translation = _split_initial(translation)
+            others = "".join(item.whole for item in initial if item.kind != "text")
+            self._fill(self._content(drop_cap), others + self._written(Passage(cap), tuple(letters)))
+            self.language.set_direction(self.tokens, drop_cap)
+        if self.changes > before:
+            self._fill(self._content(paragraph), self._written(translation, items))
+        if self.changes > before or not translation.has_words:
+            self.language.set_direction(self.tokens, paragraph)
+
+    def _translated(self, items: tuple[_Item, ...]) -> Passage:
+        """The translation of a paragraph's items, or of a field's result."""
+        _build(builder := Builder(), items, _dominant(items))
+        passage = with_stops(builder.passage())
+        translation = self.job.translate(passage, self._number)
+        self.changes += translation != passage
+        initials = [mark.start == 0 and mark.end == 1 and not mark.opening for mark in passage.marks]
+        if any(initials) and passage.text[:2].isalpha() and len(passage.text) > 1:  # A large first letter stays one.
+            ranges = [
+                (0, 1) if pinned else (m.start, m.end) for pinned, m in zip(initials, translation.marks, strict=True)
+            ]
+            return translation.moved(translation.text, [span.at for span in translation.spans], ranges)
+        return translation
+
+    def _written(self, passage: Passage, items: tuple[_Item, ...]) -> str:
+        """The XML of the translation of these items."""
+        runs, w, written = [_dominant(items).run], self.prefix, []
+        is_non_breaking = _non_breaking(items)
+        is_mixed = self.language.is_rtl and _RIGHT_TO_LEFT.search(passage.text)
+        for part in passage.parts():
+            if not isinstance(part, str):
+                written.append(part.source)
+                if isinstance(part, Edge):
+                    runs = [*runs, str(part.mark.note or runs[-1])] if part.opens else runs[:-1]
+                continue
+            for index, text in enumerate(_LEFT_TO_RIGHT.split(part) if is_mixed else [part]):
+                run = self.language.run(runs[-1] or f"<{w}r>", self.language.is_rtl and index % 2 == 0)
+                start, end = f'<{w}t xml:space="preserve">', f"</{w}t>"
+                pieces = _HYPHENATED.sub(
+                    lambda word: word[0].replace("-", "\0") if is_non_breaking(word[0]) else word[0], escape(text)
+                ).split("\0")
+                written += (
+                    [run, start, f"{end}<{w}noBreakHyphen/>{start}".join(pieces), end, f"</{w}r>"] if text else []
+                )
+        return "".join(written)
+
+    def _fill(self, content: range, xml: str) -> None:
+        for index in content:
+            self.tokens[index].source = ""
+        self.tokens[content.start].source = xml
+
+    def _is_drop_cap(self, paragraph: int) -> bool:
+        properties = self.tokens[paragraph : self._content(paragraph).start]
+        return any(token.attributes.get(self.prefix + "dropCap", "none") != "none" for token in properties)
+
+    def _field(self, instruction: str, opening: str, result: tuple[_Item, ...], closing: str) -> _Item:
+        """A field as a group, for a link or contents, and else as a span, such as a page number.
+
+        A cross-reference's result is translated alone, as the text that it repeats is, so that the two agree.
+        """
+        if instruction.lstrip().upper().startswith(("HYPERLINK", "TOC")):
+            return _Item("group", opening, inside=result, closing=closing)
+        before = self.changes
+        translation = self._translated(result) if _REPEATING.match(instruction) else None
+        if not translation or self.changes == before:
+            return _Item("span", opening + "".join(item.whole for item in result) + closing, WORD)
+        if "REF" not in instruction.upper():  # It repeats a property of the file, which is not translated.
+            opening = re.sub(
+                "<[^<>]*:fld(?:Char|Simple) [^<>]*>",
+                lambda tag: with_attribute(tag[0], self.prefix + "fldLock", "1"),
+                opening,
+                count=1,
+            )
+        return _Item("span", opening + self._written(translation, result) + closing, WORD)
+
+    def _with_fields(self, items: list[_Item]) -> tuple[_Item, ...]:
+        """The items with each field made one.
+
+        A field that goes on into the next paragraph, as a table of contents does, keeps its instruction in one piece.
+        """
+        merged: list[_Item] = []
+        begun: list[int] = []
+        for item in items:
+            merged.append(item)
+            if item.kind == "begin":
+                begun.append(len(merged) - 1)
+            elif item.kind == "end" and begun:
+                start = begun.pop()
+                middle = _after_instruction(merged, start)
+                instruction = "".join(part.text for part in merged[start:middle])
+                opening = "".join(part.whole for part in merged[start:middle])
+                has_result = merged[middle - 1].kind == "separate"
+                merged[start:] = [
+                    self._field(instruction, opening, tuple(merged[middle:-1]), item.xml)
+                    if has_result
+                    else _Item("point", opening)
+                ]
+        for start in reversed(begun):
+            stop = _after_instruction(merged, start)
+            merged[start:stop] = [_Item("point", "".join(item.whole for item in merged[start:stop]))]
+        return tuple(merged)
 
     def _items(self, element: int) -> tuple[_Item, ...]:
         """What is in a paragraph, or in a link or the like within one."""
@@ -80,22 +214,28 @@ class Paragraphs:
         content = self._content(element)
         for child in children(self.tokens, element):
             tag = self.tokens[child]
-            link = tag.local == "fldSimple" and "HYPERLINK" in tag.attributes.get(self.prefix + "instr", "")
             if child not in content or tag.local in _STALE:
                 continue
             if tag.name == self.prefix + "r":
                 items += self._run(child)
-            elif link or tag.local in _CONTAINERS:
+            elif tag.local == "fldSimple":
+                inner = self._content(child)
+                opening, closing = self._source(child, inner.start), self._source(inner.stop, tag.stop)
+                items.append(
+                    self._field(tag.attributes.get(self.prefix + "instr", ""), opening, self._items(child), closing)
+                )
+            elif tag.local in _CONTAINERS:
                 holder = next((i for i in children(self.tokens, child) if self.tokens[i].local == "sdtContent"), child)
                 inner = self._content(holder)
                 opening, closing = self._source(child, inner.start), self._source(inner.stop, tag.stop)
                 group = _Item("group", opening, inside=self._items(holder), closing=closing)
                 text = "".join(token.text for token in self.tokens[child : tag.stop]).strip()
                 has_words = not text or tag.local == "ins" or any(map(str.isalpha, text))
-                items.append(group if has_words else _Item("span", group.whole, WORD))  # A check box, or a date.
+                unbound = replace(group, xml=_BINDING.sub("", opening))
+                items.append(unbound if has_words else _Item("span", group.whole, WORD))  # A check box, or a date.
             else:
                 items.append(self._opaque(child, self._source(child, tag.stop)))
-        return _with_fields(items)
+        return self._with_fields(items)
 
     def _run(self, run: int) -> Iterator[_Item]:
         content = self._content(run)
@@ -106,7 +246,7 @@ class Paragraphs:
             text = "".join(token.text for token in self.tokens[child : tag.stop])
             role = tag.attributes.get(self.prefix + "fldCharType")
             if tag.local in ("t", "noBreakHyphen"):
-                yield _Item("text", xml, text if tag.local == "t" else "-", opening)
+                yield _Item("text", xml, text.replace("\xad", "") if tag.local == "t" else _NON_BREAKING, opening)
             elif role in ("begin", "separate", "end"):
                 yield _Item(role, xml)  # type: ignore[arg-type]
             elif tag.local == "instrText":
@@ -132,34 +272,25 @@ class Paragraphs:
         return source_of(self.tokens, range(start, stop))
 
 
-def _with_fields(items: list[_Item]) -> tuple[_Item, ...]:
-    """The items with each field made one: a group for a link or contents, and else a span, as for a page number.
-
-    A field that goes on into the next paragraph, as a table of contents does, keeps its instruction in one piece.
-    """
-    merged: list[_Item] = []
-    begun: list[int] = []
-    for item in items:
-        merged.append(item)
-        if item.kind == "begin":
-            begun.append(len(merged) - 1)
-        elif item.kind == "end" and begun:
-            start = begun.pop()
-            merged[start:] = [_field(merged[start:])]
-    for start in reversed(begun):
-        stop = next((i + 1 for i in range(start, len(merged)) if merged[i].kind == "separate"), len(merged))
-        merged[start:stop] = [_Item("point", "".join(item.whole for item in merged[start:stop]))]
-    return tuple(merged)
+def _after_instruction(items: list[_Item], field: int) -> int:
+    """The index at which the result starts of the field that begins at `field`, or the end if it has none."""
+    return next((index + 1 for index in range(field, len(items)) if items[index].kind == "separate"), len(items))
 
 
-def _field(items: list[_Item]) -> _Item:
-    middle = next((index + 1 for index, item in enumerate(items) if item.kind == "separate"), None)
-    if middle is None:
-        return _Item("point", "".join(item.whole for item in items))
-    if "".join(item.text for item in items[:middle]).lstrip().startswith(("HYPERLINK", "TOC")):
-        opening = "".join(item.whole for item in items[:middle])
-        return _Item("group", opening, inside=tuple(items[middle:-1]), closing=items[-1].xml)
-    return _Item("span", "".join(item.whole for item in items), WORD)
+def _split_initial(passage: Passage) -> tuple[str, Passage]:
+    """A passage's first letter, with any quotation mark before it, and the passage without them."""
+    initial = match[0] if (match := _INITIAL.match(passage.text)) else ""
+    size = len(initial)
+    ranges = [(max(mark.start - size, 0), max(mark.end - size, 0)) for mark in passage.marks]
+    return initial, passage.moved(passage.text[size:], [span.at - size for span in passage.spans], ranges)
+
+
+def _non_breaking(items: tuple[_Item, ...]) -> Callable[[str], bool]:
+    """Tells whether a word of a translation gets non-breaking hyphens: it had them, or every word of the source did."""
+    source = "".join(item.plain for item in items)
+    words = {word.replace(_NON_BREAKING, "-") for word in _HYPHENATED.findall(source) if _NON_BREAKING in word}
+    all_had = bool(words) and not any("-" in word for word in _HYPHENATED.findall(source))
+    return lambda word: all_had or word in words
 
 
 def _dominant(items: tuple[_Item, ...]) -> _Item:
@@ -179,7 +310,7 @@ def _build(builder: Builder, items: tuple[_Item, ...], dominant: _Item) -> None:
     )
     for item, following in zip(items, reversed(list(ahead)), strict=True):
         if item.kind == "text":
-            wanted = style if item.text in ("", " ") else item.style
+            wanted = style if item.text in ("", " ", _NON_BREAKING) else item.style
         else:  # What lies between two texts of one style stays in their mark.
             wanted = style if following.kind == "text" and following.style == style else dominant.style
         if wanted != style and style != dominant.style:
@@ -188,7 +319,7 @@ def _build(builder: Builder, items: tuple[_Item, ...], dominant: _Item) -> None:
             builder.open("", item.run)
         style = wanted
         if item.kind == "text":
-            builder.text(item.text)
+            builder.text(item.text.replace(_NON_BREAKING, "-"))
         elif item.kind == "span":
             builder.span(item.xml, item.text)
         elif item.kind == "group":
