@@ -83,7 +83,7 @@ def test_numbers_times_styles_and_dashes_stay():
         ),
         (["I am", "a cat."], "私は猫です。", ["私は", "猫です。"]),
         (["Thank", "you\nvery much."], "Danke.", ["Danke.", "Danke."]),
-        (["a <i>b</i>", "c d"], "<m0>w x y z</m0>", ["<i>w x</i>", "<i>y z</i>"]),
+        (["a <i>bb</i>", "c d."], "<m0>w x y z</m0>", ["<i>w x</i>", "<i>y z</i>"]),
         (["a b"], "x --> &lt;b>", ["x → ‹b>"]),
     ],
 )
@@ -103,3 +103,46 @@ def test_webvtt_escapes_what_would_be_a_tag_or_a_time():
 def test_wrong_times_are_refused_with_their_line(times):
     with pytest.raises(ZooError, match=r"Line 6 of a\.srt .* times"):
         texts("a.srt", cues("a", "b").replace("00:00:02,000 --> 00:00:02,900", times))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["I never meant to hurt you", "Where is the station", "Thank you very much", "Good night"],
+        ["It is late.", "Where is the station", "Thank you.", "Good night."],
+        ["What are you looking at", "Nothing."],
+        ["i never meant to hurt you", "where is the station"],
+        ["THANK YOU", "GOOD NIGHT"],
+        ["역이 어디예요", "고맙습니다"],
+    ],
+)
+def test_cues_with_no_sign_that_their_sentence_goes_on_are_translated_apart(lines):
+    assert texts("a.srt", cues(*lines)) == lines
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["Well,", "I think so"],
+        ["We walked", "down the hill"],
+        ["We saw the", "Eiffel Tower"],
+        ["We went to", "Paris."],
+        ["Ask Mr.", "Lane."],
+        ["WE WALKED", "DOWN THE HILL."],
+        ["비가 그치자", "우리는 떠났다."],
+    ],
+)
+def test_cues_are_joined_on_a_sign_that_their_sentence_goes_on(lines):
+    assert texts("a.srt", cues(*lines)) == [" ".join(lines)]
+
+
+def test_youtubes_rolling_captions_keep_their_lines_of_spaces_and_repeat_each_translation():
+    bodies = " \nthe dog<00:01.500> runs", "the dog runs\n ", "the dog runs\nto<00:03.500> me"
+    source = "WEBVTT\n" + "".join(f"\n00:0{n}.000 --> 00:0{n}.900\n{body}\n" for n, body in enumerate(bodies, 1))
+    assert texts("a.vtt", source) == ["the dog runs"] * 3 + ["to me"]
+    assert translated("a.vtt", source) == source.upper()
+
+
+@pytest.mark.parametrize("body", ["\nGood night.", "Good\n\t\nnight."])
+def test_a_blank_line_within_a_cue_does_not_end_it(body):
+    assert translated("a.srt", cues(body, "Bye.")) == cues(body, "Bye.").upper()

@@ -3,48 +3,18 @@
 import html
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
 from zoo.documents import Edit, Job, TextFormat
 from zoo.documents.markup import Token, escape, pair, passage_of
 from zoo_plugins.formats.subtitles.segmentation import distribute
-
-LONGEST_PAUSE = 3.0
-"""The most seconds between two cues of one sentence."""
-LONGEST_SENTENCE = 400
-"""After this many characters with no full stop, as in automatic captions, a cue starts anew."""
+from zoo_plugins.formats.subtitles.sentences import SPEAKER, Chunk, Cue, sentences
 
 _TIME = r"(?:(\d{1,9}):)?(\d\d?):(\d\d?)(?:[.,:](\d{1,3}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
-_SPEAKER = r"(?:[-‐‑–—]+(?![\d-])|>>+|(?:&gt;){2,})"
-_LEAD = re.compile(rf"^(?:[\s♪♫]|{_SPEAKER})++")
+_LEAD = re.compile(rf"^(?:[\s♪♫]|{SPEAKER})++")
 _TURN = "\n"
-_ENDED = re.compile(r"""[.!?…。！？؟।\])）]["'”’“»」』]*$""")
-
-
-@dataclass(frozen=True)
-class _Cue:
-    start: float
-    end: float
-    line: int
-    """That of its first line of text."""
-    at: int
-    text: str
-
-
-@dataclass(frozen=True)
-class _Chunk:
-    """The words on one line of a cue, or one speaker's part of it, without the dash and the styles round them."""
-
-    cue: _Cue
-    tokens: list[Token]
-    before: str
-    after: str
-
-    @property
-    def text(self) -> str:
-        return "".join(token.text for token in self.tokens)
 
 
 class SubRip(TextFormat):
@@ -52,7 +22,7 @@ class SubRip(TextFormat):
 
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
         chunks = [chunk for cue in self._cues(text, job) for chunk in self._chunks(cue)]
-        for sentence in _sentences(chunks):
+        for sentence in sentences(chunks):
             gap = Token("text", " ", text=" ")
             tokens = [replace(token, partner=None) for chunk in sentence for token in (gap, *chunk.tokens)][1:]
             pair(tokens)
@@ -80,25 +50,33 @@ class SubRip(TextFormat):
         """Whether a line may name the cue whose times follow it."""
         return line.strip().isdigit()
 
-    def _cues(self, text: str, job: Job) -> Iterator[_Cue]:
-        number, previous = 1, 0
-        for index, block in enumerate(re.finditer(r"(?m)(?:^(?=.*[^\s\x1a]).+\n?)+", text)):
+    def _cues(self, text: str, job: Job) -> list[Cue]:
+        cues: list[Cue] = []
+        number, previous, letters = 1, 0, 0
+        for index, block in enumerate(re.finditer(r"(?m)(?:^(?=.*[^\s\x1a]).+\n?)++", text)):
             lines, at = block[0].rstrip("\n").split("\n"), block.start()
             number, previous = number + text.count("\n", previous, at), at
             times = [row for row, line in enumerate(lines) if "-->" in line]
-            metadata = self.is_metadata(lines, index == 0)
-            if not metadata and not (times and (times[0] == 0 or (times[0] == 1 and self.is_label(lines[0])))):
-                slip = len(lines) > 1 and self.is_label(lines[0])
-                raise job.damaged(number + slip, "a cue starts with its times, as in 00:00:01.000 --> 00:00:02.500")
             starts = list(accumulate((len(line) + 1 for line in lines), initial=at))
+            is_cue = times and (times[0] == 0 or (times[0] == 1 and self.is_label(lines[0])))
+            if not is_cue and not self.is_metadata(lines, index == 0):
+                if times or not (cues and _goes_on_after_gap(cues[-1], text, at, lines)):
+                    slip = len(lines) > 1 and self.is_label(lines[0])
+                    raise job.damaged(number + slip, "a cue starts with its times, as in 00:00:01.000 --> 00:00:02.500")
+                cues[-1] = replace(cues[-1], text=text[cues[-1].at : starts[-1] - 1])
+                job.require_length(len(cues[-1].text), cues[-1].line)
             for row, following in pairwise([*times, len(lines)]):  # There are several where an empty line is missing.
                 if not (match := _TIMING.fullmatch(lines[row])):
                     raise job.damaged(number + row, "its times are not like 00:00:01.000 --> 00:00:02.500")
                 following -= following < len(lines) and lines[following - 1].strip().isdigit()
                 seconds = _seconds(*match.groups()[:4]), _seconds(*match.groups()[4:])
-                yield _Cue(*seconds, number + row + 1, starts[row + 1], "\n".join(lines[row + 1 : following]))
+                cues.append(Cue(*seconds, number + row + 1, starts[row + 1], "\n".join(lines[row + 1 : following])))
+                job.require_length(len(cues[-1].text), cues[-1].line)
+                letters += sum(map(str.isalpha, self.unescape(re.sub(self.tag, "", cues[-1].text))))
+                job.check_total(letters)
+        return cues
 
-    def _chunks(self, cue: _Cue) -> Iterator[_Chunk]:
+    def _chunks(self, cue: Cue) -> Iterator[Chunk]:
         tokens = list(self._tokens(cue))
         pair(tokens)
         rows = [list(row) for ends, row in groupby(range(len(tokens)), lambda i: tokens[i].name == _TURN) if not ends]
@@ -109,12 +87,12 @@ class SubRip(TextFormat):
             if body := [index for index in row if index in inside]:
                 before = "".join(token.source for token in tokens[row[0] : body[0]])
                 after = "".join(token.source for token in tokens[body[-1] + 1 : row[-1] + 1])
-                yield _Chunk(cue, tokens[body[0] : body[-1] + 1], before, after)
+                yield Chunk(cue, tokens[body[0] : body[-1] + 1], before, after)
 
-    def _tokens(self, cue: _Cue) -> Iterator[Token]:
+    def _tokens(self, cue: Cue) -> Iterator[Token]:
         """A cue's tokens. A line end, or the space before a second speaker's dash, is one that is named `_TURN`."""
         starting, done = True, 0
-        for match in re.finditer(rf"{self.tag}|(?P<turn>\n|(?<=[.!?…]) +(?={_SPEAKER})|\Z)", cue.text):
+        for match in re.finditer(rf"{self.tag}|(?P<turn>\n|(?<=[.!?…]) +(?={SPEAKER})|\Z)", cue.text):
             source, at = cue.text[done : match.start()], cue.at + done
             words = _LEAD.sub("", source) if starting else source
             lead, words = source[: len(source) - len(words)], words.rstrip(" \t♪♫")
@@ -151,32 +129,11 @@ class WebVtt(SubRip):
         return True
 
 
-def _sentences(chunks: list[_Chunk]) -> Iterator[list[_Chunk]]:
-    """The chunks, in runs that are translated as one."""
-    sentence: list[_Chunk] = []
-    for chunk in chunks:
-        if sentence and not _continues(sentence, chunk):
-            yield sentence
-            sentence = []
-        sentence.append(chunk)
-    if sentence:
-        yield sentence
-
-
-def _continues(sentence: list[_Chunk], chunk: _Chunk) -> bool:
-    last = sentence[-1]
-    voices = [re.findall(r"<v[\s.][^>]*>", side.before) for side in (sentence[0], chunk)]
-    if re.search(_SPEAKER, re.sub(r"<[^>]*>|\{[^}]*\}", "", chunk.before)) or voices[1] not in ([], voices[0]):
-        return False
-    if chunk.text.startswith(("[", "(")) or re.search("[♪♫]", last.after + chunk.before):
-        return False
-    if _ENDED.search(last.text.rstrip()) and not (last.text.rstrip().endswith((".", "…")) and chunk.text[0].islower()):
-        return False
-    if chunk.cue is last.cue:
-        return True
-    timed = any(re.search(r"<[\d:.]+>", side.cue.text) for side in (last, chunk))  # A word's time stays put.
-    short = sum(len(earlier.text) for earlier in sentence) < LONGEST_SENTENCE
-    return short and not timed and -LONGEST_PAUSE <= chunk.cue.start - last.cue.end <= LONGEST_PAUSE
+def _goes_on_after_gap(cue: Cue, text: str, at: int, lines: list[str]) -> bool:
+    """Whether the lines at `at` are a cue's text, after a line of spaces, as YouTube writes, or below its times."""
+    gap = text[cue.at + len(cue.text) : at]
+    is_broken_cue = any(re.match(r"\s*\d+:\d+.*\d:\d", line) for line in lines[:2])
+    return gap.isspace() and not is_broken_cue and (not cue.text or "\n\n" not in gap)
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
