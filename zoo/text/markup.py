@@ -14,6 +14,7 @@ _XLIFF_CODE = names("ph bpt ept it")  # They hold another format's markup.
 _HALVES = {"bx": "ex", "bpt": "ept", "sc": "ec", "sm": "em"}  # XLIFF's pairs, where each half is an element.
 _UNSEEN = {"xml": {*_HALVES, *_HALVES.values(), "it"}, "html": {"wbr"}}
 _BREAKS = names("br lb")
+_ICON_FONT = re.compile(r"(?<!\S)(?:material-(?:icon|symbol)[a-z-]*|google-symbols|(?:mat|md|q|v)-icon)(?!\S)")
 
 
 def read(fragment: str, dialect: str, ignore_tags: Collection[str] = ()) -> Passage:
@@ -64,8 +65,19 @@ def is_kept(tag: Token, dialect: str) -> bool:
     if tag.attributes.get("translate", "").lower() == "no":
         return True
     if dialect == "html":
-        return tag.name in _HTML_CODE or "notranslate" in tag.attributes.get("class", "").split()
+        return tag.name in _HTML_CODE or "notranslate" in tag.attributes.get("class", "").split() or _is_icon(tag)
     return tag.local in _XLIFF_CODE or tag.attributes.get("mtype") == "protected"
+
+
+def _is_icon(tag: Token) -> bool:
+    """Whether an element's text is the name of an icon, which a font draws as one ligature."""
+    return _ICON_FONT.search(f"{tag.name} {tag.attributes.get('class', '')}") is not None
+
+
+def _is_within_sentence(tokens: Sequence[Token], element: range, stretch: range) -> bool:
+    """Whether a sentence goes on across an element, as in "Press ⚙ to start", so that it is one of its words."""
+    before, after = (tokens[i].text.strip() if i in stretch else "" for i in (element.start - 1, element.stop))
+    return bool(before and after) and not after[0].isupper()
 
 
 def source_of(tokens: Sequence[Token], stretch: range) -> str:
@@ -102,6 +114,8 @@ def passage_of(
             source = source_of(tokens, range(index, stop))
             if index in halves:
                 (builder.open if halves[index] else builder.close)(source)
+            elif dialect == "html" and _is_icon(token) and not _is_within_sentence(tokens, range(index, stop), stretch):
+                builder.point(source)
             elif shown := STOP if block else _shown(token, dialect, bool(tokens[stop - 1].source) and not kept):
                 builder.span(source, shown)
             else:

@@ -6,6 +6,7 @@ from zoo.plugin import Spec, hook
 
 _FORMATS = {  # Each one's class, the endings of its files, and its summary.
     "markdown": ("markdown.blocks:Markdown", (".md", ".markdown"), "Markdown, with GitHub's tables."),
+    "mdx": ("markdown.blocks:Mdx", (".mdx",), "Markdown with JSX. Imports, expressions and components stay."),
     "html": ("pages:Html", (".html", ".htm", ".xhtml"), "Web pages."),
     "po": ("po.filling:Po", (".po", ".pot"), "gettext catalogs. Empty entries are filled, and marked fuzzy."),
     "json": ("json_messages:JsonMessages", (".json",), "Message files. Only string values change."),

@@ -9,22 +9,57 @@ from babel import Locale, UnknownLocaleError
 from zoo.documents import Edit, Job, Passage, TextFormat
 from zoo.documents.markup import BLOCKS, Token, escape, is_kept, passage_of, scan_html, with_attribute
 from zoo_plugins.formats.breaks import with_stops
+from zoo_plugins.formats.front_matter import front_matter, translate_front_matter
+from zoo_plugins.formats.templates import CODE_BLOCK
 
 _VISIBLE_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
 _DESCRIPTIONS = ("description", "og:title", "og:description", "twitter:title", "twitter:description")
+_CODE_BLOCK = re.compile(CODE_BLOCK)
+_BLOCK_TAG = re.compile(
+    r"(?is)<!--.*?(?:-->|\Z)|<(script|style|pre|textarea|svg|math)\b.*?(?:</\1|\Z)"
+    rf"|</?(?:{'|'.join(sorted(BLOCKS))})\b|\Z"
+)
+_GLANCE = 500_000
+"""How many characters between two block tags are measured before they are scanned."""
 
 
 class Html(TextFormat):
     declaration = re.compile(r"""(?is)\A.{0,4096}?<meta\s[^<>]{0,200}?charset\s*=\s*["']?([\w-]+)""")
     browser_labels = True
 
-    def edits(self, text: str, job: Job) -> list[Edit]:
-        tokens = scan_html(text)
-        translated = translate_tokens(tokens, job, language=job.language)
-        ends = [*(token.at for token in tokens[1:]), len(text)]
-        return (
-            [Edit(token.at, end, token.source) for token, end in zip(tokens, ends, strict=True)] if translated else []
-        )
+    def edits(self, text: str, job: Job) -> Iterator[Edit]:
+        job.add_links(text)
+        header = front_matter(text)
+        yield from translate_front_matter(header, job)
+        tokens = scan_page(text, job, skip=len(header))
+        if translate_tokens(tokens, job, language=job.language):
+            yield Edit(len(header), len(text), "".join(token.source for token in tokens)[len(header) :])
+
+
+def scan_page(source: str, job: Job, line: int = 1, skip: int = 0) -> list[Token]:
+    """The tokens of HTML that starts on `line`. A template's code, and the first `skip` characters, hold no text."""
+    _check_passages(source, job, line)
+    masked = _CODE_BLOCK.sub(lambda code: _mask(code[0]), source[skip:])
+    tokens = scan_html(_mask(source[:skip]) + masked if skip else masked)
+    for token in tokens:
+        token.source = source[token.at : token.at + len(token.source)]
+    return tokens
+
+
+def _mask(source: str) -> str:
+    """An empty block element of the same length as `source`, and as many lines."""
+    lines = source.count("\n")
+    return "<hr" + "\n" * lines + " " * (len(source) - lines - 4) + ">"
+
+
+def _check_passages(source: str, job: Job, line: int) -> None:
+    """Refuse at a glance a page with a passage that is several times too long, since scanning its tags takes long."""
+    start = 0
+    for boundary in _BLOCK_TAG.finditer(source) if len(source) > _GLANCE else ():
+        if boundary.start() - start > _GLANCE and "translate" not in source[start : start + 200]:
+            shown = re.sub(r"<[^<>]*+>|&#?\w++;", "_", source[start : boundary.start()])
+            job.require_length(len(shown), line + source.count("\n", 0, start))
+        start = boundary.end()
 
 
 def translate_tokens(tokens: list[Token], job: Job, language: str | None = None) -> bool:

@@ -6,7 +6,8 @@ from markdown_it import MarkdownIt
 
 from documents import saying, texts, translated, writing
 from zoo import ZooError
-from zoo.documents import STOP, WORD
+from zoo.documents import STOP, WORD, Job
+from zoo.documents.document import load_format
 from zoo.testing import FormatConformance
 
 GUIDE = """\
@@ -50,7 +51,7 @@ echo kept
 """
 SHOUTED = """\
 ---
-title: a guide
+title: A GUIDE
 ---
 
 # FIRST *STEPS* {#start} #
@@ -152,3 +153,21 @@ def test_marks_anywhere_among_any_signs_still_render_once_each():
 def test_nesting_past_the_limit_is_refused_with_its_line():
     with pytest.raises(ZooError, match=r"Line 3 of a\.md .* nest 100 deep"):
         texts("a.md", "a\n\n" + "> " * 150 + "b")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("a\n\n" + "*word* " * 20_000, "Line 3 of a.md starts a passage of more"),
+        ("a\n\n" + "some more words on a line of their own\n" * 3000, "Line 3 of a.md starts a passage of more"),
+        ("\n" * 1_000_001, "more than 1,000,000 lines"),
+    ],
+    ids=["one line", "many lines", "empty lines"],
+)
+def test_a_file_past_a_limit_is_refused_before_any_passage_is_read(source, cause):
+    with pytest.raises(ZooError, match=cause):
+        load_format("markdown").rewrite(source.encode(), Job(name="a.md", translate=lambda *_: pytest.fail("read")))
+
+
+def test_a_picture_that_is_kept_in_its_link_is_no_long_passage():
+    assert texts("a.md", f"![a dog](data:image/png;base64,{'A' * 101_000})") == ["a dog"]

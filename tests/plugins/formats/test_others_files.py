@@ -18,7 +18,7 @@ from zoo.documents.document import Document
 from zoo.testing.formats import backwards, shouted
 
 pytestmark = pytest.mark.peers
-render = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
+_render = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
 <office:document xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0" office:version="1.3"
@@ -75,6 +75,9 @@ def django(tmp_path_factory):
 
 def require_same_structure(text):
     """The text comes back as it is, renders alike in capitals, and keeps its elements when all in it has moved."""
+
+    def render(markdown):
+        return _render(re.sub(r'<a id="[^"]*"></a>', "", markdown))
 
     def elements(markdown):
         return sorted(re.findall(r'<([a-z]\w*)(?: (?:href|src)="([^"]*))?', render(markdown)))

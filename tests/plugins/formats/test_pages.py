@@ -90,3 +90,21 @@ def test_a_page_that_is_cut_in_a_tag_is_refused_with_its_line():
 
 def test_tags_that_an_old_page_leaves_open_do_not_pile_up():
     assert texts("a.html", "<table>" + "<tr><td><p><font>a" * 300) == ["a"] * 300
+
+
+@pytest.mark.parametrize("icon", ['<i class="big material-symbols-outlined">home</i>', "<mat-icon>home</mat-icon>"])
+@pytest.mark.parametrize("name", ["a.html", "a.md"])
+def test_an_icons_ligature_stays_and_is_a_word_only_within_a_sentence(name, icon):
+    assert texts(name, f"{icon} Go on.") == ["Go on."]
+    assert translated(name, f"{icon} Go on.") == f"{icon} GO ON."
+    assert texts(name, f"Press {icon} to go on.") == [f"Press {WORD} to go on."]
+
+
+def test_a_templates_front_matter_and_code_are_not_the_pages_text():
+    page = "---\nlayout: post\ntitle: {}\n---\n{}\n{{% highlight c %}}\nif (a <b) go();\n{{% endhighlight %}}\n<p>{}"
+    assert translated("a.html", page.format("a dog", "run", "it")) == page.format("A DOG", "RUN", "IT")
+
+
+def test_a_passage_that_is_far_too_long_is_refused_before_the_page_is_scanned():
+    with pytest.raises(ZooError, match=r"Line 2 of a\.html starts a passage of more"):
+        texts("a.html", "<hr>\n<p>" + "<b>word</b> " * 50_000 + "<!-- cut")

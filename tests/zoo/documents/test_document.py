@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from documents import saying, texts, translated
+from documents import docx, run, saying, texts, translated
 from zoo import ZooError
 from zoo.documents import contract, document
 from zoo.documents.document import Document
@@ -65,13 +65,45 @@ def test_plain_text_is_translated_line_by_line():
         ("a.hwp", b"", "HWP"),
         ("a.rst", b"", "does not tell its format"),
         ("a.md", b"\n" + b"word " * 20_001, r"Line 2 of a\.md starts a passage of more than 100,000"),
-        ("a.html", b"<br>" * 2_000_001, "more than 2,000,000 tags"),
+        ("a.html", b"<hr>" * 2_000_001, "more than 2,000,000 tags"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_cannot_be_translated_is_refused_by_name(name, data, fault):
     with pytest.raises(ZooError, match=fault):
         texts(name, data)
+
+
+@pytest.mark.parametrize("ending", [".txt", *document.endings()])
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_a_flood_of_empty_lines_is_refused_in_every_format(ending, end):
+    lines = end * (contract.MAX_LINES + 1)
+    with pytest.raises(ZooError, match="more than 2,000,000 lines"):
+        texts(f"a{ending}", docx(lines) if ending == ".docx" else lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.txt", "A dog\n" * 9 + "a" * 100_001),
+        ("a.md", "A dog `x`\n\n" * 9 + "> " * 150 + "b"),
+        ("a.srt", "00:01,000 --> 00:02,000\n<i>A dog</i>\n\n" * 9 + "no times"),
+        ("a.docx", docx(f"<w:p>{run('A dog')}</w:p>" * 9 + "<w:p>")),
+    ],
+    ids=["txt", "md", "srt", "docx"],
+)
+def test_a_callers_limit_ends_the_reading_before_a_later_fault_is_reached(name, source):
+    def allow(most):
+        def check_total(characters):
+            if characters > most:
+                raise OverflowError
+
+        Document.of(name, source.encode() if isinstance(source, str) else source).passages(check_total=check_total)
+
+    with pytest.raises(OverflowError):
+        allow(20)
+    with pytest.raises(ZooError):
+        allow(9 * len("A dog"))
 
 
 def test_a_file_past_a_limit_of_size_is_refused(tmp_path):

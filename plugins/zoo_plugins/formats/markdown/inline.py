@@ -4,30 +4,30 @@ Whether `*` is emphasis depends on its neighbours, which a translation changes. 
 way that cannot be misread, with every sign escaped and emphasis as HTML. The plainest way that renders alike is used.
 """
 
+import html
 import re
 from collections import ChainMap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import product
+from itertools import pairwise, product
 
-from markdown_it import MarkdownIt, rules_inline
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token as Parsed
 
-from zoo.documents import SPACE, WORD, Edge, Job, Passage, Span
-from zoo.documents.markup import MarkupError, Token, pair, passage_of, scan_html
+from zoo.documents import SPACE, WORD, Edge, Job, Mark, Passage, Span
+from zoo.documents.markup import MarkupError, Token, escape, pair, passage_of, scan_html
 from zoo_plugins.formats.breaks import with_stops
+from zoo_plugins.formats.markdown.inline_syntax import parser, renderer
 from zoo_plugins.formats.pages import translate_attributes
+from zoo_plugins.formats.templates import EXPRESSION
 
-MAX_DEPTH = 100
-_EXTENSION = re.compile(
-    r"""(?P<unseen>\[\^[^\]\s]{1,99}\] | \{:?[ ]?[\#.][^{}\n]{1,200}\})  # A footnote's mark, or attributes.
-    | \$\$[^$]+\$\$ | (?<!\w)\$[^$\s](?:[^$\n]{0,200}[^$\s])?\$(?!\w)  # Mathematics.
-    | \{\{[^{}\n]+\}\} | \{%[^{}\n]+%\} | \[\[[^\[\]\n]+\]\](?![(\[]) | (?<![\w:]):[a-z+][\w+-]+:(?![\w:])""",
-    re.VERBOSE,
+_PROPERTY = re.compile(
+    r"""(?<=\s|\{)(?P<name>alt|aria-label|caption|description|label|placeholder|summary|title)="""
+    rf"""(?P<quote>["'])(?P<value>(?:(?!(?P=quote)|\{{[{{%]).)*)(?P=quote)|=\s*(?:"[^"]*"|'[^']*'|{EXPRESSION})"""
+    rf"|(?<!\{{)(?!\{{[{{%.]|\{{\w+=)(?:{EXPRESSION})"
 )
+"""An attribute to translate, or else another attribute or an expression, in which none is looked for."""
 _TAGS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "s"}
+_TAGS |= {"==": "mark", "^^": "ins", "^": "sup", "~": "sub"}
 _HARD_BREAKS = ("  \n", "\\\n")
 _ADDRESS = r"https?://[\w~&=#%+?/.:@-]*[^\W_]"
 # What to escape in text. A backslash goes before the last character of each match.
@@ -49,12 +49,23 @@ class Block:
     in_brackets: bool = False
     """Whether it is a picture's description, where a sign may pair up with one outside."""
     width: int | None = None
+    jsx: bool = False
+    """Whether the file is MDX, where any `{` or `<` is syntax."""
 
 
 def translate_inline(content: str, block: Block) -> str:
     """The Markdown of the translation of a paragraph, a heading, a cell or a picture's description."""
-    parsed = parser().inline.parse(content, parser(), {"references": block.references}, [])
-    tokens = [token for node in parsed for token in _tokens(node, block)]
+    if not any(map(str.isalpha, content)):
+        return content
+    parsed = _parse(content, block)
+    tokens: list[Token] = []
+    for node, following in pairwise([*parsed, Parsed("", "", 0)]):
+        if node.type == "attributes" and tokens and tokens[-1].kind != "text":  # They belong to what they touch.
+            tokens[-1].source += node.content
+            continue
+        if node.type == "icon" and not tokens and following.content.lstrip()[:1].isupper():
+            node.type = "unseen"  # It stands before the sentence, and is no word of it.
+        tokens += _tokens(node, block)
     pair(tokens)
     passage = with_stops(passage_of(tokens, range(len(tokens)), "html"))
     translation = block.job.translate(passage, block.line)
@@ -62,59 +73,39 @@ def translate_inline(content: str, block: Block) -> str:
         return content
     escaped = {node.content: node.markup for node in parsed if node.type == "text_special"}
     kept = {sign: escaped[sign] for sign in "$|{}[]<>*_#@~\xa0" if sign in escaped}  # Syntax to some renderers.
+    if block.jsx:
+        kept = {"{": "\\{", "<": "\\<"} | kept
     if (written := _write(_trim_marks(translation), kept, block)) is None:
         block.job.warn(block.line, "The translation cannot be written as Markdown, so the text stays as it was.")
-    return content if written is None else written
+        return content
+    is_code = block.jsx and written.startswith(("import ", "export "))
+    return f"&#{ord(written[0])};{written[1:]}" if is_code else written
 
 
-@cache
-def parser() -> MarkdownIt:
-    """A parser whose inline tokens keep their source, and which passes over the commonest extensions."""
-    markdown = _renderer.__wrapped__()
-    rules = {"backticks": rules_inline.backtick, "link": rules_inline.link, "image": rules_inline.image}
-    for name, rule in (rules | {"autolink": rules_inline.autolink, "escape": rules_inline.escape}).items():
-        markdown.inline.ruler.at(name, _recording(rule))
-    markdown.inline.ruler.before("link", "extension", _extension)
-    return markdown
+def bare_text(content: str, block: Block) -> str:
+    """The text that a heading shows, from which its id is made."""
+    shown = ("text", "text_special", "code_inline", "icon")
+    return "".join(
+        " " if node.type == "softbreak" else node.content * (node.type in shown) for node in _parse(content, block)
+    )
 
 
-@cache
-def _renderer() -> MarkdownIt:
-    markdown = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH}).enable(["table", "strikethrough"])
-    markdown.validateLink = lambda url: True  # type: ignore[method-assign]  # Nothing is shown, so any link is one.
-    return markdown
+def translate_properties(markup: str, block: Block) -> str:
+    """Tags of JSX or of a template, with the translations of the quoted attributes that a reader sees."""
+
+    def translated(match: re.Match[str]) -> str:
+        if not match["name"]:
+            return match[0]
+        text, quote = html.unescape(match["value"]), match["quote"]
+        if (translation := block.job.translate(Passage(text), block.line).text) == text:
+            return match[0]
+        return f"{match['name']}={quote}{escape(translation).replace(quote, html.escape(quote))}{quote}"
+
+    return _PROPERTY.sub(translated, markup)
 
 
-def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInline, bool], bool]:
-    """An inline rule that notes on its last token what it read, and for a link or picture how the label ends."""
-
-    def recorded(state: StateInline, silent: bool) -> bool:
-        start, count = state.pos, len(state.tokens)
-        if not rule(state, silent):
-            return False
-        if len(state.tokens) > count:
-            last = state.tokens[-1]
-            last.meta["source"] = state.src[start : state.pos]
-            if rule in (rules_inline.link, rules_inline.image):
-                bracket = state.src.index("[", start)
-                end = state.md.helpers.parseLinkLabel(state, bracket)
-                closing = state.src[end : state.pos]
-                # In [label] and [label][], the label is also the name of the reference, which must not change.
-                last.meta["closing"] = f"]{state.src[bracket : end + 1]}" if closing in ("]", "][]") else closing
-            elif rule is rules_inline.autolink:
-                del state.tokens[-3:-1], state.tokens_meta[-3:-1]
-                last.type, last.nesting = "opaque", 0
-        return True
-
-    return recorded
-
-
-def _extension(state: StateInline, silent: bool) -> bool:
-    if silent or not (match := _EXTENSION.match(state.src, state.pos, state.posMax)):
-        return False
-    state.push("unseen" if match["unseen"] else "opaque", "", 0).content = match[0]
-    state.pos = match.end()
-    return True
+def _parse(content: str, block: Block) -> list[Parsed]:
+    return parser().inline.parse(content, parser(), {"references": block.references}, [])
 
 
 def _tokens(parsed: Parsed, block: Block) -> Iterator[Token]:
@@ -131,12 +122,16 @@ def _tokens(parsed: Parsed, block: Block) -> Iterator[Token]:
         yield Token("opaque", f"![{description}{closing}" if parsed.meta["changed"] else source, text=WORD)
     elif parsed.type == "html_inline":
         yield from _tag(parsed, block)
+    elif parsed.type == "jsx":
+        yield from _jsx_tag(parsed, block)
     elif parsed.nesting > 0:
         yield Token("start", parsed.markup or "[", f"markdown:{parsed.tag}", line=block.line)
     elif parsed.nesting < 0:
         yield Token("end", parsed.markup or closing, f"markdown:{parsed.tag}")
     else:
-        yield Token("other" if parsed.type == "unseen" else "opaque", source or parsed.content, text=WORD)
+        yield Token(
+            "other" if parsed.type in ("unseen", "attributes") else "opaque", source or parsed.content, text=WORD
+        )
 
 
 def _tag(parsed: Parsed, block: Block) -> Iterator[Token]:
@@ -153,6 +148,15 @@ def _tag(parsed: Parsed, block: Block) -> Iterator[Token]:
     yield from (tag, *rest)
 
 
+def _jsx_tag(parsed: Parsed, block: Block) -> Iterator[Token]:
+    source = translate_properties(parsed.content, block)
+    parsed.meta["changed"] = source != parsed.content
+    name = re.split(r"[\s/>]", source.lstrip("</"))[0]
+    yield Token("end" if source.startswith("</") else "start", source, name, line=block.line)
+    if source.endswith("/>") and source != "</>":
+        yield Token("end", "", name)
+
+
 def _trim_marks(passage: Passage) -> Passage:
     """The passage with the white space at the edges of its marks moved outside them, as emphasis needs."""
     ranges = []
@@ -167,7 +171,7 @@ def _write(passage: Passage, kept: dict[str, str], block: Block) -> str | None:
     """The plainest Markdown that means the passage, or None if none does."""
 
     def rendered(text: str) -> str:
-        render = _renderer().render if block.starts_line else _renderer().renderInline
+        render = renderer().render if block.starts_line else renderer().renderInline
         return "".join(render(text, {"references": ChainMap({}, block.references)}).split())
 
     unambiguous = _serialize(passage, _EVERY_SIGN, "tags", {}).replace(_GAP, " ")
@@ -194,7 +198,7 @@ def _serialize(passage: Passage, signs: str, emphasis: str, kept: dict[str, str]
         if isinstance(part, str):
             text = re.sub(r"[ \t\r\n\0]+", " ", part)
             source = re.sub(f"(?P<address>{_ADDRESS})|(?P<sign>{signs})|[\\W_]", escaped, text).replace(" ", _GAP)
-        elif isinstance(part, Edge) and (tag := _TAGS.get(part.mark.opening)) and emphasis != "typed":
+        elif isinstance(part, Edge) and (tag := _tag_of(part.mark)) and emphasis != "typed":
             source = part.source.replace("_", "*") if emphasis == "stars" else f"<{'' if part.opens else '/'}{tag}>"
         elif isinstance(part, Span) and part.source in _HARD_BREAKS and signs == _EVERY_SIGN:
             source = "<br />"
@@ -203,6 +207,11 @@ def _serialize(passage: Passage, signs: str, emphasis: str, kept: dict[str, str]
         if source:
             written.append(source)
     return re.sub(f"{_GAP}*(  \n|\\\\\n){_GAP}*", r"\1", "".join(written)).strip(_GAP)
+
+
+def _tag_of(mark: Mark) -> str | None:
+    """The HTML element for a mark of emphasis. One that has attributes after it can only be written as it was typed."""
+    return _TAGS.get(mark.opening) if mark.opening == mark.closing else None
 
 
 def _wrap(text: str, width: int | None) -> str:
