@@ -1,11 +1,15 @@
-"""How time and memory grow with ten times the lines, and with ten times the length.
+"""How time and memory grow with ten times the lines, ten times the length, and ten times the document.
 
 Lines go through a pipe into `zoo run` with its default model and search. The clock starts once it has answered a first
 line, and memory is the process's peak resident size. Lengths go through each architecture with random weights under
-beam search, and memory is that of the tensors, without the weights.
+beam search, and memory is that of the tensors, without the weights. A document is read and written with no model,
+whose cost is that of as many lines, and memory is the peak of Python's objects.
 """
 
+import io
 import subprocess
+import tracemalloc
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
@@ -17,12 +21,23 @@ import pytest
 import workloads
 from measuring import ZOO, peak_mb
 from workloads import translator_of
+from zoo.documents.document import Document
 from zoo.runtime import Runtime
+from zoo.testing.formats import shouted
 from zoo.text.windows import LINES as WINDOW
 
 LINES = {"tiny": 2, "quick": 128, "full": WINDOW}  # Memory can be flat only from one window on.
 LENGTH = {"tiny": 2, "quick": 10, "full": 20}
 SENTENCES = {"tiny": 1, "quick": 4, "full": 16}
+PARAGRAPHS = {"tiny": 2, "quick": 100, "full": 500}
+PARAGRAPH = {
+    "md": "Dog {0} sleeps in the **green** house.\n\n",
+    "html": "<p>Dog {0} sleeps in the <b>green</b> house.</p>\n",
+    "srt": "{0}\n00:00:01,000 --> 00:00:02,000\nDog {0} sleeps in the <b>green</b> house.\n\n",
+    "po": 'msgid "Dog {0} sleeps in the <b>green</b> house."\nmsgstr ""\n\n',
+    "docx": '<w:p><w:r><w:t xml:space="preserve">Dog {0} sleeps in the </w:t></w:r>'
+    "<w:r><w:rPr><w:b/></w:rPr><w:t>green house.</w:t></w:r></w:p>",
+}
 
 pytestmark = pytest.mark.parametrize("factor", [1, 10], ids=["once", "tenfold"])
 
@@ -77,3 +92,33 @@ def test_ten_times_the_length(benchmark, row, scale, device, architecture, facto
     workloads.check_fixed_length(translate, count, caplog)
     benchmark.extra_info["peak_mb"] = peak_mb(translate)
     benchmark.pedantic(translate, rounds=3 if scale == "full" else 1)
+
+
+@pytest.mark.parametrize("ending", PARAGRAPH)
+def test_ten_times_the_document(benchmark, row, scale, ending, factor):
+    count = factor * PARAGRAPHS[scale]
+    row(f"a .{ending} file", f"{count:,} paragraphs", baseline=factor == 1, ratio="time")
+    text = "".join(map(PARAGRAPH[ending].format, range(1, count + 1)))
+    document = Document.of(f"a.{ending}", word_file(text) if ending == "docx" else text.encode())
+
+    document.passages()  # The first reading imports the format.
+
+    def rewrite():
+        passages = document.passages("de")
+        assert len(passages) == count
+        return document.written([shouted(passage) for _, passage in passages], "de")
+
+    assert benchmark.pedantic(rewrite, rounds=3 if scale == "full" else 1) != document.data
+    tracemalloc.start()
+    rewrite()
+    benchmark.extra_info["peak_mb"] = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+
+
+def word_file(body):
+    kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("[Content_Types].xml", f'<Types><Default Extension="xml" ContentType="{kind}"/></Types>')
+        archive.writestr("word/document.xml", f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>')
+    return data.getvalue()
