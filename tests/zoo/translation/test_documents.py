@@ -3,7 +3,7 @@ import json
 import pytest
 
 import zoo
-from documents import docx, run, unpacked
+from documents import docx, run, texts
 from fakes import scripted
 
 
@@ -40,7 +40,7 @@ def contents(folder):
 def test_a_documents_passages_get_the_translations_that_lines_get(translator, tmp_path):
     (tmp_path / "a.docx").write_bytes(docx(f"<w:p>{run('red ')}{run('dog')}</w:p>"))
     translator.translate_file(tmp_path / "a.docx", str(tmp_path / "b.docx"))
-    assert run(said("red dog")).encode() in unpacked((tmp_path / "b.docx").read_bytes())["word/document.xml"]
+    assert texts("b.docx", (tmp_path / "b.docx").read_bytes()) == [said("red dog")]
 
 
 def test_a_folder_gives_a_folder_with_what_is_no_document_copied(translator, site, caplog):
