@@ -19,6 +19,8 @@ _BLOCK_TAG = re.compile(
     r"(?is)<!--.*?(?:-->|\Z)|<(script|style|pre|textarea|svg|math)\b.*?(?:</\1|\Z)"
     rf"|</?(?:{'|'.join(sorted(BLOCKS))})\b|\Z"
 )
+_PLAIN_START = re.compile(r"[^<>]*+>\s*+([^\W\d_](?: ?[\w,.;?!'’-])*+)")
+"""The end of a block tag, and the part of what follows that is certain to be text."""
 _GLANCE = 500_000
 """How many characters between two block tags are measured before they are scanned."""
 
@@ -53,13 +55,17 @@ def _mask(source: str) -> str:
 
 
 def _check_passages(source: str, job: Job, line: int) -> None:
-    """Refuse at a glance a page with a passage that is several times too long, since scanning its tags takes long."""
-    start = 0
-    for boundary in _BLOCK_TAG.finditer(source) if len(source) > _GLANCE else ():
+    """Refuse at a glance a page with far too much text, in a passage or in all, since scanning its tags takes long."""
+    if len(source) <= _GLANCE:
+        return
+    start, total, keeps_text = 0, 0, re.search(r"(?i)translate\s*=|notranslate", source)
+    for boundary in _BLOCK_TAG.finditer(source):
         if boundary.start() - start > _GLANCE and "translate" not in source[start : start + 200]:
             shown = re.sub(r"<[^<>]*+>|&#?\w++;", "_", source[start : boundary.start()])
             job.require_length(len(shown), line + source.count("\n", 0, start))
         start = boundary.end()
+        if not keeps_text and (words := _PLAIN_START.match(source, start)):
+            job.check_total(total := total + len(words[1]))
 
 
 def translate_tokens(tokens: list[Token], job: Job, language: str | None = None) -> bool:

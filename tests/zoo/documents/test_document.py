@@ -87,10 +87,11 @@ def test_a_flood_of_empty_lines_is_refused_in_every_format(ending, end):
     [
         ("a.txt", "A dog\n" * 9 + "a" * 100_001),
         ("a.md", "A dog `x`\n\n" * 9 + "> " * 150 + "b"),
+        ("a.html", "<p>A dog</p>" * 9 + f"<style>{' ' * 500_000}</style><!-- cut"),
         ("a.srt", "00:01,000 --> 00:02,000\n<i>A dog</i>\n\n" * 9 + "no times"),
         ("a.docx", docx(f"<w:p>{run('A dog')}</w:p>" * 9 + "<w:p>")),
     ],
-    ids=["txt", "md", "srt", "docx"],
+    ids=["txt", "md", "html", "srt", "docx"],
 )
 def test_a_callers_limit_ends_the_reading_before_a_later_fault_is_reached(name, source):
     def allow(most):
