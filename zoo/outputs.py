@@ -174,12 +174,11 @@ class Destination:
         self._keep_receipt(file, digest, note)
 
     def _keep_receipt(self, file: Path, digest: str, note: str = "") -> None:
-        with suppress(OSError, ValueError, ZooError):  # Without a receipt the file is only safer.
+        with suppress(OSError, ValueError):  # Without a receipt the file is only safer.
             source = os.path.commonpath([*map(os.path.realpath, self.sources)]) if self.sources else ""
             receipt = Receipt(digest, source, str(self.folder.resolve()) if self.folder else "", note)
             (path := _receipt_file(file)).parent.mkdir(0o700, parents=True, exist_ok=True)
-            with replacing(path) as kept:
-                kept.write(json.dumps(asdict(receipt)).encode())
+            path.write_text(json.dumps(asdict(receipt)), "ascii")  # A torn one is no JSON, so it counts as none.
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from zoo.engine.options import LoadOptions, SearchOptions
 from zoo.errors import ZooError
 from zoo.files import expand, is_stream
 from zoo.group import joined
-from zoo.jobs.runner import JobRunner
+from zoo.jobs.runner import JobRunner, refuse_other_than_records
 from zoo.outputs import Destination
 from zoo.progress import show_progress
 from zoo.text.lines import normalize, read_lines
@@ -68,7 +68,7 @@ def augment(
         raise ZooError(f"The pairs are written as JSON Lines, so -o must be a file that ends in .jsonl, not {path}.")
     origin = streams.named_file(source)
     streams.protect_input(origin, path)
-    destination = Destination(path, overwrite, [origin] if origin else [])
+    refuse_other_than_records(destination := Destination(path, overwrite, [origin] if origin else []))
     with joined(loading.device) as group:
         reverse = replace(loading, model=model) if model else None
         language = Alone(languages.target, languages.target)

@@ -20,7 +20,7 @@ from zoo.evaluation.metrics import load_metrics
 from zoo.files import Name, expand, making, same_file
 from zoo.group import joined
 from zoo.hardware import HardwareOptions
-from zoo.jobs.runner import JobRunner, as_begun
+from zoo.jobs.runner import JobRunner, as_begun, refuse_other_than_records
 from zoo.models.output import Output
 from zoo.outputs import Destination
 from zoo.progress import show_progress
@@ -81,7 +81,7 @@ def distill(
     inputs = [expand(name) for name in listed(data)]
     if same_file(pairs, [*inputs, expand(valid) if valid else None]):
         raise ZooError(f"The teacher's pairs would overwrite the input {pairs}. Name another {named('out')}.")
-    destination = Destination(pairs, overwrite, inputs)
+    refuse_other_than_records(destination := Destination(pairs, overwrite, inputs))
 
     with joined(loading.device) as group:
         loading, text = as_begun(loading, pairs, group) if resume else loading, None

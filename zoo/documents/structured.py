@@ -14,7 +14,7 @@ from zoo.files import COMPRESSIONS, is_stream
 from zoo.text import languages
 from zoo.text.lines import decode_head, open_bytes
 
-# No ending here is a language's code too, as .cs, .pl, .sh and .ts are, since a corpus's files end in those.
+# No ending here is a common language's code too, as .cs, .pl, .sh and .ts are, since a corpus's files end in those.
 _KINDS = {
     "YAML": ".yaml .yml",
     "TOML": ".toml",

@@ -28,6 +28,7 @@ from zoo.group import Group
 from zoo.jobs.recipe import Recipe, recorded_lm_weight
 from zoo.outputs import Destination
 from zoo.progress import Meter, Progress
+from zoo.text.lines import open_bytes
 from zoo.text.windows import windows
 
 log = logging.getLogger(__name__)
@@ -238,6 +239,14 @@ class JobRunner:
             if any(record.get(name) != value for name, value in expected.items()):
                 raise self._refusal(f"the input has changed, by line {expected['line']}")
         return True
+
+
+def refuse_other_than_records(output: Destination) -> None:
+    """Refuse, before a model is loaded, an output that is `taken` and cannot turn out to hold a job's very records."""
+    if (file := output.file) and output.taken:
+        with open_bytes(file) as held:
+            if _decoded(held.readline()) is None:
+                raise output.refusal()
 
 
 def as_begun(loading: LoadOptions, output: Path, group: Group) -> LoadOptions:

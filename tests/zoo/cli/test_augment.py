@@ -140,7 +140,7 @@ def test_resuming_with_other_options_weights_or_text_is_refused_and_loses_nothin
         (["-o", "text.en"], "ends in .jsonl"),
         (["-o", "none/out.jsonl"], "none is not a folder"),
         (["-i", "mine.jsonl", "-o", "mine.jsonl"], "would overwrite the input"),
-        (["-o", "mine.jsonl", "--resume"], "holds other pairs"),
+        (["-o", "mine.jsonl", "--resume"], "--overwrite"),
         (["-i", "blank"], "no text"),
         (["-i", "latin"], "--encoding"),
         (["-i", "none"], "no file none"),

@@ -52,10 +52,19 @@ def test_each_command_keeps_a_persons_file_and_replaces_its_own(words, command, 
     assert out.read_bytes() == written + b"mine\n"
 
 
-@pytest.mark.parametrize("flags", ["run -i text.en -o", "run dog --review", "compare --data text -o"])
-def test_what_cannot_come_out_the_same_is_refused_before_the_model_is_loaded(words, flags):
-    Path(name := "mine.html" if "compare" in flags else "mine.csv").write_text("mine\n")
-    assert "--overwrite" in refusal(*words(f"{flags} {name} --model no-such-model"))
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("run -i text.en -o mine --model", "mine"),
+        ("run dog --review mine.csv --model", "mine.csv"),
+        ("compare --data text --model", "compare.html"),
+        ("augment -i text.en --pair de-en -o mine.jsonl --model", "mine.jsonl"),
+        ("distill --data text.en --pair en-de --out student --teacher", "student.pairs.jsonl"),
+    ],
+)
+def test_what_cannot_come_out_the_same_is_refused_before_the_model_is_loaded(words, command, name):
+    Path(name).write_text("mine\n")
+    assert "--overwrite" in refusal(*words(command), "./no-such-model")
 
 
 @pytest.mark.parametrize("empty", [b"", b"\xef\xbb\xbf\r\n \n"])

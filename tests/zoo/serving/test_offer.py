@@ -35,6 +35,14 @@ def test_a_glossary_that_names_no_languages_holds_for_the_first_direction_alone(
     assert [bool(offer.route(None, {"to": to}).glossary) for to in ("de", "fr")] == [True, False]
 
 
+def test_glossaries_combine_for_each_pair(tmp_path):
+    for name, text in {"a": "en,de\ndog,Hund", "b": "en,de,fr\ndog,Köter,chien\ncat,Katze,chat"}.items():
+        (tmp_path / f"{name}.csv").write_text(text, encoding="utf-8")
+    offer = served("en-de", "en-fr", glossary=[tmp_path / "a.csv", tmp_path / "b.csv"])
+    terms = [offer.route(None, {"to": to}).glossary.find("dog cat") for to in ("de", "fr")]
+    assert [[term.target for term in found] for found in terms] == [["Hund", "Katze"], ["chien", "chat"]]
+
+
 def test_a_model_that_reads_any_language_is_given_only_real_ones():
     offer = served("mul-eng")
     assert offer.targets["ko"] == ["en"]
