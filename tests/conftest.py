@@ -12,7 +12,7 @@ import torch
 
 from zoo_kernels.cpu import library
 
-TEXT_ALONE = {"text", "translation", "documents", "corpora", "formats"}
+TEXT_ALONE = {"text", "memory", "translation", "documents", "corpora", "formats"}
 """The folders whose tests need no compiled kernels, since they run no model or a fake one."""
 
 if not torch.cuda.is_available():
@@ -31,6 +31,7 @@ def own_downloads(tmp_path_factory):
         closed.bind(("127.0.0.1", 0))
         patch.setenv("ZOO_FIREFOX_INDEX", f"http://127.0.0.1:{closed.getsockname()[1]}/models.json")
         patch.setenv("ZOO_MODELS", str(folder := tmp_path_factory.mktemp("models")))
+        patch.setattr("zoo.memory.files.CACHE", tmp_path_factory.mktemp("memories"))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))  # For the receipts of outputs.
         for name in ("no_proxy", "NO_PROXY"):
             patch.setenv(name, "127.0.0.1", prepend=",")

@@ -12,13 +12,26 @@ if TYPE_CHECKING:
     from zoo.distillation.api import distill
     from zoo.engine.predictor import Predictor
     from zoo.loading import load, load_lm
+    from zoo.memory.index import Memory
     from zoo.models.exchange import export, import_lm
     from zoo.training.api import train
     from zoo.translation.translator import Translator
 
-__all__ = ["Predictor", "Translator", "ZooError", "distill", "export", "import_lm", "load", "load_lm", "train"]
+__all__ = [
+    "Memory",
+    "Predictor",
+    "Translator",
+    "ZooError",
+    "distill",
+    "export",
+    "import_lm",
+    "load",
+    "load_lm",
+    "train",
+]
 
 _HOMES = {
+    "Memory": "zoo.memory.index",
     "Predictor": "zoo.engine.predictor",
     "Translator": "zoo.translation.translator",
     "distill": "zoo.distillation.api",

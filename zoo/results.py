@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-__all__ = ["AttentionMap", "Candidate", "Notice", "Perplexity", "Segment", "Translation"]
+__all__ = ["AttentionMap", "Candidate", "Match", "Notice", "Perplexity", "Segment", "Translation"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,15 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Match:
+    """An entry of a translation memory, and how similar its source is to a sentence: 1 only if it matches exactly."""
+
+    source: str
+    target: str
+    similarity: float
+
+
+@dataclass(frozen=True)
 class Segment:
     """A sentence, or a part of one that was too long for the model."""
 
@@ -22,6 +31,8 @@ class Segment:
     hypotheses: list[Candidate]
     alignment: list[tuple[int, int, int, int]] | None = None
     """With `align=True`: a word's start and end in `source`, and its counterpart's in the first hypothesis."""
+    match: Match | None = None
+    """With a `memory`: the entry that it was taken from, or the closest of those that guided the search."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +57,15 @@ class Translation:
     warnings: list[Notice] = field(default_factory=list)
     key: str = ""
     """For a message of a catalog, its path, context or id."""
+    looked_up: bool = False
+    """Whether its sentences were looked up in a memory."""
 
     def as_json(self) -> dict[str, Any]:
         """The result in lists and dicts. A segment has an alignment only if one was asked for."""
-        segments = [{key: value for key, value in asdict(each).items() if value is not None} for each in self.segments]
+        segments = [
+            {key: value for key, value in asdict(segment).items() if value is not None or key == "match"}
+            for segment in self.segments
+        ]
         found = {"line": self.line, "source": self.source, "translation": self.translation, "segments": segments}
         return found | {"warnings": [asdict(each) for each in self.warnings]}
 

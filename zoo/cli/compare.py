@@ -47,7 +47,7 @@ log = logging.getLogger(__name__)
     metavar="N",
     help="Draw attention maps for the N lines where the systems' scores differ most, and each model's N worst.",
 )
-@flags.of(TranslateOptions, "batch_size", "seed", "max_length")
+@flags.of(TranslateOptions, "batch_size", "seed", "max_length", "memory")
 @flags.as_json
 @flags.columns
 @flags.encoding
@@ -91,9 +91,11 @@ def compare(
         raise ZooError("Name what to compare: --model for each model, and --hyp for each file of translations.")
     if not models and (searches or search_options):
         raise ZooError("A search needs a model. Add one, as in --model transformer.")
+    if not models and given["memory"]:
+        raise ZooError("A memory needs a model. Add one, as in --model transformer.")
     if bool(data) == bool(src) or (src and not refs):
         raise ZooError("Name the test set either with --data, or with --src and --ref.")
-    inputs = [expand(name) for name in (*hyps, *refs, data or src or "")]
+    inputs = [expand(name) for name in (*hyps, *refs, *given["memory"], data or src or "")]
     page = Destination(path := expand(output), overwrite, inputs)
     if same_file(path, inputs):
         raise ZooError(f"-o {output} would overwrite an input. Name another file.")
@@ -102,7 +104,7 @@ def compare(
     require_writable(path)
     if models:  # Their speeds are on the page, so it cannot come out the same as one that is there.
         page.check()
-    options, loading = TranslateOptions.take(given), LoadOptions.take(given)
+    options, loading = flags.take_with_memory(given, columns, encoding), LoadOptions.take(given)
     ways = parse_searches(searches or ["beam"], options, search_options)
     names = short_names([*models, *hyps])
     if len(set(models)) < len(models):

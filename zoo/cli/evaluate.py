@@ -13,7 +13,7 @@ from zoo.metric import Score, corpus_score
 from zoo.progress import show_progress
 from zoo.translation.options import TranslateOptions
 
-_TRANSLATING = ("search", "batch_size", "seed", "max_length", "via")
+_TRANSLATING = ("search", "batch_size", "seed", "max_length", "via", "memory")
 
 
 @click.command("eval", cls=flags.PluginCommand, kinds=("search", "metric"))
@@ -54,7 +54,7 @@ def evaluate(
     from zoo.text.languages import same, sentence_gap
     from zoo.translation import streaming
 
-    options, loading = TranslateOptions.take(given), LoadOptions.take(given)
+    options, loading = flags.take_with_memory(given, columns, encoding), LoadOptions.take(given)
     translator = load_any(loading, lazy=True)
     if isinstance(translator, Predictor):
         flags.refuse_given(

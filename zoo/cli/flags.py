@@ -11,6 +11,7 @@ from click.core import ParameterSource
 from zoo import registry
 from zoo.corpora import Pair, parse_pair
 from zoo.errors import ZooError
+from zoo.memory.files import MemoryFile
 from zoo.options import Checked, Option, describe
 from zoo.registry import PREFIXES
 from zoo.text.terms import GlossaryFile
@@ -148,7 +149,7 @@ metrics = click.option(
     "--metric", "metrics", multiple=True, default=("bleu", "chrf"), show_default=True, metavar="NAME", help="Repeats."
 )
 glossary_file: Any = _together(
-    click.option("--columns", metavar="A,B", help="The glossary's columns, where its header names no languages."),
+    click.option("--columns", metavar="A,B", help="Of a glossary or memory whose header names no languages."),
     click.option("--glossary-encoding", metavar="NAME", help="Of the glossary.  [default: that of --encoding]"),
 )
 
@@ -157,6 +158,12 @@ def take_translating(given: dict[str, Any], encoding: str) -> TranslateOptions:
     """The options of a command that has all their flags and `glossary_file`, taken out of its arguments."""
     columns, own_encoding = given.pop("columns"), given.pop("glossary_encoding")
     given["glossary"] = [GlossaryFile(name, columns, own_encoding or encoding) for name in given["glossary"]]
-    if not given["glossary"] and (columns or own_encoding):
+    if not given["glossary"] and ((columns and not given["memory"]) or own_encoding):
         raise ZooError("--columns and --glossary-encoding describe a glossary. Name one with --glossary.")
+    return take_with_memory(given, columns, encoding)
+
+
+def take_with_memory(given: dict[str, Any], columns: str | None, encoding: str) -> TranslateOptions:
+    """A command's options, taken out of its arguments. Its --columns and --encoding serve a memory that needs them."""
+    given["memory"] = [MemoryFile(name, columns, encoding) for name in given["memory"]]
     return TranslateOptions.take(given)

@@ -41,12 +41,12 @@ def run(**given: Any) -> None:
     options, loading = flags.take_translating(given, given["encoding"]), LoadOptions.take(given)
     io = InputOutput(**given)
     _check(io, options)
-    plan = documents.planned(io, options.glossary_paths)
+    plan = documents.planned(io, options.paths)
     if io.table:
         outputs = plan.destinations if plan else [io.destination]
         inputs = [source for output in outputs for source in output.sources]
         io.table.sources = [source for output in outputs if not output.link for source in output.sources]
-        review.check(io.table, [*inputs, *(output.path for output in outputs), *options.glossary_paths])
+        review.check(io.table, [*inputs, *(output.path for output in outputs), *options.paths])
     if cause := "--resume" if io.resume else "torchrun" if launched() else None:
         _require_job(cause, io, bool(plan))
     group = click.get_current_context().with_resource(joined(loading.device))
@@ -79,8 +79,8 @@ def _check(io: InputOutput, options: TranslateOptions) -> None:
         raise ZooError("Give either text or -i, not both.")
     if io.exclude and not (io.path and io.path.is_dir()):
         raise ZooError("--exclude leaves out files of a folder. Name one with -i.")
-    if io.target and same_file(io.target, options.glossary_paths):
-        raise ZooError(f"-o {io.target} would overwrite the glossary. Name another file.")
+    if io.target and same_file(io.target, options.paths):
+        raise ZooError(f"-o {io.target} would overwrite the glossary or the memory. Name another file.")
 
 
 def _require_job(cause: str, io: InputOutput, documents: bool) -> None:

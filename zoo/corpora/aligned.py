@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 
@@ -17,7 +17,9 @@ from zoo.text.lines import normalize, read_lines
 _ENDING = re.compile(r"\.([\w-]+)(\.txt)?(\.gz|\.bz2|\.xz)?")
 
 
-def read_aligned(source: Path, target: Path, encoding: str) -> Iterator[tuple[str, str]]:
+def read_aligned(
+    source: Path, target: Path, encoding: str, tidied: Callable[[str], str] = normalize
+) -> Iterator[tuple[str, str]]:
     """The two files side by side, blank lines too, but for those that one has after the other has ended."""
     lines = zip_longest(read_lines(source, encoding), read_lines(target, encoding))
     for both, (left, right) in enumerate(lines):
@@ -30,7 +32,7 @@ def read_aligned(source: Path, target: Path, encoding: str) -> Iterator[tuple[st
                 f"{source} has {counts[0]} lines, but {target} has {counts[1]}. "
                 "Each line must stand beside its translation: look for a lost, split or blank line."
             )
-        yield normalize(left), normalize(right)
+        yield tidied(left), tidied(right)
 
 
 class AlignedFiles(Corpus):
@@ -57,7 +59,7 @@ class AlignedFiles(Corpus):
         source, target = map(self._file, pair)
         if not self.serves(pair):
             raise ZooError(f"{source} cannot be both sides of {pair}. Name each side's file with its whole code.")
-        return read_aligned(source, target, self._encoding)
+        return read_aligned(source, target, self._encoding, self.tidied)
 
     def _file(self, language: str) -> Path:
         """The one file in a language. None, or several, is a `ZooError`."""

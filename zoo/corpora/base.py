@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from zoo.errors import ZooError
-from zoo.text import languages
+from zoo.text import languages, lines
 
 
 class Pair(NamedTuple):
@@ -47,6 +47,12 @@ class Corpus(ABC):
     name: str
     synthetic = False
     """Whether a program wrote its sources. Validation pairs are taken from real corpora where there are any."""
+    verbatim = False
+    """Whether its sides keep their placeholders, tags and kinds of white space, as a translation memory needs."""
+
+    def tidied(self, side: str) -> str:
+        """A source or a target as `read` gives it."""
+        return lines.verbatim(side) if self.verbatim else lines.normalize(side)
 
     @abstractmethod
     def serves(self, pair: Pair) -> bool:

@@ -8,7 +8,10 @@ from zoo.documents import Bitext
 from zoo.documents.document import Document, format_of
 from zoo.errors import ZooError, named
 from zoo.text import languages
-from zoo.text.lines import normalize
+
+
+class UnfinishedError(ZooError):
+    """A bilingual document has no finished translations."""
 
 
 class BilingualDocument(Corpus):
@@ -17,7 +20,9 @@ class BilingualDocument(Corpus):
     def __init__(self, name: str, bitexts: Sequence[Bitext]) -> None:
         self.name, self._bitexts = name, [bitext for bitext in bitexts if bitext.pairs]
         if not self._bitexts:
-            raise ZooError(f"{name} has no finished translations. Those that are fuzzy or need review do not count.")
+            raise UnfinishedError(
+                f"{name} has no finished translations. Those that are fuzzy or need review do not count."
+            )
 
     @classmethod
     def find(cls, name: str, path: Path, plain: Path, encoding: str) -> "BilingualDocument | None":
@@ -37,8 +42,13 @@ class BilingualDocument(Corpus):
         if not self.serves(pair):
             held = {f"{text.source_language or 'any language'} to {text.target_language}" for text in self._bitexts}
             raise ZooError(f"{self.name} translates {' and '.join(sorted(held))}, not {pair}. Change {named('pair')}.")
-        rows = (row[::step] for bitext in self._bitexts if (step := _direction(bitext, pair)) for row in bitext.pairs)
-        return ((normalize(source), normalize(target)) for source, target in rows)
+        rows = (
+            row[::step]
+            for bitext in self._bitexts
+            if (step := _direction(bitext, pair))
+            for row in (self.verbatim and bitext.tagged) or bitext.pairs
+        )
+        return ((self.tidied(source), self.tidied(target)) for source, target in rows)
 
 
 def _direction(bitext: Bitext, pair: Pair) -> int:

@@ -83,6 +83,8 @@ class Bitext(NamedTuple):
     pairs: Sequence[tuple[str, str]]
     source_language: str | None = None
     target_language: str | None = None
+    tagged: Sequence[tuple[str, str]] = ()
+    """The same pairs with their inline tags, for a translation memory, if `pairs` leaves any out."""
 
 
 class Format(ABC):

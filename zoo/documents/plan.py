@@ -85,7 +85,9 @@ def plan(
         made = plan_for(document, Destination(target, overwrite, [source]))
     for destination in made.destinations:
         if destination.path and not destination.link and same_file(destination.path, glossaries):
-            raise ZooError(f"The output {destination.path} would overwrite the glossary. Move that, or name another.")
+            raise ZooError(
+                f"The output {destination.path} would overwrite the glossary or the memory. Move that, or name another."
+            )
     for path, destination in made.copies:
         destination.check(path)
     return made

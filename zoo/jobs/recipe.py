@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from zoo.engine.options import LM_WEIGHT, LoadOptions, Name, SearchOptions
 from zoo.errors import changed_option, named
 from zoo.files import expand, is_stream
+from zoo.memory.files import MemoryFile
 from zoo.options import Checked
 from zoo.text.terms import GlossaryFile
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _MODELS = ("model", "teacher", "lm")
 _CONFIGURATIONS = {f"{flag} configuration": flag for flag in _MODELS}
-_HASHED = {"glossary": "other terms"} | dict.fromkeys(_MODELS, "other weights")
+_HASHED = {"glossary": "other terms", "memory": "other entries"} | dict.fromkeys(_MODELS, "other weights")
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ def _plain(value: Any) -> Any:
     """An option's value for JSON. A file stands as a short hash of its bytes."""
     if isinstance(value, GlossaryFile):
         return None if is_stream(path := expand(value.name)) else hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    if isinstance(value, MemoryFile):
+        return value.digest()
     if isinstance(value, tuple) and len(value) == 1 and isinstance(value[0], GlossaryFile):
         return _plain(value[0])  # As it was recorded when a job could have only one.
     return (

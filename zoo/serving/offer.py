@@ -9,11 +9,14 @@ from itertools import islice
 from typing import Any
 
 from zoo import registry
+from zoo.corpora import Pair
 from zoo.corpora.glossary import combined, names_languages, open_glossary
 from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction
 from zoo.engine.options import AUTO
 from zoo.errors import ZooError, named
+from zoo.memory.files import MemoryFile, open_memories, open_memory
+from zoo.memory.index import Memory
 from zoo.options import describe
 from zoo.text import languages
 from zoo.text.terms import Glossary, GlossaryFile
@@ -32,7 +35,7 @@ class Offer:
     """The served models and languages. `defaults` are the server's flags, which hold where a request says nothing."""
 
     def __init__(self, router: Router, defaults: TranslateOptions) -> None:
-        """Check the defaults against the models, and read the glossary: no request opens a file."""
+        """Check the defaults against the models, and read the glossary and the memory."""
         self.router, self.defaults = router, defaults
         self.sides = {name: _sides(model) for name, model in router.models.items()}
         """Each model's source and target languages, by their standard codes."""
@@ -47,6 +50,7 @@ class Offer:
             usual[0][0].languages.pivot(defaults.via, usual[0][1])
         files = [_glossaries(file, usual) for file in defaults.glossary if isinstance(file, GlossaryFile)]
         self._glossaries = {key: combined(*(file[key] for file in files if key in file)) for key in set().union(*files)}
+        self._memories = [(one, _served(one, usual)) for one in defaults.memory]
         self._most_beams = max(MOST_BEAMS, *(model.beams(defaults) for model in router.models.values()))
         self._remembered = lru_cache(1024)(self._route)
 
@@ -62,6 +66,8 @@ class Offer:
             route = self._route(model, search_options, sample, **given)
         else:
             route = self._remembered(model, search_options, **given)
+        if memories := [one for one, served in self._memories if served is None or route.direction in served]:
+            route = replace(route, memory=open_memories(memories, *route.direction))  # A file may have changed.
         if glossary is None:
             return route
         return replace(route, glossary=glossary if isinstance(glossary, Glossary) else Glossary(glossary.items()))
@@ -85,7 +91,9 @@ class Offer:
             if not option.is_remote and (option.name in asked or option.keyword in asked):
                 raise ZooError(f"Only whoever starts the server can set {named(f'search.{option.name}')}.")
         usual = self.defaults.search_options if search is self.defaults.search_plugin else None
-        return replace(self.defaults, via=None, glossary=(), search_options={**(usual or {}), **asked}, **given)
+        return replace(
+            self.defaults, via=None, glossary=(), memory=(), search_options={**(usual or {}), **asked}, **given
+        )
 
     def _pairs(self, name: str) -> list[tuple[str, str]]:
         sources, targets = self.sides[name]
@@ -117,6 +125,21 @@ def _sides(model: LoadedModel) -> tuple[list[str], ...]:
         sorted(str(known.code(tag)) for tag in tags) if tags else detection.detectable()
         for tags in (known.listed_sources, known.targets)
     )
+
+
+def _served(file: Memory | MemoryFile, choices: list[tuple[LoadedModel, Direction]]) -> set[Direction] | None:
+    """The directions that a memory's file holds for: the first alone if it names no languages. None stands for all."""
+    if isinstance(file, Memory):
+        return None
+    directions = [direction for _, direction in choices if direction.source != direction.target]
+    pairs = {Direction(a, b): Pair(languages.standard(a), languages.standard(b)) for a, b in directions if a and b}
+    if not 0 < len(wanted := list(dict.fromkeys(pairs.values()))) <= _MOST_GLOSSARIES:
+        raise ZooError(f"A memory's columns are found by language. Give {named('from_')} and {named('to')}.")
+    served = file.served(wanted) or wanted[:1]
+    for pair in served:
+        open_memory(file, *pair)
+    log.info(f"{file.name} holds for {', '.join(f'{source} into {target}' for source, target in served)}.")
+    return {direction for direction, pair in pairs.items() if pair in served}
 
 
 def _glossaries(

@@ -31,6 +31,14 @@ def normalize(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def verbatim(text: str) -> str:
+    """Like `normalize`, but keeping what a writer chooses: spaces of other kinds, tabs, and line breaks, as LF."""
+    text = unicodedata.normalize("NFC", text).strip()
+    if text.isprintable() and "  " not in text:
+        return text
+    return "\n".join(" ".join(filter(None, line.split(" "))) for line in text.splitlines())
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
     """A file's bytes, decompressed if its name says so. A failure to open or read it is a `ZooError`."""

@@ -16,6 +16,8 @@ from typing import Any, Literal
 from zoo.engine.options import AUTO, SearchOptions
 from zoo.errors import ZooError, named
 from zoo.files import expand
+from zoo.memory.files import MemoryFile
+from zoo.memory.index import Memory
 from zoo.options import option
 from zoo.text.languages import require_one
 from zoo.text.spans import Protection
@@ -52,6 +54,20 @@ def _glossary(given: Any) -> Glossary | GlossaryFile:
     return Glossary(given.items())
 
 
+def _memories(given: Any) -> tuple[Memory | MemoryFile, ...]:
+    return tuple(map(_memory, given if isinstance(given, list | tuple) else [] if given is None else [given]))
+
+
+def _memory(given: Any) -> Memory | MemoryFile:
+    if isinstance(given, Memory | MemoryFile):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return MemoryFile(os.fspath(given))
+    if not isinstance(given, Mapping):
+        raise ZooError("A memory is a file's name, a `zoo.Memory(pairs)`, a dict of translations, or a list of those.")
+    return Memory(given)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TranslateOptions(SearchOptions):
     """What a caller asks of a translation. It checks itself without a model, and `Router.route` checks the rest."""
@@ -72,6 +88,9 @@ class TranslateOptions(SearchOptions):
     glossary: tuple[Glossary | GlossaryFile, ...] = option(
         (), "Source terms with the target terms to use. Repeats.", metavar="FILE", read=_glossaries, remote=True
     )
+    memory: tuple[Memory | MemoryFile, ...] = option(
+        (), "Past translations to reuse. Repeats, and a later one wins.", metavar="FILE", read=_memories
+    )
     align: bool = option(False, "Give each sentence its word alignment, counted in code points.")
 
     def __post_init__(self) -> None:
@@ -83,9 +102,10 @@ class TranslateOptions(SearchOptions):
             require_one(getattr(self, keyword) or "", keyword)
 
     @property
-    def glossary_paths(self) -> list[Path]:
-        """The files among the glossaries."""
-        return [expand(terms.name) for terms in self.glossary if isinstance(terms, GlossaryFile)]
+    def paths(self) -> list[Path]:
+        """The files of the glossaries and of the memories."""
+        glossaries = [expand(terms.name) for terms in self.glossary if isinstance(terms, GlossaryFile)]
+        return glossaries + [path for file in self.memory if isinstance(file, MemoryFile) for path in file.paths]
 
     @cached_property
     def protection(self) -> Protection:

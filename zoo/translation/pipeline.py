@@ -6,7 +6,8 @@
            markup    projection               restoring
 
 A constraint is what the translation must have: a protected span or a glossary's term. A line carries its own route, so
-lines from different callers can go through together and share batches.
+lines from different callers can go through together and share batches. What a memory has exactly is taken out first, by
+`reuse`, and goes through no engine.
 """
 
 import re
@@ -25,11 +26,13 @@ from zoo.text.inline import Passage
 from zoo.text.lines import normalize
 from zoo.text.tags import MarkupError
 from zoo.text.terms import Glossary, Term
+from zoo.text.units import Range
 from zoo.text.validation import require_length
-from zoo.translation import checks, fallback, masking, retry
+from zoo.translation import adapting, checks, fallback, masking, retry, reuse
 from zoo.translation.options import TranslateOptions
 from zoo.translation.restoring import Restorer
 from zoo.translation.retry import Attempt
+from zoo.translation.reuse import Piece
 from zoo.translation.router import Route
 from zoo.translation.segmentation import TERMS, Segmenter, Sentence, Stretch, sentences_of
 
@@ -64,7 +67,7 @@ class Outcome(NamedTuple):
     """The confidence of the line's least likely sentence, from 0 to 1. None unless confidence was requested."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _State:
     """A line on its way. Each engine of its route replaces its passage."""
 
@@ -84,6 +87,27 @@ class _State:
 def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confidence: bool = False) -> list[Outcome]:
     """Each line's outcome, in order. A `confidence` for each takes a pass of its own through the model."""
     states = [_read(line) for line in lines]
+    pieces = {state: _divided(state) for state in states if state.line.route.memory}
+    parts = {
+        piece: _State(state.line, piece.passage, state.glossary)
+        for state, of_state in pieces.items()
+        for piece in of_state
+        if piece.new
+    }
+    new = [*(state for state in states if not pieces.get(state)), *parts.values()]
+    _translate(new, lambda done: progress(done * len(states) / len(new)), confidence)
+    if not new:
+        progress(len(states))
+    _join({state: of_state for state, of_state in pieces.items() if of_state}, parts)
+    return [_outcome(state) for state in states]
+
+
+def _translate(states: list[_State], progress: Progress, confidence: bool) -> None:
+    """Have the models translate these passages."""
+    for state in states:
+        if (route := state.line.route).options.protect:
+            cost = (route.pivot or route.engine).alphabet.cost
+            state.passage, state.keys = accelerators.removed(state.passage, route.options.protection, cost)
     pivoting = [state for state in states if state.line.route.pivot]
     share = len(states) / (len(states) + len(pivoting) or 1)
     # Terms cross the pivot language as their target terms.
@@ -94,7 +118,40 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
         state.glossary = Glossary((term.target, term.target) for term in terms) if terms else None
     for (engine, _), group in _groups(states, pivot=False).items():
         _through(engine, group, lambda done: progress(done * share), pivot=False, confidence=confidence)
-    return [_outcome(state) for state in states]
+    for state in states:
+        state.passage = accelerators.restored(state.passage, state.keys, state.line.route.options.protection)
+
+
+def _divided(state: _State) -> list[Piece]:
+    """A line's pieces, if the memory has an exact match for some of it."""
+    route = state.line.route
+    assert route.memory
+
+    def sentences() -> list[Range]:
+        tree, _ = _segmented(replace(state, warnings=[]), route.pivot or route.engine, masks_terms=False)
+        return [(part.start, part.end) for part in tree.parts]
+
+    return reuse.divided(state.passage, route.memory, sentences, route.direction.target, state.tagged)
+
+
+def _join(pieces: dict[_State, list[Piece]], parts: dict[Piece, _State]) -> None:
+    """Put each of these lines together, from its exact matches and from the `parts` that a model has translated."""
+    matches = defaultdict[tuple[Engine, bool], list[adapting.Reuse]](list)
+    for state, of_state in pieces.items():
+        matches[state.line.route.engine, state.line.route.options.align] += [p.reuse for p in of_state if p.reuse]
+    for (engine, align), group in matches.items():
+        adapting.finish(group, engine, align)
+    for state, of_state in pieces.items():
+        for piece in of_state:
+            if piece.reuse:
+                piece.passage = piece.reuse.translation
+                state.segments.append(piece.reuse.segment)
+            elif part := parts.get(piece):
+                piece.passage = part.passage
+                state.segments += part.segments
+                state.warnings += part.warnings
+                state.confidence = min(filter(None, (state.confidence, part.confidence)), default=None)
+        state.passage = reuse.joined(state.passage, of_state)
 
 
 def _terms(state: _State) -> list[Term]:
@@ -118,11 +175,8 @@ def _read(line: Line) -> _State:
         except MarkupError as error:
             message = f"The markup is broken, so it is translated as text: {error.reason}."
             state.warnings.append(Notice("markup", message))
-    elif "</" in text and not (state.passage.spans or state.passage.marks):
+    elif "</" in text and not (state.passage.spans or state.passage.marks or reuse.is_known(text, line.route.memory)):
         state.passage, state.paired = markup.read_pairs(text, options.protection), True
-    if options.protect:
-        cost = (line.route.pivot or line.route.engine).alphabet.cost
-        state.passage, state.keys = accelerators.removed(state.passage, options.protection, cost)
     return state
 
 
@@ -143,7 +197,6 @@ def _tidied(text: str, options: TranslateOptions) -> str:
 
 
 def _outcome(state: _State) -> Outcome:
-    state.passage = accelerators.restored(state.passage, state.keys, state.line.route.options.protection)
     if state.paired:
         state.passage = Passage(state.passage.write())
     content, passage = state.line.content, state.passage
@@ -151,7 +204,8 @@ def _outcome(state: _State) -> Outcome:
         source, text, key = content.readable(), passage.readable(), content.key
     else:
         source, text, key = content, markup.write(passage) if state.tagged else passage.text, ""
-    result = Translation(state.line.number, source, text, state.segments, list(dict.fromkeys(state.warnings)), key)
+    warnings, looked_up = list(dict.fromkeys(state.warnings)), bool(state.line.route.memory)
+    result = Translation(state.line.number, source, text, state.segments, warnings, key, looked_up)
     return Outcome(result, state.passage, state.confidence)
 
 

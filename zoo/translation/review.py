@@ -5,10 +5,11 @@ import heapq
 import io
 import math
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, NamedTuple
 
-from zoo.results import Notice, Segment, Translation, spoken
+from zoo.results import Match, Notice, Segment, Translation, spoken
+from zoo.text.units import has_letters
 
 CERTAIN = ("unreadable", "markup", "language-tag", "limit", "forced")
 """The kinds of warning that state a fact. The others are signs, which a right translation may show too."""
@@ -23,6 +24,7 @@ class _Row(NamedTuple):
     order: int
     file: str
     result: Translation
+    matches: list[Match]
 
 
 @dataclass
@@ -37,6 +39,9 @@ class Review:
     _counts: Counter[str] = field(default_factory=Counter)
     _examples: dict[str, tuple[Notice, list[str]]] = field(default_factory=dict)
     _warned: list[_Row] = field(default_factory=list)
+    _matched: list[_Row] = field(default_factory=list)
+    _sentences: Counter[str] = field(default_factory=Counter)
+    """Those that were looked up in a memory: exact, near and new."""
     _unsure: list[tuple[float, int, _Row]] = field(default_factory=list)
 
     def add(self, result: Translation, confidence: float | None = None) -> None:
@@ -47,20 +52,23 @@ class Review:
             if len(places := self._examples.setdefault(kind, (notice, []))[1]) < _SHOWN:
                 place = f"{result.line} of {self.file}" if self.file else str(result.line)
                 places.append(f"{place} ({result.key!r})" if result.key else place)
+        matches = _matches(result)
+        self._sentences.update("new" if not m else "exact" if m.similarity == 1 else "near" for m in matches)
         if self.keeps_rows:
-            bare = replace(result, segments=[])
-            row = _Row(math.inf if confidence is None else confidence, self._lines, self.file, bare)
-            if result.warnings:
-                self._warned.append(row)
+            bare, known = replace(result, segments=[]), [*filter(None, matches)]
+            row = _Row(math.inf if confidence is None else confidence, self._lines, self.file, bare, known)
+            if result.warnings or known:
+                (self._warned if result.warnings else self._matched).append(row)
             elif confidence is not None:
                 push = heapq.heappush if len(self._unsure) < _MOST_UNSURE else heapq.heappushpop
                 push(self._unsure, (-confidence, -row.order, row))
 
     def summary(self) -> str:
-        """A line for each kind of warning, with its first case. Empty if there was none."""
-        if not self._flagged:
-            return ""
-        lines = [f"{self._flagged:,} of {self._lines:,} lines need{'s' * (self._flagged == 1)} checking."]
+        """A line for each kind of warning, with its first case, after one for the memory. It may be empty."""
+        exact, near, new = (self._sentences[kind] for kind in ("exact", "near", "new"))
+        lines = [f"Memory: {exact:,} exact, {near:,} near and {new:,} new sentences."] * bool(self._sentences)
+        if self._flagged:
+            lines.append(f"{self._flagged:,} of {self._lines:,} lines need{'s' * (self._flagged == 1)} checking.")
         for kind in sorted(self._examples, key=_gravity, reverse=True):
             notice, (first, *others) = self._examples[kind]
             more = f" and {rest:,} more" if (rest := self._counts[kind] - _SHOWN) > 0 else ""
@@ -69,19 +77,26 @@ class Review:
         return "\n".join(lines)
 
     def table(self) -> bytes:
-        """CSV for a spreadsheet: the lines with warnings, the gravest first, then the least confident tenth."""
+        """CSV for a spreadsheet: the lines with warnings, the gravest first, then the least confident tenth.
+
+        Last come the other lines with a match in the memory, the least similar first.
+        """
         warned = sorted(self._warned, key=lambda row: (-sum(_gravity(n.kind) for n in row.result.warnings), *row[:2]))
         unsure = [row for *_, row in sorted(self._unsure, reverse=True)[: math.ceil(self._lines * _UNSURE_SHARE)]]
+        unsure += sorted(self._matched, key=lambda row: min(match.similarity for match in row.matches))
+        matching = ["match", "match source", "match translation"] * bool(self._sentences)
         text, named = io.StringIO(), any(row.file for row in warned + unsure)
         writer, keyed = csv.writer(text), any(row.result.key for row in warned + unsure)
         writer.writerow(
-            ["file"] * named + ["line", "source", "translation", "warnings", "confidence"] + ["key"] * keyed
+            ["file"] * named + ["line", "source", "translation", "warnings", "confidence"] + ["key"] * keyed + matching
         )
-        for confidence, _, file, result in warned + unsure:
+        for confidence, _, file, result, matches in warned + unsure:
             cells = result.source, result.translation, " ".join(notice.message for notice in result.warnings)
             sure = f"{confidence:.3f}" if math.isfinite(confidence) else ""
             key = [_as_text(result.key)] * keyed
-            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure, *key])
+            shown = [(f"{m.similarity:.2f}", _as_text(m.source), _as_text(m.target)) for m in matches]
+            match = ["\n".join(column) for column in zip(*shown, strict=True)] or [""] * len(matching)
+            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure, *key, *match])
         return text.getvalue().encode("utf-8-sig", "replace")  # Without the mark, Excel assumes another encoding.
 
 
@@ -94,7 +109,8 @@ class Notes(Review):
     def add(self, result: Translation, confidence: float | None = None) -> None:
         notices = [[notice.kind, notice.message] for notice in result.warnings]
         texts = [result.source, result.translation] if self.keeps_rows else ["", ""]
-        self.rows.append([result.line, *texts, bool(result.segments), notices, confidence])
+        matches = [match and astuple(match) for match in _matches(result)]
+        self.rows.append([result.line, *texts, bool(result.segments), notices, confidence, *matches])
 
     def warnings(self) -> list[dict[str, Any]]:
         """Each warning's `line`, `kind` and `message`, in the order of the lines."""
@@ -104,9 +120,15 @@ class Notes(Review):
 
 def replay(rows: list[Any], review: Review) -> None:
     """Add to a review the results that the `rows` of some `Notes` stand for."""
-    for line, source, translation, filled, notices, confidence in rows:
+    for line, source, translation, filled, notices, confidence, *matches in rows:
         warnings = [Notice(*notice) for notice in notices]
-        review.add(Translation(line, source, translation, [Segment(source, [])] * filled, warnings), confidence)
+        segments = [Segment("text", [], None, match and Match(*match)) for match in matches or [None] * filled]
+        review.add(Translation(line, source, translation, segments, warnings, looked_up=bool(matches)), confidence)
+
+
+def _matches(result: Translation) -> list[Match | None]:
+    """The match of each sentence that was looked up in a memory."""
+    return [part.match for part in result.segments if result.looked_up and (part.match or has_letters(part.source))]
 
 
 def _gravity(kind: str) -> int:

@@ -13,6 +13,8 @@ from zoo.corpora.glossary import combined, open_glossary
 from zoo.engine.contract import Engine, LoadedModel
 from zoo.engine.directions import Direction, Languages
 from zoo.errors import ZooError, named
+from zoo.memory.files import open_memories
+from zoo.memory.index import Memories
 from zoo.text import languages
 from zoo.text.terms import Glossary, GlossaryFile
 from zoo.translation import detection
@@ -50,6 +52,7 @@ class Route:
     glossary: Glossary | None
     guess: Guess | None = None
     """The text's language, if it was detected."""
+    memory: Memories | None = None
     ways_out: str | None = None
     """Where the model is only a last resort: how to get a better one, for the refusal of text that it does not know."""
 
@@ -136,8 +139,9 @@ class Router:
         model.search_settings(options)  # A search that cannot be loaded is refused now.
         pair = legs[0].direction.source, last.target
         terms = [open_glossary(one, *pair) if isinstance(one, GlossaryFile) else one for one in options.glossary]
+        memory = open_memories(options.memory, *pair)
         pivot = first[0].model.engine(first[0].direction, fused=False) if first else None
-        return Route(options, legs, model.engine(last), pivot, combined(*terms))
+        return Route(options, legs, model.engine(last), pivot, combined(*terms), memory=memory)
 
     def _named(self, name: str | None) -> list[LoadedModel]:
         """The model with this name, or all of them for no name."""

@@ -97,7 +97,7 @@ class Translator:
             encoding,
             overwrite=overwrite,
             exclude=patterns,
-            glossaries=checked.glossary_paths,
+            glossaries=checked.paths,
         )
         documents.translate_all(files, self.router, checked, review, progress)
         if summary := review.summary():

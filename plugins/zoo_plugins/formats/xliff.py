@@ -1,11 +1,11 @@
 """XLIFF 1.2 and 2. A unit or segment that is not yet translated gets a translation that is marked for review."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from zoo.documents import WORD, Bitext, Edit, Job, TextFormat
+from zoo.documents import WORD, Bitext, Edge, Edit, Job, TextFormat
 from zoo.documents.markup import (
     MarkupError,
     Token,
@@ -70,12 +70,16 @@ class Xliff(TextFormat):
 
     def bitexts_in(self, text: str, job: Job) -> list[Bitext]:
         tokens = scan_xml(text)
-        pairs: dict[tuple[str | None, ...], list[tuple[str, str]]] = {}
+        pairs: dict[tuple[str | None, ...], list[tuple[int, int]]] = {}
         for unit in _units(tokens, job):
             if unit.target is not None and not _is_empty(tokens, unit.target) and not _is_draft(tokens, unit):
                 languages = tuple(map(unit.language_tag.attributes.get, unit.language_attributes))
-                pairs.setdefault(languages, []).append((_text(tokens, unit.source), _text(tokens, unit.target)))
-        return [Bitext(pairs[languages], *languages) for languages in pairs]
+                pairs.setdefault(languages, []).append((unit.source, unit.target))
+
+        def read(side: Callable[[list[Token], int], str], elements: list[tuple[int, int]]) -> list[tuple[str, str]]:
+            return [(side(tokens, source), side(tokens, target)) for source, target in elements]
+
+        return [Bitext(read(_text, own), tags[0], tags[1], read(_tagged, own)) for tags, own in pairs.items()]
 
 
 def _units(tokens: list[Token], job: Job) -> Iterator[_Unit]:
@@ -217,6 +221,18 @@ def _is_draft(tokens: list[Token], unit: _Unit) -> bool:
 
 def _text(tokens: list[Token], element: int) -> str:
     return passage_of(tokens, _content(tokens, element), "xml").text.replace(WORD, "")
+
+
+def _tagged(tokens: list[Token], element: int) -> str:
+    """An element's text with a <g> for each pair of codes, and each other code as the file has it."""
+    text = ""
+    for part in passage_of(tokens, _content(tokens, element), "xml").parts():
+        if isinstance(part, Edge):
+            name = re.search(r"""\sm?id=["']([^"'<>]*)""", part.mark.opening)
+            text += f'<g id="{name[1] if name else ""}">' if part.opens else "</g>"
+        else:
+            text += part if isinstance(part, str) else part.label if part.shown == WORD else "<br/>"
+    return re.sub(r"(?<=\S)\n[ \t]++(?=\S)", " ", text)  # An indented line is the file's layout.
 
 
 def _letters(tokens: list[Token], element: int | None) -> int:

@@ -142,7 +142,7 @@ class Table(Corpus):
             left, right = choose(cells) if choose else _sides(layout, cells)
             if left is None or right is None:
                 raise ZooError(f"{sheet.unit} {number} of {self.name} holds a list or broken text. Give it one string.")
-            source, target = normalize(left), normalize(right)
+            source, target = self.tidied(left), self.tidied(right)
             if source or target:
                 begun = True
                 yield "" if source in ERRORS else source, "" if target in ERRORS else target

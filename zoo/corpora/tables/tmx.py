@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 from zoo.corpora.tables.records import Record
 from zoo.errors import ZooError
 from zoo.text.lines import normalize, open_bytes
+from zoo.text.spans import TAG, kept_texts
 from zoo.text.units import UNSPACED_OR_HANGUL
 
 _CODES = ("bpt", "ept", "it", "ph", "ut")
@@ -41,29 +42,41 @@ def language_of(element: Any) -> str:
     return str(element.get("{http://www.w3.org/XML/1998/namespace}lang") or element.get("lang", ""))
 
 
-def units(path: Path) -> Iterator[Record]:
-    """Each translation unit's segments by language. XML declares its own encoding."""
+def units(path: Path, codes: bool = False) -> Iterator[Record]:
+    """Each translation unit's segments by language. XML declares its own encoding. With `codes`, those stay as tags."""
     with open_bytes(path) as file:
         for unit in elements(file, path, "{*}tu"):
             record: dict[str, str] = {}
             for variant in unit.iterfind("{*}tuv"):
-                text = "".join(part for segment in variant.iterfind("{*}seg") for part in _parts(segment))
+                text = "".join(part for segment in variant.iterfind("{*}seg") for part in _parts(segment, codes))
                 record.setdefault(language_of(variant), re.sub(f"{_MAYBE_SPACE}+", _gap, text))
             yield record
 
 
-def _parts(element: Any) -> Iterator[str]:
+def _parts(element: Any, codes: bool) -> Iterator[str]:
     """The runs of text in an element, with what stands for each code between them."""
     yield element.text or ""
     for child in element:
         kind, code = str(child.tag).rpartition("}")[2], child.text or ""
         if kind not in _CODES:
-            yield from _parts(child)
+            yield from _parts(child, codes)
+        elif codes:
+            yield _as_tag(child, kind, code)
         elif _BREAKS.search(code) or child.get("type", "").lower().removeprefix("x-") in _BREAK_TYPES:
             yield " "
         elif kind == "ph" and not _WITHIN_WORDS.search(code):
             yield _MAYBE_SPACE
         yield child.tail or ""
+
+
+def _as_tag(element: Any, kind: str, code: str) -> str:
+    """A code as the tag or the placeholder that it holds, or else as a tag that stands for it."""
+    if TAG.fullmatch(code) or (kind == "ph" and kept_texts(code) == [code]):
+        return code
+    if _BREAKS.search(code) or element.get("type", "").lower().removeprefix("x-") in _BREAK_TYPES:
+        return "<br/>"
+    number = re.sub(r"\W", "", element.get("i") or element.get("x") or "")
+    return {"bpt": f"<g{number}>", "ept": f"</g{number}>"}.get(kind, f'<x id="{number}"/>')
 
 
 def _gap(place: re.Match[str]) -> str:
