@@ -18,7 +18,7 @@ IN_TRAINING = {
     "additive-attention": {"loss_and_gradient", "additive_forward", "additive_backward"},
     "convs2s": {"loss_and_gradient", *DOT_PRODUCT},
     "t5": {"loss_and_gradient", *DOT_PRODUCT},
-    "decoder-only": {"loss_and_gradient", *DOT_PRODUCT},
+    "decoder-only": {"loss_and_gradient", "rotate_rows", *DOT_PRODUCT},
 }
 IN_SEARCH = {
     "transformer": {"select_best", "attention_forward", "cached_step"},
@@ -27,17 +27,17 @@ IN_SEARCH = {
     "additive-attention": {"select_best", "additive_forward"},
     "convs2s": {"select_best", "attention_forward"},
     "t5": {"select_best", "attention_forward", "cached_step"},
-    "decoder-only": {"select_best", "attention_forward", "cached_step"},
+    "decoder-only": {"select_best", "rotate_rows", "attention_forward", "cached_step"},
 }
 
 
 @pytest.fixture
 def launched(monkeypatch, quick_interpreter):
     """The names of the kernels that have run."""
-    from zoo_kernels.gpu import additive, cached, dot_product, loss, scan, selection
+    from zoo_kernels.gpu import additive, cached, divergence, dot_product, loss, rotary, scan, selection
 
     names = set()
-    for module in (additive, cached, dot_product, loss, scan, selection):
+    for module in (additive, cached, divergence, dot_product, loss, rotary, scan, selection):
 
         def noting(kernel, *arguments, launch=module.launch):
             names.add(kernel.fn.__name__)
@@ -66,9 +66,11 @@ def test_triton_gives_the_loss_and_gradients_that_torch_gives(architecture, devi
     assert launched == IN_TRAINING[architecture]
 
 
-@pytest.mark.parametrize("architecture", tiny.SIZES)
+@pytest.mark.parametrize(
+    ("architecture", "objective"), [*((name, None) for name in tiny.SIZES), ("convs2s", "consistency")]
+)
 def test_training_with_triton_launches_the_kernels_and_learns_what_torch_learns(
-    architecture, device, launched, tmp_path
+    architecture, objective, device, launched, tmp_path
 ):
     def perplexity(kernels):
         folder = zoo.train(
@@ -81,6 +83,8 @@ def test_training_with_triton_launches_the_kernels_and_learns_what_torch_learns(
             device=device,
             kernels=kernels,
             precision="float32",
+            objective=objective,
+            objective_options=objective and {"cut": 0.3},
             steps=2,
             warmup=1,
             batch_tokens=20,
@@ -90,7 +94,7 @@ def test_training_with_triton_launches_the_kernels_and_learns_what_torch_learns(
     expected = perplexity("torch")
     assert not launched
     assert perplexity("triton") == pytest.approx(expected, rel=2e-3)
-    assert launched == IN_TRAINING[architecture]
+    assert launched == IN_TRAINING[architecture] | ({"kl_and_gradients"} if objective else set())
 
 
 @pytest.mark.parametrize("architecture", tiny.SIZES)

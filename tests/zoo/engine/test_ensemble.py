@@ -147,7 +147,7 @@ def test_models_that_cannot_work_together_are_refused(untrained, lms, tmp_path):
         (untrained, ["--lm", untrained], "is not a language model"),
         (lms / "ngram", ["--lm", lms / "ngram"], "give several as --model"),
         (untrained, ["--lm-weight", 1], "Name one with --lm"),
-        (untrained, ["--lm", lms / "ngram", "--lm-weight", -1], "from 0 to 10"),
-        (untrained, ["--lm", lms / "ngram", "--lm-weight", "nan"], "from 0 to 10"),
+        (untrained, ["--lm", lms / "ngram", "--lm-weight", -1], "must be at least 0"),
+        (untrained, ["--lm", lms / "ngram", "--lm-weight", "nan"], "takes a number"),
     ]:
         assert message in refusal("run", "--model", first, *flags, "dog")
