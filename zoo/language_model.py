@@ -91,8 +91,8 @@ def chosen_log_probs(generator: Generator, features: Tensor, target: Tensor) -> 
     """The log-probability of each token of `target` [batch, length], given its features."""
     rows = max(1, _MOST_LOGITS // generator.projection.out_features)
     parts = zip(features.flatten(0, 1).split(rows), target.reshape(-1, 1).split(rows), strict=True)
-    found = [generator(part).log_softmax(-1, dtype=torch.float32).gather(1, ids) for part, ids in parts]
-    return torch.cat(found).view_as(target)
+    chosen = [generator(part).log_softmax(-1, dtype=torch.float32).gather(1, ids) for part, ids in parts]
+    return torch.cat(chosen).view_as(target)
 
 
 class CountingModel(LanguageModel[State]):

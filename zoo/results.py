@@ -66,8 +66,8 @@ class Translation:
             {key: value for key, value in asdict(segment).items() if value is not None or key == "match"}
             for segment in self.segments
         ]
-        found = {"line": self.line, "source": self.source, "translation": self.translation, "segments": segments}
-        return found | {"warnings": [asdict(each) for each in self.warnings]}
+        record = {"line": self.line, "source": self.source, "translation": self.translation, "segments": segments}
+        return record | {"warnings": [asdict(notice) for notice in self.warnings]}
 
 
 @dataclass(frozen=True)

@@ -45,9 +45,9 @@ def keep(tree: T, sentences: Tensor) -> T:
 
 def tensors(tree: Any) -> list[Tensor]:
     """The tree's tensors, in a fixed order, without those that an `InPlace` part holds."""
-    found: list[Tensor] = []
-    map_tensors(tree, found.append)
-    return found
+    leaves: list[Tensor] = []
+    map_tensors(tree, leaves.append)
+    return leaves
 
 
 def with_tensors(tree: T, others: Iterable[Tensor]) -> T:
@@ -65,7 +65,7 @@ def outline(tree: Any) -> Hashable:
     if isinstance(tree, InPlace):
         return type(tree)
     if is_dataclass(tree) and not isinstance(tree, type):
-        return tuple(outline(getattr(tree, each.name)) for each in fields(tree))
+        return tuple(outline(getattr(tree, member.name)) for member in fields(tree))
     return tree if isinstance(tree, Hashable) else object()  # Anything else might differ unseen.
 
 
@@ -83,6 +83,6 @@ def map_tensors(tree: Any, change: Callable[[Tensor], Any], visit: Callable[[InP
             visit(tree)
     elif is_dataclass(tree) and not isinstance(tree, type):
         tree = copy.copy(tree)
-        for each in fields(tree):
-            object.__setattr__(tree, each.name, map_tensors(getattr(tree, each.name), change, visit))
+        for member in fields(tree):
+            object.__setattr__(tree, member.name, map_tensors(getattr(tree, member.name), change, visit))
     return tree

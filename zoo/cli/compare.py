@@ -126,8 +126,10 @@ def compare(
 
     systems = [system for model in compared for system in model.under(ways, languages)]
     for name, hyp in zip(names[len(models) :], hyps, strict=True):
-        found = File(hyp, encoding).texts("hyp")
-        systems += [System(printable(each.author) if found[1:] else name, texts.beside(each)) for each in found]
+        versions = File(hyp, encoding).texts("hyp")
+        systems += [
+            System(printable(version.author) if versions[1:] else name, texts.beside(version)) for version in versions
+        ]
     listed = Counter(system.name for system in systems)
     if twice := [name for name, count in listed.items() if count > 1]:
         raise ZooError(f"'{twice[0]}' is named twice. Give each system once.")

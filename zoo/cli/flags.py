@@ -93,7 +93,7 @@ def pair_of(given: str | None, trained: Iterable[list[tuple[str, str]]]) -> Pair
 def option_rows(plugin: registry.Plugin) -> list[tuple[str, str]]:
     """Each option's flag and help."""
     prefix = PREFIXES.get(plugin.kind, plugin.kind)
-    return [(f"--{prefix}.{each.name} {_metavar(each)}", _help(each)) for each in describe(plugin.spec.options)]
+    return [(f"--{prefix}.{opt.name} {_metavar(opt)}", _help(opt)) for opt in describe(plugin.spec.options)]
 
 
 def from_options(options: type) -> Callable[[F], F]:

@@ -137,9 +137,9 @@ def write(
         opening = list(islice(rest := windows(lines), 2))
         as_job, lines = len(opening) > 1, chain.from_iterable(chain(opening, rest))
     if as_job and target:
-        own = {"format": io.form, "score": io.score, "review": io.review is not None}
-        own |= {name.replace("_", "-"): click.get_current_context().params[name] for name in _OF_GLOSSARY}
-        work = Lines(Recipe(own, loading, options), answer, reviewing(io.table), io.table)
+        settings = {"format": io.form, "score": io.score, "review": io.review is not None}
+        settings |= {name.replace("_", "-"): click.get_current_context().params[name] for name in _OF_GLOSSARY}
+        work = Lines(Recipe(settings, loading, options), answer, reviewing(io.table), io.table)
         job = JobRunner(work, io.destination, group)
         steady = (line for line in lines if line is not None)  # Cut as a file's, wherever a pipe paused.
         with resumable(), job.locked(), show_progress(total) as progress:

@@ -45,10 +45,10 @@ def parse_searches(specs: Iterable[str], shared: TranslateOptions, given: Mappin
         spec = ",".join([name, *parts])
         if not all("=" in part for part in parts):
             raise ZooError(f"Cannot read {named('search', spec)}. Give a search its own options as in beam,size=2.")
-        own = {key.strip().replace("_", "-"): value for key, _, value in (part.partition("=") for part in parts)}
-        if len(own) < len(parts):
+        overrides = {key.strip().replace("_", "-"): value for key, _, value in (part.partition("=") for part in parts)}
+        if len(overrides) < len(parts):
             raise ZooError(f"{named('search', spec)} gives an option more than once. Give each once.")
-        searches.append((spec, replace(shared, search=name, search_options=options | own)))
+        searches.append((spec, replace(shared, search=name, search_options=options | overrides)))
     return searches
 
 

@@ -24,8 +24,8 @@ SHAPES = {"tiny": _SHAPE | {"layers": 6, "decoder-layers": 2}, "base": _SHAPE, "
 
 def settings_of(given: Mapping[str, Any]) -> Settings:
     """The training settings among some arguments of `zoo.train`, checked."""
-    own = {each.name: given.get(each.name) for each in fields(Settings)}
-    return options.build(Settings, by_flag(own), owner="Training")
+    training = {setting.name: given.get(setting.name) for setting in fields(Settings)}
+    return options.build(Settings, by_flag(training), owner="Training")
 
 
 def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:

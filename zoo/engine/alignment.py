@@ -33,8 +33,8 @@ def shares(model: DirectedModel, pairs: Sequence[tuple[Side, Side]]) -> list[np.
     """For each source and translation, [target words, source words]: the share of each target word from each."""
     looks: Sequence[np.ndarray | None] = [None] * len(pairs)
     if pairs and (heads := _head_weights(model)) is not None:
-        looks = _looks(model, pairs, lambda each: heads[None].to(each) @ each)
-    found = []
+        looks = _looks(model, pairs, lambda by_head: heads[None].to(by_head) @ by_head)
+    alignments = []
     for (source, target), look in zip(pairs, looks, strict=True):
         weights = (_by_position(source, target) if look is None else look[0]) + 1e-9
         same = _same(source, target)
@@ -44,8 +44,8 @@ def shares(model: DirectedModel, pairs: Sequence[tuple[Side, Side]]) -> list[np.
         weights *= np.where(same, np.where(names, _SAME_NAME, _SAME_WORD), 1)
         weights *= np.where(np.equal.outer(target.wordlike, source.wordlike), 1, _OTHER_KIND)
         weights /= weights.sum(0)  # Or a word that draws all eyes, as a full stop does, would win everywhere.
-        found.append(weights / weights.sum(1, keepdims=True))
-    return found
+        alignments.append(weights / weights.sum(1, keepdims=True))
+    return alignments
 
 
 def _head_weights(model: DirectedModel) -> Tensor | None:
@@ -54,8 +54,8 @@ def _head_weights(model: DirectedModel) -> Tensor | None:
     if (key := tuple(model.codec.encode([""])[0])) not in known:
         draws, items = random.Random(0), _ITEMS.split()
         lists = [draws.sample(items, 6) for _ in range(8)]
-        copied = _accuracy(model, [(each, each) for each in lists])
-        shuffled = _accuracy(model, [(each, draws.sample(each, len(each))) for each in lists])
+        copied = _accuracy(model, [(words, words) for words in lists])
+        shuffled = _accuracy(model, [(words, draws.sample(words, len(words))) for words in lists])
         known[key] = torch.from_numpy(np.nan_to_num(copied**4 * shuffled) + 1e-12)
     return known[key] / known[key].sum() if len(known[key]) else None
 
@@ -64,7 +64,7 @@ def _accuracy(model: DirectedModel, lists: list[tuple[list[str], list[str]]]) ->
     """[heads], the share of each head's attention that goes to the same item in the source's list."""
     pairs = [(Side.of(", ".join(source) + "."), Side.of(", ".join(target) + ".")) for source, target in lists]
     right = []
-    for (source, target), look in zip(pairs, _looks(model, pairs, lambda each: each), strict=True):
+    for (source, target), look in zip(pairs, _looks(model, pairs, lambda by_head: by_head), strict=True):
         if look is not None:
             rows, columns = np.nonzero(_same(source, target) & source.wordlike)
             right.append((look / (look.sum(-1, keepdims=True) + 1e-9))[:, rows, columns].mean(1))
@@ -87,15 +87,15 @@ def _looks(
             weights = _attention(model.members[0].network, source, target, combine)
         if weights is None:
             return [None] * len(chosen)
-        found = []
-        for own, index in zip(weights.float().cpu().numpy(), chosen, strict=True):
-            read = _tokens_of(pairs[index][0], codec.encode, own.shape[2])
-            written = _tokens_of(pairs[index][1], codec.encode_target, own.shape[1])
-            found.append(written / written.sum(1, keepdims=True) @ own @ read.T)
-        return found
+        by_word = []
+        for by_token, index in zip(weights.float().cpu().numpy(), chosen, strict=True):
+            read = _tokens_of(pairs[index][0], codec.encode, by_token.shape[2])
+            written = _tokens_of(pairs[index][1], codec.encode_target, by_token.shape[1])
+            by_word.append(written / written.sum(1, keepdims=True) @ by_token @ read.T)
+        return by_word
 
-    found = dict(zip(able, batching.in_batches(look, [lengths[i] for i in able], _BATCH, model.runtime), strict=True))
-    return [found.get(index) for index in range(len(pairs))]
+    by_pair = dict(zip(able, batching.in_batches(look, [lengths[i] for i in able], _BATCH, model.runtime), strict=True))
+    return [by_pair.get(index) for index in range(len(pairs))]
 
 
 def _attention(
@@ -110,7 +110,7 @@ def _attention(
     for position, tokens in zip(torch.arange(target.shape[1], device=target.device), target.T, strict=True):
         with recording() as layers:
             _, state = network.step(tokens[:, None], position, memory, state)
-        heads = [each[:, :, 0] for each in layers if each.shape[-1] == source.tokens.shape[1]]
+        heads = [layer[:, :, 0] for layer in layers if layer.shape[-1] == source.tokens.shape[1]]
         if not heads:
             return None
         rows.append(combine(torch.cat(heads, 1).float()))
@@ -125,13 +125,13 @@ def _tokens_of(side: Side, encode: Callable[[list[str]], list[list[int]]], width
     whole, empty, *beginnings = encode([side.text, "", *(side.text[:end] for _, end in side.words)])
     low = _common(whole, empty)
     closing = _common(whole[low:][::-1], empty[::-1])  # The end token, and the rest of a prompt.
-    last, found = max(len(whole) - closing, 1), np.zeros((len(side.words), width), np.float32)
-    for row, ids in zip(found, beginnings, strict=True):
+    last, membership = max(len(whole) - closing, 1), np.zeros((len(side.words), width), np.float32)
+    for row, ids in zip(membership, beginnings, strict=True):
         shared = _common(whole[:last], ids[: len(ids) - closing])
         high = min(max(shared + (shared < len(ids) - closing), low + 1), last)
         row[min(low, high - 1) : high] = 1
         low = max(low, shared)
-    return found
+    return membership
 
 
 def _common(first: list[int], second: list[int]) -> int:

@@ -49,10 +49,10 @@ def shared_size(size: int, sentences: int, runtime: Runtime) -> int:
 
 def in_batches(work: BatchFunction[T], lengths: Sequence[int], size: int, runtime: Runtime) -> list[T]:
     """A result for each of the sentences with these lengths, in order, from batches of at most `size`."""
-    found: dict[int, T] = {}
+    by_index: dict[int, T] = {}
     for results in fitted(work, by_length(lengths, shared_size(size, len(lengths), runtime)), runtime):
-        found |= results
-    return [found[index] for index in range(len(lengths))]
+        by_index |= results
+    return [by_index[index] for index in range(len(lengths))]
 
 
 def fitted(work: BatchFunction[T], batches: list[list[int]], runtime: Runtime) -> Iterator[dict[int, T]]:

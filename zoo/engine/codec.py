@@ -59,9 +59,9 @@ class Codec:
 
     def adopt(self, source: Source, maker: "Codec") -> Source:
         """A batch that another model of the ensemble made, with this model's opening in place of the `maker`'s."""
-        own, skipped = source.tokens.new_tensor(self.opening).expand(len(source.tokens), -1), len(maker.opening)
-        tokens = torch.cat([own, source.tokens[:, skipped:]], 1)
-        return self._tagged(tokens, torch.cat([own < 0, source.padding[:, skipped:]], 1))
+        opening, skipped = source.tokens.new_tensor(self.opening).expand(len(source.tokens), -1), len(maker.opening)
+        tokens = torch.cat([opening, source.tokens[:, skipped:]], 1)
+        return self._tagged(tokens, torch.cat([opening < 0, source.padding[:, skipped:]], 1))
 
     def forcing(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor, Tensor]:
         """For encoded translations: what the decoder is fed, what it should answer, and where that is padding."""

@@ -77,7 +77,9 @@ class Ensemble(Composite):
         return [network.encode(read(source)) for network, read in self.members]
 
     def start(self, memory: list[Any], beams: int, capacity: int) -> list[Any]:
-        return [each.network.start(own, beams, capacity) for each, own in zip(self.members, memory, strict=True)]
+        return [
+            member.network.start(encoded, beams, capacity) for member, encoded in zip(self.members, memory, strict=True)
+        ]
 
     def step(self, tokens: Tensor, position: Tensor, memory: list[Any], state: list[Any]) -> tuple[Tensor, list[Any]]:
         logits, after = [], []
@@ -109,7 +111,7 @@ class Fusion(Ensemble):
         self.weight, self.spare, self.takes_padding = weight, spare, True
 
     def combine(self, logits: list[Tensor]) -> Tensor:
-        scores, fluency = (each.log_softmax(-1, dtype=torch.float32) for each in logits)
+        scores, fluency = (part.log_softmax(-1, dtype=torch.float32) for part in logits)
         scores.add_(fluency.clamp_(min=FLOOR), alpha=self.weight)
         scores[..., self.spare] = FLOOR
         scores[..., self.spare] = (1 - scores.exp().sum(-1)).clamp_(min=1e-37).log_()

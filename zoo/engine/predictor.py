@@ -148,7 +148,7 @@ class Predictor:
             with running(self._runtime):
                 padded = self._source([[self._rules.start, *rows[index]] for index in batch])
                 inputs, target = padded.tokens[:, :-1], padded.tokens[:, 1:]
-                found = ensemble.mean_probability([lm.log_probs(inputs, target) for lm in self._networks])
-                return found.masked_fill(padded.padding[:, 1:], 0).cpu().sum(1, dtype=torch.float64).tolist()
+                log_probs = ensemble.mean_probability([lm.log_probs(inputs, target) for lm in self._networks])
+                return log_probs.masked_fill(padded.padding[:, 1:], 0).cpu().sum(1, dtype=torch.float64).tolist()
 
         return rows, batching.in_batches(score, [len(row) for row in rows], _SCORED, self._runtime)

@@ -50,21 +50,21 @@ def ready(model: Model, runtime: Runtime) -> Any:
 def prepare(network: Architecture, runtime: Runtime, lazy_weights: LazyWeights | None = None) -> Architecture:
     """The network on its device, changed in place. It cannot be trained or saved afterwards."""
     network.requires_grad_(False).eval()
-    precision, own = _packed_precision(runtime), weights(network)
+    precision, tensors = _packed_precision(runtime), weights(network)
     if precision and is_large(network):  # Packing later, as a small model may, would hold its largest matrix twice.
         library.obtain()
     # Only the matrix products take a CPU's precision. The rest is faster, and more exact, in float32.
     dtype, rows = torch.float32 if precision else runtime.dtype, {}
     if lazy_weights:
-        plain = _needed_plain(network) if precision and library.at_hand() else set(map(id, own.values()))
-        for name, tensor in own.items():
+        plain = _needed_plain(network) if precision and library.at_hand() else set(map(id, tensors.values()))
+        for name, tensor in tensors.items():
             if id(tensor) in plain:
                 kind = dtype if tensor.is_floating_point() else tensor.dtype
                 tensor.data = torch.empty(tensor.shape, dtype=kind, device=runtime.device)
                 lazy_weights.fill(name, tensor)
             else:
                 rows[id(tensor)] = partial(LazyRows, lazy_weights, name, tensor.shape)
-    del own
+    del tensors
     if precision:
         _pack(network, precision, rows)
     return network.to(runtime.device, dtype)
@@ -111,7 +111,7 @@ def _pack(network: nn.Module, precision: str, lazy_rows: Mapping[int, Callable[[
 
 def _replace(network: nn.Module, wanted: Callable[[nn.Module], bool], make: Callable[[nn.Module], nn.Module]) -> None:
     made: dict[int, nn.Module] = {}  # A layer may have several parents.
-    for parent in [each for each in network.modules() if any(map(wanted, each.children()))]:
+    for parent in [module for module in network.modules() if any(map(wanted, module.children()))]:
         for name, layer in list(parent._modules.items()):
             if layer is not None and wanted(layer):
                 if id(layer) not in made:

@@ -33,8 +33,8 @@ def confidences(model: DirectedModel, sources: Sequence[str], targets: Sequence[
     source_ids, target_ids = (
         [ids[:most] for ids in side] for side in (model.codec.encode(sources), model.codec.encode_target(targets))
     )
-    found = _log_probs(model, source_ids, target_ids)
-    return [math.exp(total / len(ids)) for total, ids in zip(found, target_ids, strict=True)]
+    totals = _log_probs(model, source_ids, target_ids)
+    return [math.exp(total / len(ids)) for total, ids in zip(totals, target_ids, strict=True)]
 
 
 def warn_of_unknown(share: float) -> bool:
@@ -69,8 +69,10 @@ def _log_probs(model: DirectedModel, source_ids: list[list[int]], target_ids: li
         with running(model.runtime):
             inputs, target, padding = model.codec.forcing([target_ids[index] for index in batch])
             source = model.codec.source([source_ids[index] for index in batch])
-            found = [chosen_log_probs(net.generator, net(read(source), inputs), target) for net, read in model.members]
-            return ensemble.mean_probability(found).masked_fill(padding, 0).sum(1).tolist()
+            by_member = [
+                chosen_log_probs(net.generator, net(read(source), inputs), target) for net, read in model.members
+            ]
+            return ensemble.mean_probability(by_member).masked_fill(padding, 0).sum(1).tolist()
 
     lengths = [max(map(len, pair)) for pair in zip(source_ids, target_ids, strict=True)]
     return batching.in_batches(score, lengths, _SCORED, model.runtime)

@@ -205,10 +205,10 @@ class JobRunner:
     def _shared(self, chunks: Iterator[Chunk], progress: Progress) -> Iterator[list[Record]]:
         """Each chunk's records, in order. In each round, every process works on one chunk."""
         while batch := list(islice(chunks, self.group.size)):
-            own, *others = batch
+            first, *others = batch
             for rank, chunk in enumerate(others, 1):
                 self.group.send([self.work.recipe.options, *chunk], rank)
-            yield self._worked(own, progress)
+            yield self._worked(first, progress)
             for rank, chunk in enumerate(others, 1):
                 yield self.group.receive(rank)
                 progress(len(chunk.lines))

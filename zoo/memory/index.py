@@ -201,9 +201,9 @@ class Memories:
         if len(text) > LONGEST or not (words := hashed_words(key := Template(template.unescaped(text)).key)):
             return []
         latest = {
-            of_key: (Levenshtein.normalized_similarity(words, own), place, number)
+            of_key: (Levenshtein.normalized_similarity(words, known), place, number)
             for place, memory in enumerate(self.memories)
-            for number, _, of_key, own in sorted(memory.candidates(words))
+            for number, _, of_key, known in sorted(memory.candidates(words))
         }
         if others:
             latest.pop(_hash(key), None)

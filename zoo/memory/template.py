@@ -164,10 +164,12 @@ def _notation(new: str, old: str, written: str, language: str | None) -> str:
     before, after = _SEPARATOR.findall(old), _SEPARATOR.findall(written)
     marks = dict(zip(before, after, strict=True)) if len(before) == len(after) else {}
     localized = any(mark != shown for mark, shown in marks.items()) and ":" not in marks
-    if language and not marks.keys() >= set(own := _SEPARATOR.findall(new)) and (localized or _GROUPED.fullmatch(new)):
+    if language and not marks.keys() >= set(used := _SEPARATOR.findall(new)) and (localized or _GROUPED.fullmatch(new)):
         # The entry has no example of one of the marks, and this is no version number, which would stay as it is.
         with suppress(UnknownLocaleError, ValueError):
             code, whole = languages.primary(language), "." not in numbers(new)[0]
-            usual = dict.fromkeys(own, get_group_symbol(code)) | ({} if whole else {own[-1]: get_decimal_symbol(code)})
+            usual = dict.fromkeys(used, get_group_symbol(code)) | (
+                {} if whole else {used[-1]: get_decimal_symbol(code)}
+            )
             marks = usual | marks
     return _SEPARATOR.sub(lambda mark: marks.get(mark[0], mark[0]), new)

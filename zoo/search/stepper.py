@@ -215,9 +215,9 @@ def count_beams(run: Callable[[Stepper], object], network: Architecture, rules: 
 
 def _table(constraints: Sequence[Sequence[Sequence[int]]], batch: int, device: torch.device) -> Tensor:
     """Each sentence's phrases, padded with -1 to one of few shapes, since a step is recorded for each shape."""
-    lengths = [len(phrase) for own in constraints for phrase in own]
+    lengths = [len(phrase) for sentence in constraints for phrase in sentence]
     if not lengths:
         return torch.full((batch, 1, 1), -1, device=device)
     phrases, length = (1 << max((most - 1).bit_length(), 3) for most in (max(map(len, constraints)), max(lengths)))
-    rows = [[*own, *[()] * (phrases - len(own))] for own in constraints]
-    return torch.tensor([[[*ids, *[-1] * (length - len(ids))] for ids in own] for own in rows], device=device)
+    rows = [[*sentence, *[()] * (phrases - len(sentence))] for sentence in constraints]
+    return torch.tensor([[[*ids, *[-1] * (length - len(ids))] for ids in row] for row in rows], device=device)

@@ -106,10 +106,10 @@ class Documents:
 
     async def sweep(self) -> None:
         """Delete what is due, show that this server's translations are alive, and fail those of a server that died."""
-        now, own = time.time(), [(time.time() + _LEASE, id, TRANSLATING) for id in self._running]
+        now, leases = time.time(), [(time.time() + _LEASE, id, TRANSLATING) for id in self._running]
 
         def work(db: Connection) -> None:
-            db.executemany("UPDATE documents SET due = ? WHERE id = ? AND status = ?", own)
+            db.executemany("UPDATE documents SET due = ? WHERE id = ? AND status = ?", leases)
             db.execute(
                 "UPDATE documents SET status = ?, error = ?, due = ? WHERE status = ? AND due < ?",
                 [FAILED, "The server stopped. Send the file again.", now + self._options.keep_files, TRANSLATING, now],

@@ -96,7 +96,7 @@ class Glossaries:
 
         built, dictionaries = await self._state.change(work)
         if not built:
-            built[:] = [await asyncio.to_thread(Glossary, (entry for each in dictionaries for entry in each.items()))]
+            built[:] = [await asyncio.to_thread(Glossary, (entry for terms in dictionaries for entry in terms.items()))]
         return built[0]
 
 

@@ -34,7 +34,9 @@ _CASES = {
     "pl": ("[aąeęiouy]|i?em|ie|om|ów|owi|ami|ach|ego|emu|ej|[yi](?:ch|mi?)", "a o e y i"),
     "cs": ("[aeěiouyůáéíý]|[eě]m|ou|ům|ovi|ové|[áeíý](?:ch|m)|[aeý]mi|ého|ému", "a o e ě ý á é í"),
 }
-_RULES |= {code: " ".join(f"(?:{ends})>{end}" for end in ["", *own.split()]) for code, (ends, own) in _CASES.items()}
+_RULES |= {
+    code: " ".join(f"(?:{ends})>{end}" for end in ["", *cases.split()]) for code, (ends, cases) in _CASES.items()
+}
 _SHORTEST = 3  # Letters of a lemma.
 # English words that only look like the plural of another.
 _NO_PLURAL = re.compile(

@@ -156,7 +156,7 @@ class Request(TrainOptions):
 
     def _typed(self, model: Model) -> dict[str, Any]:
         """`arguments`, with the model's options as numbers and switches, however they were spelled."""
-        known = {f"model.{each.name}": each for each in options.describe(model.architecture.spec.options)}
+        known = {f"model.{option.name}": option for option in options.describe(model.architecture.spec.options)}
         return {
             flag: known[flag].convert(value, "model.") if flag in known else value
             for flag, value in self.arguments.items()

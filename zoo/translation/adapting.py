@@ -56,11 +56,11 @@ class Reuse:
     def find(cls, passage: Passage, memory: Memories, language: str | None, escaped: bool) -> "Reuse | None":
         """The best match that can be fitted to a passage. If that is `escaped` markup, entities in it are read."""
         shown = _shown(passage)
-        found = [(entry, entry.source, entry.target) for entry in memory.exact(shown)]
+        matches = [(entry, entry.source, entry.target) for entry in memory.exact(shown)]
         if light := [mark for mark in passage.marks if mark.opening and mark.closing and mark.opening[0] != "<"]:
-            found += [(e, _tagged(e.source, light), _tagged(e.target, light)) for e in memory.exact(passage.write())]
+            matches += [(e, _tagged(e.source, light), _tagged(e.target, light)) for e in memory.exact(passage.write())]
         wanted = Template(shown)
-        for entry, source, target in found:
+        for entry, source, target in matches:
             if escaped or (template.unescaped(source) != source and template.unescaped(shown) == shown):
                 source, target = template.unescaped(source), template.unescaped(target)
             if (known := Template(source)).key != wanted.key:

@@ -65,9 +65,9 @@ def ranked(text: str, expected: Collection[str] = ()) -> list[Guess]:
     if script == "Hani":
         weights = _of_han(text)
     else:
-        own = _RUNS.sub(lambda run: run[0] if run.lastgroup == script else "", text)
+        in_script = _RUNS.sub(lambda run: run[0] if run.lastgroup == script else "", text)
         weights = defaultdict(float)
-        for label, share in _identifier().rank(own) if script else ():
+        for label, share in _identifier().rank(in_script) if script else ():
             if languages.script(label) == script or (label, script) == ("sr", "Latn"):
                 weights[languages.primary(label)] += share * _PRIORS.get(label, _DIALECT if len(label) > 2 else 1)
     weights = {code: weight * _EXPECTED ** (languages.primary(code) in expected) for code, weight in weights.items()}

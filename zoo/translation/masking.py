@@ -68,23 +68,23 @@ def mask_sentence(text: str, sentence: Sentence, levels: Sequence[int]) -> Maske
     masked, done, ranges, wanted, replaced = "", sentence.start, [], [], []
     for constraint, level in zip(sentence.constraints, levels, strict=True):
         masked += text[done : constraint.start]
-        own, done = text[constraint.start : constraint.end], constraint.end
+        shown, done = text[constraint.start : constraint.end], constraint.end
         replaced.append(constraint.kind != "space" and (not constraint.target or level == LEVELS - 1))
         if replaced[-1]:
-            styles = _COUNT_STYLES if constraint.numbers or plurals.is_count(own) else _SPAN_STYLES
+            styles = _COUNT_STYLES if constraint.numbers or plurals.is_count(shown) else _SPAN_STYLES
             # A model that spells 1 out has put the right form round it, which it would not round ZX1.
             style = "ZX" if constraint.target else styles[0 if constraint.numbers == (1,) else level]
             numbers = () if style else (f"{number:,}" for number in constraint.numbers or plurals.ANY)
-            own = next((n for n in numbers if not _pattern(n).search(typed + masked)), "") or next(
+            shown = next((n for n in numbers if not _pattern(n).search(typed + masked)), "") or next(
                 unused[style or "ZX"]
             )
             masked += " " * joins(masked[-1:])
         elif level:
-            own = constraint.target
-        ranges.append((len(masked), len(masked) + len(own)))
-        wanted.append(own if replaced[-1] else constraint.target)
-        apart = replaced[-1] and not (constraint.numbers and own[0].isdigit())  # A count may have an ending: 21st.
-        masked += own + " " * (apart and joins(text[constraint.end : min(constraint.end + 1, sentence.end)]))
+            shown = constraint.target
+        ranges.append((len(masked), len(masked) + len(shown)))
+        wanted.append(shown if replaced[-1] else constraint.target)
+        apart = replaced[-1] and not (constraint.numbers and shown[0].isdigit())  # A count may have an ending: 21st.
+        masked += shown + " " * (apart and joins(text[constraint.end : min(constraint.end + 1, sentence.end)]))
     kinds = [constraint.kind for constraint in sentence.constraints]
     return Masked(masked + text[done : sentence.end], ranges, wanted, replaced, kinds)
 
@@ -116,11 +116,11 @@ def read(masked: Masked, text: str, score: float) -> Draft:
 def faults(constraints: Sequence[Constraint], masked: Masked, draft: Draft) -> set[int]:
     """The indices of the constraints that a draft lacks, has twice, or has out of order."""
     lost = {masked.wanted[index] for index, place in enumerate(draft.places) if not place} - {""}
-    found = {index for index, wanted in enumerate(masked.wanted) if wanted in lost} | {i for i, _ in draft.extras}
+    faulty = {index for index, wanted in enumerate(masked.wanted) if wanted in lost} | {i for i, _ in draft.extras}
     placed = [
         (place, index) for index, place in enumerate(draft.places) if place and constraints[index].kind in ORDERED
     ]
-    return found | {index for (_, index), (_, due) in zip(sorted(placed), placed, strict=True) if index != due}
+    return faulty | {index for (_, index), (_, due) in zip(sorted(placed), placed, strict=True) if index != due}
 
 
 def joins(neighbour: str) -> bool:

@@ -115,14 +115,16 @@ def gap(target: Side, before: np.ndarray, taken: Sequence[Range] = ()) -> Range:
         closes = not any(map(str.isalnum, text[end : end + 2]))
         return start < end or not start or closes or bool(units.UNSPACED.search(text, start - 1, end + 1))
 
-    scores = np.concatenate([[0], (2 * before - 1).cumsum()]) - _BARRED * np.array([not fits(*each) for each in gaps])
+    scores = np.concatenate([[0], (2 * before - 1).cumsum()]) - _BARRED * np.array(
+        [not fits(*bounds) for bounds in gaps]
+    )
     return gaps[int(scores.argmax())]
 
 
 def touching(words: Sequence[Range], ranges: Sequence[Range]) -> np.ndarray:
     """For each word, whether it overlaps one of the ranges."""
-    own, others = np.array(words, int).reshape(-1, 1, 2), np.array(ranges, int).reshape(1, -1, 2)
-    return np.asarray(((own[..., 0] < others[..., 1]) & (others[..., 0] < own[..., 1])).any(1))
+    spans, others = np.array(words, int).reshape(-1, 1, 2), np.array(ranges, int).reshape(1, -1, 2)
+    return np.asarray(((spans[..., 0] < others[..., 1]) & (others[..., 0] < spans[..., 1])).any(1))
 
 
 def _with_spaces(text: str, mark: Range, kept: set[int], whole: Rendered, barred: Sequence[Range]) -> Range:
@@ -141,8 +143,8 @@ def _range(rendered: Rendered, start: int, end: int, barred: Sequence[Range]) ->
     """Where a range of the source has gone in a rendered text, keeping out of its sorted `barred` ranges."""
     if start <= rendered.start and rendered.end <= end:
         return 0, len(rendered.text)
-    if found := rendered.part_at(start, end):
-        offset, part = found
+    if located := rendered.part_at(start, end):
+        offset, part = located
         near = barred[max(bisect_left(barred, (offset,)) - 1, 0) : bisect_left(barred, (offset + len(part.text),))]
         low, high = _range(part, start, end, [(a - offset, b - offset) for a, b in near])
         return offset + low, offset + high
@@ -161,14 +163,14 @@ def _words(links: Links, start: int, end: int, barred: Sequence[Range]) -> Range
         return (gap(target, links.shares[:, [low < start for low, _ in source.words]].sum(1), barred)[0],) * 2
     first, last = best_run((shares - _INSIDE) * np.where(links.certain, _CERTAIN, 1) - _BARRED * ~free)
     # Attention is unsure of punctuation, so the run begins and ends with it just if the source's does.
-    own, wordlike = np.array(source.wordlike)[inside], target.wordlike
-    while first < last and own[0] and not wordlike[first]:
+    is_word, wordlike = np.array(source.wordlike)[inside], target.wordlike
+    while first < last and is_word[0] and not wordlike[first]:
         first += 1
-    while first < last and own[-1] and not wordlike[last]:
+    while first < last and is_word[-1] and not wordlike[last]:
         last -= 1
-    if not own[0] and wordlike[first] and first and free[first - 1] and not wordlike[first - 1]:
+    if not is_word[0] and wordlike[first] and first and free[first - 1] and not wordlike[first - 1]:
         first -= 1
-    if not own[-1] and wordlike[last] and last + 1 < len(free) and free[last + 1] and not wordlike[last + 1]:
+    if not is_word[-1] and wordlike[last] and last + 1 < len(free) and free[last + 1] and not wordlike[last + 1]:
         last += 1
     low, high = target.words[first][0], target.words[last][1]
     # A part of a word, as in CO<sub>2</sub>, is found by its letters.
@@ -186,9 +188,9 @@ def _edge(rendered: Rendered, at: int, opens: bool, within: bool = False) -> int
     """
     if not within and not rendered.start < at < rendered.end:
         return 0 if at <= rendered.start else len(rendered.text)
-    found = rendered.part_at(at, at + 1) if opens else rendered.part_at(at - 1, at)
-    if found:
-        return found[0] + _edge(found[1], at, opens, within)
+    located = rendered.part_at(at, at + 1) if opens else rendered.part_at(at - 1, at)
+    if located:
+        return located[0] + _edge(located[1], at, opens, within)
     if links := rendered.links:
         before = links.shares[:, [low < at for low, _ in links.source.words]].sum(1)
         return gap(links.target, before)[opens]

@@ -47,8 +47,8 @@ class Restorer:
                 and not (part.constraints or part.recased)
                 and part.end - part.start == len(text)
             ):
-                found = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
-                return Passage(found[0].text), [Segment(normalize(text), found)]
+                candidates = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
+                return Passage(candidates[0].text), [Segment(normalize(text), candidates)]
         self._spans = frozenset(span.at for span in self.passage.spans)
         whole = self._render(tree)
         best = {part.start: part for _, part in whole.parts}
@@ -81,13 +81,15 @@ class Restorer:
         typed = self.passage.text[part.start : part.end]
         sentence = next(sentences_of(part, nested=False), None)
         scores = [draft.score for draft in self.attempts[sentence].drafts] if sentence else [0.0]
-        found = [Candidate(self._render(part, rank).text if rank else best.text, s) for rank, s in enumerate(scores)]
+        candidates = [
+            Candidate(self._render(part, rank).text if rank else best.text, s) for rank, s in enumerate(scores)
+        ]
         if not align:
-            return Segment(normalize(typed), found)
+            return Segment(normalize(typed), candidates)
         source, offsets = units.normalized(typed)
         links = sorted(projection.word_links(best))
         moved = [[bisect_right(offsets, edge - part.start - 1) for edge in link[:2]] for link in links]
-        return Segment(source, found, [(a, b, *link[2:]) for (a, b), link in zip(moved, links, strict=True)])
+        return Segment(source, candidates, [(a, b, *link[2:]) for (a, b), link in zip(moved, links, strict=True)])
 
     def _only_spaces(self, start: int, end: int) -> bool:
         between = self.passage.text[start:end]

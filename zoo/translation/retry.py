@@ -148,9 +148,9 @@ def _insert(attempt: Attempt, draft: Draft, source: Side, target: Side, shares: 
     edits: dict[int, Range] = {}
     lacking = [index for index, place in enumerate(draft.places) if not place]
     for index in lacking:
-        own = shares[:, projection.touching(source.words, [masked.ranges[index]])].sum(1) * free
-        if masked.wanted[index] and own.max(initial=0) > _ITS_TRANSLATION:
-            first, last = projection.best_run(own - _ITS_TRANSLATION - 1e3 * ~free)
+        from_it = shares[:, projection.touching(source.words, [masked.ranges[index]])].sum(1) * free
+        if masked.wanted[index] and from_it.max(initial=0) > _ITS_TRANSLATION:
+            first, last = projection.best_run(from_it - _ITS_TRANSLATION - 1e3 * ~free)
             free[first : last + 1] = False
             edits[index] = target.words[first][0], target.words[last][1]
     taken += edits.values()

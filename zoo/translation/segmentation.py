@@ -140,20 +140,20 @@ class Segmenter:
 
     def _inline(self, start: int, end: int) -> list[Constraint]:
         """The passage's own spans, and its line breaks. One that stands for a space takes in the spaces round it."""
-        text, found = self.passage.text, []
+        text, stops = self.passage.text, []
         if self.keeps_lines:
-            found += [Constraint(*match.span(), "stop") for match in _LINE_BREAK.finditer(text, start, end)]
+            stops += [Constraint(*match.span(), "stop") for match in _LINE_BREAK.finditer(text, start, end)]
         if not self.passage.spans:
-            return found
-        own = [self._spans[at] for at in range(start, end) if at in self._spans]
-        found += [
+            return stops
+        spans = [self._spans[at] for at in range(start, end) if at in self._spans]
+        stops += [
             Constraint(span.at, span.at + 1, _kind(span), numbers=span.numbers or self._numbers.get(span.at, ()))
-            for span in own
+            for span in spans
             if span.shown != SPACE
         ]
-        gaps = {span.at for span in own if span.shown == SPACE}
+        gaps = {span.at for span in spans if span.shown == SPACE}
         runs = re.compile(" +").finditer(text, start, end) if gaps else ()
-        return found + [Constraint(*run.span(), "space") for run in runs if not gaps.isdisjoint(range(*run.span()))]
+        return stops + [Constraint(*run.span(), "space") for run in runs if not gaps.isdisjoint(range(*run.span()))]
 
     def _terms(self, start: int, end: int) -> list[Constraint]:
         terms = (
@@ -183,9 +183,9 @@ class Segmenter:
         start, end = _stripped(text, start, end)
         constraints = _among(constraints, start, end)
         segment = self._trimmed(start, end, constraints)
-        own = sentences_of(segment, nested=False)
+        sentences = sentences_of(segment, nested=False)
         if end - start > 1 and any(
-            len(s.constraints) > _MOST_CONSTRAINTS or (self.fits and not self.fits(s)) for s in own
+            len(s.constraints) > _MOST_CONSTRAINTS or (self.fits and not self.fits(s)) for s in sentences
         ):
             cut = start + segments.halfway(_hidden(text, start, end, constraints))
             cut = next((h.start if h.start > start else h.end for h in constraints if h.start < cut < h.end), cut)
@@ -265,17 +265,17 @@ def _trails(constraint: Constraint, text: str, start: int, end: int) -> bool:
 
 def _fused(constraints: list[Constraint], text: str) -> list[Constraint]:
     """The constraints, with neighbours made one where they belong together, as in %d/%d or in Привет мир."""
-    found = constraints[:1]
+    merged = constraints[:1]
     for constraint in constraints[1:]:
-        last = found[-1]
+        last = merged[-1]
         kinds, gap = {last.kind, constraint.kind}, text[last.end : constraint.start]
         apart = kinds & {*TERMS, "sign", "space", "stop", "escape"} or ("amount" in kinds and (gap or len(kinds) == 1))
         if not apart and (not gap.strip("/:-_.×") or (gap.isspace() and kinds <= {"unspellable", "emoji"})):
             kind = last.kind if len(kinds) == 1 else "placeholder" if kinds.isdisjoint(ORDERED) else "ordered"
-            found[-1] = Constraint(last.start, constraint.end, kind, "", [*last.branches, *constraint.branches])
+            merged[-1] = Constraint(last.start, constraint.end, kind, "", [*last.branches, *constraint.branches])
         else:
-            found.append(constraint)
-    return found
+            merged.append(constraint)
+    return merged
 
 
 def _hidden(text: str, start: int, end: int, constraints: Sequence[Constraint], filler: str = _FILLER) -> str:
@@ -291,10 +291,10 @@ def _with(
     constraints: list[Constraint], find: Callable[[int, int], list[Constraint]], start: int, end: int
 ) -> list[Constraint]:
     """Some constraints in order, with those that are found between them."""
-    found = [
+    added = [
         constraint for low, high in _between(constraints, start, end) if low < high for constraint in find(low, high)
     ]
-    return sorted(constraints + found, key=_start)
+    return sorted(constraints + added, key=_start)
 
 
 def _among(constraints: Sequence[Constraint], start: int, end: int) -> Sequence[Constraint]:

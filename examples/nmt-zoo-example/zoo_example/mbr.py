@@ -63,8 +63,8 @@ def rank(samples: list[Tokens], order: int) -> list[Hypothesis]:
     """The distinct samples as hypotheses, by falling mean F-score against all samples, repeats included."""
     counts = {sample: n_grams(sample, order) for sample in samples}
     scored = [
-        Hypothesis(list(sample), fmean(f_score(own, counts[reference]) for reference in samples))
-        for sample, own in counts.items()
+        Hypothesis(list(sample), fmean(f_score(ngrams, counts[reference]) for reference in samples))
+        for sample, ngrams in counts.items()
     ]
     return sorted(scored, key=lambda hypothesis: -hypothesis.score)
 

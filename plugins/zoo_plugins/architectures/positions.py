@@ -73,7 +73,7 @@ def stretched(options: DecoderOnlyOptions, device: torch.device) -> tuple[Tensor
     if kind == "llama3":
         kept = (plain * turns - slow) / (fast - slow)
     else:
-        first, last = (size / 2 * math.log(turns / each, base) for each in (fast, slow))
+        first, last = (size / 2 * math.log(turns / rotations, base) for rotations in (fast, slow))
         first, last = max(math.floor(first), 0), min(math.ceil(last), size - 1)
         kept = 1 - (torch.arange(size // 2, device=device) - first) / max(last - first, 0.001)
     kept = kept.clamp(0, 1)

@@ -100,7 +100,7 @@ class Transformer(Architecture[Memory, Cache]):
 
     def step(self, tokens: Tensor, position: Tensor, memory: Memory, state: Cache) -> tuple[Tensor, Cache]:
         prefixes: Any = memory.prefixes or [None] * len(self.decoder)
-        attends: list[Attend] = [partial(state.attend, n, position, prefix=each) for n, each in enumerate(prefixes)]
+        attends: list[Attend] = [partial(state.attend, n, position, prefix=cached) for n, cached in enumerate(prefixes)]
         first = self.options.first_position
         if memory.forced is not None:
             tokens = torch.where(position == 0, memory.forced[:, -1:], tokens)

@@ -61,9 +61,9 @@ def translate_plural(forms: Mapping[str, Message], job: Job, ordinal: bool = Fal
         message = forms.get(category) or replace(other, key=other.key.removesuffix("other") + category)
         only_zero = category == "zero" and len(targets.get("zero", ())) < 2
         if category in forms and (only_zero or not targets or not plural.count):
-            own = Plural({"other": message.text}, ordinal, plural.count * (plural.count in message.text))
+            single = Plural({"other": message.text}, ordinal, plural.count * (plural.count in message.text))
             numbers = (0,) if only_zero else categories("en", ordinal).get(category, ())
-            translations[category] = translate_message(message, job, own.form(numbers))
+            translations[category] = translate_message(message, job, single.form(numbers))
         elif category in targets:
             translations[category] = translate_message(message, job, plural.form(targets[category], category))
     return translations

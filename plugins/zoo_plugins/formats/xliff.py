@@ -79,7 +79,7 @@ class Xliff(TextFormat):
         def read(side: Callable[[list[Token], int], str], elements: list[tuple[int, int]]) -> list[tuple[str, str]]:
             return [(side(tokens, source), side(tokens, target)) for source, target in elements]
 
-        return [Bitext(read(_text, own), tags[0], tags[1], read(_tagged, own)) for tags, own in pairs.items()]
+        return [Bitext(read(_text, units), tags[0], tags[1], read(_tagged, units)) for tags, units in pairs.items()]
 
 
 def _units(tokens: list[Token], job: Job) -> Iterator[_Unit]:

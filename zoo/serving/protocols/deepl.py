@@ -23,7 +23,7 @@ _TRANSLATING = ("translate_text", "translate_document", "glossary")
 _OTHER_RESOURCES = ("voice", "write", "style_rules", "translation_memory")
 
 _Lower = BeforeValidator(lambda given: str(int(given) if isinstance(given, bool) else given).lower())
-_Names = Annotated[Several, AfterValidator(lambda given: [n.strip() for each in given for n in each.split(",") if n])]
+_Names = Annotated[Several, AfterValidator(lambda given: [n.strip() for names in given for n in names.split(",") if n])]
 """A list, or one string with commas."""
 
 
@@ -129,9 +129,9 @@ async def languages_v3(request: Request) -> Response:
 
     def entry(code: str) -> dict[str, Any]:
         features = names + ["auto_detection"] * (bool(names) and code in sources)
-        found = {"lang": code, "name": _name(code), "usable_as_source": code in sources}
+        language = {"lang": code, "name": _name(code), "usable_as_source": code in sources}
         stable = {"status": "stable"}
-        return found | {"usable_as_target": code in targets, **stable, "features": dict.fromkeys(features, stable)}
+        return language | {"usable_as_target": code in targets, **stable, "features": dict.fromkeys(features, stable)}
 
     return JSONResponse([entry(code) for code in sorted({*sources, *targets})])
 
@@ -168,7 +168,7 @@ async def _document(request: Request) -> Any:
 
 def _offered(offer: Offer) -> tuple[list[str], list[str]]:
     """The source and the target languages, by the codes that DeepL would give them."""
-    targets = {target for each in offer.targets.values() for target in each}
+    targets = {target for codes in offer.targets.values() for target in codes}
     variants = {variant for target in targets for variant in _VARIANTS.get(target, [target])}
     return sorted(set(map(primary, offer.targets))), sorted(variants | ({"zh"} & set(map(primary, targets))))
 

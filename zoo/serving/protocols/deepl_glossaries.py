@@ -54,8 +54,8 @@ async def collection(request: Request) -> Response:
     """List the caller's glossaries, or make one."""
     (given, owner), kept, old = await admitted(request), service_of(request).glossaries, _is_v2(request)
     if request.method != "POST":
-        found = [each for each in await kept.all(owner) if not old or len(each.counts) == 1]
-        return JSONResponse({"glossaries": [_info(each, old) for each in found]})
+        listed = [stored for stored in await kept.all(owner) if not old or len(stored.counts) == 1]
+        return JSONResponse({"glossaries": [_info(stored, old) for stored in listed]})
     name = _Name.model_validate(given).name
     if not (sent := [_Dictionary.model_validate(given)] if old else _Change.model_validate(given).dictionaries):
         raise ZooError("The parameter 'dictionaries' is missing.")
@@ -95,17 +95,17 @@ async def dictionary(request: Request) -> Response:
 
 
 async def _read(request: Request, sent: Sequence[_Dictionary]) -> Dictionaries:
-    served, pairs = _pairs(request), [each.pair for each in sent]
+    served, pairs = _pairs(request), [dictionary.pair for dictionary in sent]
     for source, target in set(pairs) - served:
         raise ZooError(f"No model here translates from '{source}' into '{target}'.")
     if len(set(pairs)) < len(pairs):
         raise ZooError("Two dictionaries have the same languages. Join them.")
-    return await asyncio.to_thread(lambda: {each.pair: _entries(each) for each in sent})
+    return await asyncio.to_thread(lambda: {dictionary.pair: _entries(dictionary) for dictionary in sent})
 
 
 def _entries(sent: _Dictionary) -> dict[str, str]:
     """A dictionary's terms. In CSV, a row may name its languages after its terms, and is left out if they differ."""
-    text, found = io.StringIO(sent.entries.removeprefix("\ufeff"), newline=None), dict[str, str]()
+    text, terms = io.StringIO(sent.entries.removeprefix("\ufeff"), newline=None), dict[str, str]()
     try:
         rows = list(csv.reader(text)) if sent.entries_format == "csv" else [line.split("\t") for line in text]
     except csv.Error as error:
@@ -117,17 +117,17 @@ def _entries(sent: _Dictionary) -> dict[str, str]:
             raise ZooError(f"Line {number} of the entries must have one source term and one target term.")
         if max(map(len, row)) > _LONGEST:
             raise Refusal(413, f"Line {number} of the entries has a term of more than {_LONGEST:,} characters.")
-        if found.setdefault(row[0], row[1]) != row[1]:
+        if terms.setdefault(row[0], row[1]) != row[1]:
             raise ZooError(f"Line {number} of the entries gives a source term a second translation.")
-    if not found:
+    if not terms:
         raise ZooError("The dictionary has no entries.")
-    return found
+    return terms
 
 
 def _info(stored: Stored, old: bool) -> dict[str, Any]:
-    found = {"glossary_id": stored.id, "name": stored.name, "creation_time": stored.created, "ready": True}
+    info = {"glossary_id": stored.id, "name": stored.name, "creation_time": stored.created, "ready": True}
     described = {pair: _sides(pair) | {"entry_count": count} for pair, count in stored.counts.items()}
-    return found | (described[_only_pair(stored)] if old else {"dictionaries": list(described.values())})
+    return info | (described[_only_pair(stored)] if old else {"dictionaries": list(described.values())})
 
 
 def _only_pair(stored: Stored) -> Pair:

@@ -34,14 +34,14 @@ class PlainRoute(Route):
 
 async def parameters(request: Request) -> dict[str, Any]:
     """The parameters by name, those of the body first. One that is repeated is a list, and an empty one is left out."""
-    kind, found = request.headers.get("content-type", "").lower(), _fields(request.scope["query_string"])
+    kind, given = request.headers.get("content-type", "").lower(), _fields(request.scope["query_string"])
     if kind.startswith("multipart/"):
         try:
             form = await request.form(max_files=1, max_fields=_MOST_FIELDS)
         except ValueError as error:
             raise ZooError("The body is not multipart/form-data with the boundary that it names.") from error
         request.scope["form"] = form  # The guard closes its file.
-        found |= _grouped(form.multi_items())
+        given |= _grouped(form.multi_items())
     elif (body := await request.body()).lstrip().startswith((b"{", b"[")) or (body and "json" in kind):
         try:
             sent = from_json(body)
@@ -49,10 +49,10 @@ async def parameters(request: Request) -> dict[str, Any]:
             raise ZooError(f"The body is not JSON in UTF-8: {error}.") from error
         if not isinstance(sent, dict):
             raise ZooError("The body must be a JSON object.")
-        found |= sent
+        given |= sent
     else:
-        found |= _fields(body)
-    return {name: value for name, value in found.items() if value is not None and (value != "" or name in _TEXTS)}
+        given |= _fields(body)
+    return {name: value for name, value in given.items() if value is not None and (value != "" or name in _TEXTS)}
 
 
 def header_key(request: Request) -> str:
@@ -73,4 +73,4 @@ def _grouped(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, list] = {}
     for name, value in fields:
         values.setdefault(name, []).append(value)
-    return {name: each[0] if len(each) == 1 else each for name, each in values.items()}
+    return {name: repeats[0] if len(repeats) == 1 else repeats for name, repeats in values.items()}
