@@ -2,7 +2,7 @@
 
     python benchmarks/unfamiliar.py [--refit]
 
-It needs Multi30k, and in $ZOO_DATA markup/dev-glossary (see keeping.py) and libreoffice/dev.en-de.tsv.gz, paragraphs
+It needs Multi30k, and in $ZOO_DATA markup/dev-glossary (see real_text.py) and libreoffice/dev.en-de.tsv.gz, paragraphs
 of LibreOffice's help. `--refit` first writes each model's word counts and limits anew, as `zoo train` does, from
 Multi30k's training and validation sets.
 """

@@ -83,7 +83,10 @@ def _looks(
     def look(batch: list[int]) -> list[np.ndarray | None]:
         chosen = [able[place] for place in batch]
         with running(model.runtime):
-            source, target = codec.source([sources[i] for i in chosen]), codec.forcing([targets[i] for i in chosen])[0]
+            source, target = (
+                codec.source([sources[i] for i in chosen]),
+                codec.decoder_batch([targets[i] for i in chosen])[0],
+            )
             weights = _attention(model.members[0].network, source, target, combine)
         if weights is None:
             return [None] * len(chosen)

@@ -63,7 +63,7 @@ class Codec:
         tokens = torch.cat([opening, source.tokens[:, skipped:]], 1)
         return self._tagged(tokens, torch.cat([opening < 0, source.padding[:, skipped:]], 1))
 
-    def forcing(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor, Tensor]:
+    def decoder_batch(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor, Tensor]:
         """For encoded translations: what the decoder is fed, what it should answer, and where that is padding."""
         config = self._tokenizer.config
         tokens, padding = batching.pad([[config.start, *row] for row in rows], config.pad, self._device)

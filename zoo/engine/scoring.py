@@ -54,7 +54,7 @@ def attention_map(model: DirectedModel, source: str, translation: str) -> Attent
     def look(_: list[int]) -> list[Tensor | None]:
         with running(model.runtime):
             network = model.members[0].network
-            return [network.attention_weights(codec.source([source_ids]), codec.forcing([target_ids])[0])]
+            return [network.attention_weights(codec.source([source_ids]), codec.decoder_batch([target_ids])[0])]
 
     [weights] = batching.in_batches(look, [len(source_ids)], 1, model.runtime)
     if weights is None:
@@ -67,7 +67,7 @@ def _log_probs(model: DirectedModel, source_ids: list[list[int]], target_ids: li
 
     def score(batch: list[int]) -> list[float]:
         with running(model.runtime):
-            inputs, target, padding = model.codec.forcing([target_ids[index] for index in batch])
+            inputs, target, padding = model.codec.decoder_batch([target_ids[index] for index in batch])
             source = model.codec.source([source_ids[index] for index in batch])
             by_member = [
                 chosen_log_probs(net.generator, net(read(source), inputs), target) for net, read in model.members

@@ -18,7 +18,7 @@ from torch import Tensor
 from zoo import state
 from zoo.architecture import Architecture, Source
 from zoo.blocks import Generator
-from zoo.search.runner import Feed, Runner
+from zoo.search.step import Feed, StepRunner
 from zoo_kernels.backend import takes_compiled
 from zoo_kernels.cpu import calls, rows
 from zoo_kernels.cpu.linear import PackedLinear
@@ -114,7 +114,7 @@ def _record_encoder(network: Architecture, source: Source) -> tuple[Tape, Any]:
 
 def start(
     network: Architecture, memory: Any, shape: tuple[int, int], capacity: int, device: torch.device
-) -> tuple[Runner, Any, Any]:
+) -> tuple[StepRunner, Any, Any]:
     """What takes the network's steps for [batch, beams] hypotheses, and the memory and first state to feed it."""
     if applies(network, device):
         room, known = rounded(capacity, 32, network.max_length), recordings(network)
@@ -125,7 +125,7 @@ def start(
                 require_plain(first, "state", *shape)
                 runner = Replayer(network, step, rows.Rows(step, state.tensors(memory), state.tensors(first), count))
                 return runner, torch.arange(shape[0])[:, None], torch.arange(count).view(shape)
-    return Runner(network), memory, network.start(memory, shape[1], capacity)
+    return StepRunner(network), memory, network.start(memory, shape[1], capacity)
 
 
 def _record_step(network: Architecture, memory: Any, capacity: int) -> rows.Step:
@@ -176,7 +176,7 @@ def require_plain(tree: Any, name: str, *axes: int) -> None:
     state.map_tensors(tree, check, visit)
 
 
-class Replayer(Runner):
+class Replayer(StepRunner):
     """Replays a recorded step for the live hypotheses. Its memory is each sentence's number, and its state each
     hypothesis's row in the last step: the tensors themselves stay where they are, in `rows`."""
 

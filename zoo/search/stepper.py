@@ -10,7 +10,7 @@ from torch import Tensor
 from zoo import state
 from zoo.architecture import Architecture, Source
 from zoo.search import compiled
-from zoo.search.runner import Feed, Runner
+from zoo.search.step import Feed, StepRunner
 from zoo.text.tokenizers.tokenizer import Tokenizer
 
 _ANYTHING, _NO_END, _ONLY_TEXT, _ONLY_END, _CLOSING = range(5)
@@ -82,7 +82,7 @@ class Stepper:
         """How many hypotheses the user wants for each sentence."""
         self.replayable = network.replayable
         # The rest is for the core.
-        self.rules, self.runner, self.source_length = rules, Runner(network), source.tokens.shape[1]
+        self.rules, self.runner, self.source_length = rules, StepRunner(network), source.tokens.shape[1]
         numbers, memory = torch.tensor([limits, seeds], device=self.device), self._encode(network, source)
         self.sentences = _Sentences(numbers[0], numbers[1], _table(constraints, len(limits), self.device), memory)
 

@@ -23,7 +23,7 @@ from zoo.blocks import Cache, Dropout, Embedding, Generator
 from zoo_plugins.architectures import DecoderOnlyOptions
 from zoo_plugins.architectures.norm import Norm
 from zoo_plugins.architectures.positions import Attend, rotating, stretched
-from zoo_plugins.architectures.prefixes import Prefix, continuing, keeping
+from zoo_plugins.architectures.prefixes import Prefix, caching, continuing
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class DecoderOnly(Architecture[Memory, Cache]):
         tokens, prefixes = source.tokens, list[Prefix]()
         place = (~source.padding).sum(1, keepdim=True) - 1
         positions = torch.arange(tokens.shape[1], device=tokens.device)[None]
-        self.run(self.embedding(tokens), positions, [keeping(prefixes, positions >= place)] * len(self.layers))
+        self.run(self.embedding(tokens), positions, [caching(prefixes, positions >= place)] * len(self.layers))
         return Memory(prefixes, tokens.gather(1, place), place, source.language)
 
     def decode(self, target: Tensor, memory: Memory) -> Tensor:

@@ -11,7 +11,7 @@ Prefix = tuple[Tensor, Tensor, Tensor]
 """One layer's keys and values, [batch, heads, n, size], and their padding, [batch, n]."""
 
 
-def keeping(prefixes: list[Prefix], padding: Tensor) -> Attend:
+def caching(prefixes: list[Prefix], padding: Tensor) -> Attend:
     """Causal attention that adds each layer's keys and values to `prefixes`, with this padding."""
 
     def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:

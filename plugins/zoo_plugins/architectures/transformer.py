@@ -24,7 +24,7 @@ from zoo.blocks import Cache, Dropout, Embedding, Generator, SelfAttention, Sour
 from zoo_kernels import attention
 from zoo_plugins.architectures import TransformerOptions
 from zoo_plugins.architectures.positions import Attend, Learned, Sinusoidal, Unmarked, frequencies, rotating
-from zoo_plugins.architectures.prefixes import Prefix, keeping
+from zoo_plugins.architectures.prefixes import Prefix, caching
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Transformer(Architecture[Memory, Cache]):
         if memory.forced is None or memory.forced.shape[1] == 1:
             return memory
         tokens, prefixes = memory.forced[:, :-1], list[Prefix]()
-        self.run_decoder(tokens, self.positions(tokens), memory, [keeping(prefixes, tokens < 0)] * len(self.decoder))
+        self.run_decoder(tokens, self.positions(tokens), memory, [caching(prefixes, tokens < 0)] * len(self.decoder))
         return replace(memory, prefixes=prefixes)
 
     def decode(self, target: Tensor, memory: Memory) -> Tensor:

@@ -39,12 +39,12 @@ class Consistency(Objective):
         if self.options.cut is None:
             loss, nll = network.generator.loss(pull_together(both.features(network), weight), both.target, smoothing)
             return loss / 2, nll / 2
-        with self.cutting(network, both):
+        with self.cutoff(network, both):
             clean, cut = map(network.generator.lazy, both.features(network).chunk(2))
         return cross_entropy_and_kl(clean, cut, batch.target, weights=(1, weight), smoothing=smoothing, reverse=True)
 
     @contextmanager
-    def cutting(self, network: Network, both: Batch) -> Iterator[None]:
+    def cutoff(self, network: Network, both: Batch) -> Iterator[None]:
         """In this block, the network's embeddings lose tokens in the second half of the batch."""
         rows, sides = len(both.target), []
 

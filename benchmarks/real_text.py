@@ -1,7 +1,7 @@
 """The figures for tags, terms and warnings, on EU documents with XLIFF tags (Hanneman and Dinu 2020).
 
-    python benchmarks/keeping.py tags terms alarms eurlex [--model google-t5/t5-small]
-    python benchmarks/keeping.py overhead --model transformer
+    python benchmarks/real_text.py tags terms alarms eurlex [--model google-t5/t5-small]
+    python benchmarks/real_text.py overhead --model transformer
 
 It needs markup/dev-glossary and markup/dev-eurlex in $ZOO_DATA, from github.com/amazon-science/mt-markup-tags, and
 `overhead` needs Multi30k.

@@ -21,7 +21,7 @@ class Feed(NamedTuple):
     live: Tensor | None
 
 
-class Runner:
+class StepRunner:
     """Calls the architecture's own `step`. `compiled.Replayer` does the same from a recording of it."""
 
     def __init__(self, network: Architecture) -> None:
