@@ -107,7 +107,7 @@ class LoadedModel(Protocol):
         """Compile the kernels now rather than when it pays, and return how many batches can run at once."""
 
     def loss(self, direction: Direction, sources: Sequence[str], targets: Sequence[str]) -> Loss:
-        """That of the targets as translations of the sources, each one's end included."""
+        """The loss of the targets as translations of the sources, each one's end included."""
 
     def attention(self, direction: Direction, source: str, translation: str) -> AttentionMap:
         """Where the model looks in a sentence as it writes this translation of it."""

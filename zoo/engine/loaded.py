@@ -1,4 +1,4 @@
-"""The networks behind `zoo/engine/contract.py`: a model on its device, and its engine for each direction."""
+"""`contract.py` with real networks: `LoadedNetworks` is its `LoadedModel`, and `NetworkEngine` its `Engine`."""
 
 import logging
 from collections.abc import Callable, Sequence

@@ -16,7 +16,7 @@ from zoo.files import expand
 from zoo.loading import load_each
 from zoo.serving import app
 from zoo.serving.config import ServerOptions
-from zoo.serving.offer import Offer
+from zoo.serving.served import ServedModels
 from zoo.serving.service import Service
 from zoo.serving.state import State
 from zoo.translation import pipeline
@@ -34,8 +34,8 @@ def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptio
     """Serve each of the named models until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
     with _bound(options.host, options.port) as listener:
         state = State(None if options.state is None else expand(options.state))
-        offer = Offer(load_each(loading), defaults)
-        service = Service(offer, state, options, _warm_up(offer))
+        served = ServedModels(load_each(loading), defaults)
+        service = Service(served, state, options, _warm_up(served))
         config = uvicorn.Config(
             app.build(service),
             lifespan="off",
@@ -72,7 +72,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         self._housekeeper = asyncio.create_task(self._service.keep_house())
         place = f"[{host}]" if ":" in host else host
-        log.info(f"Serving {', '.join(self._service.offer.router.models)} at http://{place}:{port}. Ctrl-C stops it.")
+        log.info(f"Serving {', '.join(self._service.served.router.models)} at http://{place}:{port}. Ctrl-C stops it.")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Go on answering while files are unfinished, then stop listening and finish the open requests."""
@@ -107,11 +107,11 @@ def _unusable(host: str, port: int, error: Exception) -> ZooError:
     return ZooError(f"Cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}. Give another {flag}.")
 
 
-def _warm_up(offer: Offer) -> int:
+def _warm_up(served: ServedModels) -> int:
     """Do what a first request would wait for, and return how many workers the models' hardware has room for."""
-    workers = min(model.warm_up() for model in offer.router.models.values())
-    for name, model in offer.router.models.items():
+    workers = min(model.warm_up() for model in served.router.models.values())
+    for name, model in served.router.models.items():
         source, target = model.languages.example
-        route = offer.route(name, {"from_": source, "to": target, "align": True})
+        route = served.route(name, {"from_": source, "to": target, "align": True})
         pipeline.translate([pipeline.Line(1, "A dog runs on the beach.", route)])
     return min(workers, _MOST_WORKERS)

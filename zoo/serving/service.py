@@ -16,8 +16,8 @@ from zoo.serving.config import ServerOptions, digest
 from zoo.serving.documents import Accepted, Documents
 from zoo.serving.glossaries import Glossaries
 from zoo.serving.metrics import Metrics
-from zoo.serving.offer import Offer
 from zoo.serving.refusals import Refusal
+from zoo.serving.served import ServedModels
 from zoo.serving.state import State
 from zoo.text.lines import MAX_LINE
 from zoo.text.validation import require_text
@@ -32,10 +32,10 @@ _LONG_SHARE = 16
 
 
 class Service:
-    """A running server's offer, its two lanes, and what it stores."""
+    """A running server's models, its two lanes, and what it stores."""
 
-    def __init__(self, offer: Offer, state: State, options: ServerOptions, workers: int) -> None:
-        self.offer, self.options, self.metrics = offer, options, Metrics()
+    def __init__(self, served: ServedModels, state: State, options: ServerOptions, workers: int) -> None:
+        self.served, self.options, self.metrics = served, options, Metrics()
         self._short = Lane("short", workers, options.max_queue, self.metrics)
         self._long = Lane("long", 1, max(1, options.max_queue // _LONG_SHARE), self.metrics)
         self.glossaries, self.documents = Glossaries(state), Documents(state, self._long, options)
@@ -51,7 +51,7 @@ class Service:
             raise Refusal(status, f"{cause} Ask whoever runs the server for one.")
         return owner
 
-    def check(self, texts: Sequence[str]) -> None:
+    def require_within_limits(self, texts: Sequence[str]) -> None:
         """Refuse a request's texts if there is too much of them, or if one is not Unicode."""
         if len(texts) > MOST_TEXTS:
             raise Refusal(413, f"A request may have {MOST_TEXTS:,} texts, not {len(texts):,}. Split it.")
@@ -81,8 +81,8 @@ class Service:
     async def upload(
         self, owner: str, file: UploadFile, model: str | None, asked: Mapping[str, Any], encoding: str | None = None
     ) -> Accepted:
-        """Start translating a file with what `Offer.route` takes, and count its characters as used."""
-        route = partial(self.offer.route, model, {**asked, "n_best": 1, "align": False})
+        """Start translating a file with what `ServedModels.route` takes, and count its characters as used."""
+        route = partial(self.served.route, model, {**asked, "n_best": 1, "align": False})
         accepted = await self.documents.accept(owner, file, route, encoding)
         self._used[owner] += accepted.characters
         return accepted

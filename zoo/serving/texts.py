@@ -12,7 +12,7 @@ from starlette.requests import Request
 
 from zoo.errors import ZooError
 from zoo.results import Translation
-from zoo.serving.offer import Offer
+from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of
 from zoo.text import languages, markup
 from zoo.text.inline import Passage
@@ -63,29 +63,29 @@ def lines_of(text: str) -> list[str]:
 async def translate(
     request: Request, owner: str, texts: Sequence[str], model: str | None, asked: Mapping[str, Any], reading: Reading
 ) -> list[Translated]:
-    """Each text's translation. `asked` is as `Offer.route` takes it, and has both `from_` and `to`."""
+    """Each text's translation. `asked` is as `ServedModels.route` takes it, and has both `from_` and `to`."""
     service = service_of(request)
-    service.check(texts)
-    read = await service.prepare(texts, lambda: [_read(service.offer, text, model, asked, reading) for text in texts])
+    service.require_within_limits(texts)
+    read = await service.prepare(texts, lambda: [_read(service.served, text, model, asked, reading) for text in texts])
     outcomes = iter(await service.translate(request, owner, [line for text in read for line in text.lines]))
     return [_written(text, [next(outcomes) for _ in text.lines], reading) for text in read]
 
 
-def _read(offer: Offer, text: str, model: str | None, asked: Mapping[str, Any], reading: Reading) -> _Text:
+def _read(served: ServedModels, text: str, model: str | None, asked: Mapping[str, Any], reading: Reading) -> _Text:
     source, target, asked = asked["from_"], asked["to"], {**asked, "n_best": 1, "align": False}
-    if languages.same(source, target) and languages.matches(target, offer.languages):
+    if languages.same(source, target) and languages.matches(target, served.languages):
         return _Text(text, Guess(source, 1.0), [])
-    tagged = (asked.get("markup") or offer.defaults.markup) in markup.DIALECTS
+    tagged = (asked.get("markup") or served.defaults.markup) in markup.DIALECTS
     sample = re.sub("<[^<>]*>", " ", text) if tagged else text
     try:
-        route = offer.route(model, asked, sample)
+        route = served.route(model, asked, sample)
     except SameLanguageError as error:
         return _Text(text, error.guess, [])
     if wanted := reading.alternatives and reading.alternatives + 1:
         try:
-            route = offer.route(model, asked | {"n_best": wanted}, sample)
+            route = served.route(model, asked | {"n_best": wanted}, sample)
         except ZooError:  # The search keeps fewer hypotheses.
-            route = offer.route(model, asked | {"n_best": min(wanted, route.model.beams(route.options))}, sample)
+            route = served.route(model, asked | {"n_best": min(wanted, route.model.beams(route.options))}, sample)
     contents = _fragment(text, route.options, reading) if tagged else _plain(text, reading.by_line)
     lines = [Line(number, content, route) for number, content in enumerate(contents, 1)]
     return _Text(text, route.guess or Guess(source, 1.0), lines)

@@ -113,11 +113,11 @@ def _translate(states: list[_State], progress: Progress, confidence: bool) -> No
     # Terms cross the pivot language as their target terms.
     crossing = [_terms(state) for state in pivoting]
     for (engine, _), group in _groups(pivoting, pivot=True).items():
-        _through(engine, group, lambda done: progress(done * share), pivot=True)
+        _run_stages(engine, group, lambda done: progress(done * share), pivot=True)
     for state, terms in zip(pivoting, crossing, strict=True):
         state.glossary = Glossary((term.target, term.target) for term in terms) if terms else None
     for (engine, _), group in _groups(states, pivot=False).items():
-        _through(engine, group, lambda done: progress(done * share), pivot=False, confidence=confidence)
+        _run_stages(engine, group, lambda done: progress(done * share), pivot=False, confidence=confidence)
     for state in states:
         state.passage = accelerators.restored(state.passage, state.keys, state.line.route.options.protection)
 
@@ -218,7 +218,9 @@ def _groups(states: list[_State], pivot: bool) -> dict[tuple[Engine, tuple], lis
     return groups
 
 
-def _through(engine: Engine, states: list[_State], progress: Progress, pivot: bool, confidence: bool = False) -> None:
+def _run_stages(
+    engine: Engine, states: list[_State], progress: Progress, pivot: bool, confidence: bool = False
+) -> None:
     """Run the stages for lines of one engine. In a `pivot` language a term is a foreign word, so it is masked."""
     options = replace(states[0].line.route.options, n_best=1) if pivot else states[0].line.route.options
     trees, attempts = zip(*(_segmented(state, engine, pivot) for state in states), strict=True)

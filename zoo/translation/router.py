@@ -42,7 +42,10 @@ class Leg(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Route:
-    """A request's options, with all that they came to. Each line carries one, so that callers can share batches."""
+    """A request's options, with the engines, glossary and memory that serve them.
+
+    Each line carries its route, so that callers can share batches.
+    """
 
     options: TranslateOptions
     legs: Sequence[Leg]
@@ -58,12 +61,12 @@ class Route:
 
     @property
     def model(self) -> LoadedModel:
-        """The one that writes the translation."""
+        """The model that writes the translation: of a pivot, the second."""
         return self.legs[-1].model
 
     @property
     def names(self) -> list[str]:
-        """Those of its models."""
+        """The names of the route's models."""
         return list(dict.fromkeys(leg.model.name for leg in self.legs))
 
     @property
@@ -108,7 +111,7 @@ class Router:
             raise ZooError(f"The text seems to be in {name}. If it is not, name its language. {error.text}") from None
 
     def legs(self, name: str | None, source: str | None, target: str | None, via: str | None = None) -> list[Leg]:
-        """The way between two languages."""
+        """The model and direction for two languages, or with `via` the two directions of a pivot."""
         model, direction = leg = self.choose(name, source, target)
         if via is None:
             return [leg]

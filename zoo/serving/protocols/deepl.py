@@ -9,10 +9,10 @@ from starlette.responses import JSONResponse, Response
 from zoo.engine.options import AUTO
 from zoo.errors import ZooError
 from zoo.serving import documents, texts
-from zoo.serving.offer import Offer
 from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, parameters
 from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.refusals import Refusal
+from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of
 from zoo.text.languages import english_name, primary
 
@@ -112,7 +112,7 @@ async def languages_v2(request: Request) -> Response:
     side = str((await admitted(request))[0].get("type", "source")).lower()
     if side not in ("source", "target"):
         raise ZooError("The parameter 'type' is source or target.")
-    sources, targets = _offered(service_of(request).offer)
+    sources, targets = _offered(service_of(request).served)
     codes, more = (sources, {}) if side == "source" else (targets, {"supports_formality": False})
     return JSONResponse([{"language": code.upper(), "name": _name(code), **more} for code in codes])
 
@@ -120,7 +120,7 @@ async def languages_v2(request: Request) -> Response:
 async def languages_v3(request: Request) -> Response:
     if (resource := (await admitted(request))[0].get("resource")) not in (*_TRANSLATING, *_OTHER_RESOURCES):
         raise ZooError(f"The parameter 'resource' is one of: {', '.join(_TRANSLATING)}.")
-    sources, targets = _offered(service_of(request).offer) if resource in _TRANSLATING else ([], [])
+    sources, targets = _offered(service_of(request).served) if resource in _TRANSLATING else ([], [])
     names = {"translate_text": ["glossary", "tag_handling"], "translate_document": ["glossary"]}.get(resource, [])
     if resource == "glossary":
         targets = sorted(set(map(primary, targets)))
@@ -151,7 +151,7 @@ async def _options(request: Request, owner: str, asked: _Choices, given: dict[st
     for name in filter(given.get, _UNHONOURED):
         raise ZooError(f"'{name}' is not supported. Leave it out.")
     service = service_of(request)
-    source, target, glossary = asked.source_lang or service.offer.defaults.from_ or AUTO, asked.target_lang, None
+    source, target, glossary = asked.source_lang or service.served.defaults.from_ or AUTO, asked.target_lang, None
     if ids := [*filter(None, [asked.glossary_id]), *asked.glossary_ids]:
         if source.lower() == AUTO:
             raise ZooError("A glossary needs the parameter 'source_lang'.")
@@ -166,11 +166,11 @@ async def _document(request: Request) -> Any:
     return await service_of(request).documents.find(request.path_params["id"], owner, str(given["document_key"]))
 
 
-def _offered(offer: Offer) -> tuple[list[str], list[str]]:
+def _offered(served: ServedModels) -> tuple[list[str], list[str]]:
     """The source and the target languages, by the codes that DeepL would give them."""
-    targets = {target for codes in offer.targets.values() for target in codes}
+    targets = {target for codes in served.targets.values() for target in codes}
     variants = {variant for target in targets for variant in _VARIANTS.get(target, [target])}
-    return sorted(set(map(primary, offer.targets))), sorted(variants | ({"zh"} & set(map(primary, targets))))
+    return sorted(set(map(primary, served.targets))), sorted(variants | ({"zh"} & set(map(primary, targets))))
 
 
 def _name(code: str) -> str:

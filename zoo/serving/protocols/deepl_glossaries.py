@@ -137,8 +137,8 @@ def _only_pair(stored: Stored) -> Pair:
 
 
 def _pairs(request: Request) -> set[Pair]:
-    served = service_of(request).offer.targets
-    return {(primary(source), primary(target)) for source, targets in served.items() for target in targets}
+    by_source = service_of(request).served.targets
+    return {(primary(source), primary(target)) for source, targets in by_source.items() for target in targets}
 
 
 def _sides(pair: Pair) -> dict[str, Any]:

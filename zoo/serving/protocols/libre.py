@@ -12,9 +12,9 @@ from zoo.engine.options import AUTO
 from zoo.errors import ZooError
 from zoo.serving import texts
 from zoo.serving.documents import uploaded
-from zoo.serving.offer import Offer
 from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, parameters
 from zoo.serving.protocols.schemas import Language, Name
+from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of, while_connected
 from zoo.text import languages
 from zoo.translation.detection import Guess
@@ -29,9 +29,9 @@ class _Sides(BaseModel):
     model: Name | None = None
     """Our own addition."""
 
-    def languages(self, offer: Offer) -> dict[str, Any]:
+    def languages(self, served: ServedModels) -> dict[str, Any]:
         """The options `from_` and `to`."""
-        source, target = self.source or offer.defaults.from_ or AUTO, self.target or offer.defaults.to
+        source, target = self.source or served.defaults.from_ or AUTO, self.target or served.defaults.to
         if not target:
             raise ZooError("The parameter 'target' is missing.")
         return {"from_": _CODES.get(source, source), "to": _CODES.get(target, target)}
@@ -50,7 +50,7 @@ class _Detect(BaseModel):
 async def translate(request: Request) -> Response:
     given, owner = await _admitted(request)
     asked = _Translate.model_validate(given)
-    options = asked.languages(service_of(request).offer)
+    options = asked.languages(service_of(request).served)
     options["markup"] = "none" if asked.format == "text" else asked.format
     reading = texts.Reading(by_line=asked.format != "html", alternatives=asked.alternatives)
     results = await texts.translate(request, owner, asked.q, asked.model, options, reading)
@@ -65,19 +65,19 @@ async def translate(request: Request) -> Response:
 
 async def detect(request: Request) -> Response:
     service, asked = service_of(request), _Detect.model_validate((await _admitted(request))[0])
-    service.check(asked.q)
-    return JSONResponse([_detected(service.offer.router.detect(" ".join(asked.q)))])
+    service.require_within_limits(asked.q)
+    return JSONResponse([_detected(service.served.router.detect(" ".join(asked.q)))])
 
 
 async def list_languages(request: Request) -> Response:
     """Like the settings, this needs no key, since clients send none."""
-    offer = service_of(request).offer
-    return JSONResponse([_named(code) | {"targets": offer.targets.get(code, [])} for code in offer.languages])
+    served = service_of(request).served
+    return JSONResponse([_named(code) | {"targets": served.targets.get(code, [])} for code in served.languages])
 
 
 async def settings(request: Request) -> Response:
     service = service_of(request)
-    model, (source, target) = service.offer.first_direction
+    model, (source, target) = service.served.first_direction
     return JSONResponse(
         {
             "apiKeys": bool(service.options.owners),
@@ -99,7 +99,7 @@ async def translate_file(request: Request) -> Response:
     """Answer when the file is translated, with an address that is itself the secret: a browser sends no key."""
     (given, owner), service = await _admitted(request), service_of(request)
     asked = _Sides.model_validate(given)
-    accepted = await service.upload(owner, uploaded(given.get("file")), asked.model, asked.languages(service.offer))
+    accepted = await service.upload(owner, uploaded(given.get("file")), asked.model, asked.languages(service.served))
     try:
         with while_connected(request):
             if failure := await accepted.task:

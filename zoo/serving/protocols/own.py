@@ -19,10 +19,10 @@ from zoo.options import describe
 from zoo.serving import documents
 from zoo.serving.batcher import SHORT, weight
 from zoo.serving.config import Limits
-from zoo.serving.offer import Offer
 from zoo.serving.protocols import schemas
 from zoo.serving.protocols.parameters import header_key
 from zoo.serving.refusals import Refusal
+from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of
 from zoo.serving.texts import lines_of
 from zoo.text import languages
@@ -61,8 +61,8 @@ router = APIRouter()
 async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) -> Response:
     """Translate a text. Each line gets what `zoo run --format jsonl` gives it."""
     started, service = perf_counter(), service_of(request)
-    service.check(texts := [asked.text] if isinstance(asked.text, str) else asked.text)
-    route = service.offer.route(asked.model, schemas.options_of(asked), " ".join(texts))
+    service.require_within_limits(texts := [asked.text] if isinstance(asked.text, str) else asked.text)
+    route = service.served.route(asked.model, schemas.options_of(asked), " ".join(texts))
     numbered = enumerate((line for text in texts for line in lines_of(text)), 1)
     lines = await service.prepare(texts, lambda: [Line(number, line, route) for number, line in numbered])
     results = [outcome.result for outcome in await service.translate(request, owner, lines)]
@@ -80,13 +80,13 @@ async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) 
 async def models(request: Request, _: Owner) -> Any:
     """List the models, languages, searches, formats and limits."""
     service = service_of(request)
-    offer, usual = service.offer, service.offer.defaults.search_plugin
+    served, usual = service.served, service.served.defaults.search_plugin
     return {
-        "models": [{"name": name, "sources": sides[0], "targets": sides[1]} for name, sides in offer.sides.items()],
-        "languages": [_language(code, offer.targets.get(code, [])) for code in offer.languages],
-        "searches": [_search(plugin, offer) for plugin in registry.of_kind("search") if not plugin.error],
+        "models": [{"name": name, "sources": sides[0], "targets": sides[1]} for name, sides in served.sides.items()],
+        "languages": [_language(code, served.targets.get(code, [])) for code in served.languages],
+        "searches": [_search(plugin, served) for plugin in registry.of_kind("search") if not plugin.error],
         "formats": [*endings(), ".txt"],
-        "defaults": {"search": registry.shortest_name(usual), **_sides(*offer.first_direction)},
+        "defaults": {"search": registry.shortest_name(usual), **_sides(*served.first_direction)},
         "limits": Limits.take(service.options.values).values,
     }
 
@@ -150,8 +150,8 @@ def _language(code: str, targets: list[str]) -> dict[str, Any]:
     return {"code": code, "name": name, "rtl": script in _RIGHT_TO_LEFT, "targets": targets}
 
 
-def _search(plugin: registry.Plugin, offer: Offer) -> dict[str, Any]:
-    values = offer.search_settings(plugin)
+def _search(plugin: registry.Plugin, served: ServedModels) -> dict[str, Any]:
+    values = served.search_settings(plugin)
     options = [
         vars(option) | {"name": option.keyword, "type": option.type.__name__, "default": values[option.keyword]}
         for option in describe(plugin.spec.options)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, Json, create_model
 
 from zoo.options import Option
 from zoo.results import Translation
-from zoo.serving.offer import MOST_BEAMS
+from zoo.serving.served import MOST_BEAMS
 from zoo.translation.options import TranslateOptions
 
 Name = Annotated[str, Field(max_length=500)]

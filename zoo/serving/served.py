@@ -1,4 +1,4 @@
-"""What the server offers, and what it adds to the router: its flags as defaults, and limits on what callers may ask."""
+"""The served models, and what the server adds to the router: its flags as defaults, and limits on requests."""
 
 import logging
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ MOST_BEAMS = 64
 _MOST_GLOSSARIES = 500
 
 
-class Offer:
+class ServedModels:
     """The served models and languages. `defaults` are the server's flags, which hold where a request says nothing."""
 
     def __init__(self, router: Router, defaults: TranslateOptions) -> None:
