@@ -28,7 +28,7 @@ def run():
     """A function that gives what `zoo run --format jsonl` writes, with the shared server's defaults."""
 
     def results(text, *flags):
-        usual = QUICK[:2] if "--search" in flags else QUICK
+        usual = [*(QUICK[:2] if "--search" in flags else QUICK), *["--model", "transformer"] * ("--model" not in flags)]
         return [
             json.loads(line) for line in succeed("run", *usual, "--format", "jsonl", *flags, text).stdout.splitlines()
         ]

@@ -83,7 +83,7 @@ def test_the_offer_lists_models_languages_and_the_searches_defaults(server):
 
 def test_a_document_comes_back_as_python_translates_it_and_only_to_its_owner(server, tmp_path):
     (source := tmp_path / "안내.md").write_bytes(b"# A dog\r\n\r\nA **red** ball\r\nand `code`.\r\n")
-    zoo.load(kernels="torch").translate_file(source, tmp_path / "out.md", "greedy")
+    zoo.load("transformer", kernels="torch").translate_file(source, tmp_path / "out.md", "greedy")
     upload = {"files": {"file": (f"../{source.name}", source.read_bytes())}, "data": {"search": "greedy"}}
     path = "/api/documents/" + server.post("/api/documents", server.key, **upload).json()["id"]
     until(lambda: server.get(path, server.key).json()["status"] == "done")
