@@ -1,0 +1,111 @@
+"""How much more likely a text's words are as the translation of another text than by chance.
+
+A model has put the source into the target's language, so both are bags of character n-grams, which also find a word
+in a compound or with another ending. Each n-gram g of one text is taken to be copied from the other with the probability
+`share`, and otherwise to be drawn from the documents at large:
+
+    evidence = Σ log(1 − share + share · p(g | the other text) / p(g))
+"""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, count
+
+import numpy as np
+
+from zoo.aligning.lattice import Band, Shape
+from zoo.text import units
+
+_GRAM = 4
+_UNSEEN = 1000  # How many n-grams of other text a document is taken to come with, since a short one says little.
+
+
+@dataclass(frozen=True)
+class Bags:
+    """The n-grams of some texts by their ids. Those of text i are `grams[starts[i]:starts[i + 1]]`."""
+
+    grams: np.ndarray
+    starts: np.ndarray
+    chance: np.ndarray
+    """p(g), for each id."""
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def part(self, start: int, end: int, step: int = 1) -> "Bags":
+        """The texts from `start` to `end`, with every `step` of them made one."""
+        return Bags(self.grams, np.append(self.starts[start:end:step], self.starts[end]), self.chance)
+
+    def between(self, start: int, end: int) -> np.ndarray:
+        return self.grams[self.starts[start] : self.starts[end]]
+
+
+def bags(sources: Sequence[str], drafts: Sequence[str], targets: Sequence[str]) -> tuple[Bags, Bags]:
+    """The bags of the sources, which are those of a model's `drafts` of their translations, and of the targets.
+
+    A source's own n-grams count too, where the targets have them: names, numbers and cognates that the model lost.
+    """
+    ids = defaultdict[str, int](count().__next__)
+
+    @cache
+    def of_word(word: str) -> list[int]:
+        padded = f" {unicodedata.normalize('NFD', word)} "  # A Hangul syllable is two or three letters.
+        return [ids[padded[at : at + _GRAM]] for at in range(max(len(padded) - _GRAM + 1, 1))]
+
+    def of(text: str) -> list[int]:
+        return [gram for word in units.folded_words(text) for gram in of_word(word)]
+
+    written, known = [*map(of, targets)], len(ids)
+    expected = [*map(of, drafts)]
+    for source, grams in zip(sources, expected, strict=True):
+        grams += {gram for gram in of(source) if gram < known}.difference(grams)
+    flat = [np.fromiter(chain(*side), np.int32) for side in (expected, written)]
+    counts = np.bincount(np.concatenate(flat), minlength=len(ids))
+    chance = counts / (counts.sum() + _UNSEEN)
+    starts = [np.cumsum([0, *map(len, side)]) for side in (expected, written)]
+    return Bags(flat[0], starts[0], chance), Bags(flat[1], starts[1], chance)
+
+
+def evidence(source: Bags, target: Bags, band: Band, shapes: Sequence[Shape], share: float) -> dict[Shape, np.ndarray]:
+    """For a step of each shape into each cell, the mean of the evidence in both directions."""
+    rows, columns = band.cells
+    turned = band.transposed.index(columns, rows)
+    there = _one_way(source, target, band, shapes, share)
+    back = _one_way(target, source, band.transposed, [(b, a) for a, b in shapes], share)
+    return {shape: (one + other[turned]) / 2 for shape, one, other in zip(shapes, there, back, strict=True)}
+
+
+def fitted_share(source: Bags, target: Bags, pairs: Sequence[tuple[range, range]], usual: float) -> float:
+    """The `share` under which some pairs are likeliest. It is near the `usual` one while they are few."""
+    ratios = [np.zeros(0)]
+    for sources, targets in pairs:
+        sides = source.between(sources.start, sources.stop), target.between(targets.start, targets.stop)
+        ratios += [(a[:, None] == b).sum(1) / max(len(b), 1) / source.chance[a] for a, b in (sides, sides[::-1])]
+    ratio, share = np.concatenate(ratios), usual
+    for _ in range(10):
+        share = (np.sum(share * ratio / (1 - share + share * ratio)) + _UNSEEN * usual) / (len(ratio) + _UNSEEN)
+    return float(share)
+
+
+def _one_way(given: Bags, drawn: Bags, band: Band, shapes: Sequence[Shape], share: float) -> Iterator[np.ndarray]:
+    """The evidence of the columns' n-grams, given the rows'."""
+    sizes, widest = max(a for a, _ in shapes), max(b for _, b in shapes)
+    firsts = np.maximum(band.low - widest, 0)
+    wide = Band(firsts, band.high)
+    sums, counts = np.zeros((sizes, wide.starts[-1])), np.zeros(len(given.chance), np.float32)
+    for row in range(1, len(given) + 1):
+        first, last = firsts[row], band.high[row] - 1
+        grams, ends = drawn.between(first, last), drawn.starts[first : last + 1] - drawn.starts[first]
+        odds, running = (share / given.chance[grams]).astype(np.float32), np.zeros(len(grams) + 1)
+        for size in range(1, min(sizes, row) + 1):
+            np.add.at(counts, given.between(row - size, row - size + 1), np.float32(1))
+            total = max(int(given.starts[row] - given.starts[row - size]), 1)
+            np.cumsum(np.log(1 - share + odds * counts[grams] / total), out=running[1:])
+            sums[size - 1, wide.starts[row] : wide.starts[row + 1]] = running[ends]
+        counts[given.between(max(row - sizes, 0), row)] = 0
+    rows, columns = band.cells
+    for a, b in shapes:
+        yield (sums[a - 1, wide.index(rows, columns)] - sums[a - 1, wide.index(rows, columns - b)]).astype(np.float32)
