@@ -4,7 +4,9 @@ A model has put the source into the target's language, so both are bags of chara
 in a compound or with another ending. Each n-gram g of one text is taken to be copied from the other with the probability
 `share`, and otherwise to be drawn from the documents at large:
 
-    evidence = Σ log(1 − share + share · p(g | the other text) / p(g))
+    evidence = Σ log(1 − share + share · [the other text has g] / (its number of n-grams · p(g)))
+
+An n-gram is copied at most once, so a sentence does not explain both its translation and a similar neighbour.
 """
 
 import unicodedata
@@ -37,10 +39,20 @@ class Bags:
 
     def part(self, start: int, end: int, step: int = 1) -> "Bags":
         """The texts from `start` to `end`, with every `step` of them made one."""
-        return Bags(self.grams, np.append(self.starts[start:end:step], self.starts[end]), self.chance)
+        starts = np.append(self.starts[start:end:step], self.starts[end])
+        return Bags(self.between(start, end), starts - starts[0], self.chance)
 
     def between(self, start: int, end: int) -> np.ndarray:
         return self.grams[self.starts[start] : self.starts[end]]
+
+    def repeats(self, texts: int) -> np.ndarray:
+        """In row k, how often each n-gram has come before, in its own text and the k before that one."""
+        places, owners = np.arange(len(self.grams)), np.repeat(np.arange(len(self)), np.diff(self.starts))
+        keys = self.grams.astype(np.int64) * len(places)
+        ordered = np.sort(keys + places)
+        firsts = (self.starts[np.maximum(owners - back, 0)] for back in range(texts))
+        own = np.searchsorted(ordered, keys + places)
+        return np.array([own - np.searchsorted(ordered, keys + first) for first in firsts], np.int32)
 
 
 def bags(sources: Sequence[str], drafts: Sequence[str], targets: Sequence[str]) -> tuple[Bags, Bags]:
@@ -83,7 +95,7 @@ def fitted_share(source: Bags, target: Bags, pairs: Sequence[tuple[range, range]
     ratios = [np.zeros(0)]
     for sources, targets in pairs:
         sides = source.between(sources.start, sources.stop), target.between(targets.start, targets.stop)
-        ratios += [(a[:, None] == b).sum(1) / max(len(b), 1) / source.chance[a] for a, b in (sides, sides[::-1])]
+        ratios += [np.isin(a, b) / max(len(b), 1) / source.chance[a] for a, b in (sides, sides[::-1])]
     ratio, share = np.concatenate(ratios), usual
     for _ in range(10):
         share = (np.sum(share * ratio / (1 - share + share * ratio)) + _UNSEEN * usual) / (len(ratio) + _UNSEEN)
@@ -92,20 +104,26 @@ def fitted_share(source: Bags, target: Bags, pairs: Sequence[tuple[range, range]
 
 def _one_way(given: Bags, drawn: Bags, band: Band, shapes: Sequence[Shape], share: float) -> Iterator[np.ndarray]:
     """The evidence of the columns' n-grams, given the rows'."""
-    sizes, widest = max(a for a, _ in shapes), max(b for _, b in shapes)
-    firsts = np.maximum(band.low - widest, 0)
-    wide = Band(firsts, band.high)
-    sums, counts = np.zeros((sizes, wide.starts[-1])), np.zeros(len(given.chance), np.float32)
+    cases = sorted({(a, place) for a, b in shapes for place in range(b)})  # A number of rows, and a column's place.
+    sizes, places = np.array(cases).T
+    wide = Band(np.maximum(band.low - max(b for _, b in shapes), 0), band.high)
+    sums = np.zeros((len(cases), wide.starts[-1]), np.float32)
+    counts, repeats = np.zeros((sizes.max(), len(given.chance)), np.int32), drawn.repeats(places.max() + 1)
+    odds = (share / (1 - share) / given.chance).astype(np.float32)
     for row in range(1, len(given) + 1):
-        first, last = firsts[row], band.high[row] - 1
-        grams, ends = drawn.between(first, last), drawn.starts[first : last + 1] - drawn.starts[first]
-        odds, running = (share / given.chance[grams]).astype(np.float32), np.zeros(len(grams) + 1)
-        for size in range(1, min(sizes, row) + 1):
-            np.add.at(counts, given.between(row - size, row - size + 1), np.float32(1))
-            total = max(int(given.starts[row] - given.starts[row - size]), 1)
-            np.cumsum(np.log(1 - share + odds * counts[grams] / total), out=running[1:])
-            sums[size - 1, wide.starts[row] : wide.starts[row + 1]] = running[ends]
-        counts[given.between(max(row - sizes, 0), row)] = 0
+        starts = given.starts[np.maximum(row - np.arange(1, len(counts) + 1), 0)]
+        for size, start in enumerate(starts):
+            np.add.at(counts[size], given.grams[start : given.starts[row]], np.int32(1))
+        ends = drawn.starts[wide.low[row] : wide.high[row]]
+        near = ends[0] + np.flatnonzero(counts[-1, drawn.grams[ends[0] : ends[-1]]])
+        grams, totals = drawn.grams[near], np.maximum(given.starts[row] - starts, 1)[sizes - 1, None]
+        copied = repeats[:, near][places] < counts[:, grams][sizes - 1]
+        running = np.zeros((len(cases), len(near) + 1))
+        np.cumsum(copied * np.log1p(odds[grams] / totals), 1, out=running[:, 1:])
+        gains = np.diff(running[:, np.searchsorted(near, ends)])
+        sums[:, wide.starts[row] + 1 : wide.starts[row + 1]] = gains + np.log(1 - share) * np.diff(ends)
+        counts[:, given.grams[starts[-1] : given.starts[row]]] = 0
     rows, columns = band.cells
+    cells = [wide.index(rows, columns - back) for back in range(places.max() + 1)]
     for a, b in shapes:
-        yield (sums[a - 1, wide.index(rows, columns)] - sums[a - 1, wide.index(rows, columns - b)]).astype(np.float32)
+        yield np.sum([sums[cases.index((a, place)), cells[b - 1 - place]] for place in range(b)], 0)
