@@ -2,8 +2,8 @@
 
     python benchmarks/aligning.py [--model google-t5/t5-small] [--seed 0]
 
-It needs libreoffice/dev.en-de.tsv.gz in $ZOO_DATA, which pairs paragraphs. Each side of each page loses 8% of them, and
-each of the others is run into the one before it with the probability 0.3, on each side by itself. A pair is right if its
+It needs libreoffice/dev.en-de.tsv.gz in $ZOO_DATA, which pairs paragraphs. Each side of a page loses 8% of them, and
+each of the others is run into the one before it with the probability 0.3, on each side alone. A pair is right if its
 two sides come from just the same paragraphs, and a paragraph is found if all its sentences on both sides are in right
 pairs. Precision counts pairs, and recall the paragraphs that both sides kept.
 

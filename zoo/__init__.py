@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from zoo.errors import ZooError
 
 if TYPE_CHECKING:
+    from zoo.aligning.documents import align
     from zoo.distillation.api import distill
     from zoo.engine.predictor import Predictor
     from zoo.loading import load, load_lm
@@ -22,6 +23,7 @@ __all__ = [
     "Predictor",
     "Translator",
     "ZooError",
+    "align",
     "distill",
     "export",
     "import_lm",
@@ -34,6 +36,7 @@ _HOMES = {
     "Memory": "zoo.memory.index",
     "Predictor": "zoo.engine.predictor",
     "Translator": "zoo.translation.translator",
+    "align": "zoo.aligning.documents",
     "distill": "zoo.distillation.api",
     "export": "zoo.models.exchange",
     "import_lm": "zoo.models.exchange",

@@ -1,7 +1,7 @@
 """How much more likely a text's words are as the translation of another text than by chance.
 
 A model has put the source into the target's language, so both are bags of character n-grams, which also find a word
-in a compound or with another ending. Each n-gram g of one text is taken to be copied from the other with the probability
+in a compound or with another ending. Each n-gram g of one text is copied from the other with the probability
 `share`, and otherwise to be drawn from the documents at large:
 
     evidence = Σ log(1 − share + share · [the other text has g] / (its number of n-grams · p(g)))
@@ -76,7 +76,7 @@ def bags(sources: Sequence[str], drafts: Sequence[str], targets: Sequence[str]) 
         grams += {gram for gram in of(source) if gram < known}.difference(grams)
     flat = [np.fromiter(chain(*side), np.int32) for side in (expected, written)]
     counts = np.bincount(np.concatenate(flat), minlength=len(ids))
-    chance = counts / (counts.sum() + _UNSEEN)
+    chance = np.maximum(counts, 1) / (counts.sum() + _UNSEEN)
     starts = [np.cumsum([0, *map(len, side)]) for side in (expected, written)]
     return Bags(flat[0], starts[0], chance), Bags(flat[1], starts[1], chance)
 

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from zoo import progress
+from zoo.cli.align import align
 from zoo.cli.augment import augment
 from zoo.cli.compare import compare
 from zoo.cli.distill import distill
@@ -61,6 +62,7 @@ class _Zoo(click.Group):
     commands=[
         run,
         serve,
+        align,
         train,
         distill,
         augment,

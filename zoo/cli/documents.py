@@ -17,7 +17,6 @@ from zoo.documents.document import MAX_FILE, PLAIN, Document, format_of, refuse_
 from zoo.documents.plan import Plan, check_target, plan, plan_for
 from zoo.documents.structured import RELATED, kind_by_opening, refusal, refuse_structured, telltale_format
 from zoo.errors import ZooError
-from zoo.outputs import Destination
 from zoo.progress import show_progress
 from zoo.translation.options import TranslateOptions
 
@@ -74,8 +73,8 @@ def _are_documents(source: Path, target: Path | None) -> bool:
     raise ZooError(f"{source} is a document, and has no lines. Name its translation with -o NAME{source.suffix}.")
 
 
-def translate(checked: Plan, router: "Router", options: TranslateOptions, table: Destination | None) -> None:
-    """Carry out a plan, with progress and a summary. `table` is what --review names."""
+def translate(checked: Plan, router: "Router", options: TranslateOptions, io: streams.InputOutput) -> None:
+    """Carry out a plan, with progress and a summary."""
     from zoo.translation import documents
 
     if not checked.passages:
@@ -84,7 +83,7 @@ def translate(checked: Plan, router: "Router", options: TranslateOptions, table:
         log.warning("--markup is for lines, so it does not apply to the files in a folder.")
     if not options.detects:
         router.route(options)  # This reads the weights, which has a progress bar of its own.
-    with reviewing(table) as review, show_progress(checked.passages) as progress:
+    with reviewing(io) as review, show_progress(checked.passages) as progress:
         documents.translate_all(checked, router, options, review, progress)
 
 

@@ -102,7 +102,7 @@ def predicting(
     """The input again, and what has a language model continue each line or, with --score, score it."""
     searching = SearchOptions.take(options.values).values
     translating = [name for name in options.values if name not in searching]
-    flags.refuse_given([*translating, "review"], "A language model does not translate")
+    flags.refuse_given([*translating, "review", "save_pairs"], "A language model does not translate")
     flags.refuse_given(searching if io.score else (), "--score searches for nothing")
     flags.refuse_given(["input_format"] * is_document, "A language model reads only lines")
     if text.lines is SAMPLES:
@@ -138,15 +138,16 @@ def write(
         as_job, lines = len(opening) > 1, chain.from_iterable(chain(opening, rest))
     if as_job and target:
         settings = {"format": io.form, "score": io.score, "review": io.review is not None}
+        settings |= {"save-pairs": True} if io.pairs else {}
         settings |= {name.replace("_", "-"): click.get_current_context().params[name] for name in _OF_GLOSSARY}
-        work = Lines(Recipe(settings, loading, options), answer, reviewing(io.table), io.table)
+        work = Lines(Recipe(settings, loading, options), answer, reviewing(io), io.table, io.pairs)
         job = JobRunner(work, io.destination, group)
         steady = (line for line in lines if line is not None)  # Cut as a file's, wherever a pipe paused.
         with resumable(), job.locked(), show_progress(total) as progress:
             return job.run(steady, progress, resume=io.resume)
 
     watching = not target and (total is None or (sys.stdout and sys.stdout.isatty()))  # The results are the progress.
-    with reviewing(io.table) as review, nullcontext() if watching else show_progress(total) as meter:
+    with reviewing(io) as review, nullcontext() if watching else show_progress(total) as meter:
         io.destination.write(f"{line}\n".encode() for line in answer(lines, 1, meter, review))
     return None
 

@@ -1,12 +1,14 @@
-"""`--review`, and the summary of warnings that ends a run."""
+"""`--review` and `--save-pairs`, which write tables beside the output, and the summary of warnings that ends a run."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
+from zoo.cli.streams import InputOutput
+from zoo.corpora.writing import PairTable, writer_of
 from zoo.errors import ZooError
 from zoo.files import COMPRESSIONS, require_writable, same_file
 from zoo.outputs import Destination, Receipt
@@ -16,31 +18,45 @@ from zoo.translation.review import Review
 log = logging.getLogger(__name__)
 
 option = click.option("--review", metavar="FILE.csv", help="Write the lines to check there, worst first.")
+save_pairs = click.option(
+    "--save-pairs", metavar="FILE", help="Write each sentence beside its translation, as .tmx, .xlsx, .csv or .xlf."
+)
 
 
-def check(table: Destination, used: Iterable[Path | None]) -> None:
-    """Refuse now, and not after the work, a table that would land on a `used` file or on somebody's work."""
-    if not ((path := table.path) and (file := table.file)):
-        return
-    if same_file(path, used):
-        raise ZooError(f"--review {path} would overwrite a file that this run uses. Name another.")
-    if not path.name.lower().endswith(tuple(f".csv{ending}" for ending in ("", *COMPRESSIONS))):
-        raise ZooError("--review writes CSV, which spreadsheets open. End its name with .csv.")
-    require_writable(path)
-    if table.taken:
-        with open_bytes(path) as held:  # A table from another machine may turn out to be this run's.
-            if Receipt.of(file) or b",source,translation," not in held.readline(200):
-                raise table.refusal()
+def check(io: InputOutput, outputs: Sequence[Destination], others: Sequence[Path]) -> None:
+    """Refuse now, and not after the work, a table that would land on somebody's work or on a file that the run uses."""
+    used = [*others, *(path for output in outputs for path in (output.path, *output.sources))]
+    for flag, table in (("--review", io.table), ("--save-pairs", io.pairs)):
+        if not (table and (path := table.path)):
+            continue
+        table.sources = [source for output in outputs if not output.link for source in output.sources]
+        if table is io.pairs:
+            writer_of(path)
+        if not (file := table.file):
+            continue
+        if same_file(path, used):
+            raise ZooError(f"{flag} {path} would overwrite a file that this run uses. Name another.")
+        if table is io.table and not path.name.lower().endswith(tuple(f".csv{end}" for end in ("", *COMPRESSIONS))):
+            raise ZooError("--review writes CSV, which spreadsheets open. End its name with .csv.")
+        require_writable(path)
+        used.append(path)
+        if table.taken:
+            with open_bytes(path) as held:  # A review from another machine may turn out to be this run's.
+                if table is io.pairs or Receipt.of(file) or b",source,translation," not in held.readline(200):
+                    raise table.refusal()
 
 
 @contextmanager
-def reviewing(table: Destination | None) -> Iterator[Review]:
-    """A review for the block's results. At its end come the summary, and the table if there is to be one."""
-    review = Review(keeps_rows=bool(table))
+def reviewing(io: InputOutput) -> Iterator[Review]:
+    """A review for the block's results. At its end come the summary, and the tables that are asked for."""
+    pairs = PairTable(distinct=True) if io.pairs else None
+    review = Review(keeps_rows=bool(io.table), pairs=pairs)
     try:
         yield review
     finally:
         if summary := review.summary():
             log.warning(summary)
-    if table:
-        table.write([review.table()])
+    if io.table:
+        io.table.write([review.table()])
+    if io.pairs and pairs:
+        pairs.write(io.pairs)

@@ -25,6 +25,7 @@ from zoo.translation.options import TranslateOptions
 @click.option("--format", "form", type=click.Choice(["text", "jsonl"], False), default="text", help="jsonl has scores.")
 @click.option("--score", is_flag=True, help="With a language model: give each line's log-probability, and the line.")
 @review.option
+@review.save_pairs
 @flags.encoding
 @flags.of(TranslateOptions)
 @flags.glossary_file
@@ -42,11 +43,7 @@ def run(**given: Any) -> None:
     io = InputOutput(**given)
     _check(io, options)
     plan = documents.planned(io, options.paths)
-    if io.table:
-        outputs = plan.destinations if plan else [io.destination]
-        inputs = [source for output in outputs for source in output.sources]
-        io.table.sources = [source for output in outputs if not output.link for source in output.sources]
-        review.check(io.table, [*inputs, *(output.path for output in outputs), *options.paths])
+    review.check(io, plan.destinations if plan else [io.destination], options.paths)
     if cause := "--resume" if io.resume else "torchrun" if launched() else None:
         _require_job(cause, io, bool(plan))
     group = click.get_current_context().with_resource(joined(loading.device))
@@ -62,7 +59,7 @@ def run(**given: Any) -> None:
         name = loading.models[0]
         raise ZooError(f"--score needs a language model, and {name} translates. For its scores, use --format jsonl.")
     elif plan:
-        return documents.translate(plan, loaded.router, options, io.table)
+        return documents.translate(plan, loaded.router, options, io)
     else:
         text, answer, names = lines.translating(loaded.router, text, io, options, group)
         loading = loading.chosen(names)

@@ -37,6 +37,7 @@ class InputOutput:
     form: str
     score: bool
     review: str | None
+    save_pairs: str | None
     encoding: str
 
     @property
@@ -59,6 +60,11 @@ class InputOutput:
         """Where the review's table goes, if there is to be one."""
         return None if self.review is None else replace(self.destination, path=expand(self.review))
 
+    @cached_property
+    def pairs(self) -> Destination | None:
+        """Where every sentence goes beside its translation, if they are to be saved."""
+        return None if self.save_pairs is None else replace(self.destination, path=expand(self.save_pairs))
+
     @property
     def writes_file(self) -> bool:
         """Whether the output is a plain file, and no stream or folder."""
@@ -66,7 +72,7 @@ class InputOutput:
 
     def note_empty(self, empty: bool) -> None:
         """Tell the outputs whether the input had no text, in which case they replace nothing."""
-        for destination in filter(None, (self.destination, self.table)):
+        for destination in filter(None, (self.destination, self.table, self.pairs)):
             destination.empty_input = empty
 
 

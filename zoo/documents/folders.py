@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 def contents(folder: Path, target: Path, exclude: Sequence[str]) -> list[Path]:
     """The files and links under a folder, less those that `exclude` matches as .gitignore would, and our outputs."""
-    paths = list(_walk(folder, target.resolve()))
+    paths = list(walk(folder, target.resolve()))
     earlier = _earlier_outputs(folder, target, paths)
     if outermost := sorted(str(path) for path in earlier if earlier.isdisjoint(path.parents)):
         more = f" and {len(outermost) - 3:,} more" if outermost[3:] else ""
@@ -48,7 +48,7 @@ def link_in(target: Path, link: Path, folder: Path, written: set[Path]) -> str:
     return str(text) if text.is_absolute() else os.path.relpath(first, place)
 
 
-def _walk(folder: Path, output: Path) -> Iterator[Path]:
+def walk(folder: Path, output: Path) -> Iterator[Path]:
     """The files and links under a folder, less hidden ones, Word's lock files and the `output` folder."""
     try:
         paths = sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name))  # noqa: PTH112
@@ -59,7 +59,7 @@ def _walk(folder: Path, output: Path) -> Iterator[Path]:
             if path.is_symlink() or path.is_file():
                 yield path
             elif path.is_dir():
-                yield from _walk(path, output)
+                yield from walk(path, output)
 
 
 def _earlier_outputs(folder: Path, target: Path, paths: list[Path]) -> set[Path]:

@@ -27,14 +27,17 @@ class Lines(Work):
     reviewing: AbstractContextManager[Review]
     table: Destination | None
     """Where `reviewing` writes its table, if it has one."""
+    pairs: Destination | None
+    """Where it writes the sentences beside their translations, if it does."""
 
     def expected(self, chunk: Chunk) -> list[Record]:
         return [{"line": chunk.last, "input": hashlib.sha256("\n".join(chunk.lines).encode()).hexdigest()[:16]}]
 
     def records(self, chunk: Chunk, progress: Progress) -> list[Record]:
-        notes = Notes(keeps_rows=bool(self.table))
+        notes = Notes(keeps_rows=bool(self.table), pairs=[] if self.pairs else None)
         output = "".join(f"{line}\n" for line in self.answer(chunk.lines, chunk.first, progress, notes))
-        return [self.expected(chunk)[0] | {"output": output, "review": notes.rows}]
+        saved = {"pairs": notes.pairs} if self.pairs else {}
+        return [self.expected(chunk)[0] | {"output": output, "review": notes.rows} | saved]
 
     def publish(self, records: Iterator[Record], output: Destination) -> None:
         note = []
@@ -43,13 +46,15 @@ class Lines(Work):
             for record in records:
                 yield record.pop("output").encode()
                 replay(record.pop("review"), review)
+                if review.pairs is not None:
+                    review.pairs.extend(record.pop("pairs"))
                 note.append(encoded(record).decode())
 
         with self.reviewing as review:
             output.write(texts(review), note)
 
     def finished(self, output: Destination) -> IO[bytes] | None:
-        lacks_table = self.table and self.table.file and not self.table.file.exists()
+        lacks_table = any(table and table.file and not table.file.exists() for table in (self.table, self.pairs))
         return (
             BytesIO(receipt.note.encode()) if (receipt := output.receipt) and receipt.note and not lacks_table else None
         )

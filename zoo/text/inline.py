@@ -136,9 +136,12 @@ class Passage:
         """The passage as one string: its text through `escape`, and its spans and marks as their sources."""
         return "".join(escape(part) if isinstance(part, str) else part.source for part in self.parts())
 
-    def readable(self, start: int = 0, end: int | None = None) -> str:
-        """The text, or a stretch of it, for a person to check: with no marks, and with each span as its own text."""
-        labels = {span.at: span.label for span in self.spans}
+    def readable(self, start: int = 0, end: int | None = None, breaks: str = "") -> str:
+        """The text, or a stretch of it, for a person to check: with no marks, and with each span as its own text.
+
+        `breaks`, if it is given, stands for each span that is no word.
+        """
+        labels = {span.at: breaks if breaks and span.shown != WORD else span.label for span in self.spans}
         return "".join(map(labels.get, count(start), self.text[start:end])) if labels else self.text[start:end]
 
     def _edges(self) -> Iterator[tuple[int, Edge]]:

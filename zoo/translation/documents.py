@@ -76,7 +76,7 @@ def written(document: Document, route: Route, outcomes: Iterable[Outcome], revie
     """The document with the outcome of each of its `lines_of`. The review takes their warnings and the format's."""
 
     def passages() -> Iterator[Passage]:
-        for result, passage, confidence in outcomes:
+        for result, passage, confidence, _ in outcomes:
             review.add(result, confidence)
             yield passage
 

@@ -30,6 +30,7 @@ from zoo.text.units import Range
 from zoo.text.validation import require_length
 from zoo.translation import adapting, checks, fallback, masking, retry, reuse
 from zoo.translation.options import TranslateOptions
+from zoo.translation.pairing import Paired, Places, composed
 from zoo.translation.restoring import Restorer
 from zoo.translation.retry import Attempt
 from zoo.translation.reuse import Piece
@@ -65,6 +66,8 @@ class Outcome(NamedTuple):
     """The translation with the spans and marks of the line's own passage."""
     confidence: float | None
     """The confidence of the line's least likely sentence, from 0 to 1. None unless confidence was requested."""
+    pairs: Sequence[Paired] = ()
+    """The line's sentences beside their translations."""
 
 
 @dataclass(slots=True, eq=False)
@@ -82,6 +85,9 @@ class _State:
     warnings: list[Notice] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     confidence: float | None = None
+    places: Places | None = None
+    """Those of its sentences, from its own passage to the last engine's."""
+    pairs: list[Paired] = field(default_factory=list)
 
 
 def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confidence: bool = False) -> list[Outcome]:
@@ -104,6 +110,7 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
 
 def _translate(states: list[_State], progress: Progress, confidence: bool) -> None:
     """Have the models translate these passages."""
+    sources = [state.passage for state in states]
     for state in states:
         if (route := state.line.route).options.protect:
             cost = (route.pivot or route.engine).alphabet.cost
@@ -118,8 +125,9 @@ def _translate(states: list[_State], progress: Progress, confidence: bool) -> No
         state.glossary = Glossary((term.target, term.target) for term in terms) if terms else None
     for (engine, _), group in _groups(states, pivot=False).items():
         _run_stages(engine, group, lambda done: progress(done * share), pivot=False, confidence=confidence)
-    for state in states:
+    for state, source in zip(states, sources, strict=True):
         state.passage = accelerators.restored(state.passage, state.keys, state.line.route.options.protection)
+        state.pairs = [Paired(source, state.passage, None if state.keys else state.places)]  # Keys shift the places.
 
 
 def _divided(state: _State) -> list[Piece]:
@@ -144,10 +152,12 @@ def _join(pieces: dict[_State, list[Piece]], parts: dict[Piece, _State]) -> None
     for state, of_state in pieces.items():
         for piece in of_state:
             if piece.reuse:
+                state.pairs.append(Paired(piece.passage, piece.reuse.translation))
                 piece.passage = piece.reuse.translation
                 state.segments.append(piece.reuse.segment)
             elif part := parts.get(piece):
                 piece.passage = part.passage
+                state.pairs += part.pairs
                 state.segments += part.segments
                 state.warnings += part.warnings
                 state.confidence = min(filter(None, (state.confidence, part.confidence)), default=None)
@@ -206,7 +216,7 @@ def _outcome(state: _State) -> Outcome:
         source, text, key = content, markup.write(passage) if state.tagged else passage.text, ""
     warnings, looked_up = list(dict.fromkeys(state.warnings)), bool(state.line.route.memory)
     result = Translation(state.line.number, source, text, state.segments, warnings, key, looked_up)
-    return Outcome(result, state.passage, state.confidence)
+    return Outcome(result, state.passage, state.confidence, state.pairs)
 
 
 def _groups(states: list[_State], pivot: bool) -> dict[tuple[Engine, tuple], list[_State]]:
@@ -237,7 +247,8 @@ def _run_stages(
     for state, tree, of_line, align in zip(states, trees, attempts, aligning, strict=True):
         state.warnings += _warnings(engine, state.passage, of_line)
         restorer = Restorer(state.passage, by_sentence, shares, engine.direction.target)
-        state.passage, state.segments = restorer.restore(tree, align)
+        state.passage, state.segments, places = restorer.restore(tree, align)
+        state.places = places if state.places is None else composed(state.places, places)
 
 
 def _segmented(state: _State, engine: Engine, masks_terms: bool) -> tuple[Stretch, list[Attempt]]:

@@ -16,6 +16,7 @@ from zoo.text.lines import normalize
 from zoo.text.units import Side
 from zoo.translation import projection
 from zoo.translation.masking import Draft, joins
+from zoo.translation.pairing import Places
 from zoo.translation.projection import Links, Rendered
 from zoo.translation.retry import Attempt
 from zoo.translation.segmentation import Constraint, Sentence, Stretch, sentences_of
@@ -37,8 +38,8 @@ class Restorer:
     """That of the translation."""
     _spans: frozenset[int] = frozenset()
 
-    def restore(self, tree: Stretch, align: bool) -> tuple[Passage, list[Segment]]:
-        """The passage's translation, and a segment for each sentence of its tree."""
+    def restore(self, tree: Stretch, align: bool) -> tuple[Passage, list[Segment], Places]:
+        """The passage's translation, and a segment and the places for each sentence of its tree."""
         text = self.passage.text
         if not (align or self.passage.marks or self.passage.spans) and len(tree.parts) == 1:
             part = tree.parts[0]  # Most lines are one sentence with no constraints, whose draft is the whole answer.
@@ -48,12 +49,15 @@ class Restorer:
                 and part.end - part.start == len(text)
             ):
                 candidates = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
-                return Passage(candidates[0].text), [Segment(normalize(text), candidates)]
+                places = [((0, len(text)), (0, len(candidates[0].text)))]
+                return Passage(candidates[0].text), [Segment(normalize(text), candidates)], places
         self._spans = frozenset(span.at for span in self.passage.spans)
         whole = self._render(tree)
         best = {part.start: part for _, part in whole.parts}
+        targets = {part.start: (at, at + len(part.text)) for at, part in whole.parts}
+        places = [((part.start, part.end), targets[part.start]) for part in tree.parts]
         segments = [self._segment(part, best[part.start], align) for part in tree.parts]
-        return projection.moved(self.passage, whole), segments
+        return projection.moved(self.passage, whole), segments, places
 
     def _render(self, part: Sentence | Stretch, rank: int = 0) -> Rendered:
         """A part's translation. `rank` chooses among its sentence's hypotheses."""

@@ -8,6 +8,8 @@ from collections import Counter
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any, NamedTuple
 
+from zoo.corpora.tables.delimited import guarded
+from zoo.corpora.writing import PairTable, Row
 from zoo.results import Match, Notice, Segment, Translation, spoken
 from zoo.text.units import has_letters
 
@@ -32,6 +34,8 @@ class Review:
     """Collects results. With `keeps_rows`, it also keeps those with warnings and the least confident, for `table`."""
 
     keeps_rows: bool = False
+    pairs: PairTable | list[Row] | None = None
+    """What takes every sentence with its translation, if they are to be saved."""
     file: str = ""
     """The document that the next results are from, where there are several."""
     _lines: int = 0
@@ -93,10 +97,10 @@ class Review:
         for confidence, _, file, result, matches in warned + unsure:
             cells = result.source, result.translation, " ".join(notice.message for notice in result.warnings)
             sure = f"{confidence:.3f}" if math.isfinite(confidence) else ""
-            key = [_as_text(result.key)] * keyed
-            shown = [(f"{m.similarity:.2f}", _as_text(m.source), _as_text(m.target)) for m in matches]
+            key = [guarded(result.key)] * keyed
+            shown = [(f"{m.similarity:.2f}", guarded(m.source), guarded(m.target)) for m in matches]
             match = ["\n".join(column) for column in zip(*shown, strict=True)] or [""] * len(matching)
-            writer.writerow([_as_text(file)] * named + [result.line, *map(_as_text, cells), sure, *key, *match])
+            writer.writerow([guarded(file)] * named + [result.line, *map(guarded, cells), sure, *key, *match])
         return text.getvalue().encode("utf-8-sig", "replace")  # Without the mark, Excel assumes another encoding.
 
 
@@ -133,8 +137,3 @@ def _matches(result: Translation) -> list[Match | None]:
 
 def _gravity(kind: str) -> int:
     return len(_GRAVITY) + 1 - _GRAVITY.index(kind) if kind in _GRAVITY else 1
-
-
-def _as_text(cell: str) -> str:
-    """A cell that no spreadsheet takes for a formula."""
-    return f"'{cell}" if cell.lstrip()[:1] in tuple("=+-@") else cell

@@ -4,10 +4,13 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
 
-from zoo.errors import ZooError
+from zoo.corpora.base import Pair
+from zoo.corpora.writing import Row
+from zoo.errors import ZooError, named
 from zoo.progress import Progress
 from zoo.results import Translation, spoken
 from zoo.text import units
+from zoo.text.languages import standard
 from zoo.text.windows import uncollected, windows
 from zoo.translation import detection, pipeline
 from zoo.translation.pipeline import Line, Outcome
@@ -52,7 +55,7 @@ def translate(
     """
     numbers = count(first_line)
     lines = (None if text is None else Line(next(numbers), text, route) for text in texts)
-    for result, _, confidence in outcomes(lines, progress, review):
+    for result, _, confidence, _ in outcomes(lines, progress, review):
         if review:
             review.add(result, confidence)
         for notice in () if review else result.warnings:
@@ -62,12 +65,29 @@ def translate(
 
 
 def outcomes(lines: Iterable[Line | None], progress: Progress | None, review: Review | None) -> Iterator[Outcome]:
-    """Each line's outcome, with a confidence if the `review` is to have a table."""
+    """Each line's outcome, with a confidence if the `review` is to have a table. Its `pairs` get the sentences."""
+    saved = review.pairs if review else None
     for window in windows(lines):
+        languages = {} if saved is None else {route: _languages(route) for route in {line.route for line in window}}
         with uncollected(window):
             done = pipeline.translate(window, progress or (lambda _: None), bool(review and review.keeps_rows))
         _require_familiar(window[0].route, [outcome.result for outcome in done])
+        if saved is not None:
+            pairs = (
+                (line.route, paired) for line, outcome in zip(window, done, strict=True) for paired in outcome.pairs
+            )
+            saved.extend(Row(*languages[route], *texts) for route, paired in pairs for texts in paired.texts())
         yield from done
+
+
+def _languages(route: Route) -> Pair:
+    """The codes that head the columns of a route's saved pairs."""
+    source, target = route.direction
+    if not (source and target):
+        raise ZooError(
+            f"{named('save_pairs')} names its columns by language. Give {named('to' if source else 'from_')}."
+        )
+    return Pair(standard(source), standard(target))
 
 
 def _require_familiar(route: Route, results: Sequence[Translation]) -> None:

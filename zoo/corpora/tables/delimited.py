@@ -14,6 +14,20 @@ from zoo.text.lines import read_lines
 
 _SEPARATORS = {",": "a comma", ";": "a semicolon", "\t": "a tab", "|": "a bar"}
 _CR = "\v"  # Stands for a lone CR, which the csv module would take for a line end. Both are white space.
+_FORMULA = re.compile(r"['\s]*[-=+@]")
+_QUOTATION = re.compile(r"'\S.*?(?<! )'(?!\w)", re.DOTALL)
+
+
+def guarded(cell: str) -> str:
+    """A cell that no spreadsheet takes for a formula. The apostrophe that it may get is dropped when it is read."""
+    if not _FORMULA.match(cell):
+        return cell
+    return f"' {cell}" if _QUOTATION.match(f"'{cell}") else f"'{cell}"
+
+
+def _unguarded(cell: str) -> str:
+    """The inverse of `guarded`. An apostrophe that opens a quotation stays, as in `'=' expected`."""
+    return cell[1:].lstrip(" ") if _FORMULA.match(cell) and not _QUOTATION.match(cell) else cell
 
 
 def sheets(path: Path, encoding: str, usual: str) -> list[Sheet]:
@@ -44,7 +58,7 @@ def _parse(path: Path, encoding: str, separator: str, strict: bool) -> Iterator[
     start = 1
     try:
         for cells in reader:
-            yield start, cells
+            yield start, [_unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
             start = reader.line_num + 1
     except csv.Error as error:
         if strict:
