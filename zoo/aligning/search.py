@@ -86,8 +86,9 @@ def search(source: Side, target: Side, keyed: np.ndarray) -> list[Found]:
                 support[source.parts[i - 1]] += likeness[a, b][cell]
         found.sort(key=lambda pair: pair.source.start)
         priors = {shape: count / sum(counts.values()) for shape, count in counts.items()}
-    # Even between unrelated documents some way is the likeliest. Its pairs are no more alike than any two sentences.
-    return [pair for pair in found if support[source.parts[pair.source.start]] > 0]
+    # Unrelated documents have a likeliest way too, but its pairs are no more alike than the best of so many.
+    related = support > np.log(np.bincount(source.parts) * np.bincount(target.parts))
+    return [pair for pair in found if related[source.parts[pair.source.start]]]
 
 
 def _band(source: Bags, target: Bags) -> Band:

@@ -80,7 +80,7 @@ def test_sentences_that_are_dropped_added_merged_and_split_are_told_apart():
 
 def test_a_sentence_does_not_take_in_the_similar_neighbour_of_its_translation():
     s = sentences(6)
-    s[3] = s[2].replace(s[2].split()[1], "otherwise")
+    s[3] = s[2].replace(s[2].split()[2], "otherwise")
     assert pairs(aligned(s, [turned(text) for text in s if text != s[3]])) == [(a, turned(a)) for a in s if a != s[3]]
 
 

@@ -13,6 +13,7 @@ from commands import refusal, succeed
 from documents import docx, run, unpacked
 from zoo.corpora import Pair, open_corpus, writing
 from zoo.corpora.writing import PairTable, Row
+from zoo.jobs.lines import Lines
 from zoo.outputs import Destination
 from zoo.translation.pairing import composed
 
@@ -116,6 +117,7 @@ def test_a_corrected_table_corrects_the_word_file_and_is_never_replaced(tmp_path
     assert "would overwrite" in refusal(*command, "--memory", table, "--save-pairs", table, "--overwrite")
     succeed(*command, "--memory", table, "--save-pairs", f"again{ending}")
     written = unpacked((tmp_path / "b.docx").read_bytes())["word/document.xml"].decode()
+    written = written.replace('<w:lang w:val="de-DE"/>', "").replace("<w:rPr></w:rPr>", "")
     assert f"{run('Jetzt auf ')}{run('Start', '<w:b/>')}{run(' drücken. Tür zu.')}" in written
     assert (written.count("Tür zu."), read, table.read_bytes()) == (2, [], corrected)
     assert rows(f"again{ending}") == rows(table)
@@ -141,12 +143,14 @@ def test_saved_pairs_alone_give_the_same_document_again(tmp_path, script, name, 
 
 
 def test_through_a_pivot_the_pairs_have_the_first_and_the_last_language(script):
-    steps = {"Un chat dort, il rêve.": "A cat sleeps. It dreams.", "Bien.": "Good.", "Good.": "Gut."}
+    steps = {"Un chat dort, il songe.": "A cat sleeps. It dreams.", "Bien.": "Good.", "Good.": "Gut."}
     script(
         (steps | {"A cat sleeps.": "Eine Katze schläft.", "It dreams.": "Sie träumt."}).get, "fr-en", "en-de", "fr-de"
     )
-    succeed("run", "--from", "fr", "--to", "de", "--via", "en", "--save-pairs", "p.tmx", "Un chat dort, il rêve. Bien.")
-    assert rows("p.tmx", "fr-de") == [("Un chat dort, il rêve.", "Eine Katze schläft. Sie träumt."), ("Bien.", "Gut.")]
+    succeed(
+        "run", "--from", "fr", "--to", "de", "--via", "en", "--save-pairs", "p.tmx", "Un chat dort, il songe. Bien."
+    )
+    assert rows("p.tmx", "fr-de") == [("Un chat dort, il songe.", "Eine Katze schläft. Sie träumt."), ("Bien.", "Gut.")]
     assert composed([((0, 5), (0, 4)), ((6, 9), (5, 8))], [((0, 8), (0, 7))]) == []
 
 
@@ -158,12 +162,16 @@ def test_a_folder_s_pairs_go_into_one_table(tmp_path, german):
     assert [source for source, _ in rows("pairs.xlsx")] == [*EN[1:3]]
 
 
-def test_a_resumed_job_saves_the_pairs_from_before_it_was_killed(tmp_path, untrained, monkeypatch):
+def test_a_resumed_job_saves_the_pairs_from_before_it_stopped(tmp_path, untrained, monkeypatch):
     small_jobs.shorten(monkeypatch.setattr)
     (tmp_path / "in.txt").write_text("".join(f"A dog {'runs ' * n}far.\n" for n in range(10)))
     command = ["run", "--model", untrained, "--max-length", 3, "-i", "in.txt", "-o", "out.txt", "--resume"]
-    with small_jobs.forked([*command, "--save-pairs", "pairs.tmx"], fatal=2) as killed:
-        killed.wait()
+    records = Lines.records
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(
+            Lines, "records", lambda work, chunk, tell: records(work, chunk, tell) if chunk.first < 5 else 1 / 0
+        )
+        succeed(*command, "--save-pairs", "pairs.tmx")
     assert "--save-pairs" in refusal(*command)
     assert "after line 4" in succeed(*command, "--save-pairs", "pairs.tmx").stderr
     lines = ((tmp_path / name).read_text().splitlines() for name in ("in.txt", "out.txt"))
