@@ -90,7 +90,7 @@ def align(
     if unrelated := [str(both[0]) for both, found in zip(files, kept, strict=True) if not found]:
         log.warning(f"No pairs were found in {_listed(unrelated)}.")
     table = PairTable(codes)
-    table.extend(Row(*codes, *map(text_of, found[:2], codes)) for own in kept for found in own)
+    table.extend(Row(*codes, *map(text_of, found.sides, codes)) for own in kept for found in own)
     table.write(destination)
     return _summary(alignments, [found for own in kept for found in own])
 
@@ -104,7 +104,7 @@ def drafts(router: Router, pair: Pair, sentences: Sequence[str]) -> list[str]:
 
 
 def _is_kept(found: passages.SentencePair, pair: Pair) -> bool:
-    source, target = map(text_of, found[:2], pair)
+    source, target = map(text_of, found.sides, pair)
     prose = [word for word in source.split() if word.isalpha() and not word[0].isupper()]
     return found.certainty >= SURE and not (source == target and len(prose) > _LONGEST_NAME)
 

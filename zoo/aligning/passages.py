@@ -38,6 +38,10 @@ class SentencePair(NamedTuple):
     target: Sequence[Sentence]
     certainty: float
 
+    @property
+    def sides(self) -> tuple[Sequence[Sentence], Sequence[Sentence]]:
+        return self.source, self.target
+
 
 class PassagePair(NamedTuple):
     """The indices of one passage or a few, and of their translation."""
@@ -63,14 +67,14 @@ class Alignment:
         """The smallest groups of passages that no pair of sentences leads out of."""
         groups: list[list[SentencePair]] = []
         for pair in self.sentences:
-            if groups and any(groups[-1][-1][side][-1].passage == pair[side][0].passage for side in (0, 1)):
+            if groups and any(groups[-1][-1].sides[side][-1].passage == pair.sides[side][0].passage for side in (0, 1)):
                 groups[-1].append(pair)
             else:
                 groups.append([pair])
         sizes = [Counter(sentence.passage for sentence in side) for side in (self.source, self.target)]
         pairs = []
         for group in groups:
-            held = [Counter(sentence.passage for pair in group for sentence in pair[side]) for side in (0, 1)]
+            held = [Counter(sentence.passage for pair in group for sentence in pair.sides[side]) for side in (0, 1)]
             complete = all(sizes[side][index] == number for side in (0, 1) for index, number in held[side].items())
             pairs.append(PassagePair([*held[0]], [*held[1]], max(pair.certainty for pair in group), complete))
         return pairs

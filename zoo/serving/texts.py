@@ -146,7 +146,7 @@ def _written(read: _Text, outcomes: list[Outcome], reading: Reading) -> Translat
         lines = [(result.source, _ranked(result, rank)) for result, *_ in outcomes]
         return end.join(_in_margins(*line) if reading.keeps_margins else line[1] for line in lines)
 
-    tagged = any(passage.marks or passage.spans for _, passage, _ in outcomes)  # A hypothesis has no tags.
+    tagged = any(o.passage.marks or o.passage.spans for o in outcomes)  # A hypothesis has no tags.
     best, *others = dict.fromkeys(map(version, range(1 if tagged else reading.alternatives + 1)))
     return Translated(best, read.source, others)
 
