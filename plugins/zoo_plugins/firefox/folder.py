@@ -65,7 +65,7 @@ def pair(metadata: dict[str, Any], model: str) -> Pair | None:
 
 def verify(metadata: dict[str, Any], model: bytes) -> None:
     """Raise ValueError if the metadata give another checksum than this model's."""
-    if metadata.get("hash") and metadata["hash"] != hashlib.sha256(model).hexdigest():
+    if metadata.get("hash") and str(metadata["hash"]).lower() != hashlib.sha256(model).hexdigest():
         raise ValueError(f"the model file does not have the hash that {METADATA} gives")
 
 

@@ -8,7 +8,7 @@ from zoo_plugins.architectures import TransformerSsruOptions
 
 GENERATOR_BIAS = "decoder_ff_logit_out_b"
 BANNED = -30.0
-"""The bias of an id that is never to be written. A lower one would dominate a label-smoothed loss in fine-tuning."""
+"""What is added to the bias of an id that is never to be written. More would swamp label smoothing in fine-tuning."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import unicodedata
 from functools import cache
 
 import pytest
+import sacrebleu
 from sentencepiece import SentencePieceProcessor
 
 import exports
@@ -49,6 +50,13 @@ def test_the_vocabulary_normalizes_and_cuts_text_as_the_model_did(tmp_path):
     for line in [*SOURCES, unicodedata.normalize("NFD", "grün\u00a0 schläft 한글"), "m² ㅋㅋ"]:
         (ours,) = model.tokenizer.encode_source([line])
         assert theirs.id_to_piece(theirs.encode(line, add_eos=True)) == [model.tokenizer.pieces[n] for n in ours]
+
+
+def test_a_special_token_is_banned_from_wherever_training_left_its_bias(tmp_path):
+    model, name = firefox_models.model(), "generator.projection.bias"
+    model.network.get_parameter(name).data[model.tokenizer.config.unknown] = -50
+    banned = open_lazy(firefox_models.write(tmp_path / "out", of=model)).read().network.get_parameter(name)
+    assert banned[1] < -70 and banned[model.tokenizer.unwritable].max() < -20 < banned[0]
 
 
 def test_what_the_engines_cannot_run_is_refused_with_the_option(tmp_path):
@@ -100,31 +108,40 @@ def test_an_export_of_every_published_shape_has_the_published_size(published, tm
 
 @pytest.fixture(scope="module")
 def captions(multi30k, tmp_path_factory):
-    """Two students of the shipped Transformer, which take a few minutes each.
+    """A student of the shipped Transformer, with byte pairs, and 200 new pairs. It takes a few minutes."""
+    student = {"model": "transformer-ssru", "model_options": {"layers": 2}, "steps": 800, "batch_tokens": 2048}
+    teaching = {"teacher": "transformer", "search": "greedy", "data": multi30k / "train.en.gz", "pair": "en-de"}
+    made = zoo.distill(**teaching, **student, out=tmp_path_factory.mktemp("captions") / "student")
+    return made.folder, *(list(read_lines(multi30k / f"val.{side}.gz"))[:200] for side in ("en", "de"))
 
-    One has a `shared` vocabulary of byte pairs. The other starts as a Firefox folder with `split` unigram ones.
-    """
-    folder, sizes = tmp_path_factory.mktemp("captions"), {"layers": 2}
-    settings = {"pair": "en-de", "steps": 800, "learning_rate": 0.006, "warmup": 100, "batch_tokens": 2048}
-    teaching = {"teacher": "transformer", "search": "greedy", "data": multi30k / "train.en.gz"}
-    made = zoo.distill(**teaching, model="transformer-ssru", model_options=sizes, out=folder / "shared", **settings)
-    sides = [tuple(read_lines(multi30k / f"train.{language}.gz")) for language in ("en", "de")]
-    untrained = firefox_models.with_vocabularies([firefox_models.learn(side, 3000) for side in sides], sizes)
-    start = firefox_models.write(folder / "start", "en-de", of=untrained)
-    split = zoo.train(init=start, data=made.pairs, optimizer="muon", out=folder / "split", **settings)
-    return {"shared": made.folder, "split": split}
+
+@pytest.fixture(scope="module")
+def words(word_corpus, tmp_path_factory):
+    """A Firefox folder with a vocabulary for each side, fine-tuned to translate word for word, and 200 new pairs."""
+    folder = tmp_path_factory.mktemp("words")
+    start = firefox_models.write(folder / "start", "en-de", split=True)
+    settings = {"steps": 300, "warmup": 20, "batch_tokens": 300, "learning_rate": 0.01, "optimizer": "muon"}
+    tuned = zoo.train(init=start, data=word_corpus, pair="en-de", out=folder / "tuned", precision="float32", **settings)
+    return tuned, *map(list, zip(*tiny.pairs(800)[600:], strict=True))
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("vocabulary", ["shared", "split"])
 @pytest.mark.parametrize("engine", ["bergamot", "fxtranslate"])
-@pytest.mark.parametrize(("precision", "least"), [("float32", 196), ("int8", 180)])
-def test_an_outside_engine_writes_our_greedy_output(captions, multi30k, tmp_path, vocabulary, engine, precision, least):
-    """In float32 ours is the trained model's. In int8 it is the exported folder's, whose weights are rounded."""
-    lines = list(read_lines(multi30k / "val.en.gz"))[:200]
-    folder = zoo.export(captions[vocabulary], tmp_path / "out", "firefox", format_options={"precision": precision})
+@pytest.mark.parametrize(
+    ("task", "precision", "least"),
+    # Each program rounds to int8 in its own way, which decides the near ties that a small model of real text has.
+    [("words", "float32", 196), ("words", "int8", 180), ("captions", "float32", 196), ("captions", "int8", 160)],
+)
+def test_an_outside_engine_writes_our_greedy_output(request, tmp_path, engine, task, precision, least):
+    """In float32 ours is the trained model's, and in int8 the exported folder's."""
+    if (engine, task, precision) == ("fxtranslate", "words", "float32"):
+        pytest.skip("fxtranslate reads separate embeddings only in int8")
+    model, lines, references = request.getfixturevalue(task)
+    folder = zoo.export(model, tmp_path / "out", "firefox", format_options={"precision": precision})
     with getattr(firefox_engines, engine)(folder) as translate:
         theirs = translate(lines)
-    ours = zoo.load(folder if precision == "int8" else captions[vocabulary], device="cpu").translate(lines, "greedy")
-    print(equal := sum(a == b for a, b in zip(ours, theirs, strict=True)), "of 200 lines are equal")
-    assert len(set(ours)) > 190 and equal >= least
+    ours = zoo.load(folder if precision == "int8" else model, device="cpu").translate(lines, "greedy")
+    equal = sum(a == b for a, b in zip(ours, theirs, strict=True))
+    here, there = (sacrebleu.corpus_bleu(side, [references]).score for side in (ours, theirs))
+    print(f"{equal} of 200 lines are equal. BLEU is {here:.1f} here and {there:.1f} there.")
+    assert equal >= least and here > 25 and there == pytest.approx(here, abs=1)

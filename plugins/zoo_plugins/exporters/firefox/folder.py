@@ -41,7 +41,7 @@ def write(model: Exported, options: FirefoxOptions, path: Path) -> None:
         return np.concatenate([tensor[side.order], padding])
 
     bias = weights["generator.projection.bias"].copy()
-    bias[list(model.unwritable)] = layout.BANNED
+    bias[list(model.unwritable)] += layout.BANNED
     tensors = {layout.GENERATOR_BIAS: rows(bias, sides[-1], layout.BANNED)[None]}
     embedded = [max(sides, key=lambda side: len(side.order))] if sizes.tied else [sides[0], sides[-1]]
     for (name, item), side in zip(layout.embeddings(sizes.tied).items(), embedded, strict=True):
