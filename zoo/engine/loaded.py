@@ -21,7 +21,7 @@ from zoo.errors import ZooError, named
 from zoo.language_model import LanguageModel
 from zoo.models import familiarity, own_pieces
 from zoo.models.folder import Model
-from zoo.models.memory import is_large, require_room
+from zoo.models.memory import require_room
 from zoo.progress import Progress
 from zoo.results import AttentionMap, Candidate
 from zoo.runtime import Runtime
@@ -95,7 +95,7 @@ class LoadedNetworks:
         self.name, lm_weight = " with ".join(map(str, options.models)), options.lm_weight
         self.languages, self.vocabulary = languages_of(models), models[0].tokenizer.fingerprint
         self._models, self.runtime, self._lm_weight = models, runtime, LM_WEIGHT if lm_weight is None else lm_weight
-        self._runner = runners(runtime, large=any(is_large(model.network) for model in models))
+        self._runner = runners(runtime, [model.network for model in everything])
         self._networks: list[Architecture] = []
         self._lm: LanguageModel | None = None
         self._lm_model, self._lm_language = lm, lm.language if lm else None

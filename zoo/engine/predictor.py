@@ -43,8 +43,8 @@ class Predictor:
         self._runtime, self._tokenizer, self.language = runtime, models[0].tokenizer, str(models[0].language)
         self.vocabulary = self._tokenizer.fingerprint
         """A fingerprint of the model's pieces. Perplexities per piece can be compared only where it is the same."""
+        self._runner = runners(runtime, [member.network for member in models])
         self._networks = [ready(member, runtime) for member in models]
-        self._runner = runners(runtime)
         self._network = ensemble.averaged([ensemble.Member(ensemble.Continuation(lm)) for lm in self._networks])
         self._rules = rules = Rules.of(self._tokenizer, runtime.device)
         # After a prompt the sentence has its text, and may end at once.

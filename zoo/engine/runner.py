@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import lru_cache
 
 import torch
+from torch import nn
 
 import zoo_kernels
 from zoo import registry
@@ -18,10 +19,12 @@ from zoo.progress import Progress
 from zoo.runtime import Runtime
 from zoo.search import Hypothesis, Search
 from zoo.search.stepper import Rules, Stepper, count_beams
+from zoo_kernels.cpu import team
 
 _FRUGAL = 40  # Sources and hypotheses in a large model's batch. Each takes about 0.1 MB a token in NLLB.
 _PER_TOKEN = 8  # The fewest bytes that a step takes for a hypothesis and a token: a logit and a log-probability.
 _USUAL_BEAMS, _USUAL_ROWS = 8, 512  # With more beams, a batch has fewer sentences, so that memory stays level.
+_FEWEST_SHARED = 10_000_000  # Weights. A smaller model's products are too short for helpers to be worth waking.
 _MOST_KEPT = 256  # Searches with different options.
 
 
@@ -48,6 +51,8 @@ class SearchRunner:
     batch_size: int
     frugal: bool = False
     """Whether batches are kept small, since the model is large and the user has not chosen their size."""
+    cores: int = 1
+    """How many cores may work on one batch, where they would otherwise be idle."""
     _beams: int = 0
 
     def beams(self, network: Architecture, rules: Rules) -> int:
@@ -71,7 +76,7 @@ class SearchRunner:
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             chosen = [tasks[index] for index in batch]
             limits, seeds = [task.limit for task in chosen], [task.seed for task in chosen]
-            with running(self.runtime):
+            with running(self.runtime), team.working(self.cores, network):
                 padded, phrases = source([task.tokens for task in chosen]), [task.constraints for task in chosen]
                 return self.search.run(Stepper(network, padded, rules, limits, seeds, self.n_best, phrases))
 
@@ -111,16 +116,18 @@ class SearchRunner:
         )
 
 
-def runners(runtime: Runtime, large: bool = False) -> Callable[[SearchOptions], SearchRunner]:
-    """What gives one model's runner for some options, the same one each time. `large` says that the model is."""
-    on_cpu = runtime.device.type == "cpu"
+def runners(runtime: Runtime, networks: Sequence[nn.Module]) -> Callable[[SearchOptions], SearchRunner]:
+    """What gives one model's runner for some options, the same one each time. Its networks are not yet prepared."""
+    on_cpu, large = runtime.device.type == "cpu", any(map(memory.is_large, networks))
+    shared = runtime.cpu_kernels and sum(w.numel() for each in networks for w in each.parameters()) >= _FEWEST_SHARED
 
     @lru_cache(_MOST_KEPT)
     def runner(name: str, given: tuple, n_best: int, batch_size: int | None) -> SearchRunner:
         plugin = registry.find("search", name)
         preset = plugin.spec.presets.get("fast", {}) if runtime.fast else {}
         search, frugal = plugin.load()(plugin.options({**preset, **dict(given)})), large and on_cpu and not batch_size
-        return SearchRunner(runtime, search, n_best, batch_size or (48 if on_cpu else 256), frugal)
+        size = batch_size or (48 if on_cpu else 256)
+        return SearchRunner(runtime, search, n_best, size, frugal, runtime.threads if shared else 1)
 
     return lambda options: runner(*options.batch_key)
 

@@ -200,7 +200,7 @@ class Replayer(StepRunner):
         ending = recordings(network).get("generator", k, lambda: _record_ending(network, features, k))
         assert ending is not None
         self.rows.end_with(*ending, k is not None)
-        self.rows.make_room(count)
+        self.rows.prepare(count)
         return ending[1]
 
     def _step(self, feed: Feed, k: int | None, bans: Tensor | None, *table: Tensor) -> tuple[Tensor, Tensor, Any]:

@@ -162,7 +162,7 @@ def _from_tape(search: Any, stepper: Stepper, progress: Any, steps: int, tape: T
     for _ in range(steps):
         if not sentences.live:
             break
-        runner.rows.make_room(sentences.live * hypotheses.has_text.shape[1])
+        runner.rows.prepare(sentences.live * hypotheses.has_text.shape[1])
         sentences.step()
     return _read(search, stepper, progress, numbers.argsort())
 

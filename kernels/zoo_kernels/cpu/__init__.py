@@ -7,4 +7,5 @@ calls, matrix         each kernel as a function of tensors, which runs at once o
 training              those that training calls, with their gradients
 recording, lowering/  turning PyTorch code into such calls
 tape, rows            replaying recorded calls for many sentences or hypotheses, with no Python in between
+team                  idle cores as helpers in a tape's large products
 """

@@ -24,6 +24,8 @@ _KERNELS = {  # By their modules in `loops`.
     "channels": "normalize rotate",
     "losses": "cross_entropy divergence",
     "products": "multiply generate",
+    "screening": "screened",
+    "sharing": "assist",
     "selection": "likeliest ranked highest",
     "gradients": "attend_forward attend_backward",
 }

@@ -1,16 +1,16 @@
 """How a call to a kernel is laid out in memory: as int64 words, which Python writes and the kernel reads.
 
-    kernel's address, number of words, GROWS, UNIT, SHAPE × 5, PARAMETERS × 10, then for each operand:
+    kernel's address, number of words, GROWS, UNIT, TEAM, SHAPE × 5, PARAMETERS × 10, then for each operand:
     address, kind of number, stride in bytes × 5
 
 A kernel loops over the first four axes of the shape, and works on a row, the fifth, at a time. A tape is such calls end
 to end. It is recorded for one item, which is a sentence or a hypothesis, and runs for any number of them: before each
-call, the axis that GROWS names is set to UNIT times that number.
+call, the axis that GROWS names is set to UNIT times that number, and TEAM to the address of a `Team` or to 0.
 """
 
 from enum import IntEnum, auto
 
-KERNEL, WORDS, GROWS, UNIT, SHAPE = range(5)
+KERNEL, WORDS, GROWS, UNIT, TEAM, SHAPE = range(6)
 AXES = 5
 PARAMETERS = SHAPE + AXES
 OPERANDS = PARAMETERS + 10
@@ -33,8 +33,20 @@ DIGITS = 2048
 
 TOKEN, PARENT, SENTENCE, BANNED, ENTRY = range(ROW_WORDS := 5)
 """What a model's step is told of each live hypothesis. `rows` describes them."""
-TAPE, TAPE_WORDS, GIVEN, POSITION, BEST, IDS, NEXT_ENTRY, ENTRY_BYTES = range(CONTEXT_WORDS := 8)
+TAPE, TAPE_WORDS, GIVEN, POSITION, BEST, IDS, NEXT_ENTRY, ENTRY_BYTES, STEP_TEAM = range(CONTEXT_WORDS := 9)
 """Where a search's tape finds the model's."""
+
+HELPERS, SHARED_ROWS, MAILBOXES = range(3)
+"""A team's words: how many helpers it may ask, the address of its copy of x, and that of each helper's mailbox."""
+MAILBOX_BYTES = 1 << 20
+"""The size of a mailbox with its helper's results, and of the copy of x."""
+STATE, DONE = range(2)
+"""A mailbox's first words: what its helper is doing, and the column that it has reached."""
+AWAY, IDLE, POSTED, WORKING = range(4)
+
+TABLE, OF_TOKENS, BALANCE, CENTRE, WIDTH, CANDIDATES = range(6)
+"""A screen's words: the addresses of the generator's weights by token, of each token's bias and scale, of the inputs'
+balance and of the mean token's weights; then the number of inputs, and about how many tokens are rescored."""
 
 FACTORS, SIZES = range(2)
 TENSORS, TENSOR_WORDS = SIZES + 6, 5

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo_kernels.cpu import calls, encoding
+from zoo_kernels.cpu import calls, encoding, team
 from zoo_kernels.cpu.attention import Past
 from zoo_kernels.cpu.encoding import BANNED, CONTEXT_WORDS, ENTRY, FLOAT32, PARENT, ROW_WORDS, SENTENCE, TOKEN
 from zoo_kernels.cpu.recording import Recorder
@@ -134,8 +134,9 @@ class Rows:
         places = [encoding.TAPE, encoding.TAPE_WORDS, encoding.BEST, encoding.IDS]
         self._words[places] = words.ctypes.data, len(words), results["best"].data_ptr(), results["ids"].data_ptr()
 
-    def make_room(self, rows: int) -> None:
-        """See to it that the log can take a step of this many rows."""
+    def prepare(self, rows: int) -> None:
+        """Get ready for a step of this many rows: make room in the log, and wake the worker's helpers."""
+        self._words[encoding.STEP_TEAM] = team.wake()
         if rows > self._rows:
             raise ValueError(f"a step of {rows} hypotheses, in a search that started with {self._rows}")
         if self._words[encoding.NEXT_ENTRY] + (needed := rows * self._entry_bytes) > self._log_end:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo_kernels.cpu import encoding, library
+from zoo_kernels.cpu import encoding, library, team
 from zoo_kernels.cpu.encoding import AXES, OPERAND_WORDS, OPERANDS, PARAMETERS
 
 KINDS = {
@@ -93,7 +93,7 @@ def encode(
     if (spare := AXES - len(merged)) < 0:
         raise Unsupported(f"a tensor of the shape {list(shape)}, which has too many axes")
     words = [library.required().address(f"zoo_{kernel}"), OPERANDS + OPERAND_WORDS * len(places)]
-    words += [spare, merged[0][0] if any(items) else 0, *[1] * spare, *(size for size, _ in merged), *parameters]
+    words += [spare, merged[0][0] if any(items) else 0, 0, *[1] * spare, *(size for size, _ in merged), *parameters]
     words += [0] * (OPERANDS - PARAMETERS - len(parameters))
     for number, place in enumerate(places):
         words += [place.offset, place.kind, *[0] * spare, *(steps[number] for _, steps in merged)]
@@ -146,7 +146,8 @@ class Bound(NamedTuple):
 
     def play(self, items: int) -> None:
         """Make the calls for the first so many items."""
-        check(library.required().run("play", np.array([self.words.ctypes.data, len(self.words), items], np.int64)))
+        arguments = self.words.ctypes.data, len(self.words), items, team.wake()
+        check(library.required().run("play", np.array(arguments, np.int64)))
 
 
 def _plan(calls: list[Sequence[Buffer | None]], last: Mapping[Buffer, int]) -> tuple[dict[Buffer, int], int, int]:

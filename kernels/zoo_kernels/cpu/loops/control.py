@@ -6,7 +6,7 @@ from typing import Any
 from numba import float32, int64, uint8
 
 from zoo_kernels.cpu import encoding
-from zoo_kernels.cpu.encoding import GROWS, KERNEL, PARAMETERS, ROW_WORDS, SHAPE, UNIT, WORDS
+from zoo_kernels.cpu.encoding import GROWS, KERNEL, PARAMETERS, ROW_WORDS, SHAPE, TEAM, UNIT, WORDS
 from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, rows_of
 from zoo_kernels.cpu.loops.vectors import function, invoke, move, pointer
 
@@ -14,12 +14,13 @@ _BEST, _IDS, _ROWS, _TOKENS, _PARENTS, _SENTENCES, _LIVE, _BANNED, _POSITION, _C
 
 
 @function
-def _play(tape: int, words: int, items: int) -> int:
+def _play(tape: int, words: int, items: int, team: int) -> int:
     address = tape
     while items and address < tape + 8 * words:
         call = pointer(int64, address)
         if call[UNIT]:
             call[SHAPE + call[GROWS]] = call[UNIT] * items
+        call[TEAM] = team
         error = invoke(call[KERNEL], (address,))
         if error:
             return error
@@ -28,8 +29,8 @@ def _play(tape: int, words: int, items: int) -> int:
 
 
 def play(arguments: Any) -> int:
-    """Make each call of a tape. The arguments are its address, its number of words, and the number of items."""
-    return _play(arguments[0], arguments[1], arguments[2])
+    """Make each call of a tape. The arguments are its address, its number of words, the items and the team."""
+    return _play(arguments[0], arguments[1], arguments[2], arguments[3])
 
 
 def step(call: Any) -> int:
@@ -51,7 +52,7 @@ def step(call: Any) -> int:
             context[encoding.NEXT_ENTRY] += context[encoding.ENTRY_BYTES]
             row, count = count, count + 1
         pointer(int64, at(call, _ROWS, index))[0], index = row, following(call, index)
-    error = _play(context[encoding.TAPE], context[encoding.TAPE_WORDS], count)
+    error = _play(context[encoding.TAPE], context[encoding.TAPE_WORDS], count, context[encoding.STEP_TEAM])
     if error:
         return error
     index = FIRST

@@ -274,6 +274,35 @@ def pointer(_: Any, dtype: Any, address: Any) -> Any:
 
 
 @intrinsic
+def acquire(_: Any, words: Any, index: Any) -> Any:
+    """Read a word that another thread has written with `release`. All that it wrote before can then be read too."""
+    return types.int64(words, types.int64), lambda c, b, s, v: b.load_atomic(b.gep(v[0], v[1:]), "acquire", 8)
+
+
+@intrinsic
+def release(_: Any, words: Any, index: Any, value: Any) -> Any:
+    """Write a word for another thread to `acquire`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store_atomic(values[2], builder.gep(values[0], [values[1]]), "release", 8)
+
+    return types.none(words, types.int64, types.int64), generate
+
+
+@intrinsic
+def pause(_: Any) -> Any:
+    """Rest for some tens of cycles, in a loop that waits for another thread."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        if builder.module.triple.startswith("x86"):
+            tiles.intrinsic(builder, "llvm.x86.sse2.pause", ir.VoidType())
+        elif builder.module.triple.startswith(("aarch64", "arm64")):
+            tiles.intrinsic(builder, "llvm.aarch64.isb", ir.VoidType(), I32(15))
+
+    return types.none(), generate
+
+
+@intrinsic
 def move(_: Any, to: Any, of: Any, size: Any) -> Any:
     """Copy `size` bytes from the address `of`."""
 
