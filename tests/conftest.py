@@ -32,6 +32,7 @@ def own_downloads(tmp_path_factory):
         patch.setenv("ZOO_FIREFOX_INDEX", f"http://127.0.0.1:{closed.getsockname()[1]}/models.json")
         patch.setenv("ZOO_MODELS", str(folder := tmp_path_factory.mktemp("models")))
         patch.setattr("zoo.memory.files.CACHE", tmp_path_factory.mktemp("memories"))
+        patch.setattr("zoo.engine.screening.CACHE", tmp_path_factory.mktemp("screens"))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))  # For the receipts of outputs.
         for name in ("no_proxy", "NO_PROXY"):
             patch.setenv(name, "127.0.0.1", prepend=",")

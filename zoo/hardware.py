@@ -18,4 +18,4 @@ class HardwareOptions(Checked):
     threads: int | None = option(
         None, "Workers on a CPU.  [default: OMP_NUM_THREADS, or all cores]", least=1, most=1024, recorded=False
     )
-    fast: bool = option(False, "Trade a little quality for speed: int8 on a CPU, and a pruned beam.")
+    fast: bool = option(False, "Trade a little quality for speed: a pruned beam, and on a CPU int8 and screening.")

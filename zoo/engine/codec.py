@@ -1,6 +1,7 @@
 """The stage between text and tokens. It is the only one of the pipeline that asks a tokenizer anything."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -42,6 +43,19 @@ class Codec:
     def decode(self, ids: Sequence[int]) -> str:
         """A translation's text. Bytes can spell white space that no rule foresaw, but it is never blank."""
         return self._tokenizer.decode(ids) or "\ufffd"
+
+    def invent(self, draws: Sequence[Sequence[float]]) -> list[str]:
+        """Made-up source texts, with a piece for each number from 0 to 1."""
+        return self._tokenizer.invent(draws)
+
+    @cached_property
+    def copies(self) -> Tensor:
+        """For each of the source's ids, the target's id of the same piece, or else the end's."""
+        source, target = self._tokenizer.source_pieces, self._tokenizer.pieces
+        if source == target:
+            return torch.arange(len(source))
+        ids = {piece: number for number, piece in enumerate(target)}
+        return torch.tensor([ids.get(piece, self._tokenizer.config.end) for piece in source])
 
     def source_pieces(self, ids: Sequence[int]) -> list[str]:
         """A source's pieces as a person should see them, with a tag as `<2de>`."""

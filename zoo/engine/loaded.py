@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from zoo.architecture import Architecture
-from zoo.engine import alignment, ensemble, preparation, scoring, workers
+from zoo.engine import alignment, ensemble, preparation, scoring, screening, workers
 from zoo.engine.alphabet import Alphabet
 from zoo.engine.codec import Codec
 from zoo.engine.contract import Loss, Output, Task
@@ -57,7 +57,7 @@ class NetworkEngine(DirectedModel):
             EncodedTask(task.line, tokens, self.limit(tokens, task.max_length), task.seed, self._encode(task.phrases))
             for task, tokens in zip(tasks, codec.encode([task.text for task in tasks]), strict=True)
         ]
-        written = self.runner(options).run(self.network, self.rules, codec.source, encoded, progress)
+        written = self.runner(options).run(self.network, self._screened_rules, codec.source, encoded, progress)
         return [
             Output(
                 [Candidate(codec.decode(hypothesis.tokens), hypothesis.score) for hypothesis in hypotheses],
@@ -74,6 +74,10 @@ class NetworkEngine(DirectedModel):
 
     def score(self, sources: Sequence[str], translations: Sequence[str]) -> list[float]:
         return scoring.confidences(self, sources, translations)
+
+    @cached_property
+    def _screened_rules(self) -> Rules:
+        return replace(self.rules, screening=screening.screening(self))
 
     def _encode(self, phrases: Sequence[str]) -> Sequence[Sequence[int]]:
         return [ids[:-1] for ids in self.codec.encode_target(phrases)] if phrases else ()

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import torch
@@ -22,13 +22,23 @@ from zoo.search.step import Feed, StepRunner
 from zoo_kernels.backend import takes_compiled
 from zoo_kernels.cpu import calls, rows
 from zoo_kernels.cpu.linear import PackedLinear
+from zoo_kernels.cpu.matrix import Matrix
 from zoo_kernels.cpu.recording import Recorder
+from zoo_kernels.cpu.screen import MOST_K, Screen
 from zoo_kernels.cpu.tape import Tape, Unsupported
 
 T = TypeVar("T")
 
 _MOST_RECORDINGS = 256
 _TOKENS_AT_A_TIME = 384  # In the encoder, so that its activations stay in the processor's cache.
+
+
+class Screening(NamedTuple):
+    """What lets `top_k` preview the vocabulary and rescore only some of it."""
+
+    screen: Screen
+    copies: Tensor
+    """[vocabulary], for each of the source's tokens the target's that spells the same, or else the end."""
 
 
 class Recordings:
@@ -145,19 +155,29 @@ def _record_step(network: Architecture, memory: Any, capacity: int) -> rows.Step
     return recorded
 
 
-def _record_ending(network: Architecture, features: Tensor, k: int | None) -> tuple[Tape, int]:
+def _record_ending(
+    network: Architecture, features: Tensor, k: int | None, screen: Screen | None = None
+) -> tuple[Tape, int]:
     """The tape from features to the best k tokens, or to all log-probabilities, and how many results it gives."""
-    generator, widths = network.generator, []
+    generator, matrix, widths = network.generator, generator_matrix(network), []
 
-    def choose(features: Tensor, bans: Tensor) -> Any:
+    def choose(features: Tensor, bans: Tensor, wanted: Tensor) -> Any:
         if k is None:
             widths.append((log_probs := generator(features).log_softmax(-1, dtype=torch.float32)).shape[-1])
             return [log_probs]
-        if type(generator) is Generator and isinstance(generator.projection, PackedLinear):
-            return generator.projection.matrix.likeliest(features, k, bans)
-        return calls.likeliest(generator(features), k, bans)
+        if screen and k <= MOST_K:
+            return screen.likeliest(features, k, bans, wanted)
+        return matrix.likeliest(features, k, bans) if matrix else calls.likeliest(generator(features), k, bans)
 
     return rows.record_ending(features, choose), k or widths[0]
+
+
+def generator_matrix(network: Architecture) -> Matrix | None:
+    """The packed matrix that gives a network's logits, if its generator is no more than that."""
+    generator = network.generator
+    if type(generator) is Generator and isinstance(generator.projection, PackedLinear):
+        return generator.projection.matrix
+    return None
 
 
 def require_plain(tree: Any, name: str, *axes: int) -> None:
@@ -185,6 +205,12 @@ class Replayer(StepRunner):
         self._features, self.rows, self.context = step.features, at_work, at_work.context
         self.asked: list[int | None] = []
         """The k of each step, or None for all log-probabilities."""
+        self._screen: Screen | None = None
+
+    def use_screen(self, screen: Screen, wanted: Tensor) -> None:
+        """From here on, `top_k` rescores only the screen's candidates and each sentence's `wanted` tokens."""
+        self._screen = screen
+        self.rows.want(wanted)
 
     def log_probs(self, feed: Feed) -> tuple[Tensor, Any]:
         log_probs, _, after = self._step(feed, None, None)
@@ -196,8 +222,8 @@ class Replayer(StepRunner):
 
     def prepare(self, k: int | None, count: int) -> int:
         """Get ready for a step of up to `count` rows, and return how many results each will have."""
-        network, features = self.network, self._features
-        ending = recordings(network).get("generator", k, lambda: _record_ending(network, features, k))
+        network, features, screen = self.network, self._features, self._screen
+        ending = recordings(network).get("generator", (k, screen), lambda: _record_ending(network, features, k, screen))
         assert ending is not None
         self.rows.end_with(*ending, k is not None)
         self.rows.prepare(count)

@@ -23,6 +23,7 @@ class Rules:
     start: int
     end: int
     banned: Tensor  # [rule, vocabulary]. Where some tokens close a translation, a last row marks those.
+    screening: compiled.Screening | None = None
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, device: torch.device, foreign: Iterable[int] = ()) -> "Rules":
@@ -42,6 +43,7 @@ class _Sentences:
     seeds: Tensor
     constraints: Tensor
     memory: Any
+    wanted: Tensor | None  # [batch, n]: what a screen always rescores. The runner has it once it has started.
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,8 @@ class Stepper:
         # The rest is for the core.
         self.rules, self.runner, self.source_length = rules, StepRunner(network), source.tokens.shape[1]
         numbers, memory = torch.tensor([limits, seeds], device=self.device), self._encode(network, source)
-        self.sentences = _Sentences(numbers[0], numbers[1], _table(constraints, len(limits), self.device), memory)
+        phrases = _table(constraints, len(limits), self.device)
+        self.sentences = _Sentences(numbers[0], numbers[1], phrases, memory, _wanted(rules, source, phrases))
 
     @property
     def limits(self) -> Tensor:
@@ -118,7 +121,9 @@ class Stepper:
         """Open this many hypotheses for each sentence. Returns the first tokens to feed: [batch, beams]."""
         shape, network = (len(self.limits), beams), self.runner.network
         self.runner, memory, model = compiled.start(network, self.sentences.memory, shape, self.capacity, self.device)
-        self.sentences, self._length = replace(self.sentences, memory=memory), self.limits.new_zeros(())
+        if self.rules.screening and self.sentences.wanted is not None and isinstance(self.runner, compiled.Replayer):
+            self.runner.use_screen(self.rules.screening.screen, self.sentences.wanted)
+        self.sentences, self._length = replace(self.sentences, memory=memory, wanted=None), self.limits.new_zeros(())
         history = self.limits.new_full((*shape, self.capacity + 1), self.end)
         self._hypotheses = _Hypotheses(model, history, self.limits.new_zeros(shape, dtype=torch.bool))
         return self.limits.new_full(shape, self.rules.start)
@@ -211,6 +216,15 @@ def count_beams(run: Callable[[Stepper], object], network: Architecture, rules: 
     except _Started as started:
         return int(started.args[0])
     return 1
+
+
+def _wanted(rules: Rules, source: Source, phrases: Tensor) -> Tensor | None:
+    """For a screen, the tokens of each sentence's source and constraints, and the end, which also pads them."""
+    if not rules.screening:
+        return None
+    copied = rules.screening.copies[source.tokens].masked_fill(source.padding, -1)
+    tokens = torch.cat([copied, phrases.flatten(1), torch.full_like(copied[:, :1], -1)], 1)
+    return tokens.masked_fill(tokens < 0, rules.end)
 
 
 def _table(constraints: Sequence[Sequence[Sequence[int]]], batch: int, device: torch.device) -> Tensor:

@@ -5,8 +5,8 @@ affects another and nothing needs calibrating.
 """
 
 import threading
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -31,6 +31,20 @@ class _Packed(NamedTuple):
     of_columns: Tensor  # [strips, 3, columns]: each output's bias, its scale, and the sum of its weights.
     balance: Tensor | None  # In int8, what x is multiplied by first.
     tiles: np.ndarray
+
+    @property
+    def turns(self) -> int:
+        """Of a tile's loop, each of which reads eight bytes of a row."""
+        return self.strips.shape[1] // (1 if self.strips.dtype == torch.bfloat16 else 2)
+
+    @property
+    def row_bytes(self) -> int:
+        return -(-8 * self.turns // 64) * 64
+
+    @property
+    def block(self) -> int:
+        """The rows that are multiplied at a time."""
+        return min(max(_BLOCK_BYTES // self.row_bytes // 12 * 12, 24), 96)
 
 
 class Rows(Protocol):
@@ -97,17 +111,37 @@ class Matrix:
         if calls.is_many(k, self.outputs):
             return calls.likeliest(self.multiply(x), k, bans)
         best, ids = calls.best_k(x.shape[:-1], k)
-        _call("generate", self.pack(), [best, ids], [bans], x, k)
+        call("generate", self.pack(), [best, ids], [bans], x, [k], (4 * CHUNK + 8) * self.pack().block)
         return best, ids
+
+    @cached_property
+    def by_output(self) -> tuple[Tensor, Tensor, Tensor]:
+        """A copy of int8 weights with each output's side by side, each output's bias and scale, and the balance."""
+        packed = self.pack()
+        assert packed.balance is not None
+        words = packed.strips.view(torch.int32)[..., 0].mT  # [strips, columns, inputs / 4]
+        table = words.new_zeros(*words.shape[:2], -(-self.inputs // 64) * 16)
+        table[..., : words.shape[2]] = words
+        return table, packed.of_columns[:, :2].mT.contiguous(), packed.balance
 
 
 def _multiply(packed: _Packed, x: Tensor) -> Tensor:
     out = torch.empty(*x.shape[:-1], packed.outputs, dtype=torch.float32)
-    _call("multiply", packed, [out], [], x, 0)
+    call("multiply", packed, [out], [], x)
     return out
 
 
-def _call(kernel: str, packed: _Packed, outputs: list[Tensor], others: list[Tensor], x: Tensor, k: int) -> None:
+def call(
+    kernel: str,
+    packed: _Packed,
+    outputs: list[Tensor],
+    others: list[Tensor],
+    x: Tensor,
+    more: Sequence[int] = (),
+    room: int = 0,
+    block: int = 0,
+) -> None:
+    """Call a kernel that multiplies by packed weights, with `more` parameters and `room` more bytes of scratch."""
     if x.shape[-1] != packed.inputs:
         raise RuntimeError(f"a linear layer of {packed.inputs} inputs was given the shape {list(x.shape)}")
     to, x, strips = calls.sink.get(), calls.with_dense_rows(x), packed.strips
@@ -115,14 +149,12 @@ def _call(kernel: str, packed: _Packed, outputs: list[Tensor], others: list[Tens
     gaps = place.buffer and not place.buffer.shared and place.buffer.size != x.nbytes
     if x.numel() > packed.inputs and (gaps or not x.is_contiguous()):
         place = to.read(x := calls.copy(x))  # The rows, also those of several items, must be evenly spaced.
-    turns = strips.shape[1] // (1 if strips.dtype == torch.bfloat16 else 2)
-    row_bytes = -(-8 * turns // 64) * 64
-    block = min(max(_BLOCK_BYTES // row_bytes // 12 * 12, 24), 96)
-    scratch, _held = to.scratch(block * (row_bytes + 8 + (4 * CHUNK + 8) * bool(k)))
+    block = block or packed.block
+    scratch, _held = to.scratch(room + block * (packed.row_bytes + 8))
     inputs = [*map(to.read, others), place]
     addresses = [packed.tiles.ctypes.data, strips.data_ptr(), packed.of_columns.data_ptr()]
     addresses += [0 if packed.balance is None else packed.balance.data_ptr()]
-    parameters = [*addresses, packed.outputs, turns, strips.stride(0) * strips.itemsize, block, k]
+    parameters = [*addresses, packed.outputs, packed.turns, strips.stride(0) * strips.itemsize, block, *more]
     to.hold(packed)
     to.call(kernel, x.shape, [*(to.written(output, inputs) for output in outputs), *inputs, scratch], parameters)
 

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zoo_kernels.cpu import calls, encoding, team
+from zoo_kernels.cpu import calls, encoding, screen, team
 from zoo_kernels.cpu.attention import Past
 from zoo_kernels.cpu.encoding import BANNED, CONTEXT_WORDS, ENTRY, FLOAT32, PARENT, ROW_WORDS, SENTENCE, TOKEN
 from zoo_kernels.cpu.recording import Recorder
@@ -84,11 +84,16 @@ class Step:
         return cls(recorder.tape(), features, capacities, recorder.entry_bytes and recorder.entry_bytes + _LINE)
 
 
-def record_ending(features: Tensor, choose: Callable[[Tensor, Tensor], Sequence[Tensor]]) -> Tape:
-    """The end of a step. `choose` turns features, and the address of their bans, into log-probabilities and any ids."""
+def record_ending(features: Tensor, choose: Callable[[Tensor, Tensor, Tensor], Sequence[Tensor]]) -> Tape:
+    """The end of a step. `choose` gives log-probabilities and any ids.
+
+    It takes features, the address of their bans, and that of their sentence's wanted tokens.
+    """
     recorder = RowRecorder()
     with recorder.recording():
-        results = choose(recorder.given("features", features), recorder.row[BANNED, None])
+        bans = recorder.row[BANNED, None]
+        wanted = recorder.given("wanted", bans, index=recorder.row[SENTENCE])
+        results = choose(recorder.given("features", features), bans, wanted)
         for name, result in zip(("best", "ids"), results, strict=False):
             recorder.put(name, result)
     return recorder.tape()
@@ -121,6 +126,10 @@ class Rows:
             self._tensors[name].data_ptr() for name in ("row", "position")
         ]
         self._words[encoding.ENTRY_BYTES] = step.entry_bytes
+
+    def want(self, tokens: Tensor) -> None:
+        """Name the tokens [sentences, n] that a screen must always rescore."""
+        self._tensors["wanted"], self._tensors["lists"] = screen.token_lists(tokens)
 
     def end_with(self, ending: Tape, width: int, with_ids: bool) -> None:
         """End the next steps with a tape of `record_ending`, which gives each row `width` results."""

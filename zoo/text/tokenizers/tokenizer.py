@@ -220,6 +220,12 @@ class Tokenizer:
         text = self._target.decode([number for number in ids if number not in self._textless])
         return normalize(_BREAK.split(text.lstrip())[0] if self.config.causal else text)
 
+    def invent(self, draws: Sequence[Sequence[float]]) -> list[str]:
+        """Made-up sources, with a piece for each number from 0 to 1. Low ids are common, as in Zipf's law."""
+        side = self._source
+        ids = [number for number, name in enumerate(side.names) if name and number not in side.special]
+        return [normalize(side.decode([ids[int(len(ids) ** draw) - 1] for draw in row])) for row in draws]
+
     @cached_property
     def other_ends(self) -> list[int]:
         """The configuration's other ends, and the token that ends a turn in the chat template, which it may omit."""
