@@ -44,7 +44,7 @@ def test_only_fast_in_int8_is_screened_and_only_if_the_preview_finds_enough(fits
     assert not fits
     assert search() != exact
     next(screening.CACHE.iterdir()).unlink()
-    monkeypatch.setattr(screen, "_FOUND", 0.995)  # Random weights have no low rank.
+    monkeypatch.setattr(screen, "_FOUND", 1.01)
     assert search() == exact
 
 
