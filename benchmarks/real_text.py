@@ -1,10 +1,10 @@
 """The figures for tags, terms and warnings, on EU documents with XLIFF tags (Hanneman and Dinu 2020).
 
     python benchmarks/real_text.py tags terms alarms eurlex [--model google-t5/t5-small]
-    python benchmarks/real_text.py overhead --model transformer
+    python benchmarks/real_text.py retries overhead --model transformer
 
 It needs markup/dev-glossary and markup/dev-eurlex in $ZOO_DATA, from github.com/amazon-science/mt-markup-tags, and
-`overhead` needs Multi30k.
+the last two need Multi30k.
 """
 
 import argparse
@@ -120,6 +120,16 @@ def alarms(translator):
     print(f"pairs with an alarm: {sum(map(bool, found))} of {len(pairs)}, of which {len(found)} have words; {kinds}")
 
 
+def retries(translator):
+    """What trying again does to Multi30k's validation lines."""
+    sources, references = zip(*open_corpus("multi30k:val").read(Pair("en", "de")), strict=True)
+    for retry in (False, True):
+        results = list(translator.stream(sources, retry=retry, **WAY))
+        faulty = sum(any(notice.kind != "unfamiliar" for notice in result.warnings) for result in results)
+        score = bleu([result.translation for result in results], references)
+        print(f"retry={retry}: BLEU {score}, {faulty} of {len(results)} lines fail a check")
+
+
 def overhead(translator):
     """Times, for an idle machine. The glossary's terms begin with the text's own words, and none of them occurs."""
     lines = [source for source, _ in open_corpus("multi30k:val").read(Pair("en", "de"))]
@@ -137,7 +147,7 @@ def overhead(translator):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tags, terms, alarms, eurlex, overhead)}
+    parts = {part.__name__: part for part in (tags, terms, alarms, eurlex, retries, overhead)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--model", default="google-t5/t5-small")
