@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from zoo.text.units import UNSPACED
+from zoo.text.units import UNSPACED, UNSPACED_OR_HANGUL
 
 TAG = re.compile(r"<(?P<slash>/?)(?P<name>[A-Za-z][\w:.-]*|[0-9]+)(?:\s+[\w:@.-]+\s*=[^<>]*|\s*)/?>")
 """A tag in text that need not be XML or HTML: <b>, </a>, <x id="1"/>, or react-i18next's <0>. It has a `name`, and a
@@ -24,7 +24,8 @@ _CHOICE = re.compile(r"\{\s*\w+\s*,\s*(plural|selectordinal|select)\s*,(?:\s*off
 _NAME = r"[A-Za-z][A-Za-z0-9_]{0,99}+(?:[.-][A-Za-z0-9_]{1,99}+){0,9}+"
 # The fields of a date's pattern. One of a single letter counts only beside another.
 _FIELD, _LETTER = "(?>yyyy|yy|YYYY|YY|JJJJ|aaaa|AAAA|M{2,4}|d{2,4}|E{3,4}|m{2,3}|DD|TT|jj|HH|hh|ss|SSS)", "[YyMmDdHhis]"
-_NEXT_FIELD = rf"(?:(?:[-/.:,]? ?|'?T'?){_FIELD}|(?:[-/.:]|(?<=M) ){_LETTER}|(?:(?<=h:mm)|(?<=h:mm:ss)) a)"
+_ZONE = "(?:(?<=h:mm)|(?<=h:mm:ss)) a|(?<=mm|ss|SS)(?: ?(?:Z{1,5}|X{1,3}|z{1,4})|'Z')"  # Or whether it is AM or PM.
+_NEXT_FIELD = rf"(?:(?:[-/.:,]? ?|'?T'?){_FIELD}|(?:[-/.:]|(?<=M) ){_LETTER}|{_ZONE})"
 _KINDS = {
     # The counts that an alternative is for, in Laravel and Symfony: {0} None|[1,*] Some.
     "range": r"(?:^(?=[^|]*\|)|(?<=\|)|(?<=\| ))(?:[\[\]][-\w*]{1,9}, ?[-+\w*]{1,9}[\[\]]|\{[\d,]{1,20}\}(?= [A-Z]))",
@@ -38,8 +39,9 @@ _KINDS = {
     r"|\$t?\((?=[^\s\d])(?:[^()]|\([^()]{0,99}\)){1,200}\)|(?<![\w$])\$[A-Za-z_][A-Za-z0-9_]*(?:\$(?![A-Za-z{]))?"
     r"|%%|&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d+|#x[0-9A-Fa-f]+);"
     r"|\{ ?[$-]?\w[\w.\[\]-]{0,99} ?(?:[,:!](?:[^{}]|\{\w*\}){0,99})?\}|%[A-Z_]{2,}%"
-    r"|\{(?!(?:an?|the) )\w{1,40}(?: [\w'’-]{1,40}){1,4}\}|\[\[[\w .:-]{1,99}\]\]|%(?:\d+\$)?#@\w{1,99}@"
+    r"|\{ ?(?!(?:an?|the) )\w{1,40}(?: [\w'’-]{1,40}){1,4} ?\}|\[\[[\w .:-]{1,99}\]\]|%(?:\d+\$)?#@\w{1,99}@"
     rf"|(?<!\d)%(?!.%){_NAME}%(?:(?=%{_NAME}%)|(?![A-Za-z0-9(%]|\.\d))"
+    r"|(?<!\w)%[A-Za-z]{4,40}(?: [A-Za-z]{1,40}){1,3}%(?![A-Za-z0-9(%])"
     rf"|(?<![^\s(\[\"'“‘«„/=|>-])(?::{_NAME}(?::(?![\w:]))?|@(?:(?:\.\w+)?:)?{_NAME})"
     rf"|%(?:\d+\$|\([^()%]{{1,99}}\)|<\w{{1,99}}>){_FORMAT}[A-Za-z@]",
     # After a digit, % is a percentage, as in the German 10%ig.
@@ -57,8 +59,10 @@ _KINDS = {
 _SPAN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()))
 # Every span has one of these. Most prose has none.
 _SIGN = re.compile(rf"[#-&@`{{<\\/_|\[{_PICTURE}\ufe0f\u20e3]|[.:][A-Za-z0-9]|yy|YY|MM|HH|JJ|aaaa|-(?:[dm]-|mm|dd|DD)")
-_LONG_WORD, _LONG_RUN, _LONGEST_UNIT = 100, 1000, 32  # In characters.
-_WORD_RUN = regex.compile(rf"(?V1)[\w--{UNSPACED.pattern}]+")
+_LONG_WORD, _LONG_RUN, _LONGEST_UNIT = 63, 1000, 32  # In characters.
+_MOST_REPEATS = 200
+_SENTENCE = re.compile(r"[.!?] .*\w\w \w.*[.!?] |\w{2}[。！？]")  # In some repeats of one unit.
+_WORD_RUN = regex.compile(rf"(?V1)[\w--{UNSPACED_OR_HANGUL.pattern}]+")
 _UNBROKEN = regex.compile(rf"(?V1)[^\s{UNSPACED.pattern}]+")
 _UNPUNCTUATED = regex.compile(r"\w+")  # Even Chinese has a comma now and then.
 _BRANCH, _BRACE, _CLOSE = re.compile(r"\s*=?[\w.-]+\s*\{"), re.compile("[{}]"), re.compile(r"\s*\}")
@@ -146,14 +150,18 @@ def kept_texts(text: str) -> list[str]:
 
 
 def _runs(text: str, words: bool) -> Iterator[Protected]:
-    """What is no language, and would keep a model busy for minutes: a very long word, or one thing over and over."""
+    """What is no language, and would keep a model busy for minutes: a very long word, or one thing over and over.
+
+    A whole sentence may repeat, since that is translated only once.
+    """
     for pattern, longest in [(_UNBROKEN, _LONG_RUN), (_UNPUNCTUATED, _LONG_RUN), *[(_WORD_RUN, _LONG_WORD)] * words]:
         yield from (Protected(run.start(), run.end(), "run") for run in pattern.finditer(text) if len(run[0]) > longest)
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-    for unit in range(1, min(len(text) // _LONG_RUN, _LONGEST_UNIT) + 1):
+    for unit in range(1, min(len(text) // _MOST_REPEATS, _LONGEST_UNIT) + 1):
         changes = np.flatnonzero(np.concatenate([[True], codes[unit:] != codes[:-unit], [True]]))
-        for index in np.flatnonzero(np.diff(changes) > unit * _LONG_RUN):
-            yield Protected(int(changes[index]), int(changes[index + 1]) - 1 + unit, "run")
+        for index in np.flatnonzero(np.diff(changes) > unit * _MOST_REPEATS):
+            if not _SENTENCE.search(text, start := int(changes[index]), start + 3 * unit):
+                yield Protected(start, int(changes[index + 1]) - 1 + unit, "run")
 
 
 def _merged(spans: Iterable[Protected]) -> list[Protected]:

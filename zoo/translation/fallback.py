@@ -16,7 +16,7 @@ from zoo.errors import ZooError
 from zoo.text import capitals, languages, segments
 from zoo.translation import masking
 from zoo.translation.masking import Draft
-from zoo.translation.retry import Attempt
+from zoo.translation.retry import Attempt, searched
 
 _MOST_HYPOTHESES = 8
 _NEAR = 1.0  # In the search's score. A hypothesis that is further behind a copy is seldom better than the copy.
@@ -51,7 +51,7 @@ def _hypotheses(attempts: Sequence[Attempt], engine: Engine, options: SearchOpti
     if beams > options.n_best:
         with suppress(ZooError):  # A plugin's search may keep several, and give only one.
             tasks = [attempt.task(attempt.masked) for attempt in attempts]
-            outputs = engine.translate(tasks, replace(options, n_best=beams), lambda _: None)
+            outputs = searched(tasks, engine, replace(options, n_best=beams))
     for attempt, output in zip(attempts, outputs, strict=True):
         best, *drafts = attempt.drafts + [masking.read(attempt.masked, h.text, h.score) for h in output.hypotheses]
         drafts = [draft for draft in drafts if not attempt.cut_at or 2 * len(draft.text) < len(best.text)]
@@ -67,7 +67,7 @@ def _put_otherwise(attempts: Sequence[Attempt], engine: Engine, options: SearchO
         for parts in of_attempt
         for part in parts
     ]
-    outputs = iter(engine.translate(tasks, options, lambda _: None) if tasks else ())
+    outputs = iter(searched(tasks, engine, options))
     for attempt, of_attempt in zip(attempts, versions, strict=True):
         drafts = []
         for parts in of_attempt:

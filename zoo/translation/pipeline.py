@@ -37,7 +37,8 @@ from zoo.translation.reuse import Piece
 from zoo.translation.router import Route
 from zoo.translation.segmentation import TERMS, Segmenter, Sentence, Stretch, sentences_of
 
-_MUCH_UNREAD = 0.5
+_MUCH_UNREAD, _SAMPLE = 0.5, 2000  # A share of a line's first so many characters.
+_MOST_EQUAL = 3  # Equal sentences of a line that each get a seed of their own. The rest share a translation.
 _ODD_BREAK = re.compile("\r(?!\n|$)|[\v\f\x1c-\x1e\x85\u2028\u2029]")  # Some readers would take these for line ends.
 
 
@@ -263,10 +264,12 @@ def _segmented(state: _State, engine: Engine, masks_terms: bool) -> tuple[Stretc
         tree = replace(segmenter, fits=fits).segment()
         sentences = list(sentences_of(tree))
     state.warnings += checks.of_runs(text, segmenter.runs)
-    attempts = []
+    attempts, places = [], defaultdict[str, list[int]](list)
     for place, sentence in enumerate(sentences):
         levels = [masking.LEVELS - 1 if masks_terms and c.kind in TERMS else 0 for c in sentence.constraints]
-        seed, masked = seed_of(options.seed, line.number, place), masking.mask_sentence(text, sentence, levels)
+        masked = masking.mask_sentence(text, sentence, levels)
+        (equal := places[masked.text]).append(place)
+        seed = seed_of(options.seed, line.number, equal[min(len(equal), _MOST_EQUAL) - 1])
         attempts.append(
             Attempt(text, sentence, line.number, seed, options.max_length, levels, masked, options.retry, options.split)
         )
@@ -298,7 +301,7 @@ def _score(engine: Engine, attempts: list[tuple[_State, Attempt]]) -> None:
 
 
 def _warnings(engine: Engine, passage: Passage, attempts: list[Attempt]) -> Iterator[Notice]:
-    if engine.alphabet.has_letters and (share := engine.alphabet.unread_share(passage.text)) >= _MUCH_UNREAD:
+    if engine.alphabet.has_letters and (share := engine.alphabet.unread_share(passage.text[:_SAMPLE])) >= _MUCH_UNREAD:
         yield Notice(
             "unreadable", f"The model cannot read {share:.0%} of the letters. Check the language and the model."
         )

@@ -69,7 +69,8 @@ class Restorer:
         pieces: list[Rendered] = []
         done, gap = part.start, languages.sentence_gap(self.language)
         for inner in part.parts:
-            between = part.prose and pieces and self._only_spaces(done, inner.start)
+            glued = done == inner.start and isinstance(inner, Stretch)  # As a <br> is to the full stop before it.
+            between = part.prose and pieces and not glued and self._only_spaces(done, inner.start)
             if between or done < inner.start:
                 pieces.append(Rendered(done, inner.start, gap if between else text[done : inner.start]))
             pieces.append(self._render(inner, rank if isinstance(inner, Sentence) else 0))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from zoo.engine.contract import Engine, Task
+from zoo.engine.contract import Engine, Output, Task
 from zoo.engine.options import SearchOptions
 from zoo.progress import Progress
 from zoo.results import Notice
@@ -63,9 +63,7 @@ class Attempt:
 
     def task(self, masked: Masked) -> Task:
         """What an engine is given for this sentence, or for a part of it."""
-        return Task(
-            masked.text, self.line, self.seed, self.max_length, masked.wanted and [*filter(None, masked.wanted)]
-        )
+        return Task(masked.text, self.line, self.seed, self.max_length, tuple(filter(None, masked.wanted)))
 
     def check(self, draft: Draft, engine: Engine) -> list[Notice]:
         """What the checks say of a draft. What had to be copied into it is no sign that it was left untranslated."""
@@ -110,6 +108,16 @@ def force(attempts: Sequence[Attempt], engine: Engine) -> None:
             attempt.notices = attempt.check(draft, engine)
 
 
+def searched(
+    tasks: Sequence[Task], engine: Engine, options: SearchOptions, progress: Progress = lambda _: None
+) -> list[Output]:
+    """Each task's output. Equal tasks are searched once."""
+    if not (distinct := list(dict.fromkeys(tasks))):
+        return []
+    outputs = engine.translate(distinct, options, lambda done: progress(done * len(tasks) / len(distinct)))
+    return list(map(dict(zip(distinct, outputs, strict=True)).__getitem__, tasks))
+
+
 def _is_one_term(attempt: Attempt) -> bool:
     """Whether a sentence is one term and nothing else, such as a button's label. If so, it gets its draft here."""
     constraints, masked = attempt.sentence.constraints, attempt.masked
@@ -128,7 +136,7 @@ def _round(
 ) -> list[tuple[Attempt, Masked]]:
     """Search once, and keep each sentence's drafts if they are its best so far. Returns what to try next."""
     tasks, again = [attempt.task(masked) for attempt, masked in pending], []
-    for (attempt, masked), output in zip(pending, engine.translate(tasks, options, progress), strict=True):
+    for (attempt, masked), output in zip(pending, searched(tasks, engine, options, progress), strict=True):
         constraints = attempt.sentence.constraints
         drafts = [masking.read(masked, hypothesis.text, hypothesis.score) for hypothesis in output.hypotheses]
         faulty = masking.faults(constraints, masked, drafts[0]) if constraints else set()

@@ -26,6 +26,7 @@ from zoo.translation.options import TranslateOptions
         "Hi ⟦{user name}⟧, ⟦{사용자 이름}⟧, ⟦%house%⟧, ⟦%first.name%⟧⟦%last%⟧, ⟦[[page]]⟧, ⟦$USER$⟧ and ⟦@name⟧.",
         'The ⟦:attribute⟧ (⟦:min⟧-⟦:max⟧) has ⟦%#@files@⟧, ⟦%1$#@n@⟧, ⟦@:a.b⟧, ⟦$(x)⟧ and ⟦$t(a, {"n": f(1)})⟧.',
         "Use ⟦dd/MM/yyyy⟧; ⟦YYYY-MM-DD⟧; ⟦MMM d, yyyy⟧; ⟦d MMMM⟧; ⟦yyyyMMdd⟧; ⟦HH:mm:ss⟧; ⟦h:mm a⟧ or ⟦Y-m-d⟧.",
+        "Hi ⟦{ user name }⟧ or ⟦%user name%⟧ at ⟦yyyy-MM-dd'T'HH:mm:ss.SSSZ⟧: ⟦%ld⟧ files are 5%.",
         "⟦{0}⟧ None|⟦[1,19]⟧ Some|⟦[20,*]⟧ Many",
         "Set ⟦snake_case⟧ or ⟦MAX_SIZE⟧ in ⟦__init__⟧, but _not this_.",
         "Hmm, add 5 mm at 3 m/s by 3:00 (note:this), as I'd say : 50% of 20%, or 20%off and 30% in [0, 1].",

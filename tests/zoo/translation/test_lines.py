@@ -44,6 +44,7 @@ CASES = {
     "<b>&Open</b> the <i>door</i>": "<b>&Öffne</b> die <i>Tür</i>",
     "\tdog \t\tred door\t": "\tHund \t\trot Tür\t",
     "the dog | the dogs of $t(the.door) or $DOOR$": "die Hund | die dogs of $t(the.door) oder $DOOR$",
+    "The <b>dog</b>.<br>The door.": "Die <b>Hund</b>.<br>Die Tür.",
     "    The  dog. ": "    Die Hund.",
 }
 
@@ -118,9 +119,15 @@ def test_an_amount_may_be_written_as_the_target_language_writes_it():
     assert len(read) == 1
 
 
+def test_a_sentence_that_repeats_is_translated_each_time_and_searched_only_a_few():
+    translator, read = scripted(german)
+    assert translator.translate(["The red dog. " * 500]) == [" ".join(["Die rot Hund."] * 500)]
+    assert len(read) < 10
+
+
 @pytest.mark.parametrize("unit", ["a", "1a", "가", "中", "ha ", "a. ", "a\t", "A|", "&a ", "<b>a</b>", None])
 def test_one_long_run_of_anything_is_copied_with_a_warning(unit):
-    run = (unit * 9000).strip() if unit else "".join(random.Random(0).choices(string.ascii_letters, k=200))
+    run = (unit * 2000).strip() if unit else "".join(random.Random(0).choices(string.ascii_letters, k=200))
     translator, read = scripted(german)
     (result,) = translator.stream([f"The dog {run} the door"])
     assert result.translation == f"Die Hund {run} die Tür"

@@ -14,13 +14,13 @@ from typing import Literal
 
 import regex
 
-from zoo.documents import SPACE, WORD, Builder, Edge, Job, Passage
+from zoo.documents import SPACE, STOP, WORD, Builder, Edge, Job, Passage
 from zoo.documents.markup import Token, children, escape, source_of, with_attribute
 from zoo_plugins.formats.breaks import with_stops
 from zoo_plugins.formats.docx.properties import Language
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
-_BREAKS = ("tab", "ptab", "br", "cr")
+_BREAKS = {"tab": STOP, "ptab": STOP, "br": SPACE, "cr": SPACE}  # Each cell between tabs is translated alone.
 _VISIBLE = ("drawing", "pict", "object", "sym", "ruby", "pgNum", "AlternateContent", "oMath", "oMathPara")
 _STALE = ("proofErr", "lastRenderedPageBreak", "softHyphen", "rPr")  # They speak of the old words and their layout.
 _INVISIBLE_PROPERTIES = re.compile(r"""<(\w+:)?(lang|noProof)\b[^>]*/>|\s(\w+:)?hint=["']\w*["']|</?(\w+:)?rPr\s*/?>""")
@@ -257,7 +257,7 @@ class Paragraphs:
     def _opaque(self, element: int, xml: str) -> _Item:
         tag = self.tokens[element]
         if tag.local in _BREAKS:
-            return _Item("span", xml, SPACE)
+            return _Item("span", xml, _BREAKS[tag.local])
         floats = any(token.local in ("anchor", "txbxContent") for token in self.tokens[element : tag.stop])
         return _Item("span", xml, WORD) if tag.local in _VISIBLE and not floats else _Item("point", xml)
 
