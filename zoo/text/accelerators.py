@@ -54,7 +54,7 @@ def _is_accelerator(match: regex.Match[str], cell: str, cost: Cost) -> bool:
     if len(cell) > _LONGEST_LABEL or (mark == "_" and (cell.count("_") > 1 or (is_sentence and right[0].islower()))):
         return False
     if not left:
-        return right != "c"  # Et cetera.
+        return len(right) > 1 or not is_sentence  # Not &c., nor a prefix that is spoken of.
     if not right.islower() or (left.islower() and len(left + right) == 2):  # AT&T, MAX_SIZE, q&a or x_i.
         return mark == "&" and (left + right).isupper() and len(right) > 2 and cell.isupper() and len(left) < 2
     # Inside a word, it takes the model's vocabulary to tell E_xit from File_name, and pre&vious from rock&roll.

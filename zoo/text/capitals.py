@@ -13,7 +13,7 @@ from zoo.text import languages
 Cost = Callable[[str], tuple[int, int]]
 """What a word costs a model: the number of its pieces, and then how rare they are."""
 
-_WORD = regex.compile(r"(?<![\w'’])\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}++)*+(?!\w)")
+_WORD = regex.compile(r"(?<![\w'’])\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}++)*+(?![\w(])")  # Not SUM(A1).
 # A word in ordinary case that is no unit, as kg is in 5 kg, or a letter of a script without case.
 _ORDINARY = regex.compile(r"(?<![\w'’/]|\d ?)\p{Lu}?\p{Ll}++(?!\w)|\p{Lo}")
 _DOTTED_I = ("tr", "az")

@@ -7,6 +7,7 @@ from zoo.text.inline import STOP
 
 _ROW = re.compile(f"[^\t{STOP}]+")
 _BAR = re.compile(r"\|+")
+_INSIDE = re.compile(r"""\d\|\d+\|\d|["“„']\|["”“']""")  # A list of numbers, or a bar that is spoken of.
 _ENDS = tuple(".!?…。！？")
 
 
@@ -23,8 +24,10 @@ def separators(text: str) -> Iterator[tuple[int, int]]:
 def _is_sentence(row: str) -> bool:
     """Whether one sentence runs on across the bars, as in `Use a | b here.`, `Type yes|no.` and `P(A|B)`."""
     cells = [cell.strip() for cell in row.split("|") if cell.strip()]
-    if len(cells) < 2 or any(cell.count("(") != cell.count(")") for cell in cells):
-        return len(cells) > 1 or not row.strip().startswith("|")
+    if len(cells) < 2:
+        return row.count("|") < 2
+    if _INSIDE.search(row) or any(cell.count(a) != cell.count(b) for cell in cells for a, b in ("()", "[]", "{}")):
+        return True
     spaced = bool(re.search(r"\s\||\|\s", row)) and not row.strip().startswith("|")
     goes_on = any(cell[0].islower() for cell in cells[1:])
     ends_once = cells[-1].endswith(_ENDS) and not any(cell.endswith(_ENDS) for cell in cells[:-1])
