@@ -15,7 +15,7 @@ Cost = Callable[[str], tuple[int, int]]
 
 _WORD = regex.compile(r"(?<![\w'’])\p{L}[\p{L}\p{M}]*+(?:['’]\p{L}++)*+(?![\w(])")  # Not SUM(A1).
 # A word in ordinary case that is no unit, as kg is in 5 kg, or a letter of a script without case.
-_ORDINARY = regex.compile(r"(?<![\w'’/]|\d ?)\p{Lu}?\p{Ll}++(?!\w)|\p{Lo}")
+_ORDINARY = regex.compile(r"(?<![\w'’/])(?!(?<=\d )\p{L}{1,3}\b)\p{Lu}?\p{Ll}++(?!\w)|\p{Lo}")
 _DOTTED_I = ("tr", "az")
 
 

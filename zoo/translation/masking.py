@@ -2,12 +2,11 @@
 
 Each constraint has a level, which rises whenever a translation comes back without it:
 
-    level    a span is shown as             a term is shown as
-    0        ZX1, or 17 if it is a count    itself
-    1        QZ1, or ZX1 if it is a count   its target term
-    2        17, or QZ1 if it is a count    ZX1
+    level    a span is shown as             a term             an amount of money
+    0        ZX1, or 17 if it is a count    itself             itself
+    1        QZ1, or ZX1 if it is a count   its target term    ZX1
+    2        17, or QZ1 if it is a count    ZX1                17
 
-An amount of money goes as a term that is its own target, and so skips level 1.
 In a plural form, the count is shown as a number that takes that form, which `zoo.text.plurals` chooses.
 """
 
@@ -20,11 +19,11 @@ from typing import NamedTuple
 
 from zoo.text import amounts, plurals, terms, units
 from zoo.text.units import Range
-from zoo.translation.segmentation import ORDERED, Constraint, Sentence
+from zoo.translation.segmentation import ORDERED, TERMS, Constraint, Sentence
 
 LEVELS = 3
 
-_SPAN_STYLES, _COUNT_STYLES = ("ZX", "QZ", ""), ("", "ZX", "QZ")
+_SPAN_STYLES, _COUNT_STYLES, _AMOUNT_STYLES = ("ZX", "QZ", ""), ("", "ZX", "QZ"), ("", "ZX", "")
 
 
 class Masked(NamedTuple):
@@ -69,11 +68,14 @@ def mask_sentence(text: str, sentence: Sentence, levels: Sequence[int]) -> Maske
     for constraint, level in zip(sentence.constraints, levels, strict=True):
         masked += text[done : constraint.start]
         shown, done = text[constraint.start : constraint.end], constraint.end
-        replaced.append(constraint.kind != "space" and (not constraint.target or level == LEVELS - 1))
+        is_term = constraint.kind in TERMS
+        first_masked = LEVELS - 1 if is_term else bool(constraint.target)
+        replaced.append(constraint.kind != "space" and level >= first_masked)
         if replaced[-1]:
             styles = _COUNT_STYLES if constraint.numbers or plurals.is_count(shown) else _SPAN_STYLES
+            styles = _AMOUNT_STYLES if constraint.target else styles
             # A model that spells 1 out has put the right form round it, which it would not round ZX1.
-            style = "ZX" if constraint.target else styles[0 if constraint.numbers == (1,) else level]
+            style = "ZX" if is_term else styles[0 if constraint.numbers == (1,) else level]
             numbers = () if style else (f"{number:,}" for number in constraint.numbers or plurals.ANY)
             shown = next((n for n in numbers if not _pattern(n).search(typed + masked)), "") or next(
                 unused[style or "ZX"]

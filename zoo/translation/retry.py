@@ -7,6 +7,7 @@ belongs, with a warning.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -76,7 +77,8 @@ class Attempt:
         """The masked sentence and a draft of it as words to align. A constraint is one word, and so is a mask."""
         masked = self.masked
         held = [place for place, wanted in zip(masked.ranges, masked.wanted, strict=True) if wanted]
-        written = [place for place, replaced in zip(draft.places, masked.replaced, strict=True) if place and replaced]
+        whole = (replaced or kind == "amount" for replaced, kind in zip(masked.replaced, masked.kinds, strict=True))
+        written = [place for place in compress(draft.places, whole) if place]
         return Side.of(masked.text, held), Side.of(draft.text, written)
 
 
@@ -144,7 +146,7 @@ def _round(
             attempt.masked, attempt.drafts, attempt.searched, attempt.cut_at = masked, drafts, True, output.cut_at
         if rising := [index for index in faulty if attempt.levels[index] < LEVELS - 1]:
             for index in rising:
-                attempt.levels[index] += 2 if constraints[index].kind in ("amount", "sign") else 1
+                attempt.levels[index] += 1
             again.append((attempt, masking.mask_sentence(attempt.text, attempt.sentence, attempt.levels)))
     return [(attempt, masked) for attempt, masked in again if engine.fits(masked.text)]
 

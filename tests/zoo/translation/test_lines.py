@@ -107,6 +107,7 @@ def test_a_sentence_with_an_acronym_in_a_script_without_case_is_not_in_capitals(
         ("€12 or £10 the dog", "€12 oder £10 die Hund"),
         ("12 € or 10 £, the dog", "12 € oder 10 £, die Hund"),
         ("USD 5 or GBP 5 the dog", "USD 5 oder GBP 5 die Hund"),
+        ("the <b>£10</b> or the <i>€12</i>", "die <b>£10</b> oder die <i>€12</i>"),
         ("the € or the £", "die € oder die £"),
         ("€{a} or £{b} the dog", "€{a} oder £{b} die Hund"),
     ],
