@@ -9,9 +9,17 @@ import numpy as np
 
 from zoo.engine.directions import Direction, Languages
 from zoo.engine.options import SearchOptions
+from zoo.memory.index import Memories
 from zoo.progress import Progress
-from zoo.results import AttentionMap, Candidate
+from zoo.results import AttentionMap, Candidate, Match
 from zoo.text.units import Side
+
+
+class Guide(NamedTuple):
+    """A sentence's near matches, the closest first, and the memory that they are from."""
+
+    memory: Memories
+    matches: Sequence[Match]
 
 
 class Task(NamedTuple):
@@ -24,6 +32,7 @@ class Task(NamedTuple):
     max_length: int | None = None
     phrases: Sequence[str] = ()
     """What its translation should hold: masks, and a glossary's target terms."""
+    guide: Guide | None = None
 
 
 class Output(NamedTuple):

@@ -82,12 +82,7 @@ class Ensemble(Composite):
         ]
 
     def step(self, tokens: Tensor, position: Tensor, memory: list[Any], state: list[Any]) -> tuple[Tensor, list[Any]]:
-        logits, after = [], []
-        for (network, _), own_memory, own_state in zip(self.members, memory, state, strict=True):
-            features, own_state = network.step(tokens, position, own_memory, own_state)
-            logits.append(network.generator(features))
-            after.append(own_state)
-        return self.combine(logits), after
+        return stepped(self, tokens, position, memory, state)[1:]
 
     def combine(self, logits: list[Tensor]) -> Tensor:
         total = logits[0].softmax(-1, dtype=torch.float32)
@@ -116,6 +111,18 @@ class Fusion(Ensemble):
         scores[..., self.spare] = FLOOR
         scores[..., self.spare] = (1 - scores.exp().sum(-1)).clamp_(min=1e-37).log_()
         return scores
+
+
+def stepped(
+    network: Architecture, tokens: Tensor, position: Tensor, memory: Any, state: Any
+) -> tuple[Tensor, Tensor, Any]:
+    """One step of a network: its features, or those of an ensemble's first member, its logits, and its next state."""
+    if not isinstance(network, Ensemble):
+        features, state = network.step(tokens, position, memory, state)
+        return features, network.generator(features), state
+    parts = zip(network.members, memory, state, strict=True)
+    steps = [stepped(member.network, tokens, position, own, before) for member, own, before in parts]
+    return steps[0][0], network.combine([logits for _, logits, _ in steps]), [after for *_, after in steps]
 
 
 def averaged(members: Sequence[Member]) -> Architecture:

@@ -1,6 +1,7 @@
 """`contract.py` with real networks: `LoadedNetworks` is its `LoadedModel`, and `NetworkEngine` its `Engine`."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
@@ -8,23 +9,26 @@ from typing import Self
 
 import numpy as np
 
-from zoo.architecture import Architecture
+from zoo.architecture import Architecture, Source
 from zoo.engine import alignment, ensemble, preparation, scoring, screening, workers
 from zoo.engine.alphabet import Alphabet
 from zoo.engine.codec import Codec
-from zoo.engine.contract import Loss, Output, Task
+from zoo.engine.contract import Guide, Loss, Output, Task
 from zoo.engine.directed import DirectedModel
 from zoo.engine.directions import Direction, Languages
+from zoo.engine.guidance import Guidance
 from zoo.engine.options import LM_WEIGHT, LONGEST_OUTPUT, LoadOptions, SearchOptions
 from zoo.engine.runner import EncodedTask, SearchRunner, runners
 from zoo.errors import ZooError, named
 from zoo.language_model import LanguageModel
+from zoo.memory.index import Memories
 from zoo.models import familiarity, own_pieces
 from zoo.models.folder import Model
 from zoo.models.memory import require_room
 from zoo.progress import Progress
 from zoo.results import AttentionMap, Candidate
 from zoo.runtime import Runtime
+from zoo.search import Hypothesis
 from zoo.search.stepper import Rules
 from zoo.text.languages import primary
 from zoo.text.units import Side
@@ -57,7 +61,7 @@ class NetworkEngine(DirectedModel):
             EncodedTask(task.line, tokens, self.limit(tokens, task.max_length), task.seed, self._encode(task.phrases))
             for task, tokens in zip(tasks, codec.encode([task.text for task in tasks]), strict=True)
         ]
-        written = self.runner(options).run(self.network, self._screened_rules, codec.source, encoded, progress)
+        written = self._search(encoded, [task.guide for task in tasks], self.runner(options), progress)
         return [
             Output(
                 [Candidate(codec.decode(hypothesis.tokens), hypothesis.score) for hypothesis in hypotheses],
@@ -74,6 +78,30 @@ class NetworkEngine(DirectedModel):
 
     def score(self, sources: Sequence[str], translations: Sequence[str]) -> list[float]:
         return scoring.confidences(self, sources, translations)
+
+    def _search(
+        self, tasks: list[EncodedTask], guides: list[Guide | None], runner: SearchRunner, progress: Progress
+    ) -> list[list[Hypothesis]]:
+        """Each task's hypotheses. The tasks that one memory guides are searched together, and so are those of none."""
+        groups: dict[Memories | None, dict[int, EncodedTask]] = defaultdict(dict)
+        written: dict[int, list[Hypothesis]] = {}
+        for index, (task, guide) in enumerate(zip(tasks, guides, strict=True)):
+            if guide and (examples := self._guidance.examples(guide.matches)):
+                groups[guide.memory][index] = replace(task, examples=examples)
+            else:
+                groups[None][index] = task
+        for memory, group in groups.items():
+            network, rules = (self._guidance.network, self.rules) if memory else (self.network, self._screened_rules)
+            source = self._guidance.batcher(group.values(), memory) if memory else self._source
+            written |= zip(group, runner.run(network, rules, source, [*group.values()], progress), strict=True)
+        return [written[index] for index in range(len(tasks))]
+
+    @cached_property
+    def _guidance(self) -> Guidance:
+        return Guidance(self)
+
+    def _source(self, tasks: Sequence[EncodedTask]) -> Source:
+        return self.codec.source([task.tokens for task in tasks])
 
     @cached_property
     def _screened_rules(self) -> Rules:

@@ -111,12 +111,15 @@ class Predictor:
             limit = min(options.max_length or _LIMIT, most - len(ids) + 1 if most else LONGEST_OUTPUT)
             prompts.append(EncodedTask(number, [self._rules.start, *ids[:-1]], limit, seed_of(options.seed, number)))
 
+        def source(batch: Sequence[EncodedTask]) -> Source:
+            return self._source([task.tokens for task in batch])
+
         # All rows of a batch are at one position, so its prompts are equally long.
         written: dict[int, list[Hypothesis]] = {}
         for rules, prompted in ((self._rules, False), (self._prompted, True)):
             if tasks := sorted((t for t in prompts if (len(t.tokens) > 1) == prompted), key=lambda t: len(t.tokens)):
                 groups = [list(group) for _, group in groupby(range(len(tasks)), lambda n: len(tasks[n].tokens))]
-                hypotheses = self._runner(options).run(self._network, rules, self._source, tasks, progress, groups)
+                hypotheses = self._runner(options).run(self._network, rules, source, tasks, progress, groups)
                 written |= zip((task.line for task in tasks), hypotheses, strict=True)
         for line, text, prompt in zip(lines, texts, prompts, strict=True):
             warnings = []

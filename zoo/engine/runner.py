@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from typing import Any
 
 import torch
 from torch import nn
@@ -39,6 +40,8 @@ class EncodedTask:
     seed: int
     constraints: Sequence[Sequence[int]] = ()
     """The tokens of each phrase that its translation should hold."""
+    examples: Sequence[Any] = ()
+    """What guides its search, for `zoo/engine/guidance.py`."""
 
 
 @dataclass
@@ -66,7 +69,7 @@ class SearchRunner:
         self,
         network: Architecture,
         rules: Rules,
-        source: Callable[[list[list[int]]], Source],
+        source: Callable[[Sequence[EncodedTask]], Source],
         tasks: Sequence[EncodedTask],
         progress: Progress,
         groups: Iterable[Sequence[int]] | None = None,
@@ -77,7 +80,7 @@ class SearchRunner:
             chosen = [tasks[index] for index in batch]
             limits, seeds = [task.limit for task in chosen], [task.seed for task in chosen]
             with running(self.runtime), team.working(self.cores, network):
-                padded, phrases = source([task.tokens for task in chosen]), [task.constraints for task in chosen]
+                padded, phrases = source(chosen), [task.constraints for task in chosen]
                 return self.search.run(Stepper(network, padded, rules, limits, seeds, self.n_best, phrases))
 
         beams = self.beams(network, rules)

@@ -5,6 +5,7 @@ entry are its words and its pairs of neighbours, and a row of `postings` lists t
 match is sought among the entries that share most of a sentence's rarest terms.
 """
 
+import math
 import re
 import sqlite3
 import threading
@@ -44,6 +45,7 @@ _POSTING = np.dtype([("id", "<u4"), ("length", "<u2")])
 _AT_A_TIME = 100_000  # Entries, so that indexing takes little memory.
 _TERMS = 1 << 19  # Of words, and as many of pairs. Those that hash alike only bring in a few more candidates.
 _MOST_POSTINGS, _CANDIDATES, _ALIKE = 20_000, 64, 16
+_MATCHES, _LEAST_SIMILAR = 8, 0.25
 _NEARLY = 0.99  # The most similarity of a match that is not exact, such as one in other capitals.
 _INNER_END = re.compile(r"[.!?]\W* |[。！？].")
 
@@ -102,7 +104,7 @@ class Memory:
         for term in sorted(counts, key=counts.__getitem__):
             if (room := room - counts[term]) < 0 and rarities:
                 break
-            rarities |= dict.fromkeys(lists[term], np.log(1 + self.added / counts[term]))
+            rarities |= dict.fromkeys(lists[term], math.log(1 + self.added / counts[term]))
         if not (rows := self._rows(f"SELECT id, entries FROM lists WHERE id IN ({','.join(map(str, rarities))})")):
             return []
         postings = np.frombuffer(b"".join(entries for _, entries in rows), _POSTING)
@@ -193,8 +195,8 @@ class Memories:
         latest = {tuple(Template(entry.source).values): (same, entry) for same, entry in sorted(rows)}
         return [entry for same, entry in sorted(latest.values())[::-1] if same or units.has_letters(wanted.key)]
 
-    def near(self, text: str, count: int, least: float, others: bool = False) -> list[Match]:
-        """Up to `count` entries that are at `least` so similar to a text, the closest first.
+    def near(self, text: str, others: bool = False) -> list[Match]:
+        """A few entries that are similar to a text, the closest first.
 
         Similarity is 1 less the edit distance over words, as a share. With `others`, exact matches are left out.
         """
@@ -207,7 +209,7 @@ class Memories:
         }
         if others:
             latest.pop(_hash(key), None)
-        best = sorted((rank for rank in latest.values() if rank[0] >= least), reverse=True)[:count]
+        best = sorted((rank for rank in latest.values() if rank[0] >= _LEAST_SIMILAR), reverse=True)[:_MATCHES]
         pairs = ((self.memories[place].pair(number), similarity) for similarity, place, number in best)
         return [Match(*pair, round(min(similarity, _NEARLY), 3)) for pair, similarity in pairs if pair]
 

@@ -28,7 +28,7 @@ from zoo.text.tags import MarkupError
 from zoo.text.terms import Glossary, Term
 from zoo.text.units import Range
 from zoo.text.validation import require_length
-from zoo.translation import adapting, checks, fallback, masking, retry, reuse
+from zoo.translation import adapting, checks, fallback, guiding, masking, retry, reuse
 from zoo.translation.options import TranslateOptions
 from zoo.translation.pairing import Paired, Places, composed
 from zoo.translation.restoring import Restorer
@@ -236,8 +236,13 @@ def _run_stages(
     options = replace(states[0].line.route.options, n_best=1) if pivot else states[0].line.route.options
     trees, attempts = zip(*(_segmented(state, engine, pivot) for state in states), strict=True)
     by_sentence = {attempt.sentence: attempt for of_line in attempts for attempt in of_line}
+    for state, of_line in zip(states, attempts, strict=True):
+        for attempt in of_line if state.line.route.memory and not state.line.route.pivot else ():
+            text = state.passage.readable(attempt.sentence.start, attempt.sentence.end)
+            attempt.guide = guiding.guide(text, state.line.route.memory)
     retry.translate([*by_sentence.values()], engine, options, lambda n: progress(n * len(states) / len(by_sentence)))
     fallback.mend([a for a in by_sentence.values() if a.mends and a.searched and a.is_faulty], engine, options)
+    guiding.verify([*by_sentence.values()], engine, options)
     retry.force([*by_sentence.values()], engine)
     aligning = [state.line.route.options.align and not pivot for state in states]
     aligned = [a for line in zip(states, attempts, aligning, strict=True) for a in _to_align(*line)]

@@ -50,7 +50,8 @@ class Restorer:
             ):
                 candidates = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
                 places = [((0, len(text)), (0, len(candidates[0].text)))]
-                return Passage(candidates[0].text), [Segment(normalize(text), candidates)], places
+                segment = Segment(normalize(text), candidates, None, self.attempts[part].match)
+                return Passage(candidates[0].text), [segment], places
         self._spans = frozenset(span.at for span in self.passage.spans)
         whole = self._render(tree)
         best = {part.start: part for _, part in whole.parts}
@@ -89,12 +90,14 @@ class Restorer:
         candidates = [
             Candidate(self._render(part, rank).text if rank else best.text, s) for rank, s in enumerate(scores)
         ]
+        match = self.attempts[sentence].match if sentence else None
         if not align:
-            return Segment(normalize(typed), candidates)
+            return Segment(normalize(typed), candidates, None, match)
         source, offsets = units.normalized(typed)
         links = sorted(projection.word_links(best))
         moved = [[bisect_right(offsets, edge - part.start - 1) for edge in link[:2]] for link in links]
-        return Segment(source, candidates, [(a, b, *link[2:]) for (a, b), link in zip(moved, links, strict=True)])
+        alignment = [(a, b, *link[2:]) for (a, b), link in zip(moved, links, strict=True)]
+        return Segment(source, candidates, alignment, match)
 
     def _only_spaces(self, start: int, end: int) -> bool:
         between = self.passage.text[start:end]

@@ -11,10 +11,10 @@ from itertools import compress
 
 import numpy as np
 
-from zoo.engine.contract import Engine, Output, Task
+from zoo.engine.contract import Engine, Guide, Output, Task
 from zoo.engine.options import SearchOptions
 from zoo.progress import Progress
-from zoo.results import Notice
+from zoo.results import Match, Notice
 from zoo.text import languages, units
 from zoo.text.units import Range, Side
 from zoo.translation import checks, masking, projection
@@ -22,6 +22,7 @@ from zoo.translation.masking import LEVELS, Draft, Masked
 from zoo.translation.segmentation import ORDERED, Sentence
 
 _ROUNDS = 4
+_NEAR = 0.5
 _ITS_TRANSLATION = 0.5  # A word with this share from a lost constraint is the model's rendering of it, and gives way.
 
 
@@ -40,6 +41,7 @@ class Attempt:
     """Whether a translation that fails a check is to be tried again."""
     splits: bool = False
     """Whether that may be done clause by clause."""
+    guide: Guide | None = None
     drafts: list[Draft] = field(default_factory=list)
     """The hypotheses, best first."""
     searched: bool = False
@@ -58,13 +60,18 @@ class Attempt:
             self.notices or self.cut_at or (constraints and masking.faults(constraints, self.masked, self.drafts[0]))
         )
 
+    @property
+    def match(self) -> Match | None:
+        """The closest of its near matches, if that is close enough for a person to learn from."""
+        return self.guide.matches[0] if self.guide and self.guide.matches[0].similarity >= _NEAR else None
+
     def fails(self, kind: str) -> bool:
         """Whether the best draft fails the check of this kind."""
         return any(notice.kind == kind for notice in self.notices)
 
     def task(self, masked: Masked) -> Task:
         """What an engine is given for this sentence, or for a part of it."""
-        return Task(masked.text, self.line, self.seed, self.max_length, tuple(filter(None, masked.wanted)))
+        return Task(masked.text, self.line, self.seed, self.max_length, tuple(filter(None, masked.wanted)), self.guide)
 
     def check(self, draft: Draft, engine: Engine) -> list[Notice]:
         """What the checks say of a draft. What had to be copied into it is no sign that it was left untranslated."""

@@ -4,9 +4,13 @@ import os
 
 import pytest
 
-from fakes import scripted
+from fakes import FakeModel, scripted
 from zoo import ZooError
 from zoo.memory import files
+from zoo.serving.served import ServedModels
+from zoo.translation import streaming
+from zoo.translation.options import TranslateOptions
+from zoo.translation.router import Router
 
 PO = """msgid ""
 msgstr "Language: de\\nContent-Type: text/plain; charset=UTF-8\\n"
@@ -103,3 +107,15 @@ def test_a_memory_in_other_languages_or_a_damaged_one_is_refused(tmp_path, index
     with pytest.raises(ZooError, match=message):
         translated(["Open"], tmp_path / name)
     assert not list(indexed.iterdir())
+
+
+def test_a_server_uses_a_memory_only_for_its_languages_and_sees_it_change(tmp_path):
+    (path := tmp_path / "m.tsv").write_text("en\tde\nOpen\tAuf\n")
+    server = ServedModels(Router([FakeModel(str.upper, "en-de", "en-fr")]), TranslateOptions(memory=path))
+
+    def served(to):
+        return next(streaming.translate(server.route(None, {"to": to}), ["Open"])).translation
+
+    assert [served("de"), served("fr")] == ["Auf", "OPEN"]
+    path.write_text("en\tde\nOpen\tLos\n")
+    assert served("de") == "Los"

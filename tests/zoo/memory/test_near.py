@@ -1,0 +1,63 @@
+"""Finding near matches, and what is done when they have cost a sentence a number."""
+
+import random
+
+import pytest
+from rapidfuzz.distance import Levenshtein
+
+from fakes import FakeEngine, scripted
+from zoo import Memory
+from zoo.engine.contract import Output
+from zoo.memory.index import Memories
+from zoo.results import Candidate, Match
+
+
+def test_the_closest_entry_is_the_one_that_exhaustive_search_finds():
+    draws, words = random.Random(0), [a + b for a in "bcdfghklmn" for b in ("a", "e", "i", "o", "u", "au", "ei")]
+    sources = [draws.choices(words, k=draws.randint(5, 12)) for _ in range(600)]
+    memory = Memory()
+    for part in (sources[:500], sources[500:]):
+        memory.add((" ".join(source), "x") for source in part)
+    for source in sources[::20]:
+        wanted = [draws.choice(words), *source[1:-1], "new"]
+        best = max(Levenshtein.normalized_similarity(wanted, other) for other in sources)
+        assert Memories((memory,)).near(" ".join(wanted))[0].similarity == pytest.approx(best, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("source", "other", "line", "similarity"),
+    [
+        ("문서를 저장합니다.", "창을 닫으세요.", "문서가 저장됩니다.", 1 - 2 / 9),
+        ("文書を保存します。", "窓を閉じる。", "画像を保存します。", 1 - 2 / 9),
+        ("Save 3 files in {a}.", "Shut it.", "Keep 12 files in %s.", 1 - 1 / 6),
+        ("Save the file", "Shut it.", "save the FILE", 0.99),
+    ],
+)
+def test_similarity_counts_words_or_characters_as_the_script_needs(source, other, line, similarity):
+    [match] = Memories((Memory({source: "right", other: "wrong"}),)).near(line)
+    assert match == Match(source, "right", round(similarity, 3))
+
+
+def test_an_entry_that_was_corrected_no_longer_guides():
+    first, second = Memory([("Save the file", "old"), ("Save the file", "newer")]), Memory({"Save the file": "newest"})
+    assert [match.target for match in Memories((first,)).near("Save the page")] == ["newer"]
+    assert [match.target for match in Memories((first, second)).near("Save the page")] == ["newest"]
+
+
+@pytest.mark.parametrize(
+    ("line", "glossary", "expected"),
+    [
+        ("Take 4 pills now.", None, "Take 4 pills now."),
+        ("Take {n} pills now.", None, "Take {n} pills now."),
+        ("Take the pills now.", {"pills": "Tabletten"}, "Take the Tabletten now."),
+        ("Take the pills now.", None, "Nimm drei Pillen."),
+    ],
+)
+def test_a_match_that_is_copied_costs_no_number_placeholder_or_term(monkeypatch, line, glossary, expected):
+    def translate(self, tasks, options, progress):
+        return [Output([Candidate(t.guide.matches[0].target if t.guide else t.text, -1.0)]) for t in tasks]
+
+    monkeypatch.setattr(FakeEngine, "translate", translate)
+    [result] = scripted(str)[0].stream([line], memory={"Take 3 pills now!": "Nimm drei Pillen."}, glossary=glossary)
+    assert result.translation == expected
+    assert 0.5 <= result.segments[0].match.similarity < 1
