@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -221,7 +222,12 @@ class Memories:
 
 def hashed_words(key: str) -> str:
     """A key with one character for each of its words."""
-    return "".join([chr(0x10000 + crc32(word.encode(errors="replace")) % _TERMS) for word in template.words(key)])
+    return "".join(map(_hashed, template.words(key)))
+
+
+@lru_cache(1 << 16)
+def _hashed(word: str) -> str:
+    return chr(0x10000 + crc32(word.encode(errors="replace")) % _TERMS)
 
 
 def _terms(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:

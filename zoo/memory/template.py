@@ -142,7 +142,7 @@ def masked(source: str, target: str) -> tuple[str, str]:
 def _slots(text: str) -> Iterator[Slot]:
     """The placeholders, and the numbers between them. An ICU plural has words of its own, so it is no placeholder."""
     done = 0
-    for span in [*(span for span in Protection().find(text) if span.kind != "choice"), None]:
+    for span in [*(span for span in Protection().find(text, runs=False) if span.kind != "choice"), None]:
         end = span.start if span else len(text)
         for number in NUMBER.finditer(text, done, end) if _DIGIT.search(text, done, end) else ():
             parts = re.compile(r"\d+").finditer(text, *number.span()) if number["date"] else [number]

@@ -95,10 +95,10 @@ class Protection:
     usual: bool = True
     patterns: tuple[re.Pattern[str], ...] = ()
 
-    def find(self, text: str) -> list[Protected]:
-        """The spans of a text, in order. Two that overlap become one."""
+    def find(self, text: str, runs: bool = True) -> list[Protected]:
+        """The spans of a text, in order. Two that overlap become one. Those of the kind `run` are slower to find."""
         spans = self._within(text, 0, len(text), depth=0, counts=False)
-        return _merged([*spans, *_runs(text, self.usual)]) if len(text) > _LONG_WORD else spans
+        return _merged([*spans, *_runs(text, self.usual)]) if runs and len(text) > _LONG_WORD else spans
 
     def _within(self, text: str, start: int, end: int, depth: int, counts: bool) -> list[Protected]:
         spans = list(self._usual(text, start, end, depth, counts)) if self.usual else []
