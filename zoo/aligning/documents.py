@@ -21,10 +21,10 @@ from zoo.errors import ZooError, named
 from zoo.files import COMPRESSIONS, Name, expand, require_writable, same_file
 from zoo.outputs import Destination
 from zoo.progress import show_progress
-from zoo.text import languages, units
+from zoo.text import detection, languages, units
 from zoo.text.inline import Passage
 from zoo.text.windows import windows
-from zoo.translation import detection, pipeline, streaming
+from zoo.translation import pipeline, streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.router import Router
 

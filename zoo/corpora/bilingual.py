@@ -33,10 +33,11 @@ class BilingualDocument(Corpus):
         return None if bitexts is None else cls(name, bitexts)
 
     def serves(self, pair: Pair) -> bool:
-        return any(_direction(bitext, pair) for bitext in self._bitexts)
+        return any(self._direction(bitext, pair) for bitext in self._bitexts)
 
     def names_languages(self, pair: Pair) -> bool:
-        return all(bitext.source_language or bitext.target_language for bitext in self._bitexts)
+        enough = all if self.verbatim else any
+        return all(enough((bitext.source_language, bitext.target_language)) for bitext in self._bitexts)
 
     def read(self, pair: Pair) -> Iterator[tuple[str, str]]:
         if not self.serves(pair):
@@ -45,17 +46,17 @@ class BilingualDocument(Corpus):
         rows = (
             row[::step]
             for bitext in self._bitexts
-            if (step := _direction(bitext, pair))
+            if (step := self._direction(bitext, pair))
             for row in (self.verbatim and bitext.tagged) or bitext.pairs
         )
         return ((self.tidied(source), self.tidied(target)) for source, target in rows)
 
-
-def _direction(bitext: Bitext, pair: Pair) -> int:
-    """1 if the bitext runs in the pair's direction, -1 if it runs against it, and 0 if it is in other languages."""
-    tags = bitext.source_language, bitext.target_language
-    for step in (1, -1):
-        sides = zip(pair[::step], tags, strict=True)
-        if all(not tag or languages.matches(language, [tag], strict=True) for language, tag in sides):
-            return step
-    return 0
+    def _direction(self, bitext: Bitext, pair: Pair) -> int:
+        """1 if the bitext runs in the pair's direction, -1 if it runs against it, and 0 if it is in other languages."""
+        for step in (1, -1):
+            # A memory's targets are copied out, so there a catalog's own messages pass only for English.
+            source = bitext.source_language or ("en" if self.verbatim and step < 0 else None)
+            sides = zip(pair[::step], (source, bitext.target_language), strict=True)
+            if all(not tag or languages.matches(language, [tag], strict=True) for language, tag in sides):
+                return step
+        return 0

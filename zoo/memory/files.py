@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -17,9 +18,9 @@ from zoo.corpora import Corpus, Pair, open_corpus
 from zoo.corpora.aligned import AlignedFiles
 from zoo.corpora.bilingual import UnfinishedError
 from zoo.errors import ZooError, named
-from zoo.files import expand, is_stream
+from zoo.files import expand
 from zoo.memory.index import Memories, Memory
-from zoo.text import languages
+from zoo.text import detection, languages
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,7 @@ CACHE = user_cache_path("nmt-zoo") / "memories"
 
 _FORMAT = 1  # Raise it when an index made before would give other matches.
 _SMALL = 100_000  # Bytes. So small a file is indexed faster than it is worth keeping.
+_SAMPLE, _TELLING = 100, 100  # Pairs, and the fewest characters in them, by which a language is told.
 _SETTLED = 3.0  # Seconds. A file system's clock may not tell two changes apart that are closer.
 _UNUSED = 30 * 24 * 3600  # Seconds after which an index is removed.
 
@@ -48,7 +50,7 @@ class MemoryFile:
         return sorted(file for files in AlignedFiles(self.name, self.encoding).files.values() for file in files)
 
     def digest(self) -> str:
-        """A hash of its bytes, or of its name if it is a known corpus or a stream."""
+        """A hash of its bytes, or of its name if it is a known corpus."""
         digest = xxh3_128(b"" if (paths := list(filter(Path.is_file, self.paths))) else os.fsencode(self.name))
         for path in paths:
             try:
@@ -61,12 +63,12 @@ class MemoryFile:
         return digest.hexdigest()
 
     def served(self, pairs: Sequence[Pair]) -> list[Pair]:
-        """Those of some pairs that it has. Sides that name no language would pass for any, so they get the first."""
-        if len(pairs) > 1:
-            with suppress(ZooError):
-                corpus = self.corpus(pairs[0])
-                return [pair for pair in pairs if corpus.serves(pair) and corpus.names_languages(pair)]
-        return []
+        """Those of some pairs that it has. Sides that name no language would pass for any, so they get only one."""
+        with suppress(ZooError):
+            if len(pairs) > 1 and (had := [*filter((corpus := self.corpus(pairs[0])).serves, pairs)]):
+                fitting = (pair for pair in had if not _other_language(list(islice(corpus.read(pair), _SAMPLE)), pair))
+                return [*filter(corpus.names_languages, had)] or [next(fitting, had[0])]
+        return list(pairs[:1])
 
     def corpus(self, pair: Pair) -> Corpus:
         """The corpus for a pair, which it may not serve."""
@@ -102,7 +104,7 @@ def _digest(file: MemoryFile, _stamp: object) -> str:
 
 @lru_cache(32)
 def _open(file: MemoryFile, pair: Pair, digest: str) -> Memory:
-    if (paths := file.paths) and (any(map(is_stream, paths)) or sum(path.stat().st_size for path in paths) < _SMALL):
+    if (paths := file.paths) and sum(path.stat().st_size for path in paths) < _SMALL:
         return Memory(_pairs(file, pair), pair)
     place = repr(([path.resolve() for path in paths] or file.name, file.columns, file.encoding, pair))
     index = CACHE / f"{xxh3_128(place.encode(errors='replace')).hexdigest()}-{digest}-{_FORMAT}.index"
@@ -154,7 +156,10 @@ def _build(index: Path, file: MemoryFile, pair: Pair) -> None:
 def _pairs(file: MemoryFile, pair: Pair) -> Iterator[tuple[str, str]]:
     empty = True
     try:
-        for row in file.corpus(pair).read(pair):
+        first = list(islice(rows := (corpus := file.corpus(pair)).read(pair), _SAMPLE))
+        if not corpus.names_languages(pair) and (other := _other_language(first, pair)):
+            raise ZooError(f"The memory {file.name} is not {pair}: {other}. Name another, or check its columns.")
+        for row in chain(first, rows):
             empty = empty and not all(row)
             yield row
     except UnfinishedError:
@@ -164,3 +169,13 @@ def _pairs(file: MemoryFile, pair: Pair) -> Iterator[tuple[str, str]]:
         raise ZooError(text) from error
     if empty:
         log.warning(f"The memory {file.name} has no finished translations from '{pair.source}' into '{pair.target}'.")
+
+
+def _other_language(rows: Sequence[tuple[str, str]], pair: Pair) -> str | None:
+    """Words for a side of some rows that is surely not in the pair's language, or None if neither is."""
+    for side, language, texts in zip(("sources", "translations"), pair, zip(*rows, strict=True), strict=False):
+        if len(text := " ".join(texts)) >= _TELLING and (code := languages.primary(language)) in detection.detectable():
+            for guess in detection.ranked(text, [code])[:1]:
+                if guess.is_sure and languages.primary(guess.language) != code:
+                    return f"its {side} are in {languages.english_name(guess.language)}"
+    return None

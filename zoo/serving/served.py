@@ -18,9 +18,8 @@ from zoo.errors import ZooError, named
 from zoo.memory.files import MemoryFile, open_memories, open_memory
 from zoo.memory.index import Memory
 from zoo.options import describe
-from zoo.text import languages
+from zoo.text import detection, languages
 from zoo.text.terms import Glossary, GlossaryFile
-from zoo.translation import detection
 from zoo.translation.options import TranslateOptions
 from zoo.translation.router import Route, Router
 
@@ -128,14 +127,14 @@ def _sides(model: LoadedModel) -> tuple[list[str], ...]:
 
 
 def _served(file: Memory | MemoryFile, choices: list[tuple[LoadedModel, Direction]]) -> set[Direction] | None:
-    """The directions that a memory's file holds for: the first alone if it names no languages. None stands for all."""
+    """The directions that a memory's file holds for: only one if it names no languages. None stands for all."""
     if isinstance(file, Memory):
         return None
     directions = [direction for _, direction in choices if direction.source != direction.target]
     pairs = {Direction(a, b): Pair(languages.standard(a), languages.standard(b)) for a, b in directions if a and b}
     if not 0 < len(wanted := list(dict.fromkeys(pairs.values()))) <= _MOST_GLOSSARIES:
         raise ZooError(f"A memory's columns are found by language. Give {named('from_')} and {named('to')}.")
-    served = file.served(wanted) or wanted[:1]
+    served = file.served(wanted)
     for pair in served:
         open_memory(file, *pair)
     log.info(f"{file.name} holds for {', '.join(f'{source} into {target}' for source, target in served)}.")

@@ -15,9 +15,9 @@ from zoo.results import Translation
 from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of
 from zoo.text import languages, markup
+from zoo.text.detection import Guess
 from zoo.text.inline import Passage
 from zoo.text.tags import MarkupError, Token, scan_html, scan_xml
-from zoo.translation.detection import Guess
 from zoo.translation.options import TranslateOptions
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.router import SameLanguageError

@@ -9,9 +9,8 @@ from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction, Languages
 from zoo.engine.options import SHIPPED
 from zoo.errors import ZooError, named
-from zoo.text import languages, units
-from zoo.translation import detection
-from zoo.translation.detection import Guess
+from zoo.text import detection, languages, units
+from zoo.text.detection import Guess
 from zoo.translation.options import TranslateOptions
 from zoo.translation.router import Leg, Route, Router, SameLanguageError
 

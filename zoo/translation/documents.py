@@ -12,9 +12,10 @@ from zoo.documents.plan import Plan
 from zoo.errors import ZooError, named
 from zoo.progress import Progress
 from zoo.results import Notice, Translation
+from zoo.text import detection
 from zoo.text.inline import Passage
 from zoo.text.languages import english_name
-from zoo.translation import detection, streaming
+from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.review import Review

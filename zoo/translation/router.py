@@ -15,10 +15,9 @@ from zoo.engine.directions import Direction, Languages
 from zoo.errors import ZooError, named
 from zoo.memory.files import open_memories
 from zoo.memory.index import Memories
-from zoo.text import languages
+from zoo.text import detection, languages
+from zoo.text.detection import Guess
 from zoo.text.terms import Glossary, GlossaryFile
-from zoo.translation import detection
-from zoo.translation.detection import Guess
 from zoo.translation.options import TranslateOptions
 
 

@@ -9,10 +9,10 @@ from zoo.corpora.writing import Row
 from zoo.errors import ZooError, named
 from zoo.progress import Progress
 from zoo.results import Translation, spoken
-from zoo.text import units
+from zoo.text import detection, units
 from zoo.text.languages import standard
 from zoo.text.windows import uncollected, windows
-from zoo.translation import detection, pipeline
+from zoo.translation import pipeline
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.review import CERTAIN, Review
 from zoo.translation.router import Route

@@ -99,6 +99,7 @@ def test_a_memory_works_where_no_index_can_be_kept(tmp_path, indexed):
         ("m.tsv", "en\tfr\nOpen\tOuvrir\n", "no columns for 'en' and 'de'"),
         ("m.po", PO.replace("Language: de", "Language: fr"), "to fr, not en-de"),
         ("m.tmx", TMX[:-20], "not well-formed"),
+        ("m.tsv", "source\ttarget\n" + "The file is open.\tLe fichier est déjà ouvert.\n" * 5, "are in French"),
         ("m.xlsx", "no workbook", "m.xlsx"),
     ],
 )
@@ -107,6 +108,14 @@ def test_a_memory_in_other_languages_or_a_damaged_one_is_refused(tmp_path, index
     with pytest.raises(ZooError, match=message):
         translated(["Open"], tmp_path / name)
     assert not list(indexed.iterdir())
+
+
+def test_a_catalog_is_read_backwards_only_into_english(tmp_path):
+    (path := tmp_path / "m.po").write_text(PO)
+    translator, line = scripted(str.upper, "de-en", "de-fr")[0], "Jetzt %s sichern"
+    assert translator.translate([line], to="en", memory=path) == ["Save %s now"]
+    with pytest.raises(ZooError, match="not de-fr"):
+        translator.translate([line], to="fr", memory=path)
 
 
 def test_a_server_uses_a_memory_only_for_its_languages_and_sees_it_change(tmp_path):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from zoo.translation import detection, streaming
+from zoo.text import detection
+from zoo.translation import streaming
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of, while_connected
 from zoo.text import languages
-from zoo.translation.detection import Guess
+from zoo.text.detection import Guess
 
 _MOST_ALTERNATIVES = 10
 _CODES = {"zt": "zh-Hant"}  # The protocol's own, where no standard has it.
