@@ -1,6 +1,5 @@
 """`--review` and `--save-pairs`, which write tables beside the output, and the summary of warnings that ends a run."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,8 +13,6 @@ from zoo.files import COMPRESSIONS, require_writable, same_file
 from zoo.outputs import Destination, Receipt
 from zoo.text.lines import open_bytes
 from zoo.translation.review import Review
-
-log = logging.getLogger(__name__)
 
 option = click.option("--review", metavar="FILE.csv", help="Write the lines to check there, worst first.")
 save_pairs = click.option(
@@ -54,8 +51,7 @@ def reviewing(io: InputOutput) -> Iterator[Review]:
     try:
         yield review
     finally:
-        if summary := review.summary():
-            log.warning(summary)
+        review.report()
     if io.table:
         io.table.write([review.table()])
     if io.pairs and pairs:

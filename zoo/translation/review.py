@@ -3,6 +3,7 @@
 import csv
 import heapq
 import io
+import logging
 import math
 from collections import Counter
 from dataclasses import astuple, dataclass, field, replace
@@ -12,6 +13,8 @@ from zoo.corpora.tables.delimited import guarded
 from zoo.corpora.writing import PairTable, Row
 from zoo.results import Match, Notice, Segment, Translation, spoken
 from zoo.text.units import has_letters
+
+log = logging.getLogger(__name__)
 
 CERTAIN = ("unreadable", "markup", "language-tag", "limit", "forced")
 """The kinds of warning that state a fact. The others are signs, which a right translation may show too."""
@@ -67,12 +70,19 @@ class Review:
                 push = heapq.heappush if len(self._unsure) < _MOST_UNSURE else heapq.heappushpop
                 push(self._unsure, (-confidence, -row.order, row))
 
+    def report(self) -> None:
+        """Log how many sentences the memory had, if there was one, and the `summary` as a warning."""
+        if self._sentences:
+            exact, near, new = (self._sentences[kind] for kind in ("exact", "near", "new"))
+            log.info(f"Memory: {exact:,} exact, {near:,} near and {new:,} new sentences.")
+        if summary := self.summary():
+            log.warning(summary)
+
     def summary(self) -> str:
-        """A line for each kind of warning, with its first case, after one for the memory. It may be empty."""
-        exact, near, new = (self._sentences[kind] for kind in ("exact", "near", "new"))
-        lines = [f"Memory: {exact:,} exact, {near:,} near and {new:,} new sentences."] * bool(self._sentences)
-        if self._flagged:
-            lines.append(f"{self._flagged:,} of {self._lines:,} lines need{'s' * (self._flagged == 1)} checking.")
+        """A line for each kind of warning, with its first case. Empty if there was none."""
+        if not self._flagged:
+            return ""
+        lines = [f"{self._flagged:,} of {self._lines:,} lines need{'s' * (self._flagged == 1)} checking."]
         for kind in sorted(self._examples, key=_gravity, reverse=True):
             notice, (first, *others) = self._examples[kind]
             more = f" and {rest:,} more" if (rest := self._counts[kind] - _SHOWN) > 0 else ""

@@ -1,6 +1,5 @@
 """`Translator`, the router's public face: it turns a caller's keywords into options, and those into a route."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Any
@@ -15,8 +14,6 @@ from zoo.translation import documents, streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
 from zoo.translation.router import Leg, Router
-
-log = logging.getLogger(__name__)
 
 
 class Translator:
@@ -100,8 +97,7 @@ class Translator:
             glossaries=checked.paths,
         )
         documents.translate_all(files, self.router, checked, review, progress)
-        if summary := review.summary():
-            log.warning(summary)
+        review.report()
 
     def perplexity(
         self, sources: Sequence[str], targets: Sequence[str], *, from_: str | None = None, to: str | None = None

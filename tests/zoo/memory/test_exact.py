@@ -130,13 +130,15 @@ def test_a_match_is_aligned_on_request():
     assert (0, 4, 11, 15) in result.segments[0].alignment
 
 
-def test_the_review_counts_and_shows_matches_also_after_a_job():
+def test_the_review_counts_and_shows_matches_also_after_a_job(caplog):
     translator, direct, notes, replayed = scripted(str.title)[0], Review(True), Notes(True), Review(True)
     for review in (direct, notes):
         results = list(translator.stream(["It rains. Go.", "42"], memory={"It rains.": "=Regen"}, review=review))
     replay(notes.rows, replayed)
     assert results[0].segments[0].match == Match("It rains.", "=Regen", 1)
-    assert direct.summary().startswith("Memory: 1 exact, 0 near and 1 new sentences.")
-    assert (replayed.summary(), replayed.table()) == (direct.summary(), direct.table())
+    with caplog.at_level("INFO", "zoo"):
+        direct.report(), replayed.report()
+    assert caplog.messages.count("Memory: 1 exact, 0 near and 1 new sentences.") == 2
+    assert replayed.table() == direct.table()
     [row] = csv.DictReader(io.StringIO(direct.table().decode("utf-8-sig")))
     assert (row["match"], row["match source"], row["match translation"]) == ("1.00", "It rains.", "'=Regen")
