@@ -67,7 +67,11 @@ class Reuse:
                 continue
             if (text := template.filled(known, target, wanted, language)) is None:
                 continue
-            if not (passage.spans or passage.marks) and _sources(known) == _sources(wanted):
+            # A translator's own tags stay, unless they would come out as text in markup.
+            as_typed = not (
+                passage.spans or passage.marks or (escaped and not wanted.tags and TAG.search(entry.target))
+            )
+            if as_typed and _tags(known) == _tags(wanted):
                 return cls(passage, entry, text if "\n" in shown or "\t" in shown else re.sub(" *[\n\t]+ *", " ", text))
             if (reuse := cls(passage, entry, (written := Template(text)).text))._place(known, written):
                 return reuse
@@ -100,7 +104,11 @@ class Reuse:
         return True
 
     def _sides(self) -> tuple[Side, Side]:
-        return Side.of(self.passage.text), Side.of(self.text)
+        """The passage and the translation as words, of which a tag that they have as text is one."""
+        source, target = (
+            Side.of(text, [t.span() for t in TAG.finditer(text)]) for text in (self.passage.text, self.text)
+        )
+        return source, target
 
     def _put_in(self, shares: np.ndarray | None) -> None:
         """Write the items into the text. `shares` is the alignment, if one of them has no place."""
@@ -196,8 +204,8 @@ def _anchor(beginning: str) -> int:
     return len(Template(beginning).key.replace(" ", ""))
 
 
-def _sources(text: Template) -> list[str]:
-    return [tag.source for tag in text.tags]
+def _tags(text: Template) -> list[tuple[int, str]]:
+    return [(_anchor(text.text[: tag.at]), tag.source) for tag in text.tags]
 
 
 def _counterparts(source: Template, target: Template) -> dict[tuple[str, int, int], list[Range]]:
@@ -209,9 +217,9 @@ def _counterparts(source: Template, target: Template) -> dict[tuple[str, int, in
         for name, start, end in groups:
             same = [group for group in left if group[0] == name]
             if options := same or (left if len(groups) == len(written[kind]) == 1 or kind == "break" else []):
-                left.remove(options[0])
+                left.remove(chosen := options[0])
                 anchors = _anchor(source.text[:start]), _anchor(source.text[:end])
-                places[kind, *anchors].append(options[0][1:])
+                places[kind, *anchors].append(chosen[1:])
     return places
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import random
+import re
 
 import pytest
 
@@ -142,3 +144,35 @@ def test_the_review_counts_and_shows_matches_also_after_a_job(caplog):
     assert replayed.table() == direct.table()
     [row] = csv.DictReader(io.StringIO(direct.table().decode("utf-8-sig")))
     assert (row["match"], row["match source"], row["match translation"]) == ("1.00", "It rains.", "'=Regen")
+
+
+@pytest.mark.parametrize("markup", [None, "html"])
+def test_whatever_tags_either_side_has_a_match_keeps_its_words_and_gets_just_the_lines_tags(markup):
+    draws, translator = random.Random(0), scripted(str.upper)[0]
+
+    def tagged(words, most):
+        words = list(words)
+        for _ in range(draws.randint(0, most)):
+            first, last = sorted(draws.choices(range(len(words)), k=2))
+            tag = draws.choice(["b", "i", "br", "img", "wbr"])
+            if tag in "bi":
+                words[first : last + 1] = [f"<{tag}>{' '.join(words[first : last + 1])}</{tag}>"]
+            else:
+                words[first] = draws.choice(["{}<{}/>", "{} <{}/>", "<{1}/>{0}", "<{1}/> {0}"]).format(
+                    words[first], tag
+                )
+        return " ".join(words)
+
+    source, target = ["Anna", "has", "{}", "dogs."], ["Es", "besitzt", "Anna", "{}", "Hunde."]
+    for _ in range(100):
+        entry = {
+            re.sub(r"(<\w+)", r"\1 id='1'", tagged(source, 3)).format(2): re.sub(
+                r"(<\w+)", r"\1 id='1'", tagged(target, 3)
+            ).format(2)
+        }
+        line = tagged([*["Well."] * draws.randint(0, 1), *source], 4).format(7)
+        [result] = translator.stream([line], memory=entry, markup=markup)
+        if markup or "<" in next(iter(entry)):  # Or the translator's own tags would stay.
+            assert sorted(re.findall("<.*?>", result.translation)) == sorted(re.findall("<.*?>", line)), (line, entry)
+        words = re.sub("<.*?>", "", re.sub("<br.*?>", " ", result.translation)).replace("WELL.", "").split()
+        assert " ".join(words).replace(" .", ".") == "Es besitzt Anna 7 Hunde.", (line, entry, result.translation)
