@@ -75,16 +75,15 @@ def _are_documents(source: Path, target: Path | None) -> bool:
 
 def translate(checked: Plan, router: "Router", options: TranslateOptions, io: streams.InputOutput) -> None:
     """Carry out a plan, with progress and a summary."""
-    from zoo.translation import documents
+    from zoo.translation import document_routes, documents
 
     if not checked.passages:
         log.warning("There is nothing to translate, so the output is a copy of the input.")
     if options.markup and checked.folder:
         log.warning("--markup is for lines, so it does not apply to the files in a folder.")
-    if not options.detects:
-        router.route(options)  # This reads the weights, which has a progress bar of its own.
+    routes = document_routes.find(checked, router, options)  # This reads weights, which has a progress bar of its own.
     with reviewing(io) as review, show_progress(checked.passages) as progress:
-        documents.translate_all(checked, router, options, review, progress)
+        documents.translate_all(checked, routes, review, progress)
 
 
 def hinting(lines: Iterable[str | None], source: Path | None) -> Iterator[str | None]:

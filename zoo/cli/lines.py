@@ -20,6 +20,7 @@ from zoo.jobs.recipe import Recipe
 from zoo.jobs.runner import JobRunner
 from zoo.progress import show_progress
 from zoo.results import Translation
+from zoo.text.languages import primary
 from zoo.text.lines import normalize, open_bytes
 from zoo.text.windows import windows
 from zoo.translation.options import TranslateOptions
@@ -81,6 +82,9 @@ def translating(
 
     lines = text.lines
     if lines is SAMPLES:
+        source = "en" if options.detects else options.from_ or "en"
+        if router.chooses and (primary(source) != "en" or primary(options.to) == "en"):  # The samples are English.
+            raise ZooError("Give the text to translate: as an argument, with -i FILE or by a pipe.")
         click.echo(
             'Give your own text as `zoo run "A cat sleeps."`, with -i FILE or by a pipe. These are samples:', err=True
         )

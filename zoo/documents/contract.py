@@ -95,7 +95,10 @@ class Format(ABC):
         """The file with each of its passages replaced by `job.translate(passage, line)`."""
 
     def bitexts(self, data: bytes, job: Job) -> Sequence[Bitext] | None:
-        """The translations in a file that holds two languages, as a corpus. None in a format that holds one."""
+        """The translations in a file that holds two languages, as a corpus. None in a format that holds one.
+
+        Give a `Bitext` even where nothing is finished: `--model auto` fills the file in the languages that it names.
+        """
         return None
 
 

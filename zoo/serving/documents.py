@@ -29,6 +29,7 @@ from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
 from zoo.text.languages import standard
 from zoo.translation import documents
+from zoo.translation.document_routes import sample_of
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.review import Notes
 from zoo.translation.router import Route
@@ -132,7 +133,7 @@ class Documents:
             if characters > (most := self._options.max_document):
                 raise Refusal(413, f"{document.name} has too many characters: the most is {most:,}. Split it.")
 
-        route = routing(documents.sample_of(document.passages(check_total=check_total)))
+        route = routing(sample_of(document.passages(check_total=check_total)))
         return route, documents.lines_of(document, route)
 
     async def _translate(self, id: str, document: Document, route: Route, lines: list[Line]) -> BaseException | None:

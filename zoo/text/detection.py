@@ -24,6 +24,7 @@ _SCRIPTS += "Armn Ethi Khmr Laoo Mymr Tibt"
 _RUNS = regex.compile("".join(rf"(?P<{s}>\p{{sc={s}}}+)|" for s in _SCRIPTS.split()) + r"(?P<other>(?!\p{Zyyy})\p{L})")
 _LETTERS_EACH = {"Hang": 2.5, "Hira": 1.5, "Kana": 1.5, "Hani": 3.0}  # One character says as much as several letters.
 _OWN_SHARE = 0.25  # Text in another script is full of Latin names and terms, so this much of its own is enough.
+_MOSTLY = 0.7
 _HAN = {"zh": "gb2312", "zh-Hant": "big5", "ja": "shift_jis"}  # A national encoding lists a language's characters.
 _LONGEST_KANJI = 8  # Japanese has no longer text without kana.
 
@@ -73,6 +74,14 @@ def ranked(text: str, expected: Collection[str] = ()) -> list[Guess]:
     weights = {code: weight * _EXPECTED ** (languages.primary(code) in expected) for code, weight in weights.items()}
     total = sum(weights.values()) or 1
     return sorted((Guess(code, weight / total) for code, weight in weights.items()), key=lambda guess: -guess[1])
+
+
+def quoting(text: str) -> Guess | None:
+    """The language of a text that is mostly in Latin letters, if it is sure, whatever names it has in other scripts."""
+    letters = regex.findall(r"\p{L}", text := wording(text))
+    latin = regex.sub(r"(?!\p{sc=Latn})\p{L}", " ", text)
+    share = len(regex.findall(r"\p{L}", latin)) / (len(letters) or 1)
+    return next((guess for guess in ranked(latin)[:1] if guess.is_sure), None) if _MOSTLY <= share < 1 else None
 
 
 def _script(text: str) -> str:

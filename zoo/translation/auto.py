@@ -25,6 +25,8 @@ class AutoRouter(Router):
     `choose` and `ways_out` are those of `zoo/models/choosing.py`, and `load` loads a model by its name.
     """
 
+    chooses = True
+
     def __init__(
         self,
         choose: Callable[[str, str], Sequence[Choice]],
@@ -41,9 +43,14 @@ class AutoRouter(Router):
     def detects(self, options: TranslateOptions) -> bool:
         return options.from_ is None or options.detects
 
+    def target_for(self, options: TranslateOptions, sample: str) -> str | None:
+        if options.to or not self.detects(options):
+            return _completed(options.from_, options.to)[1]
+        return _completed(_source_of(sample, None).language if _has_words(sample) else None, None)[1]
+
     def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:
         guess, (source, target) = None, self.languages.direction(None if options.detects else options.from_, options.to)
-        if not source and not units.has_letters(detection.wording(sample)):
+        if not source and not _has_words(sample):
             idle = Leg(self._load(SHIPPED), Direction(_USUAL.source, target or _USUAL.target))  # It only copies.
             return self._along([idle], replace(options, glossary=()))
         source = source or (guess := _source_of(sample, target)).language
@@ -74,6 +81,10 @@ class AutoRouter(Router):
         return steps
 
 
+def _has_words(sample: str) -> bool:
+    return units.has_letters(detection.wording(sample))
+
+
 def _completed(source: str | None, target: str | None) -> tuple[str, str]:
     """Both languages, where one is left out: English goes into German, and anything else into English."""
     source = source or "en"
@@ -85,6 +96,8 @@ def _source_of(sample: str, target: str | None) -> Guess:
     guesses = detection.ranked(sample)
     for best in guesses[:1]:
         if target and languages.same(best.language, target):
+            if (quoting := detection.quoting(sample)) and not languages.same(quoting.language, target):
+                return quoting
             if best.is_sure:
                 raise SameLanguageError(best)
         elif best.probability >= _LIKELY or len(sample.split()) > _FEW_WORDS:

@@ -77,6 +77,9 @@ class Route:
 class Router:
     """Chooses among models. A request goes to the one that it names, or else to the first that knows its languages."""
 
+    chooses = False
+    """Whether it finds a model for any languages, so that a document may have those that it states."""
+
     def __init__(self, models: Sequence[LoadedModel]) -> None:
         self.models = {model.name: model for model in models}
         self._expected = lru_cache(256)(self._find_expected)
@@ -94,6 +97,10 @@ class Router:
     def detects(self, options: TranslateOptions) -> bool:
         """Whether `route` needs a sample of the text."""
         return options.detects
+
+    def target_for(self, options: TranslateOptions, sample: str) -> str | None:
+        """The language that a request with this text goes into. None if nothing tells."""
+        return options.to or self.choose(None, None, None).direction.target
 
     def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:
         """The route of a request. `sample` is some of its text, for detecting the language if the options ask to."""

@@ -10,7 +10,7 @@ from zoo.files import expand
 from zoo.progress import Progress
 from zoo.results import AttentionMap, Translation
 from zoo.text.validation import require_text, whole
-from zoo.translation import documents, streaming
+from zoo.translation import document_routes, documents, streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
 from zoo.translation.router import Leg, Router
@@ -96,7 +96,7 @@ class Translator:
             exclude=patterns,
             glossaries=checked.paths,
         )
-        documents.translate_all(files, self.router, checked, review, progress)
+        documents.translate_all(files, document_routes.find(files, self.router, checked), review, progress)
         review.report()
 
     def perplexity(

@@ -72,9 +72,9 @@ class Xliff(TextFormat):
         tokens = scan_xml(text)
         pairs: dict[tuple[str | None, ...], list[tuple[int, int]]] = {}
         for unit in _units(tokens, job):
+            finished = pairs.setdefault(tuple(map(unit.language_tag.attributes.get, unit.language_attributes)), [])
             if unit.target is not None and not _is_empty(tokens, unit.target) and not _is_draft(tokens, unit):
-                languages = tuple(map(unit.language_tag.attributes.get, unit.language_attributes))
-                pairs.setdefault(languages, []).append((unit.source, unit.target))
+                finished.append((unit.source, unit.target))
 
         def read(side: Callable[[list[Token], int], str], elements: list[tuple[int, int]]) -> list[tuple[str, str]]:
             return [(side(tokens, source), side(tokens, target)) for source, target in elements]

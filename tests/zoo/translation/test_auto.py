@@ -50,6 +50,7 @@ def auto():
         (KOREAN, {"to": "French"}, "ko-fr"),
         ("Hello", {}, "en-de"),
         ("Paris", {"to": "ko"}, "en-ko"),
+        ("Please call 김철수", {"to": "ko"}, "en-ko"),
         ("schema", {"from_": "it"}, "it-en"),
         (FRENCH, {"from_": "auto", "to": "en"}, "fr-en"),
     ],
@@ -69,6 +70,7 @@ def test_the_languages_come_from_the_text_where_they_are_not_given(auto, text, g
         ("ᏣᎳᎩ", {}, "cannot be told"),
         (GERMAN, {"to": "de-AT"}, "in German already"),
         (KOREAN, {"to": "ko"}, "in Korean already"),
+        ("iPhone 15 Pro Max 케이스", {"to": "ko"}, "in Korean already"),
         ("Hello", {"from_": "en", "to": "English"}, "both English"),
         ("Hello", {"to": "xx"}, "'xx' is no language"),
         (GERMAN, {"to": "fr", "via": "de"}, "third language"),
@@ -104,6 +106,91 @@ def test_a_folder_has_one_language_but_for_files_that_are_surely_in_another(auto
     assert (tmp_path / "out/short.md").read_text().startswith("dog")
     assert (tmp_path / "out/LICENSE.md").read_text() == texts["LICENSE.md"]
     assert "LICENSE.md is in English already" in caplog.text
+
+
+def translated(auto, folder, texts, **options):
+    """The files that a folder of these texts comes to."""
+    (folder / "in").mkdir()
+    for name, text in texts.items():
+        (folder / "in" / name).write_text(text, encoding="utf-8")
+    auto[0].translate_file(folder / "in", folder / "out", **options)
+    return {name: (folder / "out" / name).read_text(encoding="utf-8") for name in texts}
+
+
+def po(language, text="The dog sleeps."):
+    return f'msgid ""\nmsgstr "Language: {language}\\n"\n\nmsgid "{text}"\nmsgstr ""\n'
+
+
+def xliff(*files):
+    unit = '<body><trans-unit id="1"><source>{}</source></trans-unit></body>'
+    file = f'<file source-language="{{}}" target-language="{{}}">{unit}</file>'
+    return f'<xliff version="1.2">{"".join(file.format(*parts) for parts in files)}</xliff>'
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "given", "pair"),
+    [
+        ("a.po", po("fr"), {}, "en-fr"),
+        ("a.po", po("ko_KR"), {"from_": "de"}, "de-ko"),
+        ("a.po", po("fr"), {"to": "it"}, "en-it"),
+        ("a.pot", po("LANGUAGE"), {}, "en-de"),
+        ("a.xlf", xliff(("de-DE", "fr", "Datei")), {}, "de-fr"),
+        ("a.xlf", xliff(("de", "und", "Datei")), {}, "de-en"),
+        ("a.xlf", xliff(("en-US", "fr", KOREAN)), {}, "ko-fr"),
+        ("a.xlf", xliff(("de", "fr", "Datei")), {"from_": "it"}, "it-fr"),
+    ],
+)
+def test_a_file_that_states_its_languages_gets_them_unless_told_otherwise(auto, tmp_path, name, text, given, pair):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    auto[0].translate_file(tmp_path / name, tmp_path / f"out-{name}", **given)
+    assert auto[1] == [pair]
+
+
+def test_each_catalog_of_a_folder_is_filled_in_its_own_language(auto, tmp_path):
+    out = translated(auto, tmp_path, {f"{code}.po": po(code) for code in ("en", "fr", "ko")})
+    assert (auto[1], out["en.po"]) == (["en-fr", "en-ko"], po("en"))
+    assert 'msgstr "Le dog dort."' in out["fr.po"]
+
+
+def test_a_file_that_cannot_be_served_is_named_before_any_is_written(auto, tmp_path):
+    with pytest.raises(zoo.ZooError, match=r"b\.xlf has parts for fr and it"):
+        translated(auto, tmp_path, {"a.md": GERMAN, "b.xlf": xliff(("de", "fr", "Hund"), ("de", "it", "Hund"))})
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(("to", "pairs", "short"), [("en", ["ko-en"], "The"), ("fr", ["ko-fr", "en-fr"], "Le.")])
+def test_a_few_latin_words_in_a_korean_folder_count_as_english(auto, tmp_path, to, pairs, short):
+    out = translated(auto, tmp_path, {"a.md": KOREAN, "short.md": "The"}, to=to)
+    assert (auto[1], out["short.md"]) == (pairs, short)
+
+
+ENGLISH = "Anyone may use this work, and the authors are not liable for it.\n\n" * 9
+
+
+def test_a_folder_that_is_mostly_in_the_target_language_has_the_rest_translated(auto, tmp_path):
+    out = translated(auto, tmp_path, {"a.md": ENGLISH, "b.md": "Der Hund schläft nicht"}, to="en")
+    assert out == {"a.md": ENGLISH, "b.md": "The dog sleeps nicht."}
+
+
+def test_a_folder_that_is_wholly_in_the_target_language_is_refused(auto, tmp_path):
+    with pytest.raises(zoo.ZooError, match="in English already"):
+        translated(auto, tmp_path, {"a.md": ENGLISH, "b.md": "OK", "empty.md": ""}, to="en")
+
+
+@pytest.mark.parametrize("header", ["de,fr", "it,fr"])
+def test_a_glossary_needs_only_the_language_of_most_of_a_folder(auto, tmp_path, header):
+    (glossary := tmp_path / "terms.csv").write_text(f"{header}\nHund,toutou\n")
+    texts = {"LICENSE.md": ENGLISH[:64], "a.md": f"{GERMAN} Der Hund schläft.\n\n" * 9}
+    if header == "de,fr":
+        assert "toutou" in translated(auto, tmp_path, texts, to="fr", glossary=glossary)["a.md"]
+    else:
+        with pytest.raises(zoo.ZooError, match=r"terms\.csv"):
+            translated(auto, tmp_path, texts, to="fr", glossary=glossary)
+
+
+@pytest.mark.parametrize("flags", [["--from", "ko"], ["--to", "en"]])
+def test_the_english_samples_do_not_stand_in_for_text_in_another_language(flags):
+    assert "Give the text to translate" in refusal("run", *flags)
 
 
 @pytest.mark.parametrize(
