@@ -91,7 +91,7 @@ def translating(
         click.echo("".join(f"  {sample}\n" for sample in SAMPLES), err=True)
     elif group.leads and not (io.text or io.input_format or options.markup):
         lines = documents.hinting(lines, io.path)
-    sample, lines = streaming.sampled(lines) if router.detects(options) else ("", lines)
+    sample, lines = streaming.sampled(lines, options) if router.detects(options) else ("", lines)
     route = router.route(options, sample=group.share(sample))
 
     def answer(*job: Any) -> Iterable[str]:

@@ -34,28 +34,31 @@ class Plan:
         """All that is written."""
         return [destination for _, destination in (*self.documents, *self.copies)]
 
-    def carry_out(self, translate: Callable[[Document], bytes]) -> None:
-        """Write every file. Each appears when it is complete.
+    def carry_out(self, translate: Callable[[Document], bytes | None]) -> None:
+        """Write every file. Each appears when it is complete. A document whose translation is None is copied.
 
         Only its translation shows whether a file that is `taken` may stay. Those go first, so a refusal writes nothing.
         """
+        copied = list(self.copies)
         for opened, destination in sorted(self.documents, key=lambda document: not document[1].taken):
-            data = translate(opened())
+            if (data := translate(document := opened())) is None:
+                copied.append((Path(document.name), destination))
             with _in_its_folder(destination):
-                destination.write([data])
+                destination.write([document.data if data is None else data])
         for source, destination in self.copies:
             with _in_its_folder(destination):
                 destination.copy(source)
         if self.folder:
-            log.info(self._summary())
+            log.info(self._summary(copied))
 
-    def _summary(self) -> str:
-        kinds = Counter("links" if to.link else path.suffix.lower() or "with no ending" for path, to in self.copies)
+    def _summary(self, copies: Sequence[tuple[Path, Destination]]) -> str:
+        kinds = Counter("links" if to.link else path.suffix.lower() or "with no ending" for path, to in copies)
         counts = ", ".join(
             f"{count:,} {'link' if (kind, count) == ('links', 1) else kind}" for kind, count in kinds.most_common()
         )
-        copied = f", and copied {len(self.copies):,} untranslated: {counts}" if counts else ""
-        return f"Translated {len(self.documents):,} file{'s' * (len(self.documents) > 1)}{copied}."
+        copied = f", and copied {len(copies):,} untranslated: {counts}" if counts else ""
+        translated = len(self.destinations) - len(copies)
+        return f"Translated {translated:,} file{'s' * (translated > 1)}{copied}."
 
 
 def plan(

@@ -1,5 +1,6 @@
 """Telling a text's language: first by its script, and among that script's languages with langid.py's model."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
@@ -45,10 +46,10 @@ def detectable() -> list[str]:
     return sorted({languages.primary(label) for label in _identifier().labels if languages.script(label)})
 
 
-def wording(text: str) -> str:
-    """The opening of a text without its addresses, placeholders, tags and code, which are in no language."""
+def wording(text: str, patterns: tuple[re.Pattern[str], ...] = ()) -> str:
+    """The opening of a text without what is in no language: addresses, placeholders, tags, code and `patterns`."""
     text, parts, start = text.strip()[:LONGEST], [], 0
-    for span in Protection().find(text):
+    for span in Protection(patterns=patterns).find(text):
         if not span.branches:
             parts.append(text[start : span.start])
             start = span.end

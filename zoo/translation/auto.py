@@ -52,7 +52,7 @@ class AutoRouter(Router):
         guess, (source, target) = None, self.languages.direction(None if options.detects else options.from_, options.to)
         if not source and not _has_words(sample):
             idle = Leg(self._load(SHIPPED), Direction(_USUAL.source, target or _USUAL.target))  # It only copies.
-            return self._along([idle], replace(options, glossary=()))
+            return self._along([idle], replace(options, glossary=(), memory=()))
         source = source or (guess := _source_of(sample, target)).language
         route = replace(self._along(self.legs(None, source, target, options.via), options), guess=guess)
         if any(choice.last_resort for choice in self._steps(source, target, options.via)):
@@ -71,7 +71,8 @@ class AutoRouter(Router):
     def _steps(self, source: str | None, target: str | None, via: str | None) -> Sequence[Choice]:
         source, target = _completed(source, target)
         if languages.same(source, target):
-            raise ZooError(f"{named('from_')} and {named('to')} are both {languages.english_name(target)}. Change one.")
+            name = languages.english_name(languages.primary(target))
+            raise ZooError(f"{named('from_')} and {named('to')} are both {name}. Change one.")
         if via is None:
             return self._choices(source, target)
         if not languages.is_language(via) or any(languages.same(via, side) for side in (source, target)):

@@ -5,6 +5,7 @@ anything is written, so a file that no model can serve leaves no half-translated
 """
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -37,15 +38,16 @@ class _Evidence(NamedTuple):
     """The languages that the file states, as a gettext catalog and XLIFF do."""
 
     @classmethod
-    def of(cls, document: Document) -> "_Evidence":
+    def of(cls, document: Document, options: TranslateOptions) -> "_Evidence":
         bitexts = document.bitexts() or ()
         sources, targets = [text.source_language for text in bitexts], [text.target_language for text in bitexts]
-        return cls(document.name, sample_of(document.passages()).strip(), _real(sources), _real(targets))
+        sample = sample_of(document.passages(), options.patterns).strip()
+        return cls(document.name, sample, _real(sources), _real(targets))
 
 
-def sample_of(passages: Sequence[tuple[int, Passage]]) -> str:
+def sample_of(passages: Sequence[tuple[int, Passage]], patterns: tuple[re.Pattern[str], ...] = ()) -> str:
     """The text that a document's language is detected from."""
-    return streaming.spread([passage.text for _, passage in passages])
+    return streaming.spread([passage.text for _, passage in passages], patterns)
 
 
 def find(plan: Plan, router: Router, options: TranslateOptions) -> Routes:
@@ -57,7 +59,7 @@ def find(plan: Plan, router: Router, options: TranslateOptions) -> Routes:
         only = router.route(options)
         return lambda _: only
 
-    files = [_Evidence.of(opened()) for opened, _ in plan.documents]
+    files = [_Evidence.of(opened(), options) for opened, _ in plan.documents]
     finder = _Finder(router, options, streaming.spread([file.sample for file in files if file.sample]))
     routes: dict[str, Route] = {}
     needless: dict[str, SameLanguageError] = {}

@@ -20,10 +20,10 @@ from zoo.translation.router import Route
 def translate_all(plan: Plan, routes: Routes, review: Review, progress: Progress | None = None) -> None:
     """Translate and write the documents of a plan. `document_routes.find` gives the routes."""
 
-    def translated(document: Document) -> bytes:
+    def translated(document: Document) -> bytes | None:
         review.file = document.name if plan.folder else ""
         if not (route := routes(document)):
-            return document.data
+            return None
         return written(document, route, streaming.outcomes(lines_of(document, route), progress, review), review)
 
     plan.carry_out(translated)

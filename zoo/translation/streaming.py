@@ -1,7 +1,9 @@
 """A caller's lines through the pipeline, a window at a time, so that memory stays flat however long the text is."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, count
 
 from zoo.corpora.base import Pair
@@ -9,10 +11,13 @@ from zoo.corpora.writing import Row
 from zoo.errors import ZooError, named
 from zoo.progress import Progress
 from zoo.results import Translation, spoken
-from zoo.text import detection, units
+from zoo.text import detection, markup, units
 from zoo.text.languages import standard
+from zoo.text.lines import MAX_LINE
+from zoo.text.tags import MarkupError
 from zoo.text.windows import uncollected, windows
 from zoo.translation import pipeline
+from zoo.translation.options import TranslateOptions
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.review import CERTAIN, Review
 from zoo.translation.router import Route
@@ -24,22 +29,32 @@ _MOST_UNFAMILIAR = 0.2  # A few lines of any text are flagged by chance.
 _LOST = ("unfamiliar", "unreadable")
 
 
-def sampled(texts: Iterable[str | None]) -> tuple[str, Iterable[str | None]]:
+def sampled(texts: Iterable[str | None], options: TranslateOptions) -> tuple[str, Iterable[str | None]]:
     """The text that some lines' language is detected from, and all the lines again."""
     rest, first, worded = iter(texts), list[str | None](), list[str]()
     for text in rest:
         first.append(text)
-        if isinstance(text, str) and units.has_letters(detection.wording(text)):
-            worded.append(text)
+        if isinstance(text, str) and units.has_letters(
+            words := detection.wording(_prose(text, options), options.patterns)
+        ):
+            worded.append(words)
         if (text is None and worded) or len(worded) >= _FIRST_LINES:  # Whoever types a line waits for its translation.
             break
     return spread(worded), chain(first, rest)
 
 
-def spread(texts: Sequence[str]) -> str:
+def _prose(line: str, options: TranslateOptions) -> str:
+    """A line without the markup that the options say it has: its comments, its code and the elements to ignore."""
+    if options.markup and len(line) <= MAX_LINE:
+        with suppress(MarkupError):
+            return markup.read(line, options.markup, options.ignore_tags).text
+    return line
+
+
+def spread(texts: Sequence[str], patterns: tuple[re.Pattern[str], ...] = ()) -> str:
     """A sample for detecting the language of some texts: the openings of a few, from the first to the last."""
     chosen = texts[:: len(texts) // _SPREAD + 1]
-    return " ".join(detection.wording(text)[: detection.LONGEST // len(chosen)] for text in chosen)
+    return " ".join(detection.wording(text, patterns)[: detection.LONGEST // len(chosen)] for text in chosen)
 
 
 def translate(

@@ -63,7 +63,7 @@ class Translator:
             review: takes the results' warnings, which are otherwise logged.
         """
         checked, lines = TranslateOptions(search=search, **options), whole(lines, pauses=True)
-        sample, texts = streaming.sampled(lines) if self.router.detects(checked) else ("", lines)
+        sample, texts = streaming.sampled(lines, checked) if self.router.detects(checked) else ("", lines)
         return streaming.translate(self.router.route(checked, sample=sample), texts, first_line, progress, review)
 
     def translate_file(

@@ -51,6 +51,9 @@ def auto():
         ("Hello", {}, "en-de"),
         ("Paris", {"to": "ko"}, "en-ko"),
         ("Please call 김철수", {"to": "ko"}, "en-ko"),
+        ("청구서<!-- This is what the customers will see on their pages -->", {"markup": "html"}, "ko-en"),
+        ("<note>Tell the customers to pay their bills</note>청구서", {"markup": "xml", "ignore_tags": "note"}, "ko-en"),
+        ("Leather shoulder bag, large 가방", {"protect": "Leather.*large"}, "ko-en"),
         ("schema", {"from_": "it"}, "it-en"),
         (FRENCH, {"from_": "auto", "to": "en"}, "fr-en"),
     ],
@@ -86,6 +89,11 @@ def test_a_text_without_words_is_copied_and_no_model_is_chosen(auto):
     translator, asked = auto
     lines = ["", "12,5", "https://example.org"]
     assert (translator.translate(lines, to="en"), translator.translate([]), asked) == (lines, [], [])
+
+
+def test_a_text_without_words_needs_no_glossary_or_memory_of_any_language(auto, tmp_path):
+    (table := tmp_path / "pairs.csv").write_text("ko,fr\n청구서,facture\n", encoding="utf-8")
+    assert auto[0].translate(["12"], glossary=table, memory=table) == ["12"]
 
 
 def test_tags_placeholders_and_terms_survive_two_models(auto):
@@ -167,9 +175,11 @@ def test_a_few_latin_words_in_a_korean_folder_count_as_english(auto, tmp_path, t
 ENGLISH = "Anyone may use this work, and the authors are not liable for it.\n\n" * 9
 
 
-def test_a_folder_that_is_mostly_in_the_target_language_has_the_rest_translated(auto, tmp_path):
+def test_a_folder_that_is_mostly_in_the_target_language_has_the_rest_translated(auto, tmp_path, caplog):
+    caplog.set_level("INFO")
     out = translated(auto, tmp_path, {"a.md": ENGLISH, "b.md": "Der Hund schläft nicht"}, to="en")
     assert out == {"a.md": ENGLISH, "b.md": "The dog sleeps nicht."}
+    assert "Translated 1 file, and copied 1 untranslated: 1 .md." in caplog.text
 
 
 def test_a_folder_that_is_wholly_in_the_target_language_is_refused(auto, tmp_path):

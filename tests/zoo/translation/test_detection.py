@@ -4,6 +4,7 @@ import pytest
 
 from zoo.text import detection
 from zoo.translation import streaming
+from zoo.translation.options import TranslateOptions
 
 
 @pytest.mark.parametrize(
@@ -51,4 +52,4 @@ def test_sampling_waits_for_words_but_not_past_a_pause():
         yield from ["", "12", None, "안녕하세요", None]
         raise AssertionError("It read on.")
 
-    assert streaming.sampled(typed())[0] == "안녕하세요"
+    assert streaming.sampled(typed(), TranslateOptions())[0] == "안녕하세요"
