@@ -84,15 +84,15 @@ def align(
     from zoo.loading import load_translator
 
     alignments = passages.align(documents, codes, partial(drafts, load_translator(loading, lazy=True).router, codes))
-    kept = [[found for found in alignment.sentences if _is_kept(found, codes)] for alignment in alignments]
+    kept = [[aligned for aligned in alignment.sentences if _is_kept(aligned, codes)] for alignment in alignments]
     if not any(kept):
         raise ZooError(f"No sentence of {source} has a sure translation in {target}. Check that they belong together.")
-    if unrelated := [str(both[0]) for both, found in zip(files, kept, strict=True) if not found]:
+    if unrelated := [str(both[0]) for both, of_file in zip(files, kept, strict=True) if not of_file]:
         log.warning(f"No pairs were found in {_listed(unrelated)}.")
     table = PairTable(codes)
-    table.extend(Row(*codes, *map(text_of, found.sides, codes)) for own in kept for found in own)
+    table.extend(Row(*codes, *map(text_of, aligned.sides, codes)) for of_file in kept for aligned in of_file)
     table.write(destination)
-    return _summary(alignments, [found for own in kept for found in own])
+    return _summary(alignments, [aligned for of_file in kept for aligned in of_file])
 
 
 def drafts(router: Router, pair: Pair, sentences: Sequence[str]) -> list[str]:
@@ -103,15 +103,18 @@ def drafts(router: Router, pair: Pair, sentences: Sequence[str]) -> list[str]:
         return [done.result.translation for window in windows(lines) for done in pipeline.translate(window, progress)]
 
 
-def _is_kept(found: passages.SentencePair, pair: Pair) -> bool:
-    source, target = map(text_of, found.sides, pair)
+def _is_kept(aligned: passages.SentencePair, pair: Pair) -> bool:
+    source, target = map(text_of, aligned.sides, pair)
     prose = [word for word in source.split() if word.isalpha() and not word[0].isupper()]
-    return found.certainty >= SURE and not (source == target and len(prose) > _LONGEST_NAME)
+    return aligned.certainty >= SURE and not (source == target and len(prose) > _LONGEST_NAME)
 
 
 def _summary(alignments: Sequence[Alignment], kept: Sequence[passages.SentencePair]) -> Summary:
     source, target = sum(len(a.source) for a in alignments), sum(len(a.target) for a in alignments)
-    left_out = source - sum(len(found.source) for found in kept), target - sum(len(found.target) for found in kept)
+    left_out = (
+        source - sum(len(aligned.source) for aligned in kept),
+        target - sum(len(aligned.target) for aligned in kept),
+    )
     return Summary(len(kept), (source, target), left_out)
 
 
@@ -149,8 +152,8 @@ def _require_language(document: Sequence[Passage], name: Name, pair: Pair, side:
         raise ZooError(f"{name} has no text to align. Check that it is the right one.")
     sample = streaming.spread([passage.text for passage in document])
     for guess in detection.ranked(sample)[:1] if units.has_letters(sample) else ():
-        own, other = (languages.primary(pair[place]) for place in (side, 1 - side))
-        if guess.is_sure and languages.primary(guess.language) == other != own:
+        expected, other = (languages.primary(pair[place]) for place in (side, 1 - side))
+        if guess.is_sure and languages.primary(guess.language) == other != expected:
             raise ZooError(
                 f"{name} is in {languages.english_name(other)}, not '{pair[side]}'. "
                 f"Name the source and then its translation, in the order of {named('pair')}."
@@ -170,7 +173,7 @@ def _counterparts(source: Path, target: Path, pair: Pair, encoding: str, format:
         return [(source, target)]
     wanted = format and format.lower()
     sides = [_documents(source, target, wanted, encoding), _documents(target, source, wanted, encoding)]
-    found = []
+    matched = []
     names: list[Callable[[Path, str], object]] = [lambda name, _: name] * (not source.samefile(target))
     for name_of in (
         *names,
@@ -183,15 +186,15 @@ def _counterparts(source: Path, target: Path, pair: Pair, encoding: str, format:
                 by_name[name_of(path.relative_to(folder), language)].append(path)
         for name, paths in named_so[0].items():
             for both in [[(a, b) for a in paths for b in named_so[1][name] if a != b]]:
-                found += both * (len(both) == 1)
-        paired = {path for both in found for path in both}
+                matched += both * (len(both) == 1)
+        paired = {path for both in matched for path in both}
         sides = [[path for path in paths if path not in paired] for paths in sides]
-    if not found:
+    if not matched:
         kinds = f"in the format {format}" if format else f"({', '.join(endings())} or .txt)"
         raise ZooError(f"No document {kinds} in {source} has one of the same name in {target}.")
     if alone := [*dict.fromkeys(str(path) for paths in sides for path in paths)]:
         log.warning(f"Left out, with no file of the same name on the other side: {_listed(alone)}.")
-    return sorted(found)
+    return sorted(matched)
 
 
 def _documents(folder: Path, other: Path, wanted: str | None, encoding: str) -> list[Path]:

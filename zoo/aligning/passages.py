@@ -99,8 +99,8 @@ def align(
     bags = overlap.bags(texts, [drafts[text] for text in texts], [sentence.text for sentence in target])
     sides = _side([part.source for part in parts], bags[0]), _side([part.target for part in parts], bags[1])
     for sources, targets, certainty in search(*sides, np.array([part.keyed for part in parts])):
-        found = SentencePair(source[sources.start : sources.stop], target[targets.start : targets.stop], certainty)
-        parts[sides[0].parts[sources.start]].alignment.sentences.append(found)
+        aligned = SentencePair(source[sources.start : sources.stop], target[targets.start : targets.stop], certainty)
+        parts[sides[0].parts[sources.start]].alignment.sentences.append(aligned)
     return alignments
 
 

@@ -121,7 +121,7 @@ def stepped(
         features, state = network.step(tokens, position, memory, state)
         return features, network.generator(features), state
     parts = zip(network.members, memory, state, strict=True)
-    steps = [stepped(member.network, tokens, position, own, before) for member, own, before in parts]
+    steps = [stepped(member.network, tokens, position, encoded, before) for member, encoded, before in parts]
     return steps[0][0], network.combine([logits for _, logits, _ in steps]), [after for *_, after in steps]
 
 

@@ -58,7 +58,7 @@ class Features:
                 features = network(codec.source(sources), codec.decoder_batch(targets)[0])
                 self.dtype = features.dtype
                 rows = features.float().clamp(-6e4, 6e4).to("cpu", torch.float16).numpy()
-            return [own[: len(target)] for own, target in zip(rows, targets, strict=True)]
+            return [row[: len(target)] for row, target in zip(rows, targets, strict=True)]
 
         return batching.in_batches(compute, [max(map(len, pair)) for pair in pairs], _BATCH, self._model.runtime)
 

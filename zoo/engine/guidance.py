@@ -116,11 +116,13 @@ class Guidance:
 
     def _fit(self, trials: list[tuple[Tokens, list[Example]]]) -> Tensor:
         """The weights under which the translations of some entries are likeliest, given each one's examples."""
-        known = self._features.of([pair for own, others in trials for pair in (own, *(e.tokens for e in others))])
+        known = self._features.of(
+            [pair for held_out, others in trials for pair in (held_out, *(e.tokens for e in others))]
+        )
         runtime, generator, observed = self._model.runtime, self._model.members[0].network.generator, []
-        for own, examples in trials:
+        for held_out, examples in trials:
             keys, values, similarities = self._table(examples, known)
-            queries, target = torch.tensor(known[own]), torch.tensor(own[1])[:, None]
+            queries, target = torch.tensor(known[held_out]), torch.tensor(held_out[1])[:, None]
             with running(runtime):
                 logits = generator(queries.to(runtime.device, self._features.dtype))
                 log_probs = logits.log_softmax(-1, dtype=torch.float32).cpu()

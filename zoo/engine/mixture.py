@@ -65,8 +65,8 @@ class GuidedSource(Source):
 
 def factors(cosines: Tensor, similarities: Tensor, log_probs: Tensor, best: Tensor) -> Tensor:
     """[..., nearest, factors], from [..., nearest] of the keys and their values, and the `best` log-probability."""
-    own = cosines, similarities, cosines * similarities, log_probs.clamp(min=-20) / 5, best.expand_as(cosines)
-    return torch.stack([torch.ones_like(cosines), *own], -1)
+    signals = cosines, similarities, cosines * similarities, log_probs.clamp(min=-20) / 5, best.expand_as(cosines)
+    return torch.stack([torch.ones_like(cosines), *signals], -1)
 
 
 class Mixture(ensemble.Composite):

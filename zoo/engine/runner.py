@@ -122,7 +122,7 @@ class SearchRunner:
 def runners(runtime: Runtime, networks: Sequence[nn.Module]) -> Callable[[SearchOptions], SearchRunner]:
     """What gives one model's runner for some options, the same one each time. Its networks are not yet prepared."""
     on_cpu, large = runtime.device.type == "cpu", any(map(memory.is_large, networks))
-    shared = runtime.cpu_kernels and sum(w.numel() for each in networks for w in each.parameters()) >= _FEWEST_SHARED
+    shared = runtime.cpu_kernels and sum(w.numel() for net in networks for w in net.parameters()) >= _FEWEST_SHARED
 
     @lru_cache(_MOST_KEPT)
     def runner(name: str, given: tuple, n_best: int, batch_size: int | None) -> SearchRunner:
