@@ -86,6 +86,7 @@ class Operation(IntEnum):
     TANH = auto()
     SIGMOID = auto()
     ERF = auto()
+    GELU = auto()
     # For integers only.
     AND = auto()
     OR = auto()

@@ -82,37 +82,42 @@ def _list_past(call: Any, index: Any, listed: Any, count: int, position: int) ->
 
 
 @inlined
-def _fetch(listed: Any, start: int, stop: int, heads: int, size: int, value_size: int) -> None:
-    """Ask for these keys and values all at once. They have left the cache since the last step, and lie far apart."""
-    for which, head_step, length in (
-        (_LISTED_KEY + 0, _KEY_HEADS + 0, size),
-        (_LISTED_VALUE + 0, _VALUE_HEADS + 0, value_size),
-    ):
-        for head in range(heads):
-            for n in range(start, stop):
-                first = listed[_LISTED * n + which] + head * listed[_LISTED * n + head_step]
-                address = first
-                while address < first + 4 * length:
-                    prefetch(address)
-                    address += 64
+def _key(listed: Any, n: int, head: int) -> int:
+    return listed[_LISTED * n + _LISTED_KEY] + head * listed[_LISTED * n + _KEY_HEADS]
 
 
 @inlined
-def _products(query: int, head: int, listed: Any, n: int, size: int) -> Any:
-    products, key = splat(float32, 0), listed[_LISTED * n + _LISTED_KEY] + head * listed[_LISTED * n + _KEY_HEADS]
-    for first in range(0, size, LANES):
-        left = size - first
-        products = fma(load(float32, query + 4 * first, left), load(float32, key + 4 * first, left), products)
-    return products
+def _value(listed: Any, n: int, head: int) -> int:
+    return listed[_LISTED * n + _LISTED_VALUE] + head * listed[_LISTED * n + _VALUE_HEADS]
 
 
 @inlined
-def _dot_products(query: int, head: int, listed: Any, scores: int, count: int, size: int) -> None:
-    """Four keys at a time, so the list must go on for three more."""
-    for n in range(0, count, 4):
-        a, b = _products(query, head, listed, n, size), _products(query, head, listed, n + 1, size)
-        c, d = _products(query, head, listed, n + 2, size), _products(query, head, listed, n + 3, size)
-        store_totals(scores + 4 * n, a, b, c, d)
+def _dot_products(query: int, head: int, listed: Any, n: int, scores: int, size: int, whole: bool) -> None:
+    """A head's scores for four keys from the nth on. `whole` says that the size is a multiple of a vector's."""
+    keys = _key(listed, n, head), _key(listed, n + 1, head), _key(listed, n + 2, head), _key(listed, n + 3, head)
+    a = b = c = d = splat(float32, 0)
+    first = 0
+    while first < size:
+        offset, left = 4 * first, LANES if whole else size - first
+        part = load(float32, query + offset, left)
+        a, b = fma(part, load(float32, keys[0] + offset, left), a), fma(part, load(float32, keys[1] + offset, left), b)
+        c, d = fma(part, load(float32, keys[2] + offset, left), c), fma(part, load(float32, keys[3] + offset, left), d)
+        first += LANES
+    store_totals(scores + 4 * n, a, b, c, d)
+
+
+@inlined
+def _fetch_values(head: int, listed: Any, n: int, size: int) -> None:
+    """Ask for four values from the nth on. They have left the cache since the last step, and lie far apart."""
+    a, b = _value(listed, n, head), _value(listed, n + 1, head)
+    c, d = _value(listed, n + 2, head), _value(listed, n + 3, head)
+    offset = 0
+    while offset < 4 * size:
+        prefetch(a + offset)
+        prefetch(b + offset)
+        prefetch(c + offset)
+        prefetch(d + offset)
+        offset += 64
 
 
 @inlined
@@ -124,6 +129,13 @@ def _additive_scores(query: int, listed: Any, scores: Any, count: int, size: int
             x = load(float32, query + 4 * first, size - first) + load(float32, key + 4 * first, size - first)
             products = fma(sigmoid(x + x), load(float32, vector + 4 * first, size - first), products)
         scores[n] = 2 * total(products)
+
+
+@inlined
+def _add_bias(listed: Any, scores: Any, count: int, unbiased: int, offset: int, scale: float) -> None:
+    for n in range(count):
+        bias = pointer(float32, listed[_LISTED * n + _LISTED_BIAS] + offset)[0] if n >= unbiased else float32(0)
+        scores[n] = scale * scores[n] + bias
 
 
 @inlined
@@ -145,15 +157,19 @@ def _softmax(scores: int, count: int, scale: float) -> None:
 
 
 @inlined
-def _mix(out: int, head: int, listed: Any, weights: Any, count: int, offset: int, left: int) -> None:
-    """Two vectors of the result, whose sums do not wait for each other."""
-    low = high = splat(float32, 0)
+def _mix(outs: Any, heads: Any, listed: Any, weights: Any, count: int, offset: int, left: int) -> None:
+    """Two vectors of the results of two heads, since those four sums do not wait for each other."""
+    a = b = c = d = splat(float32, 0)
     for n in range(count):
-        value = listed[_LISTED * n + _LISTED_VALUE] + head * listed[_LISTED * n + _VALUE_HEADS] + offset
-        low = fma(load(float32, value, left), weights[n], low)
-        high = fma(load(float32, value + 4 * LANES, left - LANES), weights[n], high)
-    store(out + offset, low, left)
-    store(out + offset + 4 * LANES, high, left - LANES)
+        one, other = _value(listed, n, heads[0]) + offset, _value(listed, n, heads[1]) + offset
+        a = fma(load(float32, one, left), weights[0][n], a)
+        b = fma(load(float32, one + 4 * LANES, left - LANES), weights[0][n], b)
+        c = fma(load(float32, other, left), weights[1][n], c)
+        d = fma(load(float32, other + 4 * LANES, left - LANES), weights[1][n], d)
+    store(outs[0] + offset, a, left)
+    store(outs[0] + offset + 4 * LANES, b, left - LANES)
+    store(outs[1] + offset, c, left)
+    store(outs[1] + offset + 4 * LANES, d, left - LANES)
 
 
 def attend(call: Any) -> int:
@@ -161,7 +177,7 @@ def attend(call: Any) -> int:
     heads, group, size, value_size = call[SHAPE + _HEAD], call[_GROUP], call[_SIZE], call[SHAPE + ROW]
     most, scale = call[_LENGTH] + call[_CAPACITY] + LANES, reinterpret(float32, int32(call[_SCALE]))
     listed, all_scores = pointer(int64, at(call, _SCRATCH, FIRST)), at(call, _SCRATCH, FIRST) + 8 * _LISTED * most
-    index, fetched = FIRST, 0
+    index, fetched, query_heads = FIRST, 0, stride(call, _QUERY, _HEAD)
     for _ in range(call[SHAPE] * call[SHAPE + 1] * call[SHAPE + 2]):
         count, unbiased = _list_sentence(call, index, listed), 0
         if call[_CAPACITY]:  # The bias is then for the past.
@@ -172,39 +188,36 @@ def attend(call: Any) -> int:
         start = 0
         if call[_LENGTH]:  # A sentence's queries come in a row.
             start, fetched = (unbiased or count) * (listed[_LISTED_KEY] == fetched), listed[_LISTED_KEY]
-        _fetch(listed, start, count, heads // group, size, value_size)
         queries, outs = at(call, _QUERY, index), at(call, _OUT, index)
-        for n in range(count, count + 3):
+        for n in range(count, count + 3):  # Keys are taken four at a time.
             _note(listed, n, queries, queries, int64(0), int64(0), queries)
+        for n in range(0, count * (call[_SCORES] != ADDITIVE), 4):
+            for head in range(heads):
+                query, scores = queries + head * query_heads, all_scores + 4 * head * most
+                shared = head if group == 1 else head // group
+                if n + 4 > start:
+                    _fetch_values(shared, listed, n, value_size)
+                if size % LANES:
+                    _dot_products(query, shared, listed, n, scores, size, False)
+                else:
+                    _dot_products(query, shared, listed, n, scores, size, True)
         for head in range(heads):
-            query, scores = queries + head * stride(call, _QUERY, _HEAD), all_scores + 4 * head * most
-            shared = head if group == 1 else head // group
+            scores = all_scores + 4 * head * most
             if call[_SCORES] == ADDITIVE:
-                _additive_scores(query, listed, pointer(float32, scores), count, size, at(call, _VECTOR, index))
-            elif size == 32:  # The usual sizes get loops of their own, unrolled.
-                _dot_products(query, shared, listed, scores, count, int64(32))
-            elif size == 64:
-                _dot_products(query, shared, listed, scores, count, int64(64))
-            else:
-                _dot_products(query, shared, listed, scores, count, size)
-            if call[_SCORES] == BIASED:
-                head_scores, bias_head = pointer(float32, scores), head * stride(call, _BIAS, _HEAD)
-                for n in range(count):
-                    bias = (
-                        pointer(float32, listed[_LISTED * n + _LISTED_BIAS] + bias_head)[0]
-                        if n >= unbiased
-                        else float32(0)
-                    )
-                    head_scores[n] = scale * head_scores[n] + bias
-        for head in range(heads):
-            _softmax(all_scores + 4 * head * most, count, float32(1) if call[_SCORES] == BIASED else scale)
-        for head in range(heads):
-            out, weights = outs + head * stride(call, _OUT, _HEAD), pointer(float32, all_scores + 4 * head * most)
-            shared = head if group == 1 else head // group
+                query, vector = queries + head * query_heads, at(call, _VECTOR, index)
+                _additive_scores(query, listed, pointer(float32, scores), count, size, vector)
+            elif call[_SCORES] == BIASED:
+                _add_bias(listed, pointer(float32, scores), count, unbiased, head * stride(call, _BIAS, _HEAD), scale)
+            _softmax(scores, count, float32(1) if call[_SCORES] == BIASED else scale)
+        for head in range(0, heads, 2):
+            other = min(head + 1, heads - 1)
+            pair = (head, other) if group == 1 else (head // group, other // group)
+            results = outs + head * stride(call, _OUT, _HEAD), outs + other * stride(call, _OUT, _HEAD)
+            weights = pointer(float32, all_scores + 4 * head * most), pointer(float32, all_scores + 4 * other * most)
             for first in range(0, value_size, 2 * LANES):
                 if value_size - first >= 2 * LANES:
-                    _mix(out, shared, listed, weights, count, 4 * first, int64(2 * LANES))
+                    _mix(results, pair, listed, weights, count, 4 * first, int64(2 * LANES))
                 else:
-                    _mix(out, shared, listed, weights, count, 4 * first, value_size - first)
+                    _mix(results, pair, listed, weights, count, 4 * first, value_size - first)
         index = following(call, (index[0], index[1], index[2], heads - 1))
     return 0

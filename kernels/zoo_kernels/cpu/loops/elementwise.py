@@ -35,13 +35,15 @@ from zoo_kernels.cpu.loops.vectors import (
     where,
 )
 
-_ADD, _MULTIPLY, _COPY = int(Operation.ADD), int(Operation.MULTIPLY), int(Operation.COPY)
+_ADD, _MULTIPLY, _COPY, _GELU = map(int, (Operation.ADD, Operation.MULTIPLY, Operation.COPY, Operation.GELU))
 
 
 @inlined
 def _of_floats(operation: int, a: Any, b: Any) -> Any:
     if operation == Operation.DIVIDE:
         return a / b
+    if operation == Operation.GELU:
+        return maths.gelu(a)
     if operation == Operation.EXP:
         return maths.exp(a)
     if operation == Operation.LOG:
@@ -156,6 +158,8 @@ def _mapping(dtype: Any, native: int, special: Any) -> Any:
             plain(call, int64(_MULTIPLY))
         elif operation == Operation.COPY:
             plain(call, int64(_COPY))
+        elif operation == Operation.GELU and native == FLOAT32:
+            plain(call, int64(_GELU))
         else:
             plain(call, operation)
         return 0

@@ -97,3 +97,9 @@ def erf(x: Any) -> Any:
     series = t * fma(fma(fma(fma(t, 1.061405429, -1.453152027), t, 1.421413741), t, -0.284496736), t, 0.254829592)
     size = 1.0 - series * bounded_exp(0.0 - x * x)
     return where(x < 0.0, 0.0 - size, size)
+
+
+@inlined
+def gelu(x: Any) -> Any:
+    """x Φ(x), where Φ is the standard normal distribution function."""
+    return x * 0.5 * (erf(x * math.sqrt(0.5)) + 1.0)

@@ -75,7 +75,7 @@ def _power(x: Any, exponent: Any) -> Tensor:
 @rule("gelu")
 def _gelu(x: Tensor, approximate: str = "none") -> Tensor:
     if approximate == "none":
-        return multiply(multiply(x, 0.5), add(erf(multiply(x, 0.5**0.5)), 1))
+        return compute(Op.GELU, x, dtype=torch.float32)
     slope = 2 * math.sqrt(2 / math.pi)  # (1 + tanh y) / 2 = σ(2y)
     return multiply(x, sigmoid(multiply(x, add(multiply(multiply(x, x), 0.044715 * slope), slope))))
 
