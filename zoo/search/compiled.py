@@ -49,9 +49,13 @@ class Recordings:
         self._kept: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
 
+    def kept(self, part: Any, shapes: Hashable) -> Any:
+        """The recording of a part for these shapes, or None if there is none yet."""
+        return self._kept.get((part, shapes))
+
     def get(self, part: Any, shapes: Hashable, record: Callable[[], T]) -> T | None:
         """The recording of a part for these shapes, which is made if need be, or None if that part cannot be."""
-        if (recorded := self._kept.get((part, shapes))) is not None:
+        if (recorded := self.kept(part, shapes)) is not None:
             return recorded
         with self._lock:
             if (part, shapes) not in self._kept and part not in self.obstacles:

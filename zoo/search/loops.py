@@ -1,7 +1,7 @@
 """The ways to run a `StepwiseSearch` to its end: dropping sentences, or replaying a step as a CUDA graph or a tape."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -11,8 +11,8 @@ from torch import Tensor
 from zoo import state
 from zoo.search import compiled, replay
 from zoo.search.stepper import Stepper
+from zoo_kernels.cpu import sentences
 from zoo_kernels.cpu.recording import Recorder
-from zoo_kernels.cpu.sentences import Sentences
 from zoo_kernels.cpu.tape import Tape, Unsupported
 
 Hypotheses = list[tuple[list[int], float]]
@@ -60,15 +60,26 @@ def _attempt(search: Any, stepper: Stepper) -> Results:
             return _with_fixed_shapes(search, copy.copy(stepper), steps)
         except replay.Unproven as cause:
             replay.give_up(network, search, cause)
-    progress = search.advance(stepper, search.begin(stepper))
-    if search.replayable and isinstance(runner := stepper.runner, compiled.Replayer):
-        known, batched = compiled.recordings(runner.network), (stepper.sentences, stepper.changing[1], progress)
-        shapes = repr(vars(search)), stepper.n_best, stepper.end, state.outline(batched)
-        with known.noting(type(search)):
-            compiled.require_plain(batched, "progress", len(stepper.limits))
-            if recorded := known.get(type(search), shapes, lambda: _record(search, stepper, progress)):
-                return _from_tape(search, stepper, progress, steps, *recorded)
+    progress = search.begin(stepper)
+    if not (search.replayable and isinstance(stepper.runner, compiled.Replayer)):
+        return _shrinking(search, stepper, search.advance(stepper, progress), steps)
+    known = compiled.recordings(network)
+    # A step is recorded only after an eager one, but a later batch replays it from the start if the types allow.
+    if recorded := known.kept(type(search), _shapes(search, stepper, progress)):
+        return _from_tape(search, stepper, progress, steps + 1, *recorded)
+    progress = search.advance(stepper, progress)
+    with known.noting(type(search)):
+        compiled.require_plain((stepper.sentences, stepper.changing[1], progress), "progress", len(stepper.limits))
+        shapes = _shapes(search, stepper, progress)
+        if recorded := known.get(type(search), shapes, lambda: _record(search, stepper, progress)):
+            return _from_tape(search, stepper, progress, steps, *recorded)
     return _shrinking(search, stepper, progress, steps)
+
+
+def _shapes(search: Any, stepper: Stepper, progress: Any) -> Hashable:
+    """All that the recording of a search's step depends on."""
+    outline = state.outline((stepper.sentences, stepper.changing[1], progress))
+    return repr(vars(search)), stepper.n_best, stepper.end, outline
 
 
 def _shrinking(search: Any, stepper: Stepper, progress: Any, steps: int) -> Results:
@@ -85,9 +96,9 @@ def _shrinking(search: Any, stepper: Stepper, progress: Any, steps: int) -> Resu
             # The last live sentences fill the gaps and the rest stay put, so that a cache has little to move.
             fillers = (row for row in range(count, len(live)) if not done[row])
             kept = [next(fillers) if done[row] else row for row in range(count)]
-            live, sentences = [live[row] for row in kept], torch.tensor(kept, device=stepper.device)
-            stepper.keep(sentences)
-            progress = state.keep(progress, sentences)
+            live, order = [live[row] for row in kept], torch.tensor(kept, device=stepper.device)
+            stepper.keep(order)
+            progress = state.keep(progress, order)
         progress = search.advance(stepper, progress)
     return results
 
@@ -155,15 +166,9 @@ def _from_tape(search: Any, stepper: Stepper, progress: Any, steps: int, tape: T
     (stepper.sentences, hypotheses, progress), numbers = batched, torch.arange(len(stepper.limits))
     stepper.changing = length, hypotheses
     shared = {"length": length, "banned": stepper.rules.banned.contiguous(), "context": runner.context}
-    sentences = Sentences(
-        tape, progress.done.bool().clone(), {**dict(enumerate(state.tensors(batched))), "number": numbers}, shared
-    )
     runner.prepare(k, 0)
-    for _ in range(steps):
-        if not sentences.live:
-            break
-        runner.rows.prepare(sentences.live * hypotheses.has_text.shape[1])
-        sentences.step()
+    named = {**dict(enumerate(state.tensors(batched))), "number": numbers}
+    sentences.search(tape, runner.rows, steps, progress.done.bool().clone(), named, shared)
     return _read(search, stepper, progress, numbers.argsort())
 
 

@@ -101,7 +101,7 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
         for piece in of_state
         if piece.new
     }
-    new = [*(state for state in states if not pieces.get(state)), *parts.values()]
+    new = [*(state for state in states if state.passage.text and not pieces.get(state)), *parts.values()]
     _translate(new, lambda done: progress(done * len(states) / len(new)), confidence)
     if not new:
         progress(len(states))

@@ -17,7 +17,7 @@ from zoo_kernels.cpu.processor import InstructionSet, instruction_set
 PRECISIONS = ("float32", "bfloat16", "int8")
 _KERNELS = {  # By their modules in `loops`.
     "attention": "attend",
-    "control": "play step set_aside",
+    "control": "play step search",
     "elementwise": "map_floats map_integers reduce_floats reduce_integers accumulate",
     "general": "product linear_backward",
     "indexing": "look_up locate",

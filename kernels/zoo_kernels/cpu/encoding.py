@@ -33,8 +33,11 @@ DIGITS = 2048
 
 TOKEN, PARENT, SENTENCE, BANNED, ENTRY = range(ROW_WORDS := 5)
 """What a model's step is told of each live hypothesis. `rows` describes them."""
-TAPE, TAPE_WORDS, GIVEN, POSITION, BEST, IDS, NEXT_ENTRY, ENTRY_BYTES, STEP_TEAM = range(CONTEXT_WORDS := 9)
+TAPE, TAPE_WORDS, GIVEN, POSITION, BEST, IDS, NEXT_ENTRY, ENTRY_BYTES, LOG_END, STEP_TEAM = range(CONTEXT_WORDS := 10)
 """Where a search's tape finds the model's."""
+CONTEXT, BEAMS, STEPS_LEFT, LIVE, SPARE, MOVED_COUNT, MOVED = range(2, 9)
+"""What the kernel `search` is told after its own TAPE and TAPE_WORDS. From MOVED on come the address and the bytes for
+a sentence of each tensor in which sentences change places. The first says which are done."""
 
 HELPERS, SHARED_ROWS, MAILBOXES = range(3)
 """A team's words: how many helpers it may ask, the address of its copy of x, and that of each helper's mailbox."""

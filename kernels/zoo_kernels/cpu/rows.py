@@ -104,8 +104,8 @@ class Rows:
 
     def __init__(self, step: Step, memory: Sequence[Tensor], state: Sequence[Tensor], rows: int) -> None:
         """The memory is [batch, ...]. The state is that before the first step, for `rows` hypotheses in all."""
-        self._rows, self._entry_bytes = rows, step.entry_bytes
-        self._log, self._log_end = [torch.zeros(step.entry_bytes, dtype=torch.uint8)], 0  # Nobody writes this entry.
+        self.count, self._entry_bytes = rows, step.entry_bytes
+        self._log = [torch.zeros(step.entry_bytes, dtype=torch.uint8)]  # Nobody writes this entry.
         self._tensors: dict[Any, Tensor] = {
             "row": torch.empty(rows, ROW_WORDS, dtype=torch.int64),
             "position": torch.empty((), dtype=torch.int64),
@@ -135,9 +135,9 @@ class Rows:
         """End the next steps with a tape of `record_ending`, which gives each row `width` results."""
         if self._ending and self._ending[0] is ending:
             return
-        results = {"best": torch.empty(self._rows, width, dtype=torch.float32)}
-        results["ids"] = torch.empty(self._rows, width * with_ids, dtype=torch.int64)
-        bound = ending.bind(self._tensors | results, self._rows)
+        results = {"best": torch.empty(self.count, width, dtype=torch.float32)}
+        results["ids"] = torch.empty(self.count, width * with_ids, dtype=torch.int64)
+        bound = ending.bind(self._tensors | results, self.count)
         words = np.concatenate([self._body.words, bound.words])
         self._ending = ending, bound, words
         places = [encoding.TAPE, encoding.TAPE_WORDS, encoding.BEST, encoding.IDS]
@@ -146,11 +146,11 @@ class Rows:
     def prepare(self, rows: int) -> None:
         """Get ready for a step of this many rows: make room in the log, and wake the worker's helpers."""
         self._words[encoding.STEP_TEAM] = team.wake()
-        if rows > self._rows:
-            raise ValueError(f"a step of {rows} hypotheses, in a search that started with {self._rows}")
-        if self._words[encoding.NEXT_ENTRY] + (needed := rows * self._entry_bytes) > self._log_end:
+        if rows > self.count:
+            raise ValueError(f"a step of {rows} hypotheses, in a search that started with {self.count}")
+        if self._words[encoding.NEXT_ENTRY] + (needed := rows * self._entry_bytes) > self._words[encoding.LOG_END]:
             self._log.append(block := torch.empty(max(2 * needed, _LOG_BYTES), dtype=torch.uint8))
-            self._words[encoding.NEXT_ENTRY], self._log_end = block.data_ptr(), block.data_ptr() + len(block)
+            self._words[[encoding.NEXT_ENTRY, encoding.LOG_END]] = block.data_ptr(), block.data_ptr() + len(block)
 
 
 def step(

@@ -4,28 +4,27 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from zoo_kernels.cpu import library
-from zoo_kernels.cpu.tape import Tape
+from zoo_kernels.cpu.encoding import LIVE, STEPS_LEFT
+from zoo_kernels.cpu.rows import Rows
+from zoo_kernels.cpu.tape import Tape, check
 
 
-class Sentences:
-    """A tape at work on a batch. A sentence that is done swaps places, in all its tensors, with the last live one."""
+def search(
+    tape: Tape, rows: Rows, steps: int, done: Tensor, batched: Mapping[Any, Tensor], shared: Mapping[Any, Tensor]
+) -> None:
+    """Play a tape that steps these `rows`, until each sentence is done or the steps are taken.
 
-    def __init__(self, tape: Tape, done: Tensor, batched: Mapping[Any, Tensor], shared: Mapping[Any, Tensor]) -> None:
-        """`batched` are contiguous tensors [batch, ...], as is `done`, which the tape writes under the name "done"."""
-        self._bound = tape.bind({"done": done, **batched, **shared}, len(done))
-        moved = [(tensor.data_ptr(), tensor.nbytes // len(done)) for tensor in (done, *batched.values())]
-        self._spare = torch.empty(max(size for _, size in moved), dtype=torch.uint8)
-        self._words = np.array([len(done), self._spare.data_ptr(), len(moved), *sum(moved, ())], np.int64)
-        self._set_aside()
-
-    def step(self) -> None:
-        """Play the tape once for the live sentences."""
-        self._bound.play(self.live)
-        self._set_aside()
-
-    def _set_aside(self) -> None:
-        self._words[0] = self.live = library.required().run("set_aside", self._words)
+    `batched` are contiguous tensors [batch, ...], as is `done`, which the tape writes under the name "done". A sentence
+    that is done swaps places, in all of them, with the last live one.
+    """
+    bound, count = tape.bind({"done": done, **batched, **shared}, len(done)), len(done)
+    moved = [(tensor.data_ptr(), tensor.nbytes // count) for tensor in (done, *batched.values())]
+    spare, beams = np.empty(max(size for _, size in moved), np.uint8), rows.count // count
+    head = bound.words.ctypes.data, len(bound.words), rows.context.data_ptr(), beams, steps, count, spare.ctypes.data
+    words = np.array([*head, len(moved), *sum(moved, ())], np.int64)
+    while words[LIVE] and words[STEPS_LEFT]:
+        rows.prepare(int(words[LIVE]) * beams)
+        check(library.required().run("search", words))

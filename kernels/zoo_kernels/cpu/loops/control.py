@@ -11,6 +11,7 @@ from zoo_kernels.cpu.loops.operands import FIRST, ROW, at, following, rows_of
 from zoo_kernels.cpu.loops.vectors import function, invoke, move, pointer
 
 _BEST, _IDS, _ROWS, _TOKENS, _PARENTS, _SENTENCES, _LIVE, _BANNED, _POSITION, _CONTEXT = range(10)
+_MOST_STEPS = 16  # In one call, so that Ctrl-C is soon noticed.
 
 
 @function
@@ -68,21 +69,38 @@ def step(call: Any) -> int:
     return 0
 
 
-def set_aside(arguments: Any) -> int:
-    """Swap each item that is done with the last one that is not, and return how many are not.
-
-    The arguments are the number of items, the address of spare memory and the number of tensors, then each tensor's
-    address and its bytes for an item. The first tensor says which items are done.
-    """
-    items, spare, done, item = arguments[0], arguments[1], pointer(uint8, arguments[3]), 0
+@function
+def _set_aside(arguments: Any) -> int:
+    """Swap each sentence that is done with the last one that is not, and return how many are not."""
+    items, spare, item = arguments[encoding.LIVE], arguments[encoding.SPARE], 0
+    done = pointer(uint8, arguments[encoding.MOVED])
     while item < items:
         if not done[item]:
             item += 1
             continue
         items -= 1
-        for tensor in range(arguments[2]):
-            address, size = arguments[3 + 2 * tensor], arguments[4 + 2 * tensor]
+        for tensor in range(arguments[encoding.MOVED_COUNT]):
+            address, size = arguments[encoding.MOVED + 2 * tensor], arguments[encoding.MOVED + 2 * tensor + 1]
             move(spare, address + item * size, size)
             move(address + item * size, address + items * size, size)
             move(address + items * size, spare, size)
     return items
+
+
+def search(arguments: Any) -> int:
+    """Play a search's tape for the live sentences, step after step, while the log has room. `encoding` has the words.
+
+    With a team it takes one step, since only Python can wake the helpers.
+    """
+    context, error = pointer(int64, arguments[encoding.CONTEXT]), 0
+    team, last = context[encoding.STEP_TEAM], max(arguments[encoding.STEPS_LEFT] - _MOST_STEPS, 0)
+    last = max(last, arguments[encoding.STEPS_LEFT] - 1) if team else last
+    live = arguments[encoding.LIVE] = _set_aside(arguments)
+    while live and not error and arguments[encoding.STEPS_LEFT] > last:
+        needed = live * arguments[encoding.BEAMS] * context[encoding.ENTRY_BYTES]
+        if context[encoding.NEXT_ENTRY] + needed > context[encoding.LOG_END]:
+            break
+        error = _play(arguments[encoding.TAPE], arguments[encoding.TAPE_WORDS], live, team)
+        live = arguments[encoding.LIVE] = _set_aside(arguments)
+        arguments[encoding.STEPS_LEFT] -= 1
+    return error
