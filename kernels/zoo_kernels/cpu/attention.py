@@ -108,7 +108,7 @@ def attend(
     offsets = (
         ABSENT if bias is None else dense(bias).pick(*[None] * (4 - bias.ndim), *range(bias.ndim)).pick(0, 2, 1, 3)
     )
-    scratch, _memory = to.scratch((40 + 4 * heads) * (length + capacity + 16))
+    scratch, _memory = to.scratch((80 + 4 * heads) * (length + capacity + 16))
     inputs = [dense(query).pick(0, 2, 1, 3), scratch, offsets, ABSENT if vector is None else dense(vector)]
     inputs += of_sentence + of_past
     out = torch.empty(batch, queries, heads, value.shape[3], dtype=torch.float32)

@@ -82,19 +82,20 @@ def _list_past(call: Any, index: Any, listed: Any, count: int, position: int) ->
 
 
 @inlined
-def _key(listed: Any, n: int, head: int) -> int:
-    return listed[_LISTED * n + _LISTED_KEY] + head * listed[_LISTED * n + _KEY_HEADS]
+def _address(listed: Any, n: int, head: int, which: int) -> int:
+    """Where a head has the nth key on the list, or its value: `which` is _LISTED_KEY or _LISTED_VALUE."""
+    return listed[_LISTED * n + which] + head * listed[_LISTED * n + _KEY_HEADS + which]
 
 
 @inlined
-def _value(listed: Any, n: int, head: int) -> int:
-    return listed[_LISTED * n + _LISTED_VALUE] + head * listed[_LISTED * n + _VALUE_HEADS]
+def _four(listed: Any, n: int, head: int, which: int) -> tuple[int, int, int, int]:
+    a, b = _address(listed, n, head, which), _address(listed, n + 1, head, which)
+    return a, b, _address(listed, n + 2, head, which), _address(listed, n + 3, head, which)
 
 
 @inlined
-def _dot_products(query: int, head: int, listed: Any, n: int, scores: int, size: int, whole: bool) -> None:
-    """A head's scores for four keys from the nth on. `whole` says that the size is a multiple of a vector's."""
-    keys = _key(listed, n, head), _key(listed, n + 1, head), _key(listed, n + 2, head), _key(listed, n + 3, head)
+def _dot_products(query: int, keys: Any, scores: int, size: int, whole: bool) -> None:
+    """Four keys' scores. `whole` says that the size is a multiple of a vector's."""
     a = b = c = d = splat(float32, 0)
     first = 0
     while first < size:
@@ -103,20 +104,17 @@ def _dot_products(query: int, head: int, listed: Any, n: int, scores: int, size:
         a, b = fma(part, load(float32, keys[0] + offset, left), a), fma(part, load(float32, keys[1] + offset, left), b)
         c, d = fma(part, load(float32, keys[2] + offset, left), c), fma(part, load(float32, keys[3] + offset, left), d)
         first += LANES
-    store_totals(scores + 4 * n, a, b, c, d)
+    store_totals(scores, a, b, c, d)
 
 
 @inlined
-def _fetch_values(head: int, listed: Any, n: int, size: int) -> None:
-    """Ask for four values from the nth on. They have left the cache since the last step, and lie far apart."""
-    a, b = _value(listed, n, head), _value(listed, n + 1, head)
-    c, d = _value(listed, n + 2, head), _value(listed, n + 3, head)
+def _fetch(four: Any, size: int) -> None:
     offset = 0
     while offset < 4 * size:
-        prefetch(a + offset)
-        prefetch(b + offset)
-        prefetch(c + offset)
-        prefetch(d + offset)
+        prefetch(four[0] + offset)
+        prefetch(four[1] + offset)
+        prefetch(four[2] + offset)
+        prefetch(four[3] + offset)
         offset += 64
 
 
@@ -161,7 +159,8 @@ def _mix(outs: Any, heads: Any, listed: Any, weights: Any, count: int, offset: i
     """Two vectors of the results of two heads, since those four sums do not wait for each other."""
     a = b = c = d = splat(float32, 0)
     for n in range(count):
-        one, other = _value(listed, n, heads[0]) + offset, _value(listed, n, heads[1]) + offset
+        one = _address(listed, n, heads[0], _LISTED_VALUE) + offset
+        other = _address(listed, n, heads[1], _LISTED_VALUE) + offset
         a = fma(load(float32, one, left), weights[0][n], a)
         b = fma(load(float32, one + 4 * LANES, left - LANES), weights[0][n], b)
         c = fma(load(float32, other, left), weights[1][n], c)
@@ -172,52 +171,74 @@ def _mix(outs: Any, heads: Any, listed: Any, weights: Any, count: int, offset: i
     store(outs[1] + offset + 4 * LANES, d, left - LANES)
 
 
+@inlined
+def _finish(call: Any, index: Any, listed: Any, all_scores: int, most: int, count: int, unbiased: int) -> None:
+    """From a query's dot products to its result. Each stage is done for all heads, which do not wait for each other."""
+    heads, group, value_size = call[SHAPE + _HEAD], call[_GROUP], call[SHAPE + ROW]
+    outs, scale = at(call, _OUT, index), reinterpret(float32, int32(call[_SCALE]))
+    for head in range(heads):
+        scores = all_scores + 4 * head * most
+        if call[_SCORES] == ADDITIVE:
+            query = at(call, _QUERY, index) + head * stride(call, _QUERY, _HEAD)
+            _additive_scores(query, listed, pointer(float32, scores), count, call[_SIZE], at(call, _VECTOR, index))
+        elif call[_SCORES] == BIASED:
+            _add_bias(listed, pointer(float32, scores), count, unbiased, head * stride(call, _BIAS, _HEAD), scale)
+        _softmax(scores, count, float32(1) if call[_SCORES] == BIASED else scale)
+    for head in range(0, heads, 2):
+        other = min(head + 1, heads - 1)
+        pair = (head, other) if group == 1 else (head // group, other // group)
+        results = outs + head * stride(call, _OUT, _HEAD), outs + other * stride(call, _OUT, _HEAD)
+        weights = pointer(float32, all_scores + 4 * head * most), pointer(float32, all_scores + 4 * other * most)
+        for first in range(0, value_size, 2 * LANES):
+            if value_size - first >= 2 * LANES:
+                _mix(results, pair, listed, weights, count, 4 * first, int64(2 * LANES))
+            else:
+                _mix(results, pair, listed, weights, count, 4 * first, value_size - first)
+
+
 def attend(call: Any) -> int:
-    """softmax(scores) values, for each query. Each stage is done for all heads, which do not wait for each other."""
+    """softmax(scores) values, for each query.
+
+    Keys and values have left the processor's cache since the last step, and lie far apart. So the next query's are
+    listed one turn ahead, and fetched between this one's dot products.
+    """
     heads, group, size, value_size = call[SHAPE + _HEAD], call[_GROUP], call[_SIZE], call[SHAPE + ROW]
-    most, scale = call[_LENGTH] + call[_CAPACITY] + LANES, reinterpret(float32, int32(call[_SCALE]))
-    listed, all_scores = pointer(int64, at(call, _SCRATCH, FIRST)), at(call, _SCRATCH, FIRST) + 8 * _LISTED * most
-    index, fetched, query_heads = FIRST, 0, stride(call, _QUERY, _HEAD)
-    for _ in range(call[SHAPE] * call[SHAPE + 1] * call[SHAPE + 2]):
-        count, unbiased = _list_sentence(call, index, listed), 0
-        if call[_CAPACITY]:  # The bias is then for the past.
-            position = pointer(int64, at(call, _POSITION, index))[0]
-            if not 0 <= position < call[_CAPACITY]:
-                return OUT_OF_RANGE
-            count, unbiased = _list_past(call, index, listed, count, position), count
-        start = 0
-        if call[_LENGTH]:  # A sentence's queries come in a row.
-            start, fetched = (unbiased or count) * (listed[_LISTED_KEY] == fetched), listed[_LISTED_KEY]
-        queries, outs = at(call, _QUERY, index), at(call, _OUT, index)
-        for n in range(count, count + 3):  # Keys are taken four at a time.
-            _note(listed, n, queries, queries, int64(0), int64(0), queries)
-        for n in range(0, count * (call[_SCORES] != ADDITIVE), 4):
+    most, scratch = call[_LENGTH] + call[_CAPACITY] + LANES, at(call, _SCRATCH, FIRST)
+    listed, next_listed = pointer(int64, scratch), pointer(int64, scratch + 8 * _LISTED * most)
+    all_scores, queries = scratch + 16 * _LISTED * most, call[SHAPE] * call[SHAPE + 1] * call[SHAPE + 2]
+    index = next_index = FIRST
+    count = unbiased = 0
+    for turn in range(queries + 1):
+        next_count = next_unbiased = shared_keys = 0
+        if turn < queries:
+            next_count = _list_sentence(call, next_index, next_listed)
+            if count and next_count and next_listed[_LISTED_KEY] == listed[_LISTED_KEY]:
+                shared_keys = next_count  # A sentence's queries come in a row.
+            if call[_CAPACITY]:  # The bias is then for the past.
+                position = pointer(int64, at(call, _POSITION, next_index))[0]
+                if not 0 <= position < call[_CAPACITY]:
+                    return OUT_OF_RANGE
+                next_count, next_unbiased = _list_past(call, next_index, next_listed, next_count, position), next_count
+            spare = at(call, _QUERY, next_index)
+            for n in range(next_count, next_count + 3):  # Keys are taken four at a time.
+                _note(next_listed, n, spare, spare, int64(0), int64(0), spare)
+        query, query_heads = at(call, _QUERY, index), stride(call, _QUERY, _HEAD)
+        scored = 0 if call[_SCORES] == ADDITIVE else count
+        for n in range(0, max(scored, next_count), 4):
+            fetches = n < next_count and min(n + 4, next_count) > shared_keys
             for head in range(heads):
-                query, scores = queries + head * query_heads, all_scores + 4 * head * most
-                shared = head if group == 1 else head // group
-                if n + 4 > start:
-                    _fetch_values(shared, listed, n, value_size)
-                if size % LANES:
-                    _dot_products(query, shared, listed, n, scores, size, False)
-                else:
-                    _dot_products(query, shared, listed, n, scores, size, True)
-        for head in range(heads):
-            scores = all_scores + 4 * head * most
-            if call[_SCORES] == ADDITIVE:
-                query, vector = queries + head * query_heads, at(call, _VECTOR, index)
-                _additive_scores(query, listed, pointer(float32, scores), count, size, vector)
-            elif call[_SCORES] == BIASED:
-                _add_bias(listed, pointer(float32, scores), count, unbiased, head * stride(call, _BIAS, _HEAD), scale)
-            _softmax(scores, count, float32(1) if call[_SCORES] == BIASED else scale)
-        for head in range(0, heads, 2):
-            other = min(head + 1, heads - 1)
-            pair = (head, other) if group == 1 else (head // group, other // group)
-            results = outs + head * stride(call, _OUT, _HEAD), outs + other * stride(call, _OUT, _HEAD)
-            weights = pointer(float32, all_scores + 4 * head * most), pointer(float32, all_scores + 4 * other * most)
-            for first in range(0, value_size, 2 * LANES):
-                if value_size - first >= 2 * LANES:
-                    _mix(results, pair, listed, weights, count, 4 * first, int64(2 * LANES))
-                else:
-                    _mix(results, pair, listed, weights, count, 4 * first, value_size - first)
-        index = following(call, (index[0], index[1], index[2], heads - 1))
+                key_head = head if group == 1 else head // group
+                if fetches:
+                    _fetch(_four(next_listed, n, key_head, _LISTED_KEY), size)
+                    _fetch(_four(next_listed, n, key_head, _LISTED_VALUE), value_size)
+                if n < scored:
+                    keys, scores = _four(listed, n, key_head, _LISTED_KEY), all_scores + 4 * (head * most + n)
+                    if size % LANES:
+                        _dot_products(query + head * query_heads, keys, scores, size, False)
+                    else:
+                        _dot_products(query + head * query_heads, keys, scores, size, True)
+        if turn:
+            _finish(call, index, listed, all_scores, most, count, unbiased)
+        listed, next_listed, count, unbiased, index = next_listed, listed, next_count, next_unbiased, next_index
+        next_index = following(call, (index[0], index[1], index[2], heads - 1))
     return 0
