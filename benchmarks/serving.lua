@@ -10,25 +10,20 @@ function setup(thread)
 end
 
 function init(arguments)
-  requests, expected = {}, {}
-  for line in io.lines(arguments[1]) do
-    local body, answer = line:match("(.*)\t(.*)")
-    table.insert(requests, wrk.format("POST", nil, { ["Content-Type"] = "application/json" }, body))
-    table.insert(expected, answer)
-  end
+  lines = {}
+  for line in io.lines(arguments[1]) do table.insert(lines, line) end
   callers, wanted, answered, crossed = tonumber(arguments[2]), tonumber(arguments[3]), 0, 0
 end
 
-local function place()
-  return (id + answered * callers) % #requests + 1
-end
-
+-- A line is parsed only when it is sent: the clock runs while wrk starts, and each thread needs few of them.
 function request()
-  return requests[place()]
+  local body
+  body, expected = lines[(id + answered * callers) % #lines + 1]:match("([^\t]*)\t(.*)")
+  return wrk.format("POST", nil, { ["Content-Type"] = "application/json" }, body)
 end
 
 function response(status, headers, body)
-  if not body:find(expected[place()], 1, true) then crossed = crossed + 1 end
+  if not body:find(expected, 1, true) then crossed = crossed + 1 end
   answered = answered + 1
   if answered == wanted then
     print("finished")

@@ -1,13 +1,16 @@
-"""Sharing the models among callers. A free worker takes all that waits for one search, and never waits for more.
+"""Sharing the models among callers. A free worker takes what waits for one search, and sets no timer to wait for more.
+
+It only lets the event loop send the last batch's answers and read the requests that have arrived. Otherwise it would
+start on the first of them alone, and a batch of one costs several times as much for each sentence.
 
 There are two lanes, each with its own workers and its own limit. A long request goes through the long lane a piece at
 a time, so that long ones take turns and none stands before a short one.
 """
 
 import asyncio
-import threading
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from time import monotonic
 from typing import NamedTuple
@@ -20,6 +23,7 @@ from zoo.translation.pipeline import Line, Outcome
 # Lines are weighed in characters at a beam of five.
 SHORT, _BATCH, _LARGEST_PIECE, PER_LINE, _USUAL_BEAMS = 1_000, 6_000, 32_000, 10, 5
 _TURN = 1.0  # Seconds. Pieces grow while they take less, so a fast model gets full batches and a slow one stops soon.
+_LOOP_TURNS = 6  # Enough to write an answer and to read the next request. An idle loop takes microseconds for one.
 
 
 def weight(lines: Iterable[Line]) -> float:
@@ -43,16 +47,13 @@ class _Abandoned(BaseException):
 
 
 class Lane:
-    """A queue and its worker threads. All but the workers' own methods are called in the event loop."""
+    """A queue and its worker threads. All methods but `_serve` and `_run` are called in the event loop."""
 
     def __init__(self, name: str, workers: int, room: int, metrics: Metrics) -> None:
         self._name, self._room, self._metrics, self._admitted = name, room, metrics, 0
         self._waiting: deque[_Waiting] = deque()
-        self._changed, self._closed = threading.Condition(), False
-        self._workers = [threading.Thread(target=self._serve, daemon=True) for _ in range(workers)]
+        self._pool, self._free, self._scheduled = ThreadPoolExecutor(workers), workers, False
         metrics.queued.labels(name).set_function(lambda: self._admitted)
-        for worker in self._workers:
-            worker.start()
 
     @contextmanager
     def admitting(self) -> Iterator[None]:
@@ -79,40 +80,54 @@ class Lane:
 
     async def _wait(self, piece: Sequence[Line], load: float) -> list[Outcome]:
         future: asyncio.Future[list[Outcome]] = asyncio.get_running_loop().create_future()
-        with self._changed:
-            self._waiting.append(waiting := _Waiting(piece, load, future))
-            self._changed.notify()
+        self._waiting.append(waiting := _Waiting(piece, load, future))
+        self._schedule()
         try:
             return await future
         except asyncio.CancelledError:
-            with self._changed:
-                self._waiting = deque(piece for piece in self._waiting if piece is not waiting)
+            self._waiting = deque(piece for piece in self._waiting if piece is not waiting)
             raise
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify_all()
-        for worker in self._workers:
-            worker.join()
+        self._waiting.clear()
+        self._pool.shutdown()
 
-    def _serve(self) -> None:
-        while batch := self._take():
+    def _schedule(self) -> None:
+        if self._free and not self._scheduled:
+            self._scheduled = True
+            self._dispatch(_LOOP_TURNS)
+
+    def _dispatch(self, turns: int) -> None:
+        """After so many turns of the event loop, divide what waits among the free workers."""
+        loop = asyncio.get_running_loop()
+        if turns:
+            loop.call_soon(self._dispatch, turns - 1)
+            return
+        self._scheduled = False
+        while self._free and self._waiting:
+            self._pool.submit(self._serve, self._take(-(-len(self._waiting) // self._free)), loop)
+            self._free -= 1
+
+    def _take(self, most: int) -> list[_Waiting]:
+        """The oldest piece, with as many others of its search as fit in a batch of at `most` so many."""
+        batch: list[_Waiting] = []
+        load, left, key = 0.0, deque[_Waiting](), self._waiting[0].key
+        for piece in self._waiting:
+            fits = not batch or (len(batch) < most and load + piece.weight <= _BATCH and piece.key == key)
+            (batch if fits else left).append(piece)
+            load += piece.weight * fits
+        self._waiting = left
+        return batch
+
+    def _release(self) -> None:
+        self._free += 1
+        self._schedule()
+
+    def _serve(self, batch: list[_Waiting], loop: asyncio.AbstractEventLoop) -> None:
+        try:
             self._run(batch)
-            del batch  # A user's text is not to stay in memory until the next request.
-
-    def _take(self) -> list[_Waiting]:
-        """The oldest piece, with as many others of its search as fit in a batch. Nothing once the lane is closed."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._closed)
-            batch: list[_Waiting] = []
-            load, left = 0.0, deque[_Waiting]()
-            for piece in self._waiting:
-                fits = not batch or (piece.key == batch[0].key and load + piece.weight <= _BATCH)
-                (batch if fits else left).append(piece)
-                load += piece.weight * fits
-            self._waiting = left
-            return batch
+        finally:
+            loop.call_soon_threadsafe(self._release)
 
     def _run(self, batch: list[_Waiting]) -> None:
         """Translate a batch and hand back its results. If it fails, each caller's lines are tried alone."""
