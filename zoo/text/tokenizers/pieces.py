@@ -14,7 +14,7 @@ from zoo.errors import ZooError, named
 SPARE_TAGS = 32
 _RESERVED = 4 + SPARE_TAGS + 256  # Special tokens, tags and bytes.
 _SPACE, _TYPED_SPACE = "\u2581", "\ufdd0"  # SentencePiece writes a space as U+2581, so a typed one needs a mask.
-_WORTH_THREADS = 200  # Texts. SentencePiece starts a thread for each core in every call.
+_WORTH_THREADS = 200  # Texts. For any list, SentencePiece starts threads and waits for them with Python's lock held.
 _LEAST_MATCHED = 0.9  # Healthy published models have ids for over 99% of their pieces.
 
 MARK = "\ufdd1"
@@ -85,12 +85,16 @@ class SentencePieces(Pieces):
     def encode(self, texts: list[str]) -> list[list[int]]:
         if self._has_bytes:
             texts = [text.replace(_SPACE, _TYPED_SPACE) for text in texts]
-        threads = -1 if len(texts) >= _WORTH_THREADS else 1
         if (ids := self._ids) is not None:
-            rows = self._processor.encode(texts, out_type=str, num_threads=threads)
+            rows = self._encoded(texts, str)
             return [[ids.get(piece, self._unknown) for piece in pieces] for pieces in rows]
-        rows = self._processor.encode(texts, num_threads=threads)
+        rows = self._encoded(texts, int)
         return [[number + 1 if number else self._unknown for number in row] for row in rows] if self._fairseq else rows
+
+    def _encoded(self, texts: list[str], kind: type) -> list[list]:
+        if len(texts) >= _WORTH_THREADS:
+            return self._processor.encode(texts, out_type=kind)
+        return [self._processor.encode(text, out_type=kind) for text in texts]
 
     def decode(self, ids: Sequence[int]) -> str:
         text = self._processor.decode_pieces([self.names[number] for number in ids])
