@@ -153,11 +153,18 @@ def test_only_live_hypotheses_cost_a_row(monkeypatch):
     monkeypatch.setattr(rows, "Rows", lambda *arguments: made.append(make(*arguments)) or made[-1])
     for margin in (None, 0):
         BeamSearch(BeamOptions(size=4, margin=margin)).run(stepper(tiny.model().network.eval(), [3, 6]))
-    taken = [
-        (each._log_end - len(each._log[-1]) - each._words[rows.encoding.NEXT_ENTRY]) / -each._entry_bytes
-        for each in made
-    ]
+    taken = [(each._words[rows.encoding.NEXT_ENTRY] - each._log[-1].data_ptr()) / each._entry_bytes for each in made]
     assert taken == [2 + 4 * (2 + 5), 3 + 6]  # The first step has one row, and a finished sentence none.
+
+
+@torch.inference_mode()
+def test_a_later_batch_takes_no_step_in_python_and_gets_the_same_bits_however_the_log_grows(monkeypatch):
+    network, beam = tiny.model().network.eval(), BeamSearch(BeamOptions(size=4))
+    first = beam.run(stepper(network, [3, 40]))
+    monkeypatch.setattr(BeamSearch, "advance", None)
+    assert beam.run(stepper(network, [3, 40])) == first
+    monkeypatch.setattr(rows, "_LOG_BYTES", 0)
+    assert beam.run(stepper(network, [3, 40])) == first
 
 
 @pytest.mark.parametrize("kernels", ["auto", "torch"])
