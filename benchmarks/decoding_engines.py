@@ -1,6 +1,5 @@
-"""The shipped models and t5-small under each engine, as functions from English lines to German ones."""
+"""The shipped models and T5 under each engine, as functions from English lines to German ones."""
 
-from functools import cached_property
 from unittest.mock import patch
 
 import pytest
@@ -10,11 +9,13 @@ from sentencepiece import SentencePieceProcessor
 
 import zoo
 from zoo.models.opening import open_lazy
+from zoo_kernels.cpu import screen
+from zoo_kernels.cpu.matrix import Matrix
 from zoo_plugins.searches.beam import BeamSearch
 
-SHIPPED, T5, BEAMS = "transformer", "t5-small", 4
+SHIPPED, T5, T5_BASE, BEAMS = "transformer", "t5-small", "t5-base", 4
 TITLES = {SHIPPED: "Shipped Transformer", T5: "t5-small"}
-_T5_ID, _T5_PREFIX = "google-t5/t5-small", "translate English to German: "
+_HUB_IDS, _T5_PREFIX = {T5: "google-t5/t5-small", T5_BASE: "google-t5/t5-base"}, "translate English to German: "
 _FILES = ["config.json", "generation_config.json", "model.safetensors", "spiece.model", "tokenizer*.json"]
 _TRANSFORMERS_BATCH = 32
 
@@ -23,15 +24,15 @@ class Engines:
     """`engines(engine, model, precision)` gives a translate function, which is loaded once."""
 
     def __init__(self, scratch, offline):
-        self._scratch, self._offline, self._loaded = scratch, offline, {}
+        self._scratch, self._offline, self._loaded, self._paths = scratch, offline, {}, {}
 
     def __call__(self, engine, model, precision, **loading):
         if (key := (engine, model, precision, *loading.items())) not in self._loaded:
             self._loaded[key] = getattr(self, engine)(model, precision, **loading)
         return self._loaded[key]
 
-    def zoo(self, model, precision, kernels="auto"):
-        translator = zoo.load(self._path(model), device="cpu", precision=precision, kernels=kernels)
+    def zoo(self, model, precision, **loading):
+        translator = zoo.load(self._path(model), device="cpu", precision=precision, **loading)
 
         def translate(lines, **options):
             return translator.translate(lines, to="de", search_options={"size": BEAMS, "stop": "first-k", **options})
@@ -44,7 +45,7 @@ class Engines:
         if not (folder := self._scratch / model).exists():
             zoo.export(self._path(model), folder, "ctranslate2", format_options={"only_text": False})
         pieces = SentencePieceProcessor(str(folder / "source.spm"))
-        prefix = pieces.encode(_T5_PREFIX if model == T5 else "", out_type=str)
+        prefix = pieces.encode(_T5_PREFIX if model in _HUB_IDS else "", out_type=str)
         translator = ctranslate2.Translator(
             str(folder), compute_type=precision, inter_threads=workers or cores, intra_threads=threads
         )
@@ -80,11 +81,12 @@ class Engines:
 
         return translate
 
-    def multiply_adds(self, model, lines, **options):
+    def multiply_adds(self, model, lines, fast=False, **options):
         """The mean multiply-adds of a line in the model's linear layers, with no padding and only live hypotheses.
 
         The encoder and the source's keys and values run once for each source token, and the rest once for each
-        hypothesis at each step. An untimed pass under `--kernels torch` counts those.
+        hypothesis at each step. An untimed pass under `--kernels torch` counts those. A generator that `fast` may screen
+        counts as its preview and its fewest candidates.
         """
         opened, rows, advance = open_lazy(self._path(model)), [], BeamSearch.advance
 
@@ -93,23 +95,26 @@ class Engines:
             return advance(search, stepper, beams)
 
         with patch.object(BeamSearch, "advance", counting):
-            self("zoo", model, "float32", kernels="torch")(lines, **options)
+            self("zoo", model, "float32", kernels="torch", fast=fast)(lines, **options)
         tokens, total = sum(map(len, opened.tokenizer.encode_source(lines, "de"))), 0
         for name, layer in opened.network.named_modules():
             if isinstance(layer, torch.nn.Linear):
                 of_source = name.startswith("encoder.") or name.endswith(".key_value")
-                total += layer.weight.numel() * (tokens if of_source else sum(rows))
+                size = layer.weight.numel()
+                if fast and name == "generator.projection" and screen.suits(Matrix(layer.weight, None, "int8")):
+                    size = screen.RANK * sum(layer.weight.shape) + screen.CANDIDATES[0] * layer.in_features
+                total += size * (tokens if of_source else sum(rows))
         return total / len(lines)
 
     def _path(self, model):
-        return self._t5 if model == T5 else model
-
-    @cached_property
-    def _t5(self):
-        try:
-            return snapshot_download(_T5_ID, allow_patterns=_FILES, local_files_only=self._offline)
-        except OSError as error:
-            pytest.skip(f"needs {_T5_ID}, and downloading it failed ({type(error).__name__})")
+        if model in _HUB_IDS and model not in self._paths:
+            try:
+                self._paths[model] = snapshot_download(
+                    _HUB_IDS[model], allow_patterns=_FILES, local_files_only=self._offline
+                )
+            except OSError as error:
+                pytest.skip(f"needs {_HUB_IDS[model]}, and downloading it failed ({type(error).__name__})")
+        return self._paths.get(model, model)
 
 
 def best_batch_key(model, precision):

@@ -18,10 +18,12 @@ PROMPT = "Translate this text from English into German. Answer with the translat
 BEAMS, LONGEST = 4, 64
 
 
-def _on_every_core(kind, folder, precision):
-    """A CTranslate2 engine with a worker of one thread on each core."""
+def _on_every_core(kind, folder, precision, alone=False):
+    """A CTranslate2 engine with a worker of one thread on each core or, for a sentence `alone`, one worker on all."""
     cores = torch.get_num_threads()
-    engine = kind(folder, compute_type=precision, inter_threads=cores, intra_threads=1)
+    engine = kind(
+        folder, compute_type=precision, inter_threads=1 if alone else cores, intra_threads=cores if alone else 1
+    )
     torch.set_num_threads(cores)  # The two may share one OpenMP, whose setting CTranslate2 has just changed.
     return engine
 
@@ -102,12 +104,12 @@ class Smol:
         breaks = [number for piece, number in self.tokenizer.get_vocab().items() if "\u010a" in piece]
         self.ends = [self.tokenizer.eos_token_id, *breaks]
 
-    def zoo(self, batch):
-        translator = zoo.load(self.folder, device="cpu", precision="float32", prompt=PROMPT)
+    def zoo(self, batch, precision="float32"):
+        translator = zoo.load(self.folder, device="cpu", precision=precision, prompt=PROMPT)
         return lambda lines: translator.translate(lines, "greedy", split=False, max_length=self.longest)
 
-    def ctranslate2(self, batch):
-        generator = _on_every_core(pytest.importorskip("ctranslate2").Generator, self._converted, "float32")
+    def ctranslate2(self, batch, precision="float32"):
+        generator = _on_every_core(pytest.importorskip("ctranslate2").Generator, self._converted, precision, batch == 1)
 
         def translate(lines):
             prompts = [self.tokenizer.convert_ids_to_tokens(ids) for ids in self._prompts(lines)]

@@ -2,7 +2,8 @@
 
 All have 4 beams and their default length penalty, and stop once 4 hypotheses have finished. The time is from text to
 text, after warming up on the validation set. BLEU is cased sacreBLEU. In batches, CTranslate2 has a worker of one
-thread on each core. For one sentence at a time it has two thread layouts, and the faster is the baseline.
+thread on each core. For one sentence at a time it has all the cores on that sentence. With the shipped model it also
+has one, and the faster is the baseline.
 
 The matrix rate is the best of PyTorch's product and the packed one on a large matrix, in this run and on all threads.
 A row's share of it counts the linear layers' arithmetic for real source tokens and live hypotheses, as the zoo's search
@@ -21,13 +22,18 @@ import sacrebleu
 import torch
 
 import matrix_rate
-from decoding_engines import SHIPPED, T5, TITLES, best_batch_key
+from decoding_engines import SHIPPED, T5, T5_BASE, TITLES, best_batch_key
 from measuring import alternate
 
 SENTENCES = {"tiny": 2, "quick": 128, "full": 1000}
-LONE_SENTENCES = {"tiny": 1, "quick": 64, "full": 500}
+LONE_SENTENCES = {
+    SHIPPED: {"tiny": 1, "quick": 64, "full": 500},
+    T5: {"tiny": 1, "quick": 16, "full": 100},
+    T5_BASE: {"tiny": 1, "quick": 8, "full": 32},
+}
 TURNS = {"tiny": 1, "quick": 1, "full": 4}
 CORES = torch.get_num_threads()
+_ALONE = "one at a time"
 _SPIN = f"import os\nprint(flush=True)\nwhile os.getppid() == {os.getpid()}: sum(range(100_000))"
 
 
@@ -51,7 +57,7 @@ IN_BATCHES = {
     "zoo-float32": OURS["zoo-float32"],
     "ctranslate2-int8": Contender("CTranslate2, int8", "ctranslate2", "int8"),
     "zoo-int8": OURS["zoo-int8"],
-    "zoo-margin": Contender("zoo, int8, margin 2", "zoo", "int8", options={"margin": 2}, chart="int8, margin 2"),
+    "zoo-fast": Contender("zoo, --fast", "zoo", "int8", {"fast": True}, chart="--fast"),
 }
 SLOW = {  # Only with --all-contenders, which more than doubles the suite's time.
     "zoo-exact": Contender("zoo, float32, default stopping rule", "zoo", "float32", options={"stop": "exact"}),
@@ -65,6 +71,11 @@ ALONE = {
     for precision in ("float32", "int8")
     for threads, layout in {CORES: f"{CORES} threads", 1: "one thread"}.items()
 } | OURS
+SHARED = {key: each for key, each in ALONE.items() if each.loading.get("threads", CORES) == CORES}
+ONE_CORE = {
+    f"{key}-1": Contender(f"{each.name}, one thread", "zoo", each.precision, {"threads": 1})
+    for key, each in OURS.items()
+}
 KERNELS = {
     "torch": Contender("--kernels torch", "zoo", "float32", {"kernels": "torch"}),
     "auto": Contender("zoo, compiled", "zoo", "float32"),
@@ -73,34 +84,49 @@ KERNELS = {
 
 def pytest_generate_tests(metafunc):
     contenders = {
-        "test_shipped_transformer": IN_BATCHES,
-        "test_t5_small": IN_BATCHES | (SLOW if metafunc.config.getoption("all_contenders") else {}),
-        "test_one_sentence_at_a_time": ALONE,
-        "test_beside_a_busy_process": {key: each for key, each in ALONE.items() if each.precision == "float32"},
+        "test_shipped_in_batches": IN_BATCHES,
+        "test_t5_small_in_batches": IN_BATCHES | (SLOW if metafunc.config.getoption("all_contenders") else {}),
+        "test_shipped_alone": ALONE,
+        "test_t5_small_alone": SHARED | ONE_CORE,
+        "test_t5_base_alone": SHARED,
+        "test_beside_a_busy_process": {
+            key: each for key, each in (ALONE | ONE_CORE).items() if each.precision == "float32"
+        },
         "test_other_architectures": KERNELS,
     }
     alternate(metafunc, contenders[metafunc.function.__name__], **TURNS)
 
 
-def test_shipped_transformer(race, scale, contender, turn):
+def test_shipped_in_batches(race, scale, contender, turn):
     """A turn is short, so each takes all the sentences."""
     race(SHIPPED, IN_BATCHES[contender], SENTENCES[scale], slice(None))
 
 
-def test_t5_small(race, scale, contender, turn):
+def test_t5_small_in_batches(race, scale, contender, turn):
     race(T5, (IN_BATCHES | SLOW)[contender], SENTENCES[scale], slice(turn, None, TURNS[scale]))
 
 
-def test_one_sentence_at_a_time(race, scale, contender, turn):
-    race(SHIPPED, ALONE[contender], LONE_SENTENCES[scale], slice(turn, None, TURNS[scale]), "one at a time")
+def test_shipped_alone(race, scale, contender, turn):
+    race(SHIPPED, ALONE[contender], LONE_SENTENCES[SHIPPED][scale], slice(turn, None, TURNS[scale]), _ALONE)
 
 
-def test_beside_a_busy_process(race, scale, contender, turn):
-    how, count = "one at a time, beside a busy process", -(-LONE_SENTENCES[scale] // 5)
+def test_t5_small_alone(race, scale, contender, turn):
+    race(T5, (SHARED | ONE_CORE)[contender], LONE_SENTENCES[T5][scale], slice(turn, None, TURNS[scale]), _ALONE)
+
+
+def test_t5_base_alone(race, scale, contender, turn):
+    if scale == "tiny":
+        pytest.skip("would download 900 MB")
+    race(T5_BASE, SHARED[contender], LONE_SENTENCES[T5_BASE][scale], slice(turn, None, TURNS[scale]), _ALONE)
+
+
+@pytest.mark.parametrize("model", [SHIPPED, T5])
+def test_beside_a_busy_process(race, scale, model, contender, turn):
+    how, count = f"{_ALONE}, beside a busy process", -(-LONE_SENTENCES[model][scale] // 4)
     with subprocess.Popen([sys.executable, "-c", _SPIN], stdout=subprocess.PIPE) as busy:
         try:
             busy.stdout.readline()
-            race(SHIPPED, ALONE[contender], count, slice(turn, None, TURNS[scale]), how)
+            race(model, (ALONE | ONE_CORE)[contender], count, slice(turn, None, TURNS[scale]), how)
         finally:
             busy.kill()
 
@@ -129,7 +155,8 @@ def arithmetic(engines, multi30k, scale):
     def of(model, count, each):
         if model not in TITLES or each.precision not in rates:
             return {}
-        return {"operations": operations(model, count, *each.options.items()), "matrix_rate": rates[each.precision]}
+        options = each.options | {"fast": each.loading.get("fast", False)}
+        return {"operations": operations(model, count, *options.items()), "matrix_rate": rates[each.precision]}
 
     return of
 

@@ -3,6 +3,7 @@
 The first has random weights in the shape of NLLB's 600M model, and every translation is as long as its source. Its
 memory is the peak resident size of `zoo run` with 4 beams, above that of `import torch`. The second is
 SmolLM2-135M-Instruct, from English to German on Multi30k's test set. Speeds are from text to text, without loading.
+For one sentence at a time, CTranslate2 has all the cores on that sentence.
 """
 
 import logging
@@ -20,6 +21,7 @@ from measuring import alternate
 LENGTH = {"tiny": 4, "quick": 24, "full": 24}
 SENTENCES = {"tiny": 2, "quick": 32, "full": 128}
 PROMPTS = {"tiny": 2, "quick": 32, "full": 200}
+LONE_PROMPTS = {"tiny": 1, "quick": 8, "full": 24}
 NAMES = {"zoo": "zoo", "ctranslate2": "CTranslate2", "transformers": "transformers"}
 
 # The kernel's own high-water mark. The one that `wait` reports would start from the parent's size.
@@ -35,7 +37,7 @@ print(peak() - before)
 
 def pytest_generate_tests(metafunc):
     if "contender" in metafunc.fixturenames:
-        alternate(metafunc, list(NAMES)[: 2 if "nllb" in metafunc.fixturenames else 3], full=2)
+        alternate(metafunc, list(NAMES)[: 3 if metafunc.function is test_smollm2_in_batches else 2], full=2)
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +80,7 @@ def test_nllb_speed(request, benchmark, row, nllb, scale, caplog, contender, tur
     benchmark.extra_info.update(work=len(lines), unit="sentences")
 
 
-def test_smollm2(request, benchmark, row, multi30k, smol, scale, caplog, contender, turn):
+def test_smollm2_in_batches(request, benchmark, row, multi30k, smol, scale, caplog, contender, turn):
     row(f"SmolLM2: {PROMPTS[scale]} sentences, float32, greedy", NAMES[contender], baseline=contender == "transformers")
     caplog.set_level(logging.ERROR, "zoo")
     lines, references = (side[: PROMPTS[scale]] for side in multi30k("test"))
@@ -87,3 +89,18 @@ def test_smollm2(request, benchmark, row, multi30k, smol, scale, caplog, contend
     translations = benchmark.pedantic(translate, (lines,))
     bleu = sacrebleu.corpus_bleu(translations, [references]).score
     benchmark.extra_info.update(work=len(lines), unit="sentences", bleu=bleu)
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_smollm2_alone(benchmark, row, multi30k, smol, scale, caplog, precision, contender, turn):
+    case = f"SmolLM2: {LONE_PROMPTS[scale]} sentences one at a time, {precision}, greedy"
+    row(case, NAMES[contender], baseline=contender != "zoo", work=LONE_PROMPTS[scale], unit="sentences")
+    caplog.set_level(logging.ERROR, "zoo")
+    engine = getattr(smol(), contender)(1, precision)
+
+    def translate(lines):
+        return [engine([line])[0] for line in lines]
+
+    translate(multi30k("val")[0][: LONE_PROMPTS[scale] // 2])
+    translations = benchmark.pedantic(translate, (multi30k("test")[0][: LONE_PROMPTS[scale]],))
+    benchmark.extra_info["note"] = f"{sum(map(len, translations)):,} characters written"

@@ -1,14 +1,12 @@
-"""Training the small Transformer on the CPU, on Multi30k from English to German, beside JoeyNMT and the first release.
+"""Training the small Transformer on the CPU, on Multi30k from English to German, beside JoeyNMT.
 
 All have the same sizes, pieces, batch size, cores and time, in float32, and the rate leaves out preparing the corpus.
 JoeyNMT has its own optimizer and batching, and its one dropout rate also applies to attention and inside feed-forward
-layers. The release comes from git's history. The last row has an endless loop in another process beside it. BLEU is of
-greedy search on the start of the validation set, after a single turn's training.
+layers. The last row has an endless loop in another process beside it. BLEU is of greedy search on the start of the
+validation set, after a single turn's training.
 """
 
 import json
-import os
-import shutil
 import subprocess
 import sys
 from functools import partial
@@ -25,10 +23,9 @@ from zoo.training.settings import PRESETS, Settings
 from zoo_kernels.cpu import library
 from zoo_plugins import pretrained
 
-ROOT, RELEASE = Path(__file__).parents[1], "4128ec2"
+ROOT = Path(__file__).parents[1]
 CONTENDERS = {
     "joeynmt": "JoeyNMT",
-    "release": f"zoo, release {RELEASE}",
     "zoo": "zoo",
     "busy": "zoo, beside a busy process",
 }
@@ -38,7 +35,7 @@ SECONDS = {"tiny": 0.6, "quick": 10, "full": 15}
 PAIRS = {"tiny": 100, "quick": 29000, "full": 29000}
 SCORED = {"tiny": 2, "quick": 32, "full": 200}
 MAX_LENGTH = 40
-VOCABULARY = "transformer"  # The release ships the same pieces under this name.
+VOCABULARY = "transformer"
 
 
 def pytest_generate_tests(metafunc):
@@ -118,20 +115,6 @@ def train_joeynmt(benchmark, shared, settings, seconds, out):
     return found["translations"]
 
 
-def released(**request):
-    """`zoo.train` as the release has it, in a process of its own."""
-    tree = request["out"].with_name("release")
-    archive = tree.with_suffix(".tar")
-    if not shutil.which("git") or subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=ROOT).returncode:
-        pytest.skip("needs git's history")
-    shutil.unpack_archive(archive, tree)
-    paths = os.pathsep.join(str(tree / folder) for folder in ("", "plugins", "kernels"))
-    code = "import json, sys, zoo; zoo.train(**json.loads(sys.argv[1]))"
-    command = [sys.executable, "-c", code, json.dumps(request, default=str)]
-    subprocess.run(command, cwd=tree, env=os.environ | {"PYTHONPATH": paths}, check=True)
-    return request["out"]
-
-
 def beside_a_busy_process(**request):
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
@@ -164,7 +147,7 @@ def train_zoo(train, benchmark, shared, settings, seconds, out):
 
 
 def test_small_transformer(request, benchmark, row, multi30k, settings, scale, contender, turn, tmp_path):
-    ours = {"release": released, "zoo": zoo.train, "busy": beside_a_busy_process}
+    ours = {"zoo": zoo.train, "busy": beside_a_busy_process}
     name, train = CONTENDERS[contender], partial(train_zoo, ours[contender]) if contender in ours else train_joeynmt
     row(f"{SECONDS[scale]} s, batches of {settings.batch_tokens:,} tokens", name, baseline=contender == "joeynmt")
     translations = train(benchmark, request.getfixturevalue("shared"), settings, SECONDS[scale], tmp_path)

@@ -20,8 +20,9 @@ from zoo_kernels.cpu.matrix import Matrix, call
 RANK = 64
 MOST_K = 32
 """The most tokens that a screen is asked for. Further down, the preview would miss too many."""
+CANDIDATES = (512, 1024, 2048, 4096)
+"""How many tokens a screen may rescore for a row."""
 
-_CANDIDATES = (512, 1024, 2048, 4096)
 _LEAST_INPUTS = 4 * RANK
 _TOKENS_A_CANDIDATE = 24  # With fewer, rescoring would take about as long as the whole product.
 _FOUND = 0.995  # The share of a sample's best tokens that must be among the candidates.
@@ -97,4 +98,4 @@ def token_lists(tokens: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _choices(matrix: Matrix) -> list[int]:
-    return [count for count in _CANDIDATES if count * _TOKENS_A_CANDIDATE <= matrix.outputs]
+    return [count for count in CANDIDATES if count * _TOKENS_A_CANDIDATE <= matrix.outputs]
