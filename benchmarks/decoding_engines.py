@@ -85,8 +85,8 @@ class Engines:
         """The mean multiply-adds of a line in the model's linear layers, with no padding and only live hypotheses.
 
         The encoder and the source's keys and values run once for each source token, and the rest once for each
-        hypothesis at each step. An untimed pass under `--kernels torch` counts those. A generator that `fast` may screen
-        counts as its preview and its fewest candidates.
+        hypothesis at each step. An untimed pass under `--kernels torch` counts those. A generator that `fast` may
+        screen counts as its preview and its fewest candidates.
         """
         opened, rows, advance = open_lazy(self._path(model)), [], BeamSearch.advance
 
@@ -102,7 +102,10 @@ class Engines:
                 of_source = name.startswith("encoder.") or name.endswith(".key_value")
                 size = layer.weight.numel()
                 if fast and name == "generator.projection" and screen.suits(Matrix(layer.weight, None, "int8")):
-                    size = screen.RANK * sum(layer.weight.shape) + screen.CANDIDATES[0] * layer.in_features
+                    size = (
+                        screen.rank(layer.in_features) * sum(layer.weight.shape)
+                        + screen.CANDIDATES[0] * layer.in_features
+                    )
                 total += size * (tokens if of_source else sum(rows))
         return total / len(lines)
 

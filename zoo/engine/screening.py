@@ -10,6 +10,7 @@ import random
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import safetensors.torch
 import torch
@@ -28,8 +29,18 @@ from zoo_kernels.cpu.matrix import Matrix
 log = logging.getLogger(__name__)
 
 CACHE = user_cache_path("nmt-zoo") / "screens"
-_VERSION = b"1"  # Of the way of fitting.
+_VERSION = b"2"  # Of the way of fitting.
 _BATCHES, _SENTENCES, _PIECES, _STEPS = 4, 32, 12, 20
+
+
+class GreedyStep(NamedTuple):
+    """One step of greedy search, for the sentences that have not ended."""
+
+    sentences: Tensor
+    features: Tensor
+    tokens: Tensor
+    copied: Tensor
+    """Whether the source holds that token."""
 
 
 def screening(model: DirectedModel) -> compiled.Screening | None:
@@ -55,13 +66,13 @@ def screening(model: DirectedModel) -> compiled.Screening | None:
 def _fit(model: DirectedModel, matrix: Matrix) -> dict[str, Tensor]:
     """The basis and the number of candidates. The last batch is not fitted to, and shows how many are needed."""
     log.info("Fitting a preview of the vocabulary. That takes some seconds, once.")
-    *batches, held_out = (list(_greedy(model, _sample(model, seed, _SENTENCES))) for seed in range(_BATCHES))
-    features = torch.cat([features for batch in batches for features, _, _ in batch])
-    if len(features) < 2 * screen.RANK or not features.isfinite().all():
+    *batches, held_out = (list(greedy(model, _sample(model, seed, _SENTENCES))) for seed in range(_BATCHES))
+    features = torch.cat([step.features for batch in batches for step in batch])
+    if len(features) < screen.rank(matrix.inputs) or not features.isfinite().all():
         return {"candidates": torch.tensor(0)}
     basis = screen.fit(matrix, features)
     trial = screen.Screen(matrix, basis, 0)
-    places = torch.cat([trial.places(features, tokens) * ~copied for features, tokens, copied in held_out])
+    places = torch.cat([trial.places(step.features, step.tokens) * ~step.copied for step in held_out])
     return {**basis._asdict(), "candidates": torch.tensor(screen.candidates_for(matrix, places))}
 
 
@@ -72,8 +83,8 @@ def _sample(model: DirectedModel, seed: int, count: int) -> list[list[int]]:
     return [tokens[: model.longest_source] for tokens in codec.encode(texts)]
 
 
-def _greedy(model: DirectedModel, sources: list[list[int]]) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """At each step, for the sentences that go on: the features, the best token, and whether the source holds that."""
+def greedy(model: DirectedModel, sources: list[list[int]]) -> Iterator[GreedyStep]:
+    """The first steps of greedy search over the whole vocabulary, for these encoded sources."""
     network, rules, source = model.network, model.rules, model.codec.source(sources)
     memory, steps = compiled.encode(network, source), min(_STEPS, network.max_length or _STEPS)
     state, live = network.start(memory, 1, steps), torch.ones(len(sources), dtype=torch.bool)
@@ -81,12 +92,13 @@ def _greedy(model: DirectedModel, sources: list[list[int]]) -> Iterator[tuple[Te
     for position in torch.arange(steps):
         features, state = network.step(tokens, position, memory, state)
         tokens = network.generator(features).masked_fill_(rules.banned[0], -torch.inf).argmax(-1)
-        yield features[live, 0], tokens[live, 0], (tokens == copies).any(1)[live]
-        live &= tokens[:, 0] != rules.end
+        yield GreedyStep(live.nonzero()[:, 0], features[live, 0], tokens[live, 0], (tokens == copies).any(1)[live])
+        if not (live := live & (tokens[:, 0] != rules.end)).any():
+            return
 
 
 def _file(model: DirectedModel, matrix: Matrix) -> Path:
     """Where a fit is kept. Its name is a hash of one step's logits, which every layer and the direction go into."""
-    features, _, _ = next(_greedy(model, _sample(model, 0, 1)))
+    features = next(greedy(model, _sample(model, 0, 1))).features
     known = matrix.multiply(features).numpy().tobytes() + model.rules.banned[0].numpy().tobytes()
     return CACHE / hashlib.sha256(_VERSION + known).hexdigest()[:32]

@@ -47,9 +47,9 @@ STATE, DONE = range(2)
 """A mailbox's first words: what its helper is doing, and the column that it has reached."""
 AWAY, IDLE, POSTED, WORKING = range(4)
 
-TABLE, OF_TOKENS, BALANCE, CENTRE, WIDTH, CANDIDATES = range(6)
+TABLE, OF_TOKENS, BALANCE, CENTRE, WIDTH, VOCABULARY, SAMPLE, CANDIDATES = range(8)
 """A screen's words: the addresses of the generator's weights by token, of each token's bias and scale, of the inputs'
-balance and of the mean token's weights; then the number of inputs, and about how many tokens are rescored."""
+balance and of the mean token's weights; then how many inputs, tokens, sampled tokens and candidates there are."""
 
 FACTORS, SIZES = range(2)
 TENSORS, TENSOR_WORDS = SIZES + 6, 5

@@ -4,6 +4,7 @@ In int8, each output's weights have a scale, and each row of x gets a scale and 
 affects another and nothing needs calibrating.
 """
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
@@ -120,7 +121,7 @@ class Matrix:
         packed = self.pack()
         assert packed.balance is not None
         words = packed.strips.view(torch.int32)[..., 0].mT  # [strips, columns, inputs / 4]
-        table = words.new_zeros(*words.shape[:2], -(-self.inputs // 64) * 16)
+        table = _in_huge_pages(*words.shape[:2], -(-self.inputs // 64) * 16)
         table[..., : words.shape[2]] = words
         return table, packed.of_columns[:, :2].mT.contiguous(), packed.balance
 
@@ -182,6 +183,12 @@ def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: Instr
     of_columns = of_columns.view(3, count, columns).transpose(0, 1).contiguous()
     balance = None if balance is None else F.pad(balance, (0, 16))
     return _Packed(outputs, inputs, strips, of_columns, balance, code.tiles(instructions, precision))
+
+
+def _in_huge_pages(*shape: int) -> Tensor:
+    """Zeros of int32 for reading at random. NumPy asks Linux for huge pages, whose addresses are found far faster."""
+    memory = torch.from_numpy(np.empty(math.prod(shape) + 16, np.int32))
+    return memory[-memory.data_ptr() % 64 // 4 :][: math.prod(shape)].view(shape).zero_()
 
 
 def _balance(weight: Rows) -> Tensor:

@@ -17,17 +17,17 @@ from torch import Tensor
 from zoo_kernels.cpu import calls
 from zoo_kernels.cpu.matrix import Matrix, call
 
-RANK = 64
 MOST_K = 32
 """The most tokens that a screen is asked for. Further down, the preview would miss too many."""
-CANDIDATES = (512, 1024, 2048, 4096)
+CANDIDATES = (256, 512, 1024, 2048, 4096)
 """How many tokens a screen may rescore for a row."""
 
-_LEAST_INPUTS = 4 * RANK
-_TOKENS_A_CANDIDATE = 24  # With fewer, rescoring would take about as long as the whole product.
+_LEAST_INPUTS, _MOST_RANK = 256, 128
+_TOKENS_A_CANDIDATE = 32  # With fewer, rescoring would take about as long as the whole product.
+_TOKENS_A_SAMPLE = 8  # In the sample that sets a row's threshold.
 _FOUND = 0.995  # The share of a sample's best tokens that must be among the candidates.
 _FITTED_TOKENS = 1 << 14  # Evenly spaced ones, whose weights stand for all.
-_BLOCK = 6  # Rows whose previews are in the cache together.
+_BLOCK = 24  # Rows that are previewed together.
 
 
 class Basis(NamedTuple):
@@ -44,15 +44,30 @@ def suits(matrix: Matrix) -> bool:
     return matrix.precision == "int8" and matrix.inputs >= _LEAST_INPUTS and bool(_choices(matrix))
 
 
+def rank(inputs: int) -> int:
+    """The rank of a preview for a generator with this many inputs."""
+    return min(inputs // 4, _MOST_RANK)
+
+
 def fit(matrix: Matrix, features: Tensor) -> Basis:
     """The basis for features like these, [rows, inputs]."""
     weights = matrix.rows(torch.arange(0, matrix.outputs, -(-matrix.outputs // _FITTED_TOKENS)))
     centre, covariance = weights.mean(0), features.double().T.cov()
     covariance.diagonal().add_(covariance.diagonal().median() / 10 + 1e-12)  # For directions that the sample lacks.
     root, weights = torch.linalg.cholesky(covariance), weights - centre
-    top = torch.linalg.eigh(root.T @ (weights.T @ weights).double() @ root).eigenvectors[:, -RANK:]
+    top = torch.linalg.eigh(root.T @ (weights.T @ weights).double() @ root).eigenvectors[:, -rank(matrix.inputs) :]
     projection, mixing = torch.linalg.solve_triangular(root.T, top, upper=True), root @ top
     return Basis(features.mean(0), centre, projection.T.float().contiguous(), mixing.T.float().contiguous())
+
+
+class _Picked:
+    """`matrix[rows]`, which is copied only a slice at a time."""
+
+    def __init__(self, matrix: Tensor, rows: Tensor) -> None:
+        self._matrix, self._rows, self.shape = matrix, rows, torch.Size([len(rows), matrix.shape[1]])
+
+    def __getitem__(self, rows: slice) -> Tensor:
+        return self._matrix[self._rows[rows]]
 
 
 class Screen:
@@ -61,16 +76,19 @@ class Screen:
     def __init__(self, matrix: Matrix, basis: Basis, candidates: int) -> None:
         mean, centre, projection, mixing = basis
         logits = matrix.multiply(torch.cat([mixing, mean[None]]))
-        weights = logits[:-1].T - (mixing @ centre) - (0 if matrix.bias is None else matrix.bias[:, None])
+        weights = logits[:-1].T.sub_(mixing @ centre).sub_(0 if matrix.bias is None else matrix.bias[:, None])
+        self.candidates = candidates
         self._projection = Matrix(projection, -(projection @ mean), "float32")
-        self._preview = Matrix(weights, logits[-1] - centre @ mean, "int8")
-        self._preview.pack()
+        self._tokens, self._sample = matrix.outputs, -(-matrix.outputs // (64 * _TOKENS_A_SAMPLE)) * 64
+        columns = torch.cat([torch.arange(self._sample) * self._tokens // self._sample, torch.arange(self._tokens)])
+        self._preview = Matrix(_Picked(weights, columns), (logits[-1] - centre @ mean)[columns], "int8")
         self._held = *matrix.by_output, centre.contiguous()
-        self._words = np.array([*(tensor.data_ptr() for tensor in self._held), matrix.inputs, candidates], np.int64)
+        sizes = matrix.inputs, self._tokens, self._sample, candidates
+        self._words = np.array([*(tensor.data_ptr() for tensor in self._held), *sizes], np.int64)
 
     def places(self, features: Tensor, tokens: Tensor) -> Tensor:
         """For features [rows, inputs] and a token for each, how many tokens the preview puts before it."""
-        previews = self._preview.multiply(self._projection.multiply(features))
+        previews = self._preview.multiply(self._projection.multiply(features))[:, self._sample :]
         return (previews > previews.gather(1, tokens[:, None])).sum(1)
 
     def likeliest(self, x: Tensor, k: int, bans: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
@@ -79,7 +97,7 @@ class Screen:
         The tokens of its list are candidates whatever their preview. If the bans leave fewer than k, all tokens are.
         """
         x, (best, ids) = calls.with_dense_rows(x), calls.best_k(x.shape[:-1], k)
-        room = (4 * _BLOCK + 9) * (self._preview.outputs + 128) + 4 * (x.shape[-1] + 128)
+        room = _BLOCK * (4 * self._sample + self._tokens // 8 + 192) + 9 * (self._tokens + 64) + 4 * (x.shape[-1] + 64)
         calls.sink.get().hold(self)
         projected, words = self._projection.multiply(x), self._words.ctypes.data
         call("screened", self._preview.pack(), [best, ids], [bans, wanted, x], projected, (k, words), room, _BLOCK)

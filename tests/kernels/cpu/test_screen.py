@@ -62,6 +62,6 @@ def test_a_row_gets_the_same_bits_in_any_batch():
 
 
 def test_a_preview_that_misses_gets_more_candidates_and_then_none():
-    matrix = Matrix(torch.empty(30_000, 1), None, "int8")
+    matrix = Matrix(torch.empty(40_000, 1), None, "int8")
     counts = [screen.candidates_for(matrix, torch.tensor([0] * 98 + [place] * 2)) for place in (511, 512, 5000)]
     assert counts == [512, 1024, 0]

@@ -15,7 +15,7 @@ def fits(monkeypatch, tmp_path):
     """Has an item for each fit from here on."""
     made, fit = [], screen.fit
     monkeypatch.setattr(screen, "fit", lambda *arguments: made.append(arguments) or fit(*arguments))
-    for name, value in {"RANK": 8, "CANDIDATES": (8,), "_LEAST_INPUTS": 0, "_FOUND": 0}.items():
+    for name, value in {"CANDIDATES": (8,), "_LEAST_INPUTS": 0, "_FOUND": 0}.items():
         monkeypatch.setattr(screen, name, value)
     for name, value in {"CACHE": tmp_path / "screens", "_BATCHES": 2, "_STEPS": 3}.items():
         monkeypatch.setattr(screening, name, value)

@@ -1,13 +1,14 @@
 """The generator behind a screen: a row's preview of all logits, and then the exact logits of its candidates.
 
-The candidates are the tokens whose preview is above a threshold. To find one that about n tokens pass, they are dealt
-into 2n groups. Those n fall into a share of 1 - exp(-1/2) of the groups, so that many groups' highest must pass it.
+The candidates are the tokens whose preview is above a threshold. The preview's first columns are a sample of the
+vocabulary, which shows the threshold that the right number will pass. The tokens follow, as many at a time, and a row
+keeps only a bit for each.
 """
 
 import math
 from typing import Any
 
-from numba import float32, int8, int32, int64, uint8
+from numba import float32, int8, int32, int64, uint8, uint16
 
 from zoo_kernels.cpu.encoding import (
     BALANCE,
@@ -15,14 +16,16 @@ from zoo_kernels.cpu.encoding import (
     CENTRE,
     OF_TOKENS,
     PARAMETERS,
+    SAMPLE,
     SHAPE,
     TABLE,
+    VOCABULARY,
     WIDTH,
 )
 from zoo_kernels.cpu.loops import selection, sharing
 from zoo_kernels.cpu.loops.maths import maximum, minimum
 from zoo_kernels.cpu.loops.operands import FIRST, at, stride
-from zoo_kernels.cpu.loops.strips import BLOCK, OUTPUTS, ROWS, K, block_size, prepare
+from zoo_kernels.cpu.loops.strips import BLOCK, ROWS, K, block_size, prepare
 from zoo_kernels.cpu.loops.vectors import (
     LANES,
     bits,
@@ -45,30 +48,29 @@ from zoo_kernels.cpu.loops.vectors import (
 
 _BEST, _IDS, _BANS, _WANTED, _FEATURES, _PROJECTED, _SCRATCH = range(7)
 _SCREEN = PARAMETERS + 9
-_PASSING = 1 - math.exp(-0.5)
+_THRESHOLD, _REST = range(2)  # A row's first two floats. Its bits start a cache line later.
 _HALVINGS = 12
 _AHEAD = 8  # Tokens whose weights are on their way from memory.
 
 
+@inlined
+def _padded(count: int) -> int:
+    return (count + 63) // 64 * 64
+
+
 @function
-def _threshold(preview: int, vocabulary: int, groups: int, peaks: int) -> float:
-    """A value that about half as many tokens pass as there are groups, of which there are no more than tokens."""
-    for first in range(0, groups, LANES):
-        store(peaks + 4 * first, load(float32, preview + 4 * first, LANES), LANES)
-    for start in range(groups, vocabulary, groups):
-        for first in range(0, min(groups, vocabulary - start), LANES):
-            dealt = load(float32, preview + 4 * (start + first), LANES)
-            store(peaks + 4 * first, maximum(load(float32, peaks + 4 * first, LANES), dealt), LANES)
-    lows = highs = load(float32, peaks, LANES)
-    for first in range(0, groups, LANES):
-        peak = load(float32, peaks + 4 * first, LANES)
-        lows, highs = minimum(lows, peak), maximum(highs, peak)
+def _threshold(previews: int, count: int, passing: int) -> float:
+    """About the highest value that `passing` of these previews are above, by bisection."""
+    lows = highs = load(float32, previews, LANES)
+    for first in range(0, count, LANES):
+        value = load(float32, previews + 4 * first, LANES)
+        lows, highs = minimum(lows, value), maximum(highs, value)
     low, high = smallest(lows), largest(highs)
     for _ in range(_HALVINGS):
         middle, above = (low + high) * float32(0.5), splat(int32, 0)
-        for first in range(0, groups, LANES):
-            above += convert(int32, load(float32, peaks + 4 * first, LANES) > middle)
-        low, high = (middle, high) if total(above) >= _PASSING * groups else (low, middle)
+        for first in range(0, count, LANES):
+            above += convert(int32, load(float32, previews + 4 * first, LANES) > middle)
+        low, high = (middle, high) if total(above) >= passing else (low, middle)
     return low
 
 
@@ -80,20 +82,16 @@ def _rough_exp(x: Any) -> Any:
 
 
 @function
-def _candidates(preview: int, vocabulary: int, threshold: float, marks: Any, tokens: Any) -> tuple[int, float]:
-    """List the tokens above the threshold. Returns their number, and the others' sum of exp(preview - threshold)."""
-    marked, count, rest = 0, 0, splat(float32, 0)
-    for first in range(0, vocabulary, LANES):  # No branch, since none could be predicted.
-        value = load(float32, preview + 4 * first, LANES)
-        lanes = bits(value > threshold)
-        marks[marked] = first << LANES | lanes
-        marked += lanes != 0
-        rest += _rough_exp(where(value > threshold, -math.inf, value - threshold))
-    for mark in range(marked):
-        first, lanes = marks[mark] >> LANES, marks[mark] & (1 << LANES) - 1
-        while lanes:
-            tokens[count], count, lanes = first + lowest_bit(lanes), count + 1, lanes & (lanes - 1)
-    return count, total(rest)
+def _mark(previews: int, count: int, threshold: float, marks: Any) -> float:
+    """Set a bit for each preview above the threshold. Returns the others' sum of exp(preview - threshold)."""
+    padded, rest = _padded(count), splat(float32, 0)
+    for place in range(count, padded):
+        pointer(float32, previews)[place] = -math.inf
+    for vector in range(padded // LANES):
+        value = load(float32, previews + 4 * LANES * vector, LANES) - threshold
+        marks[vector] = bits(value > 0.0)
+        rest += _rough_exp(where(value > 0.0, -math.inf, value))
+    return total(rest)
 
 
 @inlined
@@ -124,52 +122,62 @@ def _rescore(screen: Any, features: int, x: int, tokens: Any, count: int, logits
 
 
 @function
-def _choose(call: Any, row: int, preview: int, spare: int) -> None:
-    """One row's results, from its preview. `spare` has room for nine bytes a token, and for a copy of the features."""
-    index, vocabulary, k, screen = (0, 0, 0, row), call[OUTPUTS], call[K], pointer(int64, call[_SCREEN])
-    size, previews = _padded(vocabulary), pointer(float32, preview)
+def _choose(call: Any, row: int, of_row: int, spare: int) -> None:
+    """One row's results, from its bits. `spare` has room for nine bytes a token, and for a copy of the features."""
+    index, k, screen = (0, 0, 0, row), call[K], pointer(int64, call[_SCREEN])
+    vocabulary, marks = screen[VOCABULARY], pointer(int64, of_row + 64)
+    size = _padded(vocabulary)
     tokens, logits, bans, x = pointer(int32, spare), spare + 4 * size, spare + 8 * size, spare + 9 * size
-    store(preview + 4 * vocabulary, splat(float32, -math.inf), LANES)
-    threshold = _threshold(preview, vocabulary, 2 * screen[CANDIDATES], logits)
     wanted = pointer(int64, pointer(int64, at(call, _WANTED, index))[0])
     for place in range(1, 1 + wanted[0]):
-        previews[wanted[place]] = math.inf
-    tokens[0] = 0
-    count, rest = _candidates(preview, vocabulary, threshold, pointer(int64, logits), tokens)
-    banned, allowed = pointer(uint8, pointer(int64, at(call, _BANS, index))[0]), 0
+        marks[wanted[place] >> 6] |= 1 << (wanted[place] & 63)
+    tokens[0] = count = allowed = 0
+    for word in range(size // 64):
+        left = marks[word]
+        while left:
+            tokens[count], count, left = 64 * word + lowest_bit(left), count + 1, left & (left - 1)
+    banned = pointer(uint8, pointer(int64, at(call, _BANS, index))[0])
     for place in range(count):
         pointer(uint8, bans)[place] = banned[tokens[place]]
         allowed += not banned[tokens[place]]
     if allowed < k:  # The bans have left too few, so every token that they allow is a candidate.
         for token in range(vocabulary):
-            if not (banned[token] or previews[token] > threshold):
+            if not (banned[token] or marks[token >> 6] >> (token & 63) & 1):
                 tokens[count], pointer(uint8, bans)[count], count = token, 0, count + 1
     offset = _rescore(screen, at(call, _FEATURES, index), x, tokens, count, pointer(float32, logits))
     best, ids = pointer(float32, at(call, _BEST, index)), pointer(int64, at(call, _IDS, index))
     softmax = pointer(float32, x)
     selection.begin(best, ids, k, softmax)
-    softmax[0], softmax[1] = threshold + offset, rest
+    softmax[0], softmax[1] = pointer(float32, of_row)[_THRESHOLD] + offset, pointer(float32, of_row)[_REST]
     selection.absorb(best, ids, k, softmax, bans, logits, int64(0), count)
     selection.finish(best, ids, k, softmax)
     for place in range(k):
         ids[place] = tokens[ids[place]]
 
 
-@inlined
-def _padded(vocabulary: int) -> int:
-    return (vocabulary + LANES + 63) // 64 * 64
-
-
 def screened(call: Any) -> int:
     """`products.generate` with the preview's weights. `Screen.likeliest` describes the operands."""
-    rows, vocabulary, block = call[SHAPE + ROWS], call[OUTPUTS], block_size(call)
-    previews, size = at(call, _SCRATCH, FIRST), _padded(vocabulary)
-    spare = previews + 4 * size * call[BLOCK]
-    scratch = spare + 9 * size + 4 * _padded(pointer(int64, call[_SCREEN])[WIDTH])
+    rows, screen, block = call[SHAPE + ROWS], pointer(int64, call[_SCREEN]), block_size(call)
+    vocabulary, span = screen[VOCABULARY], screen[SAMPLE]
+    previews, previews_stride, of_row_bytes = at(call, _SCRATCH, FIRST), 4 * span + 64, 64 + _padded(vocabulary) // 8
+    spare = previews + previews_stride * call[BLOCK]
+    scratch = spare + 9 * _padded(vocabulary) + 4 * _padded(screen[WIDTH]) + _padded(of_row_bytes * call[BLOCK])
+    of_rows, passing = scratch - of_row_bytes * call[BLOCK], max(1, screen[CANDIDATES] * span // vocabulary)
     for first in range(0, rows, block):
         count, given = min(block, rows - first), at(call, _PROJECTED, (0, 0, 0, first))
         x, x_stride = prepare(call, given, stride(call, _PROJECTED, ROWS), count, scratch)
-        sharing.product(call, x, x_stride, count, scratch, int64(0), vocabulary, previews, 4 * size)
+        for token in range(-span, vocabulary, span):
+            tokens = min(span, vocabulary - token)
+            sharing.product(
+                call, x, x_stride, count, scratch, span + token, span + token + tokens, previews, previews_stride
+            )
+            for row in range(count):
+                own, of_row = previews + previews_stride * row, of_rows + of_row_bytes * row
+                sums = pointer(float32, of_row)
+                if token < 0:
+                    sums[_THRESHOLD], sums[_REST] = _threshold(own, span, passing), 0
+                else:
+                    sums[_REST] += _mark(own, tokens, sums[_THRESHOLD], pointer(uint16, of_row + 64 + token // 8))
         for row in range(count):
-            _choose(call, first + row, previews + 4 * size * row, spare)
+            _choose(call, first + row, of_rows + of_row_bytes * row, spare)
     return 0
