@@ -26,7 +26,7 @@ function response(status, headers, body)
   if not body:find(expected, 1, true) then crossed = crossed + 1 end
   answered = answered + 1
   if answered == wanted then
-    print("finished")
+    io.write("finished\n") -- One write, since threads that finish together would share a line of print's.
     io.flush()
     wrk.thread:stop()
   end

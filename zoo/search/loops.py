@@ -167,8 +167,8 @@ def _from_tape(search: Any, stepper: Stepper, progress: Any, steps: int, tape: T
     stepper.changing = length, hypotheses
     shared = {"length": length, "banned": stepper.rules.banned.contiguous(), "context": runner.context}
     runner.prepare(k, 0)
-    named = {**dict(enumerate(state.tensors(batched))), "number": numbers}
-    sentences.search(tape, runner.rows, steps, progress.done.bool().clone(), named, shared)
+    tensors: dict[Hashable, Tensor] = dict([*enumerate(state.tensors(batched)), ("number", numbers)])
+    sentences.search(tape, runner.rows, steps, progress.done.bool().clone(), tensors, shared)
     return _read(search, stepper, progress, numbers.argsort())
 
 
