@@ -1,5 +1,6 @@
 """`zoo eval`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -82,8 +83,9 @@ def evaluate(
     loss = None if via else model.loss(route.direction, sources, references)  # What it refuses shows at once.
     with show_progress(len(lines := texts.spaced_sources)) as progress:
         results = texts.pick(list(streaming.translate(route, lines, progress=progress)))
-    if not loss:  # The references are judged as translations of what the first step wrote.
-        pivots = [sentence_gap(via).join(part.source for part in result.segments) for result in results]
+    if not loss:  # The references are judged as translations of what the first step wrote, with no memory.
+        stepped = texts.pick([*streaming.translate(replace(route, memory=None), lines)]) if route.memory else results
+        pivots = [sentence_gap(via).join(part.source for part in result.segments) for result in stepped]
         loss = model.loss(route.engine.direction, pivots, references)
     warn_of_source(translator, languages, model.name)
     hypotheses = [result.translation for result in results]

@@ -36,6 +36,7 @@ from zoo_kernels.cpu import library
 
 log = logging.getLogger(__name__)
 
+_GUIDED = 768  # Sentences at a time, since the features of each one's near matches take about 0.2 MB.
 _SPARE = 8  # Tokens by which a text in its prompt may be longer than the two are apart.
 
 
@@ -92,8 +93,12 @@ class NetworkEngine(DirectedModel):
                 groups[None][index] = task
         for memory, group in groups.items():
             network, rules = (self._guidance.network, self.rules) if memory else (self.network, self._screened_rules)
-            source = self._guidance.batcher(group.values(), memory) if memory else self._source
-            written |= zip(group, runner.run(network, rules, source, [*group.values()], progress), strict=True)
+            order = sorted(group, key=lambda index: len(tasks[index].tokens))
+            size = _GUIDED if memory else len(order)
+            for part in (order[start : start + size] for start in range(0, len(order), size)):
+                chosen = [group[index] for index in part]
+                source = self._guidance.batcher(chosen, memory) if memory else self._source
+                written |= zip(part, runner.run(network, rules, source, chosen, progress), strict=True)
         return [written[index] for index in range(len(tasks))]
 
     @cached_property

@@ -18,7 +18,7 @@ def guide(text: str, memory: Memories | None) -> Guide | None:
 
 
 def verify(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) -> None:
-    """Translate without its guide each sentence that has lost a number or a constraint, and keep that if it has more.
+    """Translate alone each guided sentence that has lost a number or a constraint, and keep that if it is no worse.
 
     A match may spell out a number that the sentence has another for, or have no place for a placeholder or a term.
     """
@@ -27,7 +27,7 @@ def verify(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) 
     retry.translate(alone, engine, options, lambda _: None)
     fallback.mend([attempt for attempt in alone if attempt.mends and attempt.is_faulty], engine, options)
     for attempt, other in zip(doubted, alone, strict=True):
-        if _faults(other) < _faults(attempt):
+        if _faults(other) <= _faults(attempt):
             attempt.masked, attempt.levels, attempt.drafts = other.masked, other.levels, other.drafts
             attempt.cut_at, attempt.notices = other.cut_at, other.notices
 

@@ -38,6 +38,15 @@ def test_similarity_counts_words_or_characters_as_the_script_needs(source, other
     assert match == Match(source, "right", round(similarity, 3))
 
 
+def test_a_number_that_a_match_spells_out_gives_way_to_the_models(monkeypatch):
+    def translate(self, tasks, options, progress):
+        return [Output([Candidate(f"Nimm {'drei' if task.guide else 'vier'} Pillen.", -1.0)]) for task in tasks]
+
+    monkeypatch.setattr(FakeEngine, "translate", translate)
+    memory = {"Take 3 pills.": "Nimm drei Pillen."}
+    assert scripted(str)[0].translate(["Take 4 pills."], memory=memory) == ["Nimm vier Pillen."]
+
+
 def test_an_entry_that_was_corrected_no_longer_guides():
     first, second = Memory([("Save the file", "old"), ("Save the file", "newer")]), Memory({"Save the file": "newest"})
     assert [match.target for match in Memories((first,)).near("Save the page")] == ["newer"]
