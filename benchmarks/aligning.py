@@ -3,9 +3,9 @@
     python benchmarks/aligning.py [--model google-t5/t5-small] [--seed 0]
 
 It needs libreoffice/dev.en-de.tsv.gz in $ZOO_DATA, which pairs paragraphs. Each side of a page loses 8% of them, and
-each of the others is run into the one before it with the probability 0.3, on each side alone. A pair is right if its
-two sides come from just the same paragraphs, and a paragraph is found if all its sentences on both sides are in right
-pairs. Precision counts pairs, and recall the paragraphs that both sides kept.
+half of those that end a sentence run on into the next, on each side by its own chance. In the last row so do headings,
+which have no full stop. A pair is right if its two sides come from just the same paragraphs, and a paragraph is found
+if all its sentences on both sides are in right pairs. Precision counts pairs, and recall the paragraphs that both kept.
 
 The time is that of aligning without the model, whose cost is that of as many sentences.
 """
@@ -30,12 +30,13 @@ from zoo.text.lines import read_lines
 PAIR = Pair("en", "de")
 
 
-def damaged(texts, chance, dropped=0.08, joined=0.3):
+def damaged(texts, chance, dropped=0.08, joined=0.5, headings=False):
     """Some paragraphs as lists of (number, text), each of which is to be one passage."""
     passages = []
     for number, text in enumerate(texts):
         if chance.random() >= dropped:
-            if not passages or chance.random() >= joined:
+            runs_on = passages and (headings or passages[-1][-1][1].endswith((".", "?", "!")))
+            if chance.random() >= joined or not runs_on:
                 passages.append([])
             passages[-1].append((number, text))
     return passages
@@ -81,8 +82,8 @@ def main():
         known.update(zip(new := [text for text in texts if text not in known], model(new) if new else (), strict=True))
         return [known[text] for text in texts]
 
-    def sides(rows):
-        return [damaged([row[column] for row in rows], chance) for column in (1, 2)]
+    def sides(rows, **damage):
+        return [damaged([row[column] for row in rows], chance, **damage) for column in (1, 2)]
 
     def measure(name, pages, together=True):
         documents = [[*map(passages_of, page)] for page in pages]
@@ -101,6 +102,8 @@ def main():
     measure("All as one document", [whole := sides(rows)])
     longer = [[[(copy * len(rows) + n, text) for n, text in parts] for copy in range(10) for parts in s] for s in whole]
     measure("That document ten times over", [longer])
+    pages = [sides([*page], headings=True) for _, page in groupby(rows, lambda row: row[0])]
+    measure("The pages, with headings run into the text too", pages)
 
 
 if __name__ == "__main__":

@@ -37,10 +37,15 @@ class Bags:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def part(self, start: int, end: int, step: int = 1) -> "Bags":
-        """The texts from `start` to `end`, with every `step` of them made one."""
-        starts = np.append(self.starts[start:end:step], self.starts[end])
-        return Bags(self.between(start, end), starts - starts[0], self.chance)
+    def part(self, start: int, end: int) -> "Bags":
+        """The texts from `start` to `end`."""
+        return Bags(self.between(start, end), self.starts[start : end + 1] - self.starts[start], self.chance)
+
+    def blocks(self, size: int) -> "Bags":
+        """Every `size` texts as one. Only n-grams with even ids stay, so each level costs half of the last."""
+        kept = np.flatnonzero(self.grams % 2 == 0)
+        starts = np.searchsorted(kept, np.append(self.starts[:-1:size], self.starts[-1]))
+        return Bags(self.grams[kept] // 2, starts, 2 * self.chance[::2])
 
     def between(self, start: int, end: int) -> np.ndarray:
         return self.grams[self.starts[start] : self.starts[end]]

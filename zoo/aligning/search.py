@@ -24,7 +24,7 @@ from zoo.aligning.overlap import Bags
 _PRIORS = {(1, 1): 0.82, (1, 0): 0.05, (0, 1): 0.05, (2, 1): 0.03, (1, 2): 0.03, (2, 2): 0.004}
 _PRIORS |= {(3, 1): 0.004, (1, 3): 0.004, (4, 1): 0.001, (1, 4): 0.001}
 _PAIRING = [shape for shape in _PRIORS if all(shape)]
-_WORDS = 0.25  # The weight of the words' evidence, whose n-grams overlap and so are far from independent.
+_WORDS = 0.2  # The weight of the words' evidence, whose n-grams overlap and so are far from independent.
 _SHARE, _LEAST_SHARE = 0.5, 0.15
 _ANY_RATIO = 0.9  # How far the logarithm of a ratio of lengths usually strays between any two sentences.
 _SAME_KEY = 10.0  # The evidence for each sentence of a message that has the same key on both sides.
@@ -65,17 +65,19 @@ def search(source: Side, target: Side, keyed: np.ndarray) -> list[Found]:
     starts = (pairwise(np.searchsorted(side.parts, np.arange(len(keyed) + 1))) for side in (source, target))
     band = Band.chained([_band(source.bags.part(*a), target.bags.part(*b)) for a, b in zip(*starts, strict=True)])
     (rows, columns), found, priors = band.cells, list[Found](), _PRIORS
+    share, likeness = 0.0, {}
     for _ in range(_ROUNDS):
         sample = [pair[:2] for pair in found[:: len(found) // _SAMPLE + 1]]
-        share = max(overlap.fitted_share(source.bags, target.bags, sample, _SHARE), _LEAST_SHARE)
-        likeness = overlap.evidence(source.bags, target.bags, band, _PAIRING, share)
+        fitted = max(overlap.fitted_share(source.bags, target.bags, sample, _SHARE), _LEAST_SHARE)
+        if abs(fitted - share) > 0.05:  # The words take most of the time.
+            words = overlap.evidence(source.bags, target.bags, band, _PAIRING, share := fitted)
         by_length, by_structure = _by_length(source, target, found), _by_structure(source, target, found)
         scores = {shape: np.full(len(rows), np.log(prior), np.float32) for shape, prior in priors.items()}
         for a, b in _PAIRING:
             edges = np.maximum(rows - a, 0), rows, np.maximum(columns - b, 0), columns
             part = source.parts[edges[0]]
             within = (part == [source.parts[rows - 1], target.parts[edges[2]], target.parts[columns - 1]]).all(0)
-            likeness[a, b][:] = _WORDS * likeness[a, b] + by_length(*edges) + _SAME_KEY * (a + b) * keyed[part]
+            likeness[a, b] = _WORDS * words[a, b] + by_length(*edges) + _SAME_KEY * (a + b) * keyed[part]
             scores[a, b] += np.where(within, likeness[a, b] + by_structure(*edges), -np.inf)
         found, counts, support = [], {}, np.zeros(len(keyed))
         for (a, b), certainty in posteriors(band, scores):
@@ -85,6 +87,10 @@ def search(source: Side, target: Side, keyed: np.ndarray) -> list[Found]:
                 found.append(Found(range(i - a, i), range(j - b, j), min(float(certainty[cell]), 1.0)))
                 support[source.parts[i - 1]] += likeness[a, b][cell]
         found.sort(key=lambda pair: pair.source.start)
+        edges = _edges(found)
+        for shape, side, (first, last) in zip(((1, 0), (0, 1)), (source, target), (edges[:2], edges[2:]), strict=True):
+            gaps = np.append(first, len(side.parts)) - np.append(0, last)  # A missing chapter says little of the rest.
+            counts[shape] = max(counts[shape] - gaps[gaps > _FEW].sum(), 1)
         priors = {shape: count / sum(counts.values()) for shape, count in counts.items()}
     # Unrelated documents have a likeliest way too, but its pairs are no more alike than the best of so many.
     related = support > np.log(np.bincount(source.parts) * np.bincount(target.parts))
@@ -93,9 +99,9 @@ def search(source: Side, target: Side, keyed: np.ndarray) -> list[Found]:
 
 def _band(source: Bags, target: Bags) -> Band:
     """The cells worth searching: all of a short document's, or else those near the alignment of its blocks."""
-    if min(len(source), len(target)) <= _SHORT:
+    if min(len(source), len(target)) <= 2 * _MARGIN or max(len(source), len(target)) <= _SHORT:
         return Band.whole(len(source), len(target))
-    blocks = source.part(0, len(source), _BLOCK), target.part(0, len(target), _BLOCK)
+    blocks = source.blocks(_BLOCK), target.blocks(_BLOCK)
     rows, columns = (band := _band(*blocks)).cells
     sizes = np.diff(blocks[0].starts, prepend=0)[rows] + np.diff(blocks[1].starts, prepend=0)[columns]
     real = (rows > 0) & (columns > 0)
