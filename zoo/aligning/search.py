@@ -30,7 +30,7 @@ _ANY_RATIO = 0.9  # How far the logarithm of a ratio of lengths usually strays b
 _SAME_KEY = 10.0  # The evidence for each sentence of a message that has the same key on both sides.
 _FEW = 10  # What is usual counts for so many of a document's own pairs.
 _ROUNDS, _SAMPLE = 3, 1000
-_BLOCK, _MARGIN, _SHORT = 4, 8, 64  # In sentences, or in the blocks of the level below.
+_BLOCK, _MARGIN, _SHORT = 4, 8, 128  # In sentences, or in the blocks of the level below.
 
 
 class Side(NamedTuple):
@@ -108,7 +108,7 @@ def _band(source: Bags, target: Bags) -> Band:
     words = real * overlap.evidence(*blocks, band, [(1, 1)], _SHARE)[1, 1] / np.maximum(sizes, 1)
     words -= (np.bincount(rows, words) / np.maximum(np.bincount(rows, real), 1))[rows]
     # Blocks are paired that are more alike than their neighbours, with weights so large that one path stands out.
-    scores = {(1, 1): 100 * words / (words.std() + 1e-9) + 50, (1, 0): 0 * words, (0, 1): 0 * words}
+    scores = {(1, 1): 100 * words / (words.std() + 1e-9), (1, 0): 0 * words, (0, 1): 0 * words}
     path = dict(posteriors(band, scores))[1, 1] > 0.5
     down, across = (
         np.minimum([0, *(_BLOCK * cells[path]), len(side)], len(side))

@@ -223,6 +223,18 @@ def test_align_pairs_the_files_of_two_folders_by_name(tmp_path, german, source, 
     assert rows("pairs.csv") == PAIRS[1:3]
 
 
+@pytest.mark.parametrize("ending", [".json", ".po"])
+def test_align_pairs_messages_by_their_keys(tmp_path, german, ending):
+    entry = '"{}": "{}"' if ending == ".json" else 'msgid "{}"\nmsgstr "{}"\n'
+    for name, texts in (("en", EN if ending == ".json" else [""] * 5), ("de", DE)):
+        entries = [entry.format(*both) for both in zip(EN, texts, strict=True)][:: -1 if name == "de" else 1]
+        (tmp_path / f"{name}{ending}").write_text(
+            f"{{{', '.join(entries)}}}" if ending == ".json" else "\n".join(entries)
+        )
+    succeed("align", f"en{ending}", f"de{ending}", "--pair", "en-de", "-o", "pairs.csv")
+    assert sorted(rows("pairs.csv")) == sorted(PAIRS)
+
+
 def test_align_joins_the_lines_of_wrapped_text(tmp_path, german):
     for name, texts in (("book.en", EN), ("book.de", DE)):
         (tmp_path / name).write_text(f"{texts[0]}\n\n{textwrap.fill(' '.join(texts[1:] * 2), 60)}\n")
@@ -241,12 +253,12 @@ def test_align_joins_the_lines_of_wrapped_text(tmp_path, german):
         (["en.txt", "de.txt", "-o", "p.json"], ".tmx, .xlsx, .csv or .xlf"),
         (["en.txt", "de.txt", "-o", "theirs.csv"], "--overwrite"),
         (["en.txt", "theirs.csv", "-o", "theirs.csv", "--overwrite"], "would overwrite an input"),
-        (["en.txt", "de.po", "-o", "p.tmx"], "--memory"),
+        (["en.txt", "de.po", "-o", "p.tmx"], "none that is finished"),
     ],
 )
 def test_align_refuses_a_mistake_before_it_translates(tmp_path, german, words, cause):
     texts = {"en.txt": " ".join(EN), "de.txt": " ".join(DE), "empty.txt": "", "theirs.csv": "en,de\n"}
-    for name, text in (texts | {"de.po": 'msgid "Yes"\nmsgstr "Ja"\n'}).items():
+    for name, text in (texts | {"de.po": '#, fuzzy\nmsgid "Yes"\nmsgstr "Ja"\n'}).items():
         (tmp_path / name).write_text(text)
     assert cause in refusal("align", *words, "--pair", "en-de")
     assert not german
