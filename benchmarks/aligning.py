@@ -78,8 +78,12 @@ def main():
     _, *rows = (line.split("\t") for line in read_lines(path))
     model, known = partial(drafts, zoo.load(arguments.model).router, PAIR), {}
 
+    translating = []
+
     def translate(texts):
+        start = time.process_time()
         known.update(zip(new := [text for text in texts if text not in known], model(new) if new else (), strict=True))
+        translating.append(time.process_time() - start)
         return [known[text] for text in texts]
 
     def sides(rows, **damage):
@@ -87,11 +91,10 @@ def main():
 
     def measure(name, pages, together=True):
         documents = [[*map(passages_of, page)] for page in pages]
-        align(documents, PAIR, translate)
-        start = time.process_time()
+        start = time.process_time() - sum(translating)
         calls = [documents] if together else [[document] for document in documents]
         alignments = [alignment for call in calls for alignment in align(call, PAIR, translate)]
-        seconds = time.process_time() - start
+        seconds = time.process_time() - sum(translating) - start
         print(f"| {name} | {' | '.join(f'{score:.3f}' for score in scores(pages, alignments))} | {seconds:.1f} s |")
 
     print("| Input | Precision | Recall | F1 | Time |\n| --- | ---: | ---: | ---: | ---: |")

@@ -87,8 +87,8 @@ def search(source: Side, target: Side, keyed: np.ndarray) -> list[Found]:
                 found.append(Found(range(i - a, i), range(j - b, j), min(float(certainty[cell]), 1.0)))
                 support[source.parts[i - 1]] += likeness[a, b][cell]
         found.sort(key=lambda pair: pair.source.start)
-        edges = _edges(found)
-        for shape, side, (first, last) in zip(((1, 0), (0, 1)), (source, target), (edges[:2], edges[2:]), strict=True):
+        paired = _edges(found).reshape(2, 2, len(found))
+        for shape, side, (first, last) in zip(((1, 0), (0, 1)), (source, target), paired, strict=True):
             gaps = np.append(first, len(side.parts)) - np.append(0, last)  # A missing chapter says little of the rest.
             counts[shape] = max(counts[shape] - gaps[gaps > _FEW].sum(), 1)
         priors = {shape: count / sum(counts.values()) for shape, count in counts.items()}
@@ -107,9 +107,10 @@ def _band(source: Bags, target: Bags) -> Band:
     real = (rows > 0) & (columns > 0)
     words = real * overlap.evidence(*blocks, band, [(1, 1)], _SHARE)[1, 1] / np.maximum(sizes, 1)
     words -= (np.bincount(rows, words) / np.maximum(np.bincount(rows, real), 1))[rows]
-    # Blocks are paired that are more alike than their neighbours, with weights so large that one path stands out.
-    scores = {(1, 1): 100 * words / (words.std() + 1e-9), (1, 0): 0 * words, (0, 1): 0 * words}
-    path = dict(posteriors(band, scores))[1, 1] > 0.5
+    # Blocks do not end at the same places, so a path collects the likeness of every cell that it passes, and all paths
+    # pass as many. The weights are so large that one stands out.
+    weights = 100 * real * words / (words[real].std() + 1e-9)
+    path = sum(share for _, share in posteriors(band, {(1, 0): weights, (0, 1): weights})) > 0.5
     down, across = (
         np.minimum([0, *(_BLOCK * cells[path]), len(side)], len(side))
         for cells, side in ((rows, source), (columns, target))

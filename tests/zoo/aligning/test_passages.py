@@ -98,6 +98,13 @@ def test_missing_chapters_are_bridged_and_the_cells_grow_as_the_length_does(monk
     assert searched[1] < 14 * searched[0]
 
 
+def test_a_document_that_repeats_itself_is_not_shifted_by_a_repeat(monkeypatch):
+    monkeypatch.setattr(search, "_SHORT", 32)
+    s = sentences(41)
+    found = aligned(s * 6, [*map(turned, s[1:])] * 6).passages
+    assert [(a, b) for a, b, *_ in found] == [([41 * k + n + 1], [40 * k + n]) for k in range(6) for n in range(40)]
+
+
 def test_unrelated_documents_have_no_pairs_and_none_leads_from_one_document_into_the_next():
     s, other = sentences(20), sentences(10, seed=1)
     documents = [(s[:6], s[:5]), ([], s[5:6]), (s[6:10], s[5:10]), (s[10:], other)]
