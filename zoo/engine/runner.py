@@ -17,8 +17,8 @@ from zoo.engine.options import SearchOptions
 from zoo.errors import ZooError, named
 from zoo.models import memory
 from zoo.progress import Progress
-from zoo.runtime import Runtime
-from zoo.search import Hypothesis, Search
+from zoo.runtime import Runtime, limit_own_threads
+from zoo.search import Hypothesis, Search, compiled
 from zoo.search.stepper import Rules, Stepper, count_beams
 from zoo_kernels.cpu import team
 
@@ -79,7 +79,7 @@ class SearchRunner:
         def search(batch: list[int]) -> list[list[Hypothesis]]:
             chosen = [tasks[index] for index in batch]
             limits, seeds = [task.limit for task in chosen], [task.seed for task in chosen]
-            with running(self.runtime), team.working(self.cores, network):
+            with running(self.runtime), self._helped(network):
                 padded, phrases = source(chosen), [task.constraints for task in chosen]
                 return self.search.run(Stepper(network, padded, rules, limits, seeds, self.n_best, phrases))
 
@@ -107,6 +107,13 @@ class SearchRunner:
         if lost := [tasks[index].line for index, hypotheses in written.items() if not hypotheses]:
             raise ZooError(f"The search found nothing for line {min(lost)}. Try {named('precision', 'float32')}.")
         return [written[index] for index in range(len(tasks))]
+
+    @contextmanager
+    def _helped(self, network: Architecture) -> Iterator[None]:
+        """The block in which idle cores help this worker. PyTorch's own threads would spin on those cores."""
+        helped = self.cores > 1 and compiled.applies(network, self.runtime.device)
+        with team.working(self.cores if helped else 1, network), limit_own_threads(1) if helped else nullcontext():
+            yield
 
     def _refusal(self, task: EncodedTask, beams: int) -> ZooError:
         """The error for a sentence that does not fit in memory. It names the options that may have set its beams."""

@@ -15,10 +15,11 @@ import numpy as np
 import torch
 
 from zoo_kernels.cpu import library
-from zoo_kernels.cpu.encoding import AWAY, HELPERS, MAILBOX_BYTES, MAILBOXES, SHARED_ROWS, STATE
+from zoo_kernels.cpu.encoding import AWAY, DONE, HELPERS, MAILBOX_BYTES, MAILBOXES, SHARED_ROWS, STATE
 
-_PAUSES = 1 << 14  # After which a helper without work leaves: about 0.3 ms, which outlasts Python between two steps.
+_PAUSES = 1 << 14  # After which a helper without work leaves: 0.2 to 0.7 ms, more than lies between two steps.
 _MOST_HELPERS = 15  # More would add no bandwidth, and the worker would spend longer on their mailboxes.
+_LONGEST_REST = 64  # Calls to `wake`, of which a step makes two.
 
 _working: set["Team"] = set()
 _current: ContextVar["Team | None"] = ContextVar("team", default=None)
@@ -37,15 +38,32 @@ class Team:
         self._words[SHARED_ROWS:] = self._memory.ctypes.data + MAILBOX_BYTES * np.arange(most + 1)
         self._address = self._words.ctypes.data
         self._helpers: dict[int, Future] = {}
+        self._rests, self._resting = [0] * most, [0] * most
 
     def wake(self) -> int:
         """Start those of its share of helpers that are asleep. Returns the address for a call's TEAM, or 0."""
         self._words[HELPERS] = count = min(self._cores // len(_working) - 1, len(self.mailboxes))
         for number in range(count):
-            if number not in self._helpers or self._helpers[number].done():
+            if self._is_due(number):
+                self.mailboxes[number, DONE] = -1
                 with suppress(RuntimeError):  # No thread can start, as when Python is exiting.
                     self._helpers[number] = _threads(os.getpid()).submit(self._assist, number)
         return self._address if count > 0 else 0
+
+    def _is_due(self, number: int) -> bool:
+        """Whether to wake a helper now.
+
+        One that came and left with no work has probably waited on the worker's own core, as it must beside a busy
+        process. It rests twice as long each time that this happens in a row.
+        """
+        if number in self._helpers:
+            if not self._helpers[number].done():
+                return False
+            del self._helpers[number]
+            in_vain, rest = self.mailboxes[number, DONE] < 0, self._rests[number]
+            self._resting[number], self._rests[number] = (rest, min(2 * rest + 2, _LONGEST_REST)) if in_vain else (0, 0)
+        self._resting[number] -= 1
+        return self._resting[number] < 0
 
     def _assist(self, number: int) -> None:
         library.required().run("assist", np.array([self.mailboxes[number].ctypes.data, _PAUSES], np.int64))

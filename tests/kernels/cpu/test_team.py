@@ -1,6 +1,7 @@
 """Products that are shared with helpers, against the same products on one thread."""
 
 import time
+from concurrent.futures import wait
 
 import pytest
 import torch
@@ -64,6 +65,16 @@ def test_a_helper_without_work_goes_back_to_sleep():
         helpers.wake()
         helpers._helpers[0].result(timeout=60)
         assert helpers.mailboxes[0, STATE] == AWAY
+
+
+def test_a_helper_that_keeps_coming_in_vain_is_woken_ever_more_rarely(monkeypatch):
+    woken = []
+    monkeypatch.setattr(team.Team, "_assist", lambda self, number: woken.append(number))
+    with team.working(2, None) as helpers:
+        for _ in range(200):
+            helpers.wake()
+            wait(helpers._helpers.values())
+    assert 3 < len(woken) < 20
 
 
 def test_a_worker_has_helpers_only_while_cores_are_idle():

@@ -13,7 +13,7 @@ from zoo.architecture import InPlace, Source
 from zoo.runtime import Runtime
 from zoo.search import StepwiseSearch, compiled, loops
 from zoo.search.stepper import Rules, Stepper
-from zoo_kernels.cpu import rows
+from zoo_kernels.cpu import rows, team
 from zoo_plugins.searches import BeamOptions
 from zoo_plugins.searches.beam import BeamSearch
 
@@ -220,3 +220,18 @@ def test_a_search_may_ban_tokens_of_its_own_on_the_tape(taped):
         assert [each[0].tokens for each in NoRepeats(None).run(stepper(network, limits))] == [
             each[0].tokens for each in found
         ]
+
+
+def test_idle_cores_change_no_bit_of_a_lone_sentence_and_a_small_model_wakes_none(monkeypatch):
+    woken, assist = [], team.Team._assist
+    monkeypatch.setattr(team.Team, "_assist", lambda *arguments: woken.append(1) or assist(*arguments))
+
+    def score(threads):
+        model = tiny.model(width=128, feed_forward=1024)
+        translator = tiny.translator(model, Runtime.choose("cpu", "auto", "float32", threads=threads))
+        return next(translator.stream(LINES[-1:], max_length=9)).segments[0].hypotheses
+
+    alone = score(3)
+    assert not woken
+    monkeypatch.setattr("zoo.engine.runner._FEWEST_SHARED", 0)
+    assert score(3) == alone and woken
