@@ -19,7 +19,7 @@ from zoo_kernels.cpu.encoding import AWAY, DONE, HELPERS, MAILBOX_BYTES, MAILBOX
 
 _PAUSES = 1 << 14  # After which a helper without work leaves: 0.2 to 0.7 ms, more than lies between two steps.
 _MOST_HELPERS = 15  # More would add no bandwidth, and the worker would spend longer on their mailboxes.
-_LONGEST_REST = 64  # Calls to `wake`, of which a step makes two.
+_LONGEST_REST = 32  # Calls to `wake`, of which a step makes one.
 
 _working: set["Team"] = set()
 _current: ContextVar["Team | None"] = ContextVar("team", default=None)
