@@ -154,7 +154,10 @@ def _runs(text: str, words: bool) -> Iterator[Protected]:
 
     A whole sentence may repeat, since that is translated only once.
     """
-    for pattern, longest in [(_UNBROKEN, _LONG_RUN), (_UNPUNCTUATED, _LONG_RUN), *[(_WORD_RUN, _LONG_WORD)] * words]:
+    patterns = [(_UNBROKEN, _LONG_RUN), (_UNPUNCTUATED, _LONG_RUN)] if len(text) > _LONG_RUN else []
+    if words and max(map(len, text.split()), default=0) > _LONG_WORD:  # Far quicker than the pattern.
+        patterns.append((_WORD_RUN, _LONG_WORD))
+    for pattern, longest in patterns:
         yield from (Protected(run.start(), run.end(), "run") for run in pattern.finditer(text) if len(run[0]) > longest)
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
     for unit in range(1, min(len(text) // _MOST_REPEATS, _LONGEST_UNIT) + 1):
