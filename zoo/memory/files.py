@@ -30,6 +30,7 @@ CACHE = user_cache_path("nmt-zoo") / "memories"
 _FORMAT = 1  # Raise it when an index made before would give other matches.
 _SMALL = 100_000  # Bytes. So small a file is indexed faster than it is worth keeping.
 _SAMPLE, _TELLING = 100, 100  # Pairs, and the fewest characters in them, by which a language is told.
+_MAPPED = 600_000_000  # Bytes of an index. A look-up is then a third faster, and the process stays under 1 GB.
 _SETTLED = 3.0  # Seconds. A file system's clock may not tell two changes apart that are closer.
 _UNUSED = 30 * 24 * 3600  # Seconds after which an index is removed.
 
@@ -130,6 +131,7 @@ def _kept(index: Path, file: MemoryFile, pair: Pair) -> Memory:
         raise damaged()
     os.utime(index)
     database = sqlite3.connect(f"{index.absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False)
+    database.execute(f"PRAGMA mmap_size = {_MAPPED}")
     return Memory((), pair, database, damaged)
 
 

@@ -45,7 +45,7 @@ CREATE TABLE IF NOT EXISTS lists (id INTEGER PRIMARY KEY, entries BLOB);
 _POSTING = np.dtype([("id", "<u4"), ("length", "<u2")])
 _AT_A_TIME = 100_000  # Entries, so that indexing takes little memory.
 _TERMS = 1 << 19  # Of words, and as many of pairs. Those that hash alike only bring in a few more candidates.
-_MOST_POSTINGS, _CANDIDATES, _ALIKE = 20_000, 64, 16
+_MOST_POSTINGS, _CANDIDATES, _ALIKE = 15_000, 64, 16
 _MATCHES, _LEAST_SIMILAR = 8, 0.25
 _NEARLY = 0.99  # The most similarity of a match that is not exact, such as one in other capitals.
 _INNER_END = re.compile(r"[.!?]\W* |[。！？].")
