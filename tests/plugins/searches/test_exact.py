@@ -15,7 +15,9 @@ from zoo.search.stepper import Rules, Stepper
 from zoo.text.tokenizers.tokenizer import TokenizerConfig
 
 START, END, WORDS, SIZE = 2, 3, (4, 5, 6), 7
-TOKENIZER = SimpleNamespace(config=TokenizerConfig(size=SIZE), unwritable=[0, 1, START], blank=[], closing=[])
+TOKENIZER = SimpleNamespace(
+    config=TokenizerConfig(size=SIZE), unwritable=[0, 1, START], blank=[], closing=[], other_ends=[]
+)
 ROWS = 10007
 LOGITS = 1.5 * torch.randn(ROWS, SIZE, generator=torch.Generator().manual_seed(0))
 LOG_PROBS = LOGITS.double().log_softmax(1).tolist()
