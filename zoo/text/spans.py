@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import regex
 
 from zoo.text.units import UNSPACED, UNSPACED_OR_HANGUL
@@ -154,6 +153,8 @@ def _runs(text: str, words: bool) -> Iterator[Protected]:
 
     A whole sentence may repeat, since that is translated only once.
     """
+    import numpy as np  # Only here, so that commands start without it.
+
     patterns = [(_UNBROKEN, _LONG_RUN), (_UNPUNCTUATED, _LONG_RUN)] if len(text) > _LONG_RUN else []
     if words and max(map(len, text.split()), default=0) > _LONG_WORD:  # Far quicker than the pattern.
         patterns.append((_WORD_RUN, _LONG_WORD))

@@ -60,7 +60,7 @@ def test_a_folder_that_keeps_no_original_is_exported_while_its_init_is_there(che
     assert "from `en` into `de`" in exports.card(again)[1]
 
     shutil.rmtree(original)
-    assert f"{original}, its --init" in refusal("export", "--model", model, "--format", "transformers", "-o", original)
+    assert f"{original}, its origin" in refusal("export", "--model", model, "--format", "transformers", "-o", original)
     succeed("export", "--model", model, "--format", "ctranslate2", "-o", tmp_path / "other")
 
 

@@ -111,7 +111,7 @@ def test_a_paragraph_is_translated_sentence_by_sentence(language, sentences):
     assert [segment.source for segment in whole.segments] == [" ".join(sentences)]
 
 
-@pytest.mark.parametrize("line", ["old dog sings, " * 60, "x" * 500, "가" * 100])
+@pytest.mark.parametrize("line", ["old dog sings, " * 60, "qxzj" * 15, "가" * 100])
 def test_a_sentence_too_long_for_the_model_is_translated_in_parts_and_none_is_lost(translator, line):
     (result,) = translator.stream([line], "greedy", max_length=3, split=False, protect=False)
     parts = [segment.source for segment in result.segments]

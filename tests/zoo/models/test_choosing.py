@@ -51,8 +51,9 @@ def test_a_host_that_does_not_give_its_model_is_passed_over_for_good(index, hub,
     index.server.damages = {"model.gz": lambda content: content[::-1]}
     hub.add(T5, "en-de")
     assert names("en", "de") == [T5]
-    assert f"{OPUS}en-de (Hugging Face has no such model)" in caplog.messages[-1]
-    assert ("firefox" in caplog.messages[-1]) == (fault != "lacks")
+    [told] = [message for message in caplog.messages if message.startswith(f"Using {T5}")]
+    assert f"{OPUS}en-de (Hugging Face has no such model)" in told
+    assert ("firefox" in told) == (fault != "lacks")
     index.server.refusals, index.server.damages = {}, {}
     index.add("en-de")
     asked(index, hub)

@@ -167,7 +167,7 @@ def test_an_alternative_is_chosen_by_keyboard_and_outlasts_typing(visit, transla
 
 
 def test_warnings_are_marked_at_what_they_are_about(visit, translator):
-    number = "4817" * LONGEST  # No translation has room for it.
+    number = "4817" * 15  # No translation has room for it, and a longer one would be kept from the model.
     page, line = visit(), f"A 🐶 runs. The ticket costs {number} dollars, {{name}}."
     write(page, f"{DOG}\n{line}")
     [result] = translator.stream([line], max_length=LONGEST)

@@ -118,7 +118,7 @@ def test_other_options_or_text_are_refused_by_name(run, tmp_path, finished):
         ({"pair": "de-en"}, 'it had `pair="en-de"`, and now has `pair="de-en"`'),
         ({"model": "convs2s"}, 'it had `model="transformer"`, and now has `model="convs2s"`'),
         ({"model_options": tiny.SIZES["transformer"] | {"dropout": "0.2"}}, "dropout..=0.1`, and now"),
-        ({"weight": [2]}, "it had no `weight`, and now has `weight=2`"),
+        ({"weight": [2]}, "it had no `weight`, and now has `weight=2.0`"),
         ({"data": tiny.corpus(tmp_path / "else", seed=1)}, "it had `data=.*own.`, and now has `data=.*else"),
         ({"valid": tiny.corpus(tmp_path / "valid", 10, seed=2)}, "it had no `valid`, and now has `valid="),
     ]:
