@@ -17,7 +17,6 @@ from itertools import islice, pairwise
 from typing import Any, NamedTuple
 from zlib import crc32
 
-import numpy as np
 from rapidfuzz.distance import Levenshtein
 from xxhash import xxh3_64_intdigest
 
@@ -42,7 +41,7 @@ CREATE TABLE IF NOT EXISTS postings (
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS lists (id INTEGER PRIMARY KEY, entries BLOB);
 """
-_POSTING = np.dtype([("id", "<u4"), ("length", "<u2")])
+_POSTING, _POSTING_BYTES = [("id", "<u4"), ("length", "<u2")], 6  # NumPy is imported late, so commands start at once.
 _AT_A_TIME = 100_000  # Entries, so that indexing takes little memory.
 _TERMS = 1 << 19  # Of words, and as many of pairs. Those that hash alike only bring in a few more candidates.
 _MOST_POSTINGS, _CANDIDATES, _ALIKE = 15_000, 64, 16
@@ -96,6 +95,8 @@ class Memory:
 
     def candidates(self, words: str) -> list[tuple[int, int, int, str]]:
         """The entries that share most of the rare terms of some `words`: their numbers, hashes and own words."""
+        import numpy as np
+
         terms = ",".join(map(str, set(_terms([words])[0].tolist())))
         counts, lists = dict[int, int](), dict[int, list[int]]()
         for term, count, row in self._rows(f"SELECT term, count, list FROM postings WHERE term IN ({terms})"):
@@ -109,7 +110,7 @@ class Memory:
         if not (rows := self._rows(f"SELECT id, entries FROM lists WHERE id IN ({','.join(map(str, rarities))})")):
             return []
         postings = np.frombuffer(b"".join(entries for _, entries in rows), _POSTING)
-        weights = np.repeat([rarities[row] for row, _ in rows], [len(e) // _POSTING.itemsize for _, e in rows])
+        weights = np.repeat([rarities[row] for row, _ in rows], [len(e) // _POSTING_BYTES for _, e in rows])
         weights /= np.maximum(postings["length"], len(words))
         order = np.argsort(postings["id"], kind="stable")  # The lists are sorted, so this only merges them.
         ids = postings["id"][order]
@@ -135,6 +136,8 @@ class Memory:
                 yield from (part for part in [*parts, (source, target)] if max(map(len, part)) <= LONGEST)
 
     def _insert(self, chunk: list[tuple[str, str]]) -> None:
+        import numpy as np
+
         latest = {}
         for number, (source, target) in enumerate(chunk, self.added + 1):
             key = (bare := Template(template.unescaped(source))).key
@@ -147,7 +150,7 @@ class Memory:
         terms, owners = _terms([row[3] for row in rows])
         terms, owners = np.divmod(np.unique(terms << 32 | owners), 1 << 32)
         postings = np.array([(row[0], len(row[3])) for row in rows], _POSTING)[owners].tobytes()
-        edges, size = [*np.flatnonzero(np.diff(terms, prepend=-1)).tolist(), len(terms)], _POSTING.itemsize
+        edges, size = [*np.flatnonzero(np.diff(terms, prepend=-1)).tolist(), len(terms)], _POSTING_BYTES
         first = self._database.execute("SELECT coalesce(max(id), 0) + 1 FROM lists").fetchone()[0]
         lists = ((row, postings[a * size : b * size]) for row, (a, b) in enumerate(pairwise(edges), first))
         self._database.executemany("INSERT INTO lists VALUES (?, ?)", lists)
@@ -230,8 +233,10 @@ def _hashed(word: str) -> str:
     return chr(0x10000 + crc32(word.encode(errors="replace")) % _TERMS)
 
 
-def _terms(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def _terms(texts: list[str]) -> tuple[Any, Any]:
     """The terms of some `hashed_words`, and for each the index of its text."""
+    import numpy as np
+
     words = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4").astype(np.int64) - 0x10000
     owners = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
     inside = owners[1:] == owners[:-1]
