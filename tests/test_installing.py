@@ -30,7 +30,7 @@ def repository(folder):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, repository])
+@pytest.mark.parametrize("source", [wheel, pytest.param(repository, marks=pytest.mark.peers)])
 def test_an_installed_copy_translates_from_another_folder(source, tmp_path):
     site = install(tmp_path / "site", source(tmp_path / "dist"))
     command = [sys.executable, "-c", PROGRAM, "run", "--model", "transformer", "A dog runs on the beach."]

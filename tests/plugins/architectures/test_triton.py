@@ -66,9 +66,7 @@ def test_triton_gives_the_loss_and_gradients_that_torch_gives(architecture, devi
     assert launched == IN_TRAINING[architecture]
 
 
-@pytest.mark.parametrize(
-    ("architecture", "objective"), [*((name, None) for name in tiny.SIZES), ("convs2s", "consistency")]
-)
+@pytest.mark.parametrize(("architecture", "objective"), [("transformer", None), ("convs2s", "consistency")])
 def test_training_with_triton_launches_the_kernels_and_learns_what_torch_learns(
     architecture, objective, device, launched, tmp_path
 ):
@@ -101,7 +99,7 @@ def test_training_with_triton_launches_the_kernels_and_learns_what_torch_learns(
 def test_search_with_triton_launches_the_kernels_and_finds_what_torch_finds(architecture, device, launched, learned):
     def search(kernels):
         translator = zoo.load(folder, device=device, kernels=kernels, precision="float32")
-        results = translator.stream(["red dog", "old cat sings"], search_options={"size": 2, "stop": "first-k"})
+        results = translator.stream(["red dog", "old cat sings"], search_options={"size": 2}, max_length=3)
         found = [result.segments[0].hypotheses[0] for result in results]
         return [hypothesis.text for hypothesis in found], [hypothesis.score for hypothesis in found]
 

@@ -58,6 +58,7 @@ def test_t5_small_is_asked_for_the_language_that_is_wanted(t5_small):
         t5_small.translate(["The house is wonderful."])
 
 
+@pytest.mark.peers
 def test_flan_t5_scores_and_writes_as_transformers_does(val):
     ours, (model, tokenizer) = download(FLAN), theirs(FLAN)
     sources, targets = val[0][:8], val[1][:8]
@@ -68,6 +69,7 @@ def test_flan_t5_scores_and_writes_as_transformers_does(val):
     assert ours.translate(sources, "greedy", to="de", max_length=16) == [line.strip() for line in expected]
 
 
+@pytest.mark.peers
 def test_t5_small_saved_again_by_transformers_cuts_text_as_the_original_does(t5_small, val, tmp_path):
     for part in theirs(SMALL):
         part.save_pretrained(tmp_path)
