@@ -8,7 +8,7 @@ SCALE ?= quick
 LOWEST ?= .venv-lowest
 PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: run serve test peers lowest lint bench gpu
+.PHONY: run serve test slow peers lowest lint bench gpu
 
 run: .venv/installed
 	@$(BIN)/zoo run --model transformer --search beam -- "$$TEXT"
@@ -17,7 +17,10 @@ serve: .venv/installed-serve
 	$(BIN)/zoo serve $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest $(PARALLEL)
+	$(BIN)/pytest $(PARALLEL) -m "not peers and not slow"
+
+slow: .venv/installed-test
+	$(BIN)/pytest $(PARALLEL) -m "slow and not peers"
 
 peers: .venv/installed-test
 	$(BIN)/pytest -m peers

@@ -14,6 +14,8 @@ from zoo_kernels.cpu import library
 
 TEXT_ALONE = {"text", "memory", "translation", "documents", "corpora", "formats"}
 """The folders whose tests need no compiled kernels, since they run no model or a fake one."""
+SLOW = {"compilation", "example", "installing", "page", "pretrained", "processes", "tour", "triton", "walkthrough"}
+"""The modules, less `test_`, of `make slow`: they drive a browser, an installer, a compiler or a tutorial."""
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # Before anything imports Triton.
@@ -22,6 +24,11 @@ torch.set_num_threads(1)
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000)  # The default's frequent collections each walk what PyTorch and transformers have imported.
+
+
+def pytest_itemcollected(item):
+    if item.path.stem.removeprefix("test_") in SLOW:
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session", autouse=True)
