@@ -45,12 +45,32 @@ class Notice:
     message: str
 
 
+class Place(int):
+    """Stands for a line's number in a file that has no lines. Messages give its `name`, such as "slide 3".
+
+    The number, from 1, only puts places in order. The name starts with a common word in lower case.
+    """
+
+    name: str
+
+    def __new__(cls, number: int, name: str = "") -> "Place":
+        place = super().__new__(cls, number)
+        place.name = "".join(character if character.isprintable() else " " for character in name)
+        return place
+
+
+def where(line: int, capital: bool = False) -> str:
+    """What a message calls a line or a `Place`: "line 7" or "slide 3", and with `capital` "Line 7"."""
+    name = line.name if isinstance(line, Place) else f"line {line}"
+    return name[:1].upper() + name[1:] if capital else name
+
+
 @dataclass(frozen=True)
 class Translation:
     """A line and its translation, whole and sentence by sentence."""
 
     line: int
-    """Counted from 1."""
+    """Counted from 1. In a document that has no lines, a `Place`."""
     source: str
     translation: str
     segments: list[Segment]
@@ -89,7 +109,7 @@ class AttentionMap:
     weights: list[list[float]]
 
 
-def spoken(line: int | str, notice: Notice) -> str:
+def spoken(line: int, notice: Notice, detail: str = "") -> str:
     """A warning as one line of a log. It may quote the user's text, so what a terminal would obey is replaced."""
     message = "".join(character if character.isprintable() else " " for character in notice.message)
-    return f"Line {line}: {message[0].lower()}{message[1:]}"
+    return f"{where(line, capital=True)}{detail}: {message[0].lower()}{message[1:]}"

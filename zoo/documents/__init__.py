@@ -4,6 +4,7 @@
 """
 
 from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
+from zoo.results import Place
 from zoo.text.inline import SPACE, STOP, WORD, Builder, Edge, Mark, Passage, Span
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Job",
     "Mark",
     "Passage",
+    "Place",
     "Span",
     "TextFormat",
 ]

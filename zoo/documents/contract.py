@@ -18,6 +18,7 @@ from urllib.parse import unquote
 import webencodings
 
 from zoo.errors import ZooError
+from zoo.results import where
 from zoo.text import languages
 from zoo.text.inline import Passage
 from zoo.text.lines import MAX_LINE, codec_name, decode
@@ -42,7 +43,7 @@ class Job:
     language: str | None = None
     """The target language as a BCP 47 tag, such as de or pt-BR, where it is known."""
     translate: Callable[[Passage, int], Passage] = lambda passage, line: passage
-    """Takes a passage and its line, or in a file with none its number. One that needs no change comes back equal."""
+    """Takes a passage and its line, or in a file with none its `Place`. One that needs no change comes back equal."""
     warn: Callable[[int, str], None] = lambda line, message: None
     """Takes a line, and a sentence about it for the user."""
     check_total: Callable[[int], None] = lambda characters: None
@@ -56,13 +57,13 @@ class Job:
 
     def damaged(self, line: int, reason: str) -> ZooError:
         """The error to raise for a file that cannot be read. `reason` is a clause with no full stop."""
-        return ZooError(f"Line {line} of {self.name} cannot be read: {reason}. Mend it there.")
+        return ZooError(f"{where(line, capital=True)} of {self.name} cannot be read: {reason}. Mend it there.")
 
     def require_length(self, length: int, line: int) -> None:
         """Raise if a passage of so many characters is too long. Call it before any costly work on the passage."""
         if length > MAX_LINE:
             too_long = f"starts a passage of more than {MAX_LINE:,} characters"
-            raise ZooError(f"Line {line} of {self.name} {too_long}. Split it.")
+            raise ZooError(f"{where(line, capital=True)} of {self.name} {too_long}. Split it.")
 
     def is_other_language(self, tag: str) -> bool:
         """Whether a language that the file names is not the target language. A variant of it is not another."""

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from zoo.corpora.tables.delimited import guarded
 from zoo.corpora.writing import PairTable, Row
-from zoo.results import Match, Notice, Segment, Translation, spoken
+from zoo.results import Match, Notice, Place, Segment, Translation, spoken, where
 from zoo.text.units import has_letters
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,7 @@ CERTAIN = ("unreadable", "markup", "language-tag", "limit", "forced")
 """The kinds of warning that state a fact. The others are signs, which a right translation may show too."""
 _GRAVITY = ("unreadable", "markup", "language-tag", "limit", "untranslated", "repetition", "number", "forced", "short")
 _SHOWN = 5  # Lines of each kind in the summary.
+_QUOTED = 40  # Characters of a passage that help to find it in its place.
 _UNSURE_SHARE, _MOST_UNSURE = 0.1, 500
 
 
@@ -44,7 +45,7 @@ class Review:
     _lines: int = 0
     _flagged: int = 0
     _counts: Counter[str] = field(default_factory=Counter)
-    _examples: dict[str, tuple[Notice, list[str]]] = field(default_factory=dict)
+    _examples: dict[str, tuple[Notice, list[tuple[int, str]]]] = field(default_factory=dict)
     _warned: list[_Row] = field(default_factory=list)
     _matched: list[_Row] = field(default_factory=list)
     _sentences: Counter[str] = field(default_factory=Counter)
@@ -57,8 +58,8 @@ class Review:
         for kind, notice in {notice.kind: notice for notice in reversed(result.warnings)}.items():
             self._counts[kind] += 1
             if len(places := self._examples.setdefault(kind, (notice, []))[1]) < _SHOWN:
-                place = f"{result.line} of {self.file}" if self.file else str(result.line)
-                places.append(f"{place} ({result.key!r})" if result.key else place)
+                label = result.key or (_opening(result.source) if isinstance(result.line, Place) else "")
+                places.append((result.line, f" of {self.file}" * bool(self.file) + f" ({label!r})" * bool(label)))
         matches = _matches(result)
         self._sentences.update("new" if not m else "exact" if m.similarity == 1 else "near" for m in matches)
         if self.keeps_rows:
@@ -84,10 +85,10 @@ class Review:
             return ""
         lines = [f"{self._flagged:,} of {self._lines:,} lines need{'s' * (self._flagged == 1)} checking."]
         for kind in sorted(self._examples, key=_gravity, reverse=True):
-            notice, (first, *others) = self._examples[kind]
+            notice, ((first, detail), *others) = self._examples[kind]
             more = f" and {rest:,} more" if (rest := self._counts[kind] - _SHOWN) > 0 else ""
-            also = f" Likewise line{'s' * (len(others) > 1)} {', '.join(others)}{more}." if others else ""
-            lines.append(f"  {spoken(first, notice)}{also}")
+            also = f" Likewise {_listed(others)}{more}." if others else ""
+            lines.append(f"  {spoken(first, notice, detail)}{also}")
         return "\n".join(lines)
 
     def table(self) -> bytes:
@@ -110,7 +111,8 @@ class Review:
             key = [guarded(result.key)] * keyed
             shown = [(f"{m.similarity:.2f}", guarded(m.source), guarded(m.target)) for m in matches]
             match = ["\n".join(column) for column in zip(*shown, strict=True)] or [""] * len(matching)
-            writer.writerow([guarded(file)] * named + [result.line, *map(guarded, cells), sure, *key, *match])
+            line = where(result.line) if isinstance(result.line, Place) else result.line
+            writer.writerow([guarded(file)] * named + [line, *map(guarded, cells), sure, *key, *match])
         return text.getvalue().encode("utf-8-sig", "replace")  # Without the mark, Excel assumes another encoding.
 
 
@@ -127,9 +129,13 @@ class Notes(Review):
         self.rows.append([result.line, *texts, bool(result.segments), notices, confidence, *matches])
 
     def warnings(self) -> list[dict[str, Any]]:
-        """Each warning's `line`, `kind` and `message`, in the order of the lines."""
+        """Each warning's `line`, its `place` in words, its `kind` and its `message`, in the order of the lines."""
         rows = sorted(self.rows, key=lambda row: row[0])
-        return [{"line": row[0], "kind": kind, "message": message} for row in rows for kind, message in row[4]]
+        return [
+            {"line": row[0], "place": where(row[0], capital=True), "kind": kind, "message": message}
+            for row in rows
+            for kind, message in row[4]
+        ]
 
 
 def replay(rows: list[Any], review: Review) -> None:
@@ -138,6 +144,19 @@ def replay(rows: list[Any], review: Review) -> None:
         warnings = [Notice(*notice) for notice in notices]
         segments = [Segment("text", [], None, match and Match(*match)) for match in matches or [None] * filled]
         review.add(Translation(line, source, translation, segments, warnings, looked_up=bool(matches)), confidence)
+
+
+def _opening(source: str) -> str:
+    """The first words of a passage."""
+    text = " ".join(source.split())
+    return text if len(text) <= _QUOTED else text[:_QUOTED].rsplit(" ", 1)[0] + "…"
+
+
+def _listed(places: list[tuple[int, str]]) -> str:
+    """Some places, each with its detail: "lines 3, 4", or "slide 3, slide 4"."""
+    if any(isinstance(line, Place) for line, _ in places):
+        return ", ".join(where(line) + detail for line, detail in places)
+    return f"line{'s' * (len(places) > 1)} " + ", ".join(f"{line}{detail}" for line, detail in places)
 
 
 def _matches(result: Translation) -> list[Match | None]:

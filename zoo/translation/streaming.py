@@ -10,7 +10,7 @@ from zoo.corpora.base import Pair
 from zoo.corpora.writing import Row
 from zoo.errors import ZooError, named
 from zoo.progress import Progress
-from zoo.results import Translation, spoken
+from zoo.results import Translation, spoken, where
 from zoo.text import detection, markup, units
 from zoo.text.languages import standard
 from zoo.text.lines import MAX_LINE
@@ -111,6 +111,6 @@ def _require_familiar(route: Route, results: Sequence[Translation]) -> None:
         lost = [result for result in results if any(notice.kind in _LOST for notice in result.warnings)]
         if len(lost) > _MOST_UNFAMILIAR * sum(bool(result.segments) for result in results):
             raise ZooError(
-                f"Only {route.model.name} is at hand, and it does not know text like that of line {lost[0].line}. "
+                f"Only {route.model.name} is at hand, and it does not know text like that of {where(lost[0].line)}. "
                 f"{route.ways_out}"
             )

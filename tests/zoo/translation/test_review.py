@@ -1,7 +1,7 @@
 import csv
 
-from zoo.results import Notice, Segment, Translation
-from zoo.translation.review import Review
+from zoo.results import Notice, Place, Segment, Translation
+from zoo.translation.review import Notes, Review
 
 
 def result(line, *kinds, source="dog"):
@@ -30,3 +30,16 @@ def test_the_summary_has_one_line_for_each_kind():
         "  Line 2: it is limit.",
         "  Line 1: it is number. Likewise lines 2, 3, 4, 5 and 3 more.",
     ]
+
+
+def test_a_file_with_no_lines_has_its_places_named_and_quoted():
+    review, notes, notice = Review(keeps_rows=True), Notes(), Notice("short", "It is short.")
+    sources = {Place(9, "slide 3"): "The quick brown fox jumps over the sleeping dog.", Place(12, "cell A!B2"): "Sum"}
+    for place, source in sources.items():
+        review.add(result := Translation(place, source, "", [Segment(source, [])], [notice]))
+        notes.add(result)
+    assert review.summary().splitlines()[1] == (
+        "  Slide 3 ('The quick brown fox jumps over the…'): it is short. Likewise cell A!B2 ('Sum')."
+    )
+    assert b"\r\nslide 3,The quick" in review.table()
+    assert [(warning["line"], warning["place"]) for warning in notes.warnings()] == [(9, "Slide 3"), (12, "Cell A!B2")]

@@ -85,6 +85,7 @@ class LineWarning(BaseModel):
     """A reason to check a place in a translated file."""
 
     line: int
+    place: str = ""
     kind: str
     message: str
 

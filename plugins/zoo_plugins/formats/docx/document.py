@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 from zoo import ZooError
-from zoo.documents import Edit, Format, Job, TextFormat
+from zoo.documents import Edit, Format, Job, Place, TextFormat
 from zoo.documents.markup import MarkupError, Token, scan_xml
 from zoo_plugins.formats.docx.properties import Language
 from zoo_plugins.formats.docx.runs import Paragraphs
@@ -84,7 +84,7 @@ def _check_lengths(xml: str, job: Job) -> None:
     texts = ("\0" if match[1] is None else match[1] for match in _TEXT_OR_END.finditer(xml))
     paragraphs = html.unescape("".join(texts)).split("\0")
     for number, paragraph in enumerate(paragraphs, 1):
-        job.require_length(len(paragraph), number)
+        job.require_length(len(paragraph), Place(number, f"paragraph {number}"))
     job.check_total(sum(len(paragraph.strip()) for paragraph in paragraphs if any(map(str.isalpha, paragraph))))
     if sum(xml.count(f"<w:p{following}") for following in " />") > MAX_PARAGRAPHS:
         raise ZooError(f"{job.name} has more than {MAX_PARAGRAPHS:,} paragraphs. Split it.")

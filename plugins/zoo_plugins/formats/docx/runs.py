@@ -14,7 +14,7 @@ from typing import Literal
 
 import regex
 
-from zoo.documents import SPACE, STOP, WORD, Builder, Edge, Job, Passage
+from zoo.documents import SPACE, STOP, WORD, Builder, Edge, Job, Passage, Place
 from zoo.documents.markup import Token, children, escape, source_of, with_attribute
 from zoo_plugins.formats.breaks import with_stops
 from zoo_plugins.formats.docx.properties import Language
@@ -89,7 +89,7 @@ class Paragraphs:
             elif name in ("tblPr", "sectPr"):
                 self.language.set_direction(tokens, element)
             elif name == "p":
-                self._number = next(numbers)
+                self._number = Place(number := next(numbers), f"paragraph {number}")
                 if self._is_drop_cap(element):
                     following = (
                         index for index in range(tokens[element].stop, len(tokens)) if tokens[index].local == "p"
