@@ -1,6 +1,6 @@
 """What translating gives. `Translation.as_json` is a line of `zoo run --format jsonl`."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 __all__ = ["AttentionMap", "Candidate", "Match", "Notice", "Perplexity", "Segment", "Translation"]
@@ -33,6 +33,12 @@ class Segment:
     """With `align=True`: a word's start and end in `source`, and its counterpart's in the first hypothesis."""
     match: Match | None = None
     """With a `memory`: the entry that it was taken from, or the closest of those that guided the search."""
+    source_range: tuple[int, int] = field(default=(0, 0), compare=False)
+    """Its start and end in the line's `source`. Through a pivot, those of the sentence that it came from."""
+    target_range: tuple[int, int] = field(default=(0, 0), compare=False)
+    """The start and end of its first hypothesis in the line's `translation`, with any tags that were put into it."""
+    links: list[tuple[int, int, int, int]] | None = field(default=None, compare=False)
+    """The `alignment` as offsets in the line's `source` and `translation`. Empty through a pivot."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,16 @@ class Notice:
 
     kind: str
     """One of: number, repetition, untranslated, short, long, unfamiliar, forced, limit, unreadable, language-tag,
-    markup and document."""
+    markup and document. Of a whole file: language and unchanged."""
     message: str
+    words: tuple[str, ...] = field(default=(), compare=False)
+    """The words or numbers that the message names."""
+    segment: int | None = field(default=None, compare=False)
+    """The index of the line's segment that it is about. None if it is about the whole line."""
+    source_ranges: tuple[tuple[int, int], ...] = field(default=(), compare=False)
+    """Where its words are in the line's `source`."""
+    target_ranges: tuple[tuple[int, int], ...] = field(default=(), compare=False)
+    """Where they are in its `translation`. If neither has them, where the segment or the line is."""
 
 
 class Place(int):
@@ -81,13 +95,13 @@ class Translation:
     """Whether its sentences were looked up in a memory."""
 
     def as_json(self) -> dict[str, Any]:
-        """The result in lists and dicts. A segment has an alignment only if one was asked for."""
+        """The result in lists and dicts. A segment has an alignment and links only if they were asked for."""
         segments = [
-            {key: value for key, value in asdict(segment).items() if value is not None or key == "match"}
+            {key: _plain(value) for key, value in vars(segment).items() if value is not None or key == "match"}
             for segment in self.segments
         ]
         record = {"line": self.line, "source": self.source, "translation": self.translation, "segments": segments}
-        return record | {"warnings": [asdict(notice) for notice in self.warnings]}
+        return record | {"warnings": _plain(self.warnings)}
 
 
 @dataclass(frozen=True)
@@ -107,6 +121,13 @@ class AttentionMap:
     source: list[str]
     target: list[str]
     weights: list[list[float]]
+
+
+def _plain(value: Any) -> Any:
+    """A value in lists and dicts. It is several times as fast as `asdict`, which copies each number and string."""
+    if isinstance(value, list | tuple):
+        return [item if isinstance(item, int) else _plain(item) for item in value]
+    return {key: _plain(item) for key, item in vars(value).items()} if hasattr(value, "__dict__") else value
 
 
 def spoken(line: int, notice: Notice, detail: str = "") -> str:

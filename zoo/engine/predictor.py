@@ -127,7 +127,8 @@ class Predictor:
                 warnings.append(Notice("limit", f"The continuation hit its limit of {prompt.limit} tokens."))
                 log.warning(spoken(prompt.line, warnings[0]))
             candidates = [Candidate(self._joined(text, h.tokens), h.score) for h in written[prompt.line]]
-            yield Translation(prompt.line, line, candidates[0].text, [Segment(text, candidates)], warnings)
+            segment = Segment(text, candidates, None, None, (0, len(line)), (0, len(candidates[0].text)))
+            yield Translation(prompt.line, line, candidates[0].text, [segment], warnings)
 
     def _joined(self, prompt: str, tokens: list[int]) -> str:
         """The prompt is kept as it was typed, unknown words and all. A piece may lengthen its last word."""

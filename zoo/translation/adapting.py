@@ -160,9 +160,11 @@ class Reuse:
         self.translation = passage.moved(self.text, [span.at for span in moved.spans], ranges)
         text, offsets = units.normalized(passage.text)
         places = np.searchsorted(offsets, np.arange(len(passage.text) + 1)).tolist()
-        pairs = [(places[a], places[b], c, d) for a, b, c, d in sorted(projection.word_links(whole))] if align else None
+        linked = sorted(projection.word_links(whole)) if align else None
+        pairs = linked and [(places[a], places[b], c, d) for a, b, c, d in linked]
         match = Match(self.entry.source, self.entry.target, 1.0)
-        self.segment = Segment(normalize(text), [Candidate(self.text, 0.0)], pairs, match)
+        ends = (0, len(passage.text)), (0, len(self.text))
+        self.segment = Segment(normalize(text), [Candidate(self.text, 0.0)], pairs, match, *ends, linked)
 
 
 def finish(reuses: Sequence[Reuse], engine: Engine, align: bool) -> None:

@@ -29,14 +29,16 @@ _SLACK = 12  # Characters by which lengths may differ, whatever their ratio.
 def of_source(text: str) -> Iterator[Notice]:
     """The warnings about a line before it is translated."""
     if "<" in text and (tag := _LANGUAGE_TAG.search(text)):
-        yield Notice("language-tag", f"{tag[0]} is read as text, and does not choose the target language.")
+        yield Notice("language-tag", f"{tag[0]} is read as text, and does not choose the target language.", (tag[0],))
 
 
 def of_words(unfamiliar: list[str]) -> Iterator[Notice]:
     """The warning about a sentence for which an engine gave these `unfamiliar_words`."""
     if unfamiliar:
-        words = ", ".join(f"'{word[:_LONGEST_WORD]}'" for word in unfamiliar[:3])
-        yield Notice("unfamiliar", f"The text is unlike what the model was trained on, which seldom had {words}.")
+        words = tuple(word[:_LONGEST_WORD] for word in unfamiliar[:3])
+        quoted = ", ".join(f"'{word}'" for word in words)
+        message = f"The text is unlike what the model was trained on, which seldom had {quoted}."
+        yield Notice("unfamiliar", message, words)
 
 
 def of_runs(text: str, runs: Sequence[Protected]) -> Iterator[Notice]:
@@ -55,11 +57,11 @@ def of_pair(
     """
     source_words, words = source.split(), translation.split()
     if _DIGIT.search(source + translation) and (
-        message := _changed_number(source, translation) or _changed_currency(source, translation)
+        notice := _changed_number(source, translation) or _changed_currency(source, translation)
     ):
-        yield Notice("number", message)
+        yield notice
     if (phrase := _repeated(translation, words)) and not _repeated(source, source_words):
-        yield Notice("repetition", f"'{phrase}' is repeated.")
+        yield Notice("repetition", f"'{phrase}' is repeated.", (phrase,))
     alike = len(words) < _FEW or 2 * len(set(words).intersection(source_words)) > len(words)
     if translates and alike and _is_copy(source, translation, cost, kept):
         yield Notice("untranslated", "A sentence was left untranslated.")
@@ -70,7 +72,7 @@ def of_pair(
         yield Notice("long", f"The translation is {written / given:.1f} times as long as its source.")
 
 
-def _changed_number(source: str, translation: str) -> str | None:
+def _changed_number(source: str, translation: str) -> Notice | None:
     if _AFTERNOON.search(source + " " + translation) and numbers(source) != numbers(translation):
         source, translation = (
             _AFTERNOON.sub(lambda time: str(int(time[0]) % 12 + 12), t) for t in (source, translation)
@@ -81,20 +83,21 @@ def _changed_number(source: str, translation: str) -> str | None:
     rounded = bool(_MYRIADS.search(source) or _MYRIADS.search(translation))
     lost, new = _absent(given, written, rounded), _absent(written, given, rounded)
     if lost and new:
-        return f"The number {lost[0]} is missing, and {new[0]} is new."
+        return Notice("number", f"The number {lost[0]} is missing, and {new[0]} is new.", (lost[0], new[0]))
     if large := [number for number in lost if not _may_be_spelled(number)]:
-        return f"The number {large[0]} is missing."
+        return Notice("number", f"The number {large[0]} is missing.", (large[0],))
     # Round numbers are spelled out too, but a model that writes words for digits is rarer than the reverse.
     large = [number for number in new if not _may_be_spelled(number.rstrip("0") or "0")]
-    return f"The number {large[0]} is not in the source." if large else None
+    return Notice("number", f"The number {large[0]} is not in the source.", (large[0],)) if large else None
 
 
-def _changed_currency(source: str, translation: str) -> str | None:
+def _changed_currency(source: str, translation: str) -> Notice | None:
     given = [amount for amount in amounts.find(source) if amount.digits]
     for written in amounts.find(translation) if given else ():
         currencies = [amount.currency for amount in given if amount.digits == written.digits]
         if currencies and written.currency not in currencies:
-            return f"The amount {translation[written.start : written.end]} has another currency in the source."
+            amount = translation[written.start : written.end]
+            return Notice("number", f"The amount {amount} has another currency in the source.", (amount,))
     return None
 
 

@@ -28,7 +28,7 @@ from zoo.text.tags import MarkupError
 from zoo.text.terms import Glossary, Term
 from zoo.text.units import Range
 from zoo.text.validation import require_length
-from zoo.translation import adapting, checks, fallback, guiding, masking, retry, reuse
+from zoo.translation import adapting, checks, fallback, guiding, locating, masking, retry, reuse
 from zoo.translation.options import TranslateOptions
 from zoo.translation.pairing import Paired, Places, composed
 from zoo.translation.restoring import Restorer
@@ -94,6 +94,7 @@ class _State:
 def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confidence: bool = False) -> list[Outcome]:
     """Each line's outcome, in order. A `confidence` for each takes a pass of its own through the model."""
     states = [_read(line) for line in lines]
+    sources = [state.passage for state in states]
     pieces = {state: _divided(state) for state in states if state.line.route.memory}
     parts = {
         piece: _State(state.line, piece.passage, state.glossary)
@@ -106,7 +107,7 @@ def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confid
     if not new:
         progress(len(states))
     _join({state: of_state for state, of_state in pieces.items() if of_state}, parts)
-    return [_outcome(state) for state in states]
+    return list(map(_outcome, states, sources))
 
 
 def _translate(states: list[_State], progress: Progress, confidence: bool) -> None:
@@ -116,6 +117,7 @@ def _translate(states: list[_State], progress: Progress, confidence: bool) -> No
         if (route := state.line.route).options.protect:
             cost = (route.pivot or route.engine).alphabet.cost
             state.passage, state.keys = accelerators.removed(state.passage, route.options.protection, cost)
+    keyless = {state: state.passage.text for state in states if state.keys}
     pivoting = [state for state in states if state.line.route.pivot]
     share = len(states) / (len(states) + len(pivoting) or 1)
     # Terms cross the pivot language as their target terms.
@@ -127,7 +129,11 @@ def _translate(states: list[_State], progress: Progress, confidence: bool) -> No
     for (engine, _), group in _groups(states, pivot=False).items():
         _run_stages(engine, group, lambda done: progress(done * share), pivot=False, confidence=confidence)
     for state, source in zip(states, sources, strict=True):
-        state.passage = accelerators.restored(state.passage, state.keys, state.line.route.options.protection)
+        bare = state.passage
+        state.passage = accelerators.restored(bare, state.keys, state.line.route.options.protection)
+        if state.keys:
+            sides = (keyless[state], source.text), (bare.text, state.passage.text)
+            state.segments = locating.moved(state.segments, *(locating.into(Passage(a), b) for a, b in sides))
         state.pairs = [Paired(source, state.passage, None if state.keys else state.places)]  # Keys shift the places.
 
 
@@ -151,17 +157,20 @@ def _join(pieces: dict[_State, list[Piece]], parts: dict[Piece, _State]) -> None
     for (engine, align), group in matches.items():
         adapting.finish(group, engine, align)
     for state, of_state in pieces.items():
+        read = written = 0
         for piece in of_state:
+            moves, read = (locating.shift(read), locating.shift(written)), read + len(piece.passage.text)
             if piece.reuse:
                 state.pairs.append(Paired(piece.passage, piece.reuse.translation))
                 piece.passage = piece.reuse.translation
-                state.segments.append(piece.reuse.segment)
+                state.segments += locating.moved([piece.reuse.segment], *moves)
             elif part := parts.get(piece):
                 piece.passage = part.passage
                 state.pairs += part.pairs
-                state.segments += part.segments
-                state.warnings += part.warnings
+                state.warnings += locating.renumbered(part.warnings, len(state.segments).__add__)
+                state.segments += locating.moved(part.segments, *moves)
                 state.confidence = min(filter(None, (state.confidence, part.confidence)), default=None)
+            written += len(piece.passage.text)
         state.passage = reuse.joined(state.passage, of_state)
 
 
@@ -207,7 +216,9 @@ def _tidied(text: str, options: TranslateOptions) -> str:
     return text[: len(text) - len(text.lstrip())] + normal
 
 
-def _outcome(state: _State) -> Outcome:
+def _outcome(state: _State, read: Passage) -> Outcome:
+    """A line's outcome. `read` is its passage as it was before it was translated."""
+    written = state.passage
     if state.paired:
         state.passage = Passage(state.passage.write())
     content, passage = state.line.content, state.passage
@@ -215,8 +226,13 @@ def _outcome(state: _State) -> Outcome:
         source, text, key = content.readable(), passage.readable(), content.key
     else:
         source, text, key = content, markup.write(passage) if state.tagged else passage.text, ""
-    warnings, looked_up = list(dict.fromkeys(state.warnings)), bool(state.line.route.memory)
-    result = Translation(state.line.number, source, text, state.segments, warnings, key, looked_up)
+    segments, readable = state.segments, isinstance(content, Passage)
+    if source != read.text or text != written.text:
+        segments = locating.moved(
+            segments, locating.into(read, source, readable), locating.into(written, text, readable)
+        )
+    warnings = state.warnings and locating.marked(state.warnings, segments, source, text)
+    result = Translation(state.line.number, source, text, segments, warnings, key, bool(state.line.route.memory))
     return Outcome(result, state.passage, state.confidence, state.pairs)
 
 
@@ -251,9 +267,12 @@ def _run_stages(
     if confidence:
         _score(engine, [(state, a) for state, of_line in zip(states, attempts, strict=True) for a in of_line])
     for state, tree, of_line, align in zip(states, trees, attempts, aligning, strict=True):
-        state.warnings += _warnings(engine, state.passage, of_line)
+        warnings = list(_warnings(engine, state.passage, tree, of_line))
         restorer = Restorer(state.passage, by_sentence, shares, engine.direction.target)
-        state.passage, state.segments, places = restorer.restore(tree, align)
+        state.passage, segments, places = restorer.restore(tree, align)
+        if state.segments:
+            segments, state.warnings = locating.across_pivot(state.segments, state.warnings, segments)
+        state.segments, state.warnings = segments, state.warnings + warnings
         state.places = places if state.places is None else composed(state.places, places)
 
 
@@ -305,18 +324,25 @@ def _score(engine: Engine, attempts: list[tuple[_State, Attempt]]) -> None:
         state.confidence = min(confidence, state.confidence or 1.0)
 
 
-def _warnings(engine: Engine, passage: Passage, attempts: list[Attempt]) -> Iterator[Notice]:
+def _warnings(engine: Engine, passage: Passage, tree: Stretch, attempts: list[Attempt]) -> Iterator[Notice]:
     if engine.alphabet.has_letters and (share := engine.alphabet.unread_share(passage.text[:_SAMPLE])) >= _MUCH_UNREAD:
         yield Notice(
             "unreadable", f"The model cannot read {share:.0%} of the letters. Check the language and the model."
         )
     for attempt in attempts:
-        if attempt.cut_at:
-            yield Notice("limit", f"The translation hit its limit of {attempt.cut_at} tokens.")
-        if attempt.forced:
-            forced = [attempt.sentence.constraints[index] for index in attempt.forced]
-            names = dict.fromkeys(f"'{(c.target or passage.readable(c.start, c.end))[:40]}'" for c in forced)
-            yield Notice("forced", f"The place of {', '.join(names)} had to be forced.")
-        if attempt.searched:
-            yield from checks.of_words(engine.unfamiliar_words(attempt.masked.unconstrained))
-        yield from attempt.notices
+        for notice in _sentence_warnings(engine, passage, attempt):
+            index = bisect_right(tree.parts, attempt.sentence.start, key=lambda part: part.start) - 1
+            yield replace(notice, segment=index)
+
+
+def _sentence_warnings(engine: Engine, passage: Passage, attempt: Attempt) -> Iterator[Notice]:
+    if attempt.cut_at:
+        yield Notice("limit", f"The translation hit its limit of {attempt.cut_at} tokens.")
+    if attempt.forced:
+        forced = [attempt.sentence.constraints[index] for index in attempt.forced]
+        names = tuple(dict.fromkeys((c.target or passage.readable(c.start, c.end))[:40] for c in forced))
+        quoted = ", ".join(f"'{name}'" for name in names)
+        yield Notice("forced", f"The place of {quoted} had to be forced.", names)
+    if attempt.searched:
+        yield from checks.of_words(engine.unfamiliar_words(attempt.masked.unconstrained))
+    yield from attempt.notices

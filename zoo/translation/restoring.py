@@ -13,7 +13,7 @@ from zoo.results import Candidate, Segment
 from zoo.text import capitals, languages, units
 from zoo.text.inline import Passage
 from zoo.text.lines import normalize
-from zoo.text.units import Side
+from zoo.text.units import Range, Side
 from zoo.translation import projection
 from zoo.translation.masking import Draft, joins
 from zoo.translation.pairing import Places
@@ -50,14 +50,14 @@ class Restorer:
             ):
                 candidates = [Candidate(draft.text, draft.score) for draft in self.attempts[part].drafts]
                 places = [((0, len(text)), (0, len(candidates[0].text)))]
-                segment = Segment(normalize(text), candidates, None, self.attempts[part].match)
+                segment = Segment(normalize(text), candidates, None, self.attempts[part].match, *places[0])
                 return Passage(candidates[0].text), [segment], places
         self._spans = frozenset(span.at for span in self.passage.spans)
         whole = self._render(tree)
         best = {part.start: part for _, part in whole.parts}
         targets = {part.start: (at, at + len(part.text)) for at, part in whole.parts}
         places = [((part.start, part.end), targets[part.start]) for part in tree.parts]
-        segments = [self._segment(part, best[part.start], align) for part in tree.parts]
+        segments = [self._segment(part, best[part.start], targets[part.start], align) for part in tree.parts]
         return projection.moved(self.passage, whole), segments, places
 
     def _render(self, part: Sentence | Stretch, rank: int = 0) -> Rendered:
@@ -82,8 +82,8 @@ class Restorer:
         offsets = accumulate(map(len, texts), initial=0)
         return Rendered(part.start, part.end, "".join(texts), list(zip(offsets, pieces, strict=False)))
 
-    def _segment(self, part: Sentence | Stretch, best: Rendered, align: bool) -> Segment:
-        """A sentence of the passage with all its hypotheses, of which `best` is the first."""
+    def _segment(self, part: Sentence | Stretch, best: Rendered, target: Range, align: bool) -> Segment:
+        """A sentence of the passage with all its hypotheses, of which `best` is the first, and stands at `target`."""
         typed = self.passage.text[part.start : part.end]
         sentence = next(sentences_of(part, nested=False), None)
         scores = [draft.score for draft in self.attempts[sentence].drafts] if sentence else [0.0]
@@ -92,12 +92,13 @@ class Restorer:
         ]
         match = self.attempts[sentence].match if sentence else None
         if not align:
-            return Segment(normalize(typed), candidates, None, match)
+            return Segment(normalize(typed), candidates, None, match, (part.start, part.end), target)
         source, offsets = units.normalized(typed)
         links = sorted(projection.word_links(best))
         moved = [[bisect_right(offsets, edge - part.start - 1) for edge in link[:2]] for link in links]
         alignment = [(a, b, *link[2:]) for (a, b), link in zip(moved, links, strict=True)]
-        return Segment(source, candidates, alignment, match)
+        in_line = [(a, b, target[0] + c, target[0] + d) for a, b, c, d in links]
+        return Segment(source, candidates, alignment, match, (part.start, part.end), target, in_line)
 
     def _only_spaces(self, start: int, end: int) -> bool:
         between = self.passage.text[start:end]

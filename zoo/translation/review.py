@@ -63,7 +63,8 @@ class Review:
         matches = _matches(result)
         self._sentences.update("new" if not m else "exact" if m.similarity == 1 else "near" for m in matches)
         if self.keeps_rows:
-            bare, known = replace(result, segments=[]), [*filter(None, matches)]
+            bare = replace(result, segments=[], warnings=[*dict.fromkeys(result.warnings)])
+            known = [*filter(None, matches)]
             row = _Row(math.inf if confidence is None else confidence, self._lines, self.file, bare, known)
             if result.warnings or known:
                 (self._warned if result.warnings else self._matched).append(row)

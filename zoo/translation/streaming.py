@@ -73,7 +73,7 @@ def translate(
     for result, _, confidence, _ in outcomes(lines, progress, review):
         if review:
             review.add(result, confidence)
-        for notice in () if review else result.warnings:
+        for notice in () if review else dict.fromkeys(result.warnings):
             if notice.kind in CERTAIN:
                 log.warning(spoken(result.line, notice))
         yield result
