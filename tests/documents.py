@@ -4,7 +4,7 @@ import io
 import zipfile
 from dataclasses import replace
 
-from zoo.documents import Passage
+from zoo.documents import Changes, Passage
 from zoo.documents.document import Document
 from zoo.testing.formats import shouted
 from zoo.text import markup
@@ -49,6 +49,18 @@ def counting(passage):
 def keys(name, source, language="de"):
     """The key of each passage of a file."""
     return [passage.key for _, passage in Document.of(name, source.encode()).passages(language)]
+
+
+def units(name, source, language=None):
+    """The texts of each unit of a file, by key."""
+    return {unit.key: unit.texts for unit in Document.of(name, source.encode()).units(language)}
+
+
+def updated(name, source, target, language="de", write=(), **changes):
+    """A translated file, or with None a new one, after some changes. `write` may give a unit's one text bare."""
+    texts = {key: {"": texts} if isinstance(texts, str) else texts for key, texts in dict(write).items()}
+    old = None if target is None else Document.of(name, target.encode())
+    return Document.of(name, source.encode()).updated(old, Changes(texts, **changes), language).decode()
 
 
 def writing(text):

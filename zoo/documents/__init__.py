@@ -4,6 +4,7 @@
 """
 
 from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
+from zoo.documents.units import Changes, Unit, Use
 from zoo.results import Place
 from zoo.text.inline import SPACE, STOP, WORD, Builder, Edge, Mark, Passage, Span
 
@@ -13,6 +14,7 @@ __all__ = [
     "WORD",
     "Bitext",
     "Builder",
+    "Changes",
     "Edge",
     "Edit",
     "Format",
@@ -22,4 +24,6 @@ __all__ = [
     "Place",
     "Span",
     "TextFormat",
+    "Unit",
+    "Use",
 ]

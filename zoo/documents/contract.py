@@ -8,21 +8,25 @@ import codecs
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import BytesIO
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 import webencodings
 
+from zoo.documents.units import Changes, Unit
 from zoo.errors import ZooError
 from zoo.results import where
 from zoo.text import languages
 from zoo.text.inline import Passage
 from zoo.text.lines import MAX_LINE, codec_name, decode
 from zoo.text.tags import MarkupError
+
+Result = TypeVar("Result")
 
 MAX_TEXT = 50_000_000
 """The most bytes of a file that is text."""
@@ -50,6 +54,10 @@ class Job:
     """Takes how many characters the file has to translate, at least, and raises if the caller allows fewer."""
     fragments: set[str] = field(default_factory=set)
     """What follows the `#` of links, in lower case. A folder's files share it, and it is whole by the second run."""
+    only: Container[str] | None = None
+    """In a format with `units`, the keys of those to translate. None means all."""
+    output: str = ""
+    """The name of the translation's file, where it is known."""
 
     def add_links(self, text: str) -> None:
         """Add to `fragments` those of the links in a text, so that a heading can tell whether it is linked to."""
@@ -91,6 +99,11 @@ class Bitext(NamedTuple):
 class Format(ABC):
     """A kind of file that can be translated. It is made with no arguments, and keeps nothing between files."""
 
+    multilingual = False
+    """Whether one file holds the `units` of every language, so that it is its own translation."""
+    has_states = False
+    """Whether its files can mark a translation as needing review."""
+
     @abstractmethod
     def rewrite(self, data: bytes, job: Job) -> bytes:
         """The file with each of its passages replaced by `job.translate(passage, line)`."""
@@ -101,6 +114,35 @@ class Format(ABC):
         Give a `Bitext` even where nothing is finished: `--model auto` fills the file in the languages that it names.
         """
         return None
+
+    def recognises(self, path: Path, head: str) -> bool | None:
+        """Whether a file with one of this format's endings is for translation, from its path and its first 4 kB.
+
+        In a folder, any other is copied. None is for a file in doubt, which is translated only if it is named itself.
+        """
+        return True
+
+    def spell(self, language: str) -> str:
+        """A BCP 47 tag as this format's platform writes it in the names of files and folders, such as pt-rBR."""
+        return language
+
+    def units(self, data: bytes, job: Job) -> Sequence[Unit] | None:
+        """The messages of a file that has keys, or None in another format. A source is read with no `job.language`.
+
+        A format that gives units also has `update`, and translates only those in `job.only`.
+        """
+        return None
+
+    def placeholders(self, unit: Unit) -> frozenset[str]:
+        """What a program fills in or looks for in a unit's texts. A translation that fits its source has the same."""
+        return frozenset()
+
+    def update(self, target: bytes | None, source: bytes, changes: Changes, job: Job) -> bytes:
+        """A translation of `source` with changes to its units, and every other byte as it was.
+
+        With no `target` it is a new file, laid out as the source is, that has only the units in `changes.write`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no units")
 
 
 class TextFormat(Format):
@@ -123,11 +165,18 @@ class TextFormat(Format):
         return None
 
     def rewrite(self, data: bytes, job: Job) -> bytes:
-        mark, text = self._decode(data, job)
-        if max(map(text.count, "\r\n")) > MAX_LINES:
-            raise ZooError(f"{job.name} has more than {MAX_LINES:,} lines. Split it.")
+        return self.edited(data, job, lambda text: self.edits(text, job))
+
+    def read(self, data: bytes, job: Job, reader: Callable[[str], Result]) -> Result:
+        """What a function makes of a file's text, which it sees as `edits` does."""
         with _locating(job):
-            edits = list(self.edits(_with_lf(text), job))
+            return reader(_with_lf(self._decode(data, job)[1]))
+
+    def edited(self, data: bytes, job: Job, editor: Callable[[str], Iterable[Edit]]) -> bytes:
+        """A file with the edits that a function gives for its text."""
+        mark, text = self._decode(data, job)
+        with _locating(job):
+            edits = list(editor(_with_lf(text)))
         if (spliced := _splice(text, edits)) == text:
             return data
         encoding = _MARKED.get(mark, "utf-8")
@@ -137,8 +186,7 @@ class TextFormat(Format):
         return mark + spliced.encode(encoding)
 
     def bitexts(self, data: bytes, job: Job) -> Sequence[Bitext] | None:
-        with _locating(job):
-            return self.bitexts_in(_with_lf(self._decode(data, job)[1]), job)
+        return self.read(data, job, lambda text: self.bitexts_in(text, job))
 
     def _decode(self, data: bytes, job: Job) -> tuple[bytes, str]:
         """A file's byte-order mark and its text, in the encoding that the mark, the user or the file itself names."""
@@ -149,7 +197,10 @@ class TextFormat(Format):
         if not mark and codec_name(encoding) == "utf-8" and self.declaration:
             declared = self.declaration.search(data.decode("latin-1"))
             encoding = (declared and self._declared_codec(declared[1])) or encoding
-        return mark, "".join(decode(BytesIO(data), encoding, job.name))
+        text = "".join(decode(BytesIO(data), encoding, job.name))
+        if max(map(text.count, "\r\n")) > MAX_LINES:
+            raise ZooError(f"{job.name} has more than {MAX_LINES:,} lines. Split it.")
+        return mark, text
 
     def _declared_codec(self, label: str) -> str | None:
         """The codec that a file's own label names. None where UTF-8 serves: the label itself was read as ASCII."""

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
+from typing import Any
 
 from zoo import registry
 from zoo.documents import edges
 from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
+from zoo.documents.units import Changes, Unit
 from zoo.errors import ZooError
 from zoo.text import languages
 from zoo.text.inline import Passage
@@ -85,6 +87,10 @@ class Document:
     encoding: str = "utf-8"
     fragments: set[str] = field(default_factory=set, compare=False)
     """`Job.fragments`."""
+    keys: frozenset[str] | None = None
+    """`Job.only`."""
+    output: str = ""
+    """`Job.output`."""
 
     @classmethod
     def of(cls, name: str, data: bytes, format: str | None = None, encoding: str = "utf-8") -> "Document":
@@ -145,9 +151,24 @@ class Document:
         """The finished translations in the file, or None if its format holds only one language."""
         return self.format.bitexts(self.data, self._job(None))
 
-    def _job(self, language: str | None, **calls: Callable) -> Job:
+    def units(self, language: str | None = None) -> Sequence[Unit] | None:
+        """The messages of a source, or of a translation into `language`. None if the format has no keys."""
+        return self.format.units(self.data, self._job(language))
+
+    def only(self, keys: Iterable[str]) -> "Document":
+        """This document, with only the units of these keys to translate."""
+        return replace(self, keys=frozenset(keys))
+
+    def updated(self, target: "Document | None", changes: Changes, language: str) -> bytes:
+        """A translation of this document with changes to its units. With no `target`, a new file of those written."""
+        name = target.name if target else self.output or self.name
+        job = replace(self._job(language), name=name, output=self.output or (name if target else ""))
+        return self.format.update(target.data if target else None, self.data, changes, job)
+
+    def _job(self, language: str | None, **calls: Any) -> Job:
         language = language and languages.standard(language)
-        return Job(name=self.name, encoding=self.encoding, language=language, fragments=self.fragments, **calls)
+        job = Job(name=self.name, encoding=self.encoding, language=language, fragments=self.fragments, **calls)
+        return replace(job, only=self.keys, output=self.output)
 
 
 def _check_size(name: str, size: int) -> None:

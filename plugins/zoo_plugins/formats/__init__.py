@@ -9,7 +9,7 @@ _FORMATS = {  # Each one's class, the endings of its files, and its summary.
     "mdx": ("markdown.blocks:Mdx", (".mdx",), "Markdown with JSX. Imports, expressions and components stay."),
     "html": ("pages:Html", (".html", ".htm", ".xhtml"), "Web pages."),
     "po": ("po.filling:Po", (".po", ".pot"), "gettext catalogs. Empty entries are filled, and marked fuzzy."),
-    "json": ("json_messages:JsonMessages", (".json",), "Message files. Only string values change."),
+    "json": ("keyed.json_messages:JsonMessages", (".json",), "Message files. Only string values change."),
     "xliff": ("xliff:Xliff", (".xlf", ".xliff"), "XLIFF 1.2 and 2. Empty targets are filled, and marked for review."),
     "srt": ("subtitles.cues:SubRip", (".srt",), "SubRip subtitles."),
     "vtt": ("subtitles.cues:WebVtt", (".vtt",), "WebVTT subtitles."),

@@ -14,6 +14,7 @@ _CODE = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
+_LONGEST = 2000
 _SLUG = re.compile(r"[a-z]+(?:[/-][a-z]+)+|true|false|null")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CODE_KEYS = re.compile(
@@ -26,7 +27,7 @@ _PROSE_KEYS = re.compile(r"(?:label|title|text|message|description|caption|headi
 
 def is_code(text: str) -> bool:
     """Whether a whole string has a shape that no word or sentence has."""
-    return bool(_CODE.fullmatch(text))
+    return len(text) < _LONGEST and bool(_CODE.fullmatch(text))
 
 
 def is_setting(name: str, value: str) -> bool:
@@ -34,6 +35,8 @@ def is_setting(name: str, value: str) -> bool:
 
     The `name` of its key decides: "kind" names a setting, and "label" or "readOnly" a text.
     """
+    if len(value) >= _LONGEST or len(name) >= _LONGEST:
+        return False
     words = [word.lower() for word in _WORD.findall(name)] or [""]
     if "".join(words) == re.sub(r"[\s/-]", "", value.lower()) or _PROSE_KEYS.fullmatch(words[-1]):
         return False

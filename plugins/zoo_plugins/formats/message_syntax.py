@@ -5,6 +5,7 @@ what could be is left to the `Dialect`. Placeholders, tabs and alternatives are 
 """
 
 import html
+import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -14,10 +15,12 @@ from typing import Literal
 from zoo.documents import SPACE, STOP, WORD, Edge, Passage, Span
 from zoo.documents.markup import TAG, Token, pair, passage_of
 from zoo.documents.plurals import ANY, Form
+from zoo_plugins.formats import printf
 from zoo_plugins.formats.breaks import with_stops
 
-Dialect = Literal["plain", "java", "rst"]
-"""`java` is Java's MessageFormat, and `rst` is reStructuredText, as in Sphinx's catalogs."""
+Dialect = Literal["plain", "java", "rst", "icu", "printf", "android"]
+"""`java` is Java's MessageFormat, `rst` is reStructuredText, as in Sphinx's catalogs, and `icu` doubles apostrophes.
+In `printf` the arguments can be numbered, and so may move. `android` is that with XML's tags in it."""
 
 _ROLE = r"(?::[\w.+-]{1,30}(?::[\w.+-]{1,30})?:|\{[\w:-]{1,30}\})"  # MyST writes the second kind.
 _BREAK = r"[ ]?(?>\r?\n|\r)[ ]*+"
@@ -35,16 +38,21 @@ _SYNTAX = rf"""
     | (?P<word1>(?<![\w`])(?:``\S.{{0,500}}?``(?!`)|{_ROLE}?`[^`\n]{{1,500}}`(?:__?|{_ROLE})?(?!\w)))
     | (?P<word2>(?<![\w|])\|\w[\w .-]{{0,50}}(?<=\w)\|_{{0,2}}(?![\w|]) | \[[\w\#*.-]{{1,50}}\]_)
 """
+_PRINTF = rf"| (?P<word3>{printf.DIRECTIVE.pattern}) | (?P<entity2>%%)"
 _DIALECTS = {
     "plain": "",
+    "icu": "| (?P<entity2>'')",
+    "printf": _PRINTF + r"| (?P<mark5>\^\[(?P<words5>[^\[\]\n]{1,500})\]\([^()]{1,99}\))",  # ^[1 dog](inflect: true)
+    "android": _PRINTF + r"| (?P<comment><!--(?s:.)*?-->)",
     "java": r"| (?P<choice>\{\d+,\s*choice\s*,(?:[^{}]|\{[^{}]*\}){0,500}\})"
     r"| (?P<word3>\{\d+(?:,(?:[^{}]|\{[^{}]*\}){0,500})?\} | '[{}][^']{0,200}') | (?P<entity2>'')",
     "rst": r"| (?P<word3>(?<![^\s(])[^\W_][\w.-]{0,99}(?<!_)__?(?!\w)) | (?P<entity2>\\[ *`|_\\])",
 }
+_UNTRANSLATED = r"(?P<word4><xliff:g\b[^<>]*+(?<!/)>(?s:.){0,2000}?</xliff:g>) |"
 _CHOICE_SYNTAX = re.compile(r"(?:\{\d+,\s*choice\s*,|\|)[-\d.∞ ]+[#<≤]")  # Of {0,choice,0#no file|1<{0} files}.
 _SHOWN = {"stop": STOP, "break": SPACE, "word": WORD, "entity": WORD}
 _LIGHT = "light markup"  # The name of its tokens, which no tag has.
-_ESCAPES = {"plain": {}, "java": {"'": "''", "{": "'{'", "}": "'}'"}, "rst": {"*": "\\*", "`": "\\`"}}
+_ESCAPES = {"java": {"'": "''", "{": "'{'", "}": "'}'"}, "icu": {"'": "''"}, "rst": {"*": "\\*", "`": "\\`"}}
 _TOUCHES_START, _TOUCHES_END = re.compile(r"[\w.,;!?)\]]"), re.compile(r"[\w(\[（]")
 _ELISION = re.compile(r"(?<=[^\W\d])'(?=\{\w|#)")  # To ICU, the apostrophe of l'{name} would start a quotation.
 
@@ -58,22 +66,38 @@ def read(form: Form, dialect: Dialect) -> tuple[Passage, Callable[[Passage], str
         if token.kind == "start" and token.name not in ends:  # Such as <file> in a line of usage.
             tokens[index] = Token("opaque", token.source, text=WORD)
     pair(tokens)
-    passage = Passage(text) if len(tokens) == 1 else with_stops(passage_of(tokens, range(len(tokens)), "html"))
+    passage = _passage(tokens)
     counts = {f"{{{argument}}}": ANY for argument in re.findall(r"\{(\d+),\s*choice", text)}
     if counts := counts | ({text[slice(*form.count)]: form.numbers} if form.count else {}):
-        spans = (replace(span, numbers=counts.get(span.source, ())) for span in passage.spans)
+        spans = (replace(span, numbers=counts.get(TAG.sub("", span.source), ())) for span in passage.spans)
         passage = replace(passage, spans=tuple(spans))
 
     def write(translation: Passage) -> str:
-        written = _written(list(translation.parts()), _escapes(tokens, dialect), dialect)
-        return written if _ELISION.search(text) else _ELISION.sub("’", written)
+        escapes = _escapes(tokens, dialect)
+        written = _written(list(translation.parts()), escapes, dialect)
+        if dialect in ("printf", "android") and len(printf.unnumbered(text)) > 1:
+            ranges = [(mark.start, mark.end) for mark in translation.marks]
+            moved = _passage(_numbered(tokens)).moved(translation.text, [span.at for span in translation.spans], ranges)
+            numbered = _written(list(moved.parts()), escapes, dialect)
+            written = written if numbered == printf.numbered(written) else numbered
+        return written if _ELISION.search(text) or dialect == "icu" else _ELISION.sub("’", written)
 
     return passage, write
 
 
+def _passage(tokens: Sequence[Token]) -> Passage:
+    return Passage(tokens[0].text) if len(tokens) == 1 else with_stops(passage_of(tokens, range(len(tokens)), "html"))
+
+
+def _numbered(tokens: Sequence[Token]) -> list[Token]:
+    """The tokens with a number in each printf directive, so that it takes the same argument wherever it goes."""
+    numbers = itertools.count(1)
+    return [t if t.kind == "text" else replace(t, source=printf.numbered(t.source, numbers)) for t in tokens]
+
+
 @cache
 def _syntax(dialect: Dialect) -> re.Pattern[str]:
-    return re.compile(_SYNTAX + _DIALECTS[dialect], re.VERBOSE | re.MULTILINE)
+    return re.compile(_UNTRANSLATED * (dialect == "android") + _SYNTAX + _DIALECTS[dialect], re.VERBOSE | re.MULTILINE)
 
 
 def _tokens(text: str, start: int, end: int, dialect: Dialect, count: tuple[int, int] | None) -> Iterator[Token]:
@@ -89,12 +113,14 @@ def _tokens(text: str, start: int, end: int, dialect: Dialect, count: tuple[int,
     for match in _syntax(dialect).finditer(text, start, end):
         yield from literal(start, match.start())
         source, start, group = match[0], match.end(), str(match.lastgroup)
-        kind = group.rstrip("1234")
+        kind = group.rstrip("12345")
         if kind == "mark":
             low, high = match.span(group.replace("mark", "words"))
             yield Token("start", text[match.start() : low], _LIGHT)
             yield from _tokens(text, low, high, dialect, count)
             yield Token("end", text[high:start], _LIGHT)
+        elif kind == "comment":
+            yield Token("other", source)
         elif kind == "choice":
             low = match.start()
             for limit in _CHOICE_SYNTAX.finditer(text, low, start):
@@ -118,12 +144,15 @@ def _escapes(tokens: Sequence[Token], dialect: Dialect) -> dict[int, str]:
     """A table for `str.translate`: what to write for each character that the message never types bare."""
     texts = [token for token in tokens if token.kind == "text"]
     typed = {character for token in texts if token.source == token.text for character in token.text}
-    escapes = _ESCAPES[dialect] | {token.text: token.source for token in texts if token.source != token.text}
+    escapes = _ESCAPES.get(dialect, {}) | {token.text: token.source for token in texts if token.source != token.text}
     if any(token.partner is not None and token.name != _LIGHT for token in tokens):  # The message is markup.
         escapes = {"<": "&lt;", "&": "&amp;"} | escapes
     if any(token.name == "choice" for token in tokens):  # Java may read a branch twice, and undo its quoting each time.
         escapes["'"] = "’"
-    typed -= {"'"} if dialect == "java" else {token.text for token in texts if token.source == f"\\{token.text}"}
+    if dialect in ("printf", "android") and any(printf.DIRECTIVE.search(token.source) for token in tokens):
+        escapes["%"] = "%%"
+    typed -= {token.text for token in texts if token.source == f"\\{token.text}"}
+    typed -= {"java": {"'"}, "icu": {"'"}, "android": {"<", "&"}}.get(dialect, set())
     return {ord(text): source for text, source in escapes.items() if len(text) == 1 and text not in typed}
 
 
