@@ -60,8 +60,10 @@ class Message:
 class ZooError(Message, Exception):
     """Something that the user can mend. The message names the cause and the mend, and commands show it alone."""
 
-    def __init__(self, text: object = "") -> None:
+    def __init__(self, text: object = "", reason: str = "") -> None:
         super().__init__(str(text))
+        self.reason = reason
+        """What kind of mistake it is, where a program may advise by that: encoding, format, size or language."""
 
 
 def changed_option(option: str, before: object, now: object) -> str:

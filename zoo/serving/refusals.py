@@ -13,6 +13,9 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from zoo.errors import ZooError
+from zoo.text.detection import Guess
+from zoo.text.languages import english_name
+from zoo.translation.router import LanguageError
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +26,12 @@ _LONGEST = 600  # Characters of a message, which may quote the caller.
 
 
 class Refusal(HTTPException):
-    """A request that gets this status and message. A plain `ZooError` gets 400."""
+    """A request that gets this status and message. A plain `ZooError` gets 400. `reason` is as a `ZooError` has it."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, reason: str = "") -> None:
         headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
         super().__init__(status, message, headers.get(status))
+        self.reason = reason or "size" * (status == 413)
 
 
 def explained(error: BaseException) -> tuple[int, str]:
@@ -47,8 +51,17 @@ def explained(error: BaseException) -> tuple[int, str]:
 def response(path: str, error: BaseException) -> Response:
     """The answer to a request for `path` that raised `error`. DeepL's clients read `message`, and others `error`."""
     status, message = explained(error)
-    body = json.dumps({"message" if path.startswith(("/v2/", "/v3/")) else "error": message})
-    return Response(body, status, getattr(error, "headers", None), "application/json")
+    body: dict[str, Any] = {"message" if path.startswith(("/v2/", "/v3/")) else "error": message}
+    if path.startswith("/api/") and isinstance(error, ZooError | Refusal) and error.reason:
+        body |= {"reason": error.reason} | (
+            {"detected": detected(error.guess)} if isinstance(error, LanguageError) else {}
+        )
+    return Response(json.dumps(body), status, getattr(error, "headers", None), "application/json")
+
+
+def detected(guess: Guess) -> dict[str, Any]:
+    """A detected language, as the zoo's own routes give it in answers and refusals."""
+    return {"language": guess.language, "name": english_name(guess.language), "confidence": round(guess.probability, 2)}
 
 
 def _as_field(option: str, value: str) -> str:

@@ -22,6 +22,8 @@ from zoo.translation.options import TranslateOptions
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.router import SameLanguageError
 
+UNKNOWN = Guess("en", 0.0)
+"""What the protocols, which must name a language, say of a text without words."""
 _PROLOG = re.compile(r"<\?xml\s|\s*<!DOCTYPE")
 
 
@@ -88,7 +90,7 @@ def _read(served: ServedModels, text: str, model: str | None, asked: Mapping[str
             route = served.route(model, asked | {"n_best": min(wanted, route.model.beams(route.options))}, sample)
     contents = _fragment(text, route.options, reading) if tagged else _plain(text, reading.by_line)
     lines = [Line(number, content, route) for number, content in enumerate(contents, 1)]
-    return _Text(text, route.guess or Guess(source, 1.0), lines)
+    return _Text(text, route.guess or (UNKNOWN if route.options.detects else Guess(source, 1.0)), lines)
 
 
 def _plain(text: str, by_line: bool) -> Sequence[str]:

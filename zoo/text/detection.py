@@ -1,19 +1,27 @@
-"""Telling a text's language: first by its script, and among that script's languages with langid.py's model."""
+"""Telling a text's language: first by its script, and among that script's languages with langid.py's model.
+
+`guess` is the one rule by which commands, Python and the server settle on a language.
+"""
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import regex
 
-from zoo.text import languages
+from zoo.text import common_words, languages
 from zoo.text.spans import Protection
 
 LONGEST = 4000
 """How many characters of a text are looked at. More would take longer and say the same."""
-_SURE = 0.9
+_SURE, _LIKELY, _TELLING = 0.9, 0.6, 0.35  # Probabilities.
+_FEW_WORDS = 8  # With more, the only doubt is between close relatives, such as Croatian and Bosnian.
+_ENGLISH, _PLAUSIBLE, _ALL_COMMON = 3.0, 20.0, 200.0  # Odds.
+_SPREAD = 50  # Texts of which a sample is made.
+_FEW_LETTERS, _MANY_WORDS, _USUAL_COMMON = 30, 20, 0.15  # Prose has about twice this share of common words.
 # How much a language counts beforehand. A few words fit many, and among 140 languages some fit `Hello` best by chance.
 _PRIORS = {"en": 20.0} | dict.fromkeys(["de", "es", "fr", "hi", "id", "it", "nl", "pt", "ru"], 5.0)
 _PRIORS |= dict.fromkeys(["ar", "cs", "fa", "hr", "pl", "sv", "tr", "uk", "vi"], 3.0)
@@ -40,6 +48,49 @@ class Guess(NamedTuple):
     def is_sure(self) -> bool:
         return self.probability >= _SURE
 
+    @property
+    def is_likely(self) -> bool:
+        return self.probability >= _LIKELY
+
+
+def guess(text: str, expected: Collection[str] = (), target: str | None = None) -> Guess | None:
+    """The language to take a text for, with its probability by the text alone. None if no known one has its letters.
+
+    A few words fit many languages. They count as the likeliest of the `expected` ones, such as their folder's or those
+    that a model knows, or else as English, unless they point well away from that. English has less of a claim where it
+    is the `target`.
+    """
+    if not (guesses := ranked(text)):
+        return None
+    best = guesses[0]
+    if target and languages.same(best.language, target) and (quoting := _quoting(text)):
+        return quoting
+    if best.is_sure:
+        return best
+    odds = 1 / _ENGLISH if languages.primary(target) == "en" else _ENGLISH
+    known = [other for other in guesses if other.language in expected]
+    usual = max(known, key=lambda other: other.probability * odds ** (other.language == "en"), default=None)
+    if usual and (not best.is_likely or usual.probability * _PLAUSIBLE > best.probability):
+        return usual
+    english = next((other for other in guesses if other.language == "en"), None)
+    if english and len(text.split()) <= _FEW_WORDS and best.probability < max(_TELLING, english.probability * odds):
+        return english
+    return best
+
+
+def belying(text: str, language: str) -> Guess | None:
+    """The language that a text is surely in, if that is not the one that it is said to be in. Most need no model."""
+    code, words = languages.primary(language), _words(text := wording(text))
+    if sum(map(len, words)) < _FEW_LETTERS:
+        return None
+    shares = common_words.shares(words)
+    own, other = shares.pop(code, 0.0), max(shares.values())
+    foreign = other > max(1.5 * own, _USUAL_COMMON) or _script(text) != languages.script(language)
+    if not (foreign or (code in common_words.COMMON and own < _USUAL_COMMON / 2 and len(words) >= _MANY_WORDS)):
+        return None
+    others = (best for best in ranked(text, [code])[:1] if best.is_sure and languages.primary(best.language) != code)
+    return next((best for best in others if code in common_words.COMMON or code in detectable()), None)
+
 
 def detectable() -> list[str]:
     """The codes of the languages that can be detected."""
@@ -56,6 +107,12 @@ def wording(text: str, patterns: tuple[re.Pattern[str], ...] = ()) -> str:
     return " ".join([*parts, text[start:]])
 
 
+def openings(texts: Sequence[str]) -> list[str]:
+    """As much of some texts as tells their language: the openings of a few, from the first to the last."""
+    chosen = texts[:: (len(texts) - 1) // _SPREAD + 1 or 1]
+    return [text.strip()[: 8 * LONGEST // len(chosen)] for text in chosen]  # Most of one may be an address or code.
+
+
 def ranked(text: str, expected: Collection[str] = ()) -> list[Guess]:
     """The languages that a text's script allows, the likeliest first. Empty if no known language has its letters.
 
@@ -67,22 +124,29 @@ def ranked(text: str, expected: Collection[str] = ()) -> list[Guess]:
     if script == "Hani":
         weights = _of_han(text)
     else:
-        in_script = _RUNS.sub(lambda run: run[0] if run.lastgroup == script else "", text)
+        in_script = _RUNS.sub(lambda run: run[0] if run.lastgroup == script else "", unicodedata.normalize("NFC", text))
         weights = defaultdict(float)
         for label, share in _identifier().rank(in_script) if script else ():
             if languages.script(label) == script or (label, script) == ("sr", "Latn"):
                 weights[languages.primary(label)] += share * _PRIORS.get(label, _DIALECT if len(label) > 2 else 1)
+        for code, share in common_words.shares(words).items() if len(words := _words(in_script)) <= _FEW_WORDS else ():
+            if code in weights:
+                weights[code] *= _ALL_COMMON**share
     weights = {code: weight * _EXPECTED ** (languages.primary(code) in expected) for code, weight in weights.items()}
     total = sum(weights.values()) or 1
-    return sorted((Guess(code, weight / total) for code, weight in weights.items()), key=lambda guess: -guess[1])
+    return sorted((Guess(code, weight / total) for code, weight in weights.items()), key=lambda pair: -pair[1])
 
 
-def quoting(text: str) -> Guess | None:
+def _quoting(text: str) -> Guess | None:
     """The language of a text that is mostly in Latin letters, if it is sure, whatever names it has in other scripts."""
     letters = regex.findall(r"\p{L}", text := wording(text))
     latin = regex.sub(r"(?!\p{sc=Latn})\p{L}", " ", text)
     share = len(regex.findall(r"\p{L}", latin)) / (len(letters) or 1)
-    return next((guess for guess in ranked(latin)[:1] if guess.is_sure), None) if _MOSTLY <= share < 1 else None
+    return next((best for best in ranked(latin)[:1] if best.is_sure), None) if _MOSTLY <= share < 1 else None
+
+
+def _words(text: str) -> list[str]:
+    return regex.findall(r"[\p{L}\p{M}]+", unicodedata.normalize("NFC", text).lower())
 
 
 def _script(text: str) -> str:

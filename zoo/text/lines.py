@@ -119,7 +119,8 @@ def decode(file: BinaryIO, encoding: str, name: str) -> Iterator[str]:
             used = decoder.encoding.name if getattr(decoder, "encoding", None) else encoding
             raise ZooError(
                 f"Line {(lf or cr) + 1} of {name} is not {used.upper()} text, or holds a NUL character. "
-                f"Name its encoding with {named('encoding')}, such as cp949, cp1252 or utf-16-le."
+                f"Name its encoding with {named('encoding')}, such as cp949, cp1252 or utf-16-le.",
+                "encoding",
             )
 
 
@@ -142,7 +143,8 @@ def codec_name(label: str) -> str | None:
 def _decoder(encoding: str) -> webencodings.IncrementalDecoder:
     """An incremental decoder for an encoding, which a byte-order mark overrides."""
     if not (name := codec_name(encoding)):
-        raise ZooError(f"Unknown encoding '{encoding}'. Give {named('encoding')} a name such as cp949 or utf-16.")
+        mend = f"Give {named('encoding')} a name such as cp949 or utf-16."
+        raise ZooError(f"Unknown encoding '{encoding}'. {mend}", "encoding")
     if name.startswith("utf-32"):  # Its mark begins with UTF-16's.
         return codecs.getincrementaldecoder(name)("zoo.mark")
     return webencodings.IncrementalDecoder(webencodings.Encoding(encoding, codecs.lookup(name)), "zoo.mark")

@@ -9,14 +9,11 @@ from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction, Languages
 from zoo.engine.options import SHIPPED
 from zoo.errors import ZooError, named
-from zoo.text import detection, languages, units
-from zoo.text.detection import Guess
+from zoo.text import languages
 from zoo.translation.options import TranslateOptions
-from zoo.translation.router import Leg, Route, Router, SameLanguageError
+from zoo.translation.router import Leg, Route, Router, detected, source_of
 
 _USUAL = Direction("en", "de")
-_LIKELY = 0.6
-_FEW_WORDS = 8  # With more, the only doubt is between close relatives, such as Croatian and Bosnian.
 
 
 class AutoRouter(Router):
@@ -46,15 +43,17 @@ class AutoRouter(Router):
     def target_for(self, options: TranslateOptions, sample: str) -> str | None:
         if options.to or not self.detects(options):
             return _completed(options.from_, options.to)[1]
-        return _completed(_source_of(sample, None).language if _has_words(sample) else None, None)[1]
+        return _completed(guess.language if (guess := source_of(sample, None)) else None, None)[1]
 
     def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:
-        guess, (source, target) = None, self.languages.direction(None if options.detects else options.from_, options.to)
-        if not source and not _has_words(sample):
+        source, target = self.languages.direction(None if options.detects else options.from_, options.to)
+        guess = None if source else source_of(sample, target)
+        if not (source := guess.language if guess else source):
             idle = Leg(self._load(SHIPPED), Direction(_USUAL.source, target or _USUAL.target))  # It only copies.
             return self._along([idle], replace(options, glossary=(), memory=()))
-        source = source or (guess := _source_of(sample, target)).language
-        route = replace(self._along(self.legs(None, source, target, options.via), options), guess=guess)
+        with detected(guess):
+            legs = self.legs(None, source, target, options.via)
+        route = replace(self._along(legs, options), guess=guess)
         if any(choice.last_resort for choice in self._steps(source, target, options.via)):
             return replace(route, ways_out=self._ways_out(*_completed(source, target)))
         return route
@@ -82,30 +81,7 @@ class AutoRouter(Router):
         return steps
 
 
-def _has_words(sample: str) -> bool:
-    return units.has_letters(detection.wording(sample))
-
-
 def _completed(source: str | None, target: str | None) -> tuple[str, str]:
     """Both languages, where one is left out: English goes into German, and anything else into English."""
     source = source or "en"
     return source, target or ("de" if languages.primary(source) == "en" else "en")
-
-
-def _source_of(sample: str, target: str | None) -> Guess:
-    """The language of a text. Where a few words cannot tell it is English, unless the script or the target forbids."""
-    guesses = detection.ranked(sample)
-    for best in guesses[:1]:
-        if target and languages.same(best.language, target):
-            if (quoting := detection.quoting(sample)) and not languages.same(quoting.language, target):
-                return quoting
-            if best.is_sure:
-                raise SameLanguageError(best)
-        elif best.probability >= _LIKELY or len(sample.split()) > _FEW_WORDS:
-            return best
-    english = next((guess for guess in guesses if guess.language == "en"), None)
-    if english and len(sample.split()) <= _FEW_WORDS and languages.primary(target) != "en":
-        return english
-    likely = (guess.language for guess in guesses[:2] if guess.probability > _LIKELY / 2)
-    example = next((language for language in likely if not languages.same(language, target or "")), "fr")
-    raise ZooError(f"The text's language cannot be told from its words. Name it, as in {named('from_', example)}.")

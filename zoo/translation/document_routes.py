@@ -85,7 +85,7 @@ class _Finder:
 
     def __init__(self, router: Router, options: TranslateOptions, sample: str) -> None:
         self._router, self._options, self._sample = router, options, sample
-        self._usual = next((guess.language for guess in detection.ranked(sample)), "")
+        self._usual = guess.language if (guess := detection.guess(sample)) else ""
         self._route = cache(self._new_route)
 
     @cached_property
@@ -100,17 +100,13 @@ class _Finder:
         by_text = partial(self._route, self._options.from_, target := target or self._target)
         if not detects:
             return by_text()
-        guesses, usual = detection.ranked(file.sample), partial(by_text, self._sample)
-        if guesses and guesses[0].is_sure and guesses[0].language != self._usual:
-            return self._stray(file, partial(by_text, file.sample), usual)
-        if guesses and self._usual not in (guess.language for guess in guesses):  # A few words, in another script.
-            likely = next((guess for guess in guesses if guess.language == "en"), guesses[0])
+        guess, usual = detection.guess(file.sample, [self._usual]), partial(by_text, self._sample)
+        if guess and guess.language != self._usual:
             try:
-                return self._stray(file, partial(self._from, likely, target), usual)
-            except SameLanguageError:
-                raise
-            except ZooError:
-                pass  # So weak a guess is no reason to refuse the folder.
+                return self._stray(file, partial(self._from, guess, target), usual)
+            except ZooError as error:
+                if guess.is_sure or isinstance(error, SameLanguageError):  # A weak guess is no reason to refuse.
+                    raise
         return usual()
 
     def _stray(self, file: _Evidence, route: Callable[..., Route], usual: Callable[[], Route]) -> Route:

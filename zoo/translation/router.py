@@ -4,7 +4,8 @@
 `Router.route`, before any text is translated.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,18 +19,48 @@ from zoo.memory.index import Memories
 from zoo.text import detection, languages
 from zoo.text.detection import Guess
 from zoo.text.terms import Glossary, GlossaryFile
+from zoo.text.units import has_letters
 from zoo.translation.options import TranslateOptions
 
+_UNTOLD = f"The text's language cannot be told from its words. Name it, as in {named('from_', 'fr')}."
 
-class SameLanguageError(ZooError):
-    """The text is surely in the target language already."""
+
+class LanguageError(ZooError):
+    """A text cannot be translated from the language that it was detected to be in."""
+
+    def __init__(self, text: str, guess: Guess, reason: str = "language") -> None:
+        super().__init__(text, reason)
+        self.guess = guess
+
+
+class SameLanguageError(LanguageError):
+    """The text is taken to be in the target language already."""
 
     def __init__(self, guess: Guess) -> None:
-        super().__init__(
-            f"The text is in {languages.english_name(guess.language)} already. "
-            f"Give {named('to')} another language, or {named('from_')} the one that it is in."
-        )
-        self.guess = guess
+        mend = f"Give {named('to')} another language, or {named('from_')} the one that it is in."
+        text = f"The text is in {languages.english_name(guess.language)} already. {mend}"
+        super().__init__(text if guess.is_likely else _UNTOLD, guess, "same-language")
+
+
+def source_of(sample: str, target: str | None, expected: Collection[str] = ()) -> Guess | None:
+    """The language to translate a text from, by `detection.guess`. None if it has no words."""
+    if not (guess := detection.guess(sample, expected, target)) and has_letters(detection.wording(sample)):
+        raise ZooError(_UNTOLD, "language")
+    if guess and target and languages.same(guess.language, target):
+        raise SameLanguageError(guess)
+    return guess
+
+
+@contextmanager
+def detected(guess: Guess | None) -> Iterator[None]:
+    """A block whose refusal says which language the text was taken for, if it was detected."""
+    try:
+        yield
+    except ZooError as error:
+        if not guess:
+            raise
+        seems = f"The text seems to be in {languages.english_name(guess.language)}. If it is not, name its language."
+        raise LanguageError(f"{seems} {error.text}", guess) from None
 
 
 class Leg(NamedTuple):
@@ -107,14 +138,11 @@ class Router:
         if not options.detects:
             return self._along(self.legs(model, options.from_, options.to, options.via), options)
         target = options.to or self.choose(model, None, None).direction.target
-        guess = self.detect(sample, model, target)
-        if target and guess.probability and languages.same(guess.language, target):
-            raise SameLanguageError(guess)
-        try:
-            return replace(self._along(self.legs(model, guess.language, options.to, options.via), options), guess=guess)
-        except ZooError as error:
-            name = languages.english_name(guess.language)
-            raise ZooError(f"The text seems to be in {name}. If it is not, name its language. {error.text}") from None
+        guess = source_of(sample, target, self._expected(model))
+        writers = self._writers(model, target)
+        with detected(guess):
+            legs = self.legs(model, guess.language if guess else writers[0].example.source, options.to, options.via)
+        return replace(self._along(legs, options), guess=guess)
 
     def legs(self, name: str | None, source: str | None, target: str | None, via: str | None = None) -> list[Leg]:
         """The model and direction for two languages, or with `via` the two directions of a pivot."""
@@ -137,12 +165,6 @@ class Router:
         offers = "; ".join(" into ".join(languages.listed(tags or ["any"]) for tags in pair) for pair in sides)
         raise ZooError(f"No model here translates {asked or 'without being told the languages'}. On offer: {offers}.")
 
-    def detect(self, text: str, model: str | None = None, target: str | None = None) -> Guess:
-        """A text's language. Those that can be translated into `target` are expected, or with none any known one."""
-        guesses = detection.ranked(text, expected := self._expected(model, target))
-        likely = (guess for guess in guesses if guess.is_sure or languages.primary(guess.language) in expected)
-        return next(likely, guesses[0] if guesses else Guess(expected[0], 0.0))
-
     def _along(self, legs: Sequence[Leg], options: TranslateOptions) -> Route:
         *first, (model, last) = legs
         model.search_settings(options)  # A search that cannot be loaded is refused now.
@@ -158,16 +180,15 @@ class Router:
             raise ZooError(f"The model '{name}' is not served here. Choose from: {', '.join(self.models)}.")
         return [self.models[name]] if name else list(self.models.values())
 
-    def _find_expected(self, name: str | None, target: str | None) -> list[str]:
-        """The primary codes of the languages that a text for this target is likely to be in, the usual one first."""
+    def _writers(self, name: str | None, target: str | None) -> list[Languages]:
+        """The languages of the models that write a target language. One that none writes is refused."""
         known = [model.languages for model in self._named(name)]
-        if target:
-            writers = [model for model in known if not model.targets or languages.matches(target, model.targets)]
-            if not writers:
-                self.choose(name, None, target)
-            known = writers or known
-        tags = [tag for model in known for tag in model.listed_sources or detection.detectable()]
-        tags += [] if target else [tag for model in known for tag in model.targets or detection.detectable()]
-        codes = set(map(languages.primary, tags))
-        usual = languages.primary(known[0].example.source) or "en"
-        return sorted(codes - {languages.primary(target)} or codes, key=lambda code: (code != usual, code))
+        writers = [one for one in known if not (target and one.targets) or languages.matches(target, one.targets)]
+        return writers or [self.choose(name, None, target).model.languages]
+
+    def _find_expected(self, name: str | None) -> set[str]:
+        """The languages that the models list, by the codes that detection gives."""
+        known = [model.languages for model in self._named(name)]
+        codes = {languages.primary(tag) for one in known for tag in (*(one.listed_sources or ()), *(one.targets or ()))}
+        codes |= {"zh-Hant"} if "zh" in codes else set()
+        return codes if all(one.listed_sources for one in known) else set()

@@ -24,7 +24,7 @@ from zoo.translation.router import Route
 
 log = logging.getLogger(__name__)
 
-_FIRST_LINES, _SPREAD = 200, 50
+_FIRST_LINES = 200
 _MOST_UNFAMILIAR = 0.2  # A few lines of any text are flagged by chance.
 _LOST = ("unfamiliar", "unreadable")
 
@@ -53,7 +53,7 @@ def _prose(line: str, options: TranslateOptions) -> str:
 
 def spread(texts: Sequence[str], patterns: tuple[re.Pattern[str], ...] = ()) -> str:
     """A sample for detecting the language of some texts: the openings of a few, from the first to the last."""
-    chosen = texts[:: len(texts) // _SPREAD + 1]
+    chosen = detection.openings(texts)
     return " ".join(detection.wording(text, patterns)[: detection.LONGEST // len(chosen)] for text in chosen)
 
 

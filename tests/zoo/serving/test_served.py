@@ -62,9 +62,9 @@ def test_a_text_comes_back_as_it_is_only_if_its_script_is_the_targets_too():
 
 
 def test_among_many_languages_a_word_or_two_of_english_is_detected_as_english():
-    router = serving("mul-kor").router
-    expected = {"Hello": "en", "Settings": "en", "Open file": "en", "Bonjour": "fr", "Gracias": "es", "안녕": "ko"}
-    assert {text: router.detect(text).language for text in expected} == expected
+    served = serving("mul-kor")
+    expected = {"Hello": "en", "Settings": "en", "Open file": "en", "Bonjour": "fr", "Gracias": "es", "war": "en"}
+    assert {text: served.route(None, {"from_": "auto"}, text).guess.language for text in expected} == expected
 
 
 def test_default_options_hold_for_the_default_search_alone():

@@ -49,6 +49,8 @@ def auto():
         (GERMAN, {}, "de-en"),
         (KOREAN, {"to": "French"}, "ko-fr"),
         ("Hello", {}, "en-de"),
+        ("Привет", {}, "ru-en"),
+        ("Der Hund", {}, "de-en"),
         ("Paris", {"to": "ko"}, "en-ko"),
         ("Please call 김철수", {"to": "ko"}, "en-ko"),
         ("청구서<!-- This is what the customers will see on their pages -->", {"markup": "html"}, "ko-en"),
@@ -68,8 +70,8 @@ def test_the_languages_come_from_the_text_where_they_are_not_given(auto, text, g
 @pytest.mark.parametrize(
     ("text", "given", "message"),
     [
-        ("Hello", {"to": "en"}, "cannot be told .* `from_="),
-        ("Привет", {}, 'cannot be told .* `from_="ru"`'),
+        ("Paris", {"to": "en"}, "cannot be told .* `from_="),
+        ("Hello", {"to": "en"}, "in English already"),
         ("ᏣᎳᎩ", {}, "cannot be told"),
         (GERMAN, {"to": "de-AT"}, "in German already"),
         (KOREAN, {"to": "ko"}, "in Korean already"),

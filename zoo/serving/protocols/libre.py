@@ -16,7 +16,7 @@ from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, pa
 from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of, while_connected
-from zoo.text import languages
+from zoo.text import detection, languages
 from zoo.text.detection import Guess
 
 _MOST_ALTERNATIVES = 10
@@ -66,7 +66,7 @@ async def translate(request: Request) -> Response:
 async def detect(request: Request) -> Response:
     service, asked = service_of(request), _Detect.model_validate((await _admitted(request))[0])
     service.require_within_limits(asked.q)
-    return JSONResponse([_detected(service.served.router.detect(" ".join(asked.q)))])
+    return JSONResponse([_detected(detection.guess(" ".join(asked.q)) or texts.UNKNOWN)])
 
 
 async def list_languages(request: Request) -> Response:

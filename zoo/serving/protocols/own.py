@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from functools import partial
 from sqlite3 import Row
 from time import perf_counter
 from typing import Annotated, Any
@@ -16,17 +17,20 @@ from zoo.documents.document import endings
 from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction
 from zoo.options import describe
+from zoo.results import Translation
 from zoo.serving import documents
 from zoo.serving.batcher import SHORT, weight
 from zoo.serving.config import Limits
 from zoo.serving.protocols import schemas
 from zoo.serving.protocols.parameters import header_key
-from zoo.serving.refusals import Refusal
+from zoo.serving.refusals import Refusal, detected
 from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of
 from zoo.serving.texts import lines_of
 from zoo.text import languages
+from zoo.text.detection import Guess
 from zoo.translation.pipeline import Line
+from zoo.translation.router import SameLanguageError
 
 _RIGHT_TO_LEFT = ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg")
 _ERRORS = {
@@ -62,17 +66,16 @@ async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) 
     """Translate a text. Each line gets what `zoo run --format jsonl` gives it."""
     started, service = perf_counter(), service_of(request)
     service.require_within_limits(texts := [asked.text] if isinstance(asked.text, str) else asked.text)
-    route = service.served.route(asked.model, schemas.options_of(asked), " ".join(texts))
     numbered = enumerate((line for text in texts for line in lines_of(text)), 1)
+    try:
+        route = service.served.route(asked.model, schemas.options_of(asked), " ".join(texts))
+    except SameLanguageError as same:
+        sides = {"model": None, "from": same.guess.language, "to": same.guess.language}
+        return _answer(sides, same.guess, [Translation(n, line, line, []) for n, line in numbered], started)
     lines = await service.prepare(texts, lambda: [Line(number, line, route) for number, line in numbered])
     results = [outcome.result for outcome in await service.translate(request, owner, lines)]
-    seconds = round(perf_counter() - started, 5)
-
-    def answer() -> Response:
-        whole = {"translation": "\n".join(result.translation for result in results), "seconds": seconds}
-        by_line = {"lines": [result.as_json() for result in results]}
-        return JSONResponse({"model": route.model.name, **_sides(route.model, route.direction), **whole, **by_line})
-
+    sides = {"model": route.model.name, **_sides(route.model, route.direction)}
+    answer = partial(_answer, sides, route.guess, results, started)
     return answer() if weight(lines) <= SHORT else await asyncio.to_thread(answer)
 
 
@@ -139,6 +142,13 @@ async def health() -> dict[str, str]:
 async def metrics(request: Request) -> Response:
     """Give counts and times in Prometheus's format."""
     return Response(generate_latest(service_of(request).metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def _answer(sides: dict[str, Any], guess: Guess | None, results: list[Translation], started: float) -> Response:
+    whole = {"translation": "\n".join(r.translation for r in results), "seconds": round(perf_counter() - started, 5)}
+    return JSONResponse(
+        sides | {"detected": guess and detected(guess), **whole, "lines": [r.as_json() for r in results]}
+    )
 
 
 def _sides(model: LoadedModel, direction: Direction) -> dict[str, str | None]:

@@ -70,12 +70,21 @@ def options_of(request: BaseModel) -> dict[str, Any]:
     return {name: value for name, value in request if name in _FIELDS}
 
 
+class Detected(BaseModel):
+    """The language that a text was taken for."""
+
+    language: str
+    name: str
+    confidence: float = Field(description="From 0 to 1. A word or two fit many languages, and get little.")
+
+
 class TextAnswer(BaseModel):
     """A text's translation, whole and line by line."""
 
-    model: str
+    model: str | None = Field(description="Null if the text is in the target language, and comes back as it is.")
     from_: str | None = Field(alias="from")
     to: str | None
+    detected: Detected | None
     translation: str
     lines: list[Translation] = Field(description="Each is what `zoo run --format jsonl` writes for the line.")
     seconds: float = Field(description="How long translating took, with the wait in the queue.")
@@ -160,3 +169,5 @@ class Error(BaseModel):
     """Why a request was refused, and what to do."""
 
     error: str
+    reason: Literal["encoding", "format", "size", "language", "same-language"] | None = None
+    detected: Detected | None = None

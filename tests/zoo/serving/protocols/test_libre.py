@@ -29,6 +29,12 @@ def test_languages_are_listed_without_a_key_and_detected_with_one(server):
         LibreTranslateAPI(server.url, "wrong").detect(FRENCH)
 
 
+@pytest.mark.parametrize(("text", "language"), [("你好", "zh"), ("Собака", "ru"), ("Γεια", "el"), ("Guten Tag", "de")])
+def test_a_short_text_gets_its_real_language_whether_or_not_a_model_reads_it(server, text, language):
+    [found] = LibreTranslateAPI(server.url, server.key).detect(text)
+    assert found["language"] == language and 20 < found["confidence"] < 100
+
+
 def test_with_a_list_every_field_is_a_list_and_each_text_has_its_own_language(server):
     texts = ["A dog runs on the beach.", FRENCH, "Ein Hund läuft über die grüne Wiese.", ""]
     answer = translated(server, q=texts, source="auto", alternatives=1)

@@ -42,6 +42,7 @@ def test_a_request_goes_to_the_first_model_that_knows_its_languages_or_to_the_on
     assert translated(server, text="A dog.", to="de", model="transformer-multilingual")["model"].endswith("lingual")
     detected = translated(server, text="Un chien court sur la plage.", to="de", **{"from": "auto"})
     assert (detected["model"], detected["from"]) == ("transformer-multilingual", "fr")
+    assert detected["detected"] == {"language": "fr", "name": "French", "confidence": 1}
 
 
 def test_tags_and_terms_are_kept_and_warnings_are_given(server):
@@ -149,3 +150,16 @@ def test_answers_fit_the_schema_whatever_schemathesis_sends(server, examples):
                 case.call_and_validate(excluded_checks=[positive_data_acceptance])
 
             check()
+
+
+@pytest.mark.parametrize(("text", "language"), [("A dog runs\n\non the beach.", "en"), ("Der Hund läuft.", "de")])
+def test_a_text_in_the_target_language_comes_back_as_it_is(server, text, language):
+    answer = translated(server, text=text, to=language, **{"from": "auto"})
+    assert (answer["translation"], answer["from"], answer["to"], answer["model"]) == (text, language, language, None)
+    assert [line["translation"] for line in answer["lines"]] == text.split("\n")
+
+
+def test_the_refusal_of_a_language_that_no_model_reads_says_which_it_is(server):
+    answer = server.post("/api/translate", server.key, json={"text": "Καλημέρα σας", "from": "auto", "to": "de"}).json()
+    assert (answer["reason"], answer["detected"]["language"]) == ("language", "el")
+    assert "in Greek" in answer["error"]
