@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO, NoReturn
 
 from zoo.errors import ZooError
@@ -29,6 +29,11 @@ Name = str | os.PathLike[str]
 _ENDING = (signal.SIGTERM,) if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 _MOST_LINKS = 40
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.EBADF, errno.EINVAL)  # Windows gives the last for a name with a *.
+
+
+def last_part(name: str | os.PathLike[str]) -> str:
+    """A path without its folders, whichever system it was written on."""
+    return PureWindowsPath(name).name or "."
 
 
 def expand(name: str | os.PathLike[str]) -> Path:

@@ -32,6 +32,8 @@ class Metric(ABC):
     """If True, `score` and `statistics` get one more argument, `sources`, with a line for each hypothesis."""
     needs_reference = True
     """If False, the metric runs without any, and its `references` are always empty."""
+    explanation = ""
+    """For a metric that readers may not know, a sentence that `zoo compare` puts under its scores."""
 
     def __init__(self, options: Any, language: str | None) -> None:
         """`options` is an instance of the spec's options class, and `language` that of the text, if it is known."""
@@ -72,6 +74,13 @@ class SummedMetric(Metric):
     @abstractmethod
     def from_totals(self, totals: Sequence[float]) -> float:
         """The score of the lines whose statistics add up to `totals`."""
+
+    def counts_line(self, statistics: Sequence[float]) -> bool:
+        """Whether a line has anything to count, which must be the same for every translation of it.
+
+        Intervals, tests and charts rest only on the lines that do.
+        """
+        return True
 
     @abstractmethod
     def signature(self, references: int) -> str:

@@ -77,9 +77,10 @@ def compare(
 
     Try: zoo compare --model transformer --model rnn-attention --data multi30k:val
     """
+    from zoo.comparison.names import printable, public, short_names
     from zoo.comparison.report import render
     from zoo.comparison.results import Results
-    from zoo.comparison.systems import ComparedModel, System, parse_searches, printable, short_names, translate_with
+    from zoo.comparison.systems import ComparedModel, System, label_apart, parse_searches, translate_with
     from zoo.comparison.table import table
     from zoo.corpora import open_corpus
     from zoo.evaluation.files import File
@@ -124,17 +125,19 @@ def compare(
     installed = [registry.shortest_name(plugin) for plugin in registry.of_kind("metric") if not plugin.error]
     judges = load_metrics(metrics or installed, languages.target, metric_options, optional=not metrics)
 
-    systems = [system for model in compared for system in model.under(ways, languages)]
+    outside = []
     for name, hyp in zip(names[len(models) :], hyps, strict=True):
         versions = File(hyp, encoding).texts("hyp")
-        systems += [
-            System(printable(version.author) if versions[1:] else name, texts.beside(version)) for version in versions
-        ]
+        for version in versions:
+            shown, given_as = (printable(version.author), version.author) if versions[1:] else (name, hyp)
+            outside.append(System(shown, public(given_as), texts.beside(version)))
+    systems = [system for model in compared for system in model.under(ways, languages)] + outside
     listed = Counter(system.name for system in systems)
     if twice := [name for name, count in listed.items() if count > 1]:
         raise ZooError(f"'{twice[0]}' is named twice. Give each system once.")
     if baseline is not None and baseline not in listed and (baseline := Path(baseline).name) not in listed:
         raise ZooError(f"--baseline {baseline} is none of the systems. {suggest(baseline, listed)}")
+    label_apart(systems)
     systems.sort(key=lambda system: system.name != baseline)
 
     translate_with(systems, texts)
@@ -146,4 +149,7 @@ def compare(
     else:
         click.echo(table(results, shutil.get_terminal_size((120, 0)).columns))
     page.write([render(results.page(maps))])
+    for system in systems:
+        if system.label != system.name:
+            log.info(f"The page names no folder, so it calls {system.name} '{system.label}'.")
     log.info(f"Wrote {printable(output)}. Open it in a browser.")

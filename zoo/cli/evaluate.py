@@ -46,7 +46,7 @@ def evaluate(
 
     A language model gets its perplexity alone, per piece and per word.
     """
-    from zoo.comparison.systems import route_for, signature_of, warn_of_source
+    from zoo.comparison.systems import scored_route, signature_of, warn_of_source
     from zoo.corpora import open_corpus
     from zoo.corpora.monolingual import parse_language, read_text
     from zoo.evaluation.files import File
@@ -78,7 +78,7 @@ def evaluate(
 
     if options.via and same(languages.source, options.via):
         raise ZooError(f"--via {options.via} is the source language. Name a third one, or leave it out.")
-    route = route_for(translator, languages, options, " with ".join(map(str, loading.models)))
+    route = scored_route(translator, languages, options, " with ".join(map(str, loading.models)))
     model, via = route.model, route.pivot.direction.target if route.pivot else None
     loss = None if via else model.loss(route.direction, sources, references)  # What it refuses shows at once.
     with show_progress(len(lines := texts.spaced_sources)) as progress:

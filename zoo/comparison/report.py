@@ -14,9 +14,9 @@ from typing import Any
 import jinja2
 from babel.numbers import format_compact_decimal
 
-from zoo.evaluation.significance import LEVEL
+from zoo.evaluation.significance import LEVEL, TIE, p_text
 
-_SCRIPTS = ("shared/dom", "shared/words", "common", "charts", "attention", "sentences", "votes", "blind")
+_SCRIPTS = "shared/dom shared/words common charts attention sentences votes tally blind"
 _COLORS = ("#2b74d9", "#e07b00", "#1b9e77", "#cc4f9b", "#8465d6", "#9a7b3c", "#1fa3c4", "#d64541")
 
 
@@ -24,17 +24,19 @@ def render(data: dict[str, Any]) -> bytes:
     """The HTML page of a comparison, from `Results.page`."""
     data = json.loads(json.dumps(data), parse_constant=lambda _: None)  # A metric may give NaN, which JSON lacks.
     _identify(data)
-    script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
+    script = "\n".join(_read(f"{name}.js") for name in _SCRIPTS.split())
     templates = jinja2.Environment(loader=jinja2.FunctionLoader(_read), autoescape=True, trim_blocks=True)
     templates.filters["figure"] = lambda value, digits=0: "–" if value is None else f"{value:,.{digits}f}"
     templates.filters["compact"] = lambda count: (
         format_compact_decimal(count, locale="en", fraction_digits=2) if count else "–"
     )
+    templates.filters["p_text"] = p_text
     page = templates.get_template("page.html").render(
         data,
         columns=_columns(data),
         leads={(test["metric"], test["better"], test["worse"]): test["p"] for test in data["tests"]},
         level=LEVEL,
+        tie=TIE,
         style=_read("shared/look.css") + _read("page.css"),
         script=script,
         digest=_digest(script),
@@ -62,9 +64,10 @@ def _columns(data: dict[str, Any]) -> list[dict[str, Any]]:
         name = metric["name"]
         if cells := [system["scores"][name] for system in data["systems"] if name in system["scores"]]:
             scores = {cell["score"] for cell in cells} - {None}
-            ranked = len(scores) > 1 and (name != "perplexity" or len({cell["signature"] for cell in cells}) == 1)
+            ranked = max(scores, default=0) - min(scores, default=0) > TIE
+            ranked &= name != "perplexity" or len({cell["signature"] for cell in cells}) == 1
             columns.append(
-                {"name": name, "label": metric["label"] + " ↓" * metric["lower"]}
+                {"name": name, "label": metric["label"] + " ↓" * metric["lower"], "verdict": metric.get("verdict")}
                 | {"best": (min if metric["lower"] else max)(scores) if ranked else None}
                 | {"tests": [test for test in data["tests"] if test["metric"] == name]}
             )

@@ -2,17 +2,16 @@
 
 import logging
 import math
-import time
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 from zoo import registry
 from zoo.comparison import maps
-from zoo.comparison.curves import Curves, read_curves
+from zoo.comparison.names import numbered, printable, public, public_settings
 from zoo.corpora import Pair
 from zoo.engine.contract import LoadedModel, Loss
 from zoo.engine.options import LoadOptions
@@ -20,7 +19,7 @@ from zoo.errors import Message, ZooError, named
 from zoo.evaluation.metrics import dealt
 from zoo.evaluation.significance import Estimate, estimate
 from zoo.evaluation.texts import Texts
-from zoo.progress import show_progress
+from zoo.progress import Progress, show_progress
 from zoo.text.languages import listed, matches
 from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
@@ -31,6 +30,7 @@ from zoo.translation.translator import Translator
 log = logging.getLogger(__name__)
 
 _BLOCKS = 100
+_BRIEF = 10.0  # Seconds. In a shorter pass, recording the steps for each new length would show in the speed.
 
 
 NamedSearch = tuple[str, TranslateOptions]
@@ -62,6 +62,11 @@ def route_for(translator: Translator, pair: Pair, options: TranslateOptions, nam
         raise ZooError(f"{name}: {error.renaming(to='pair', from_='pair')}") from error
 
 
+def scored_route(translator: Translator, pair: Pair, options: TranslateOptions, name: str) -> Route:
+    """`route_for` a test set. A model that `auto` took as a last resort is not stopped where it does badly."""
+    return replace(route_for(translator, pair, options, name), ways_out=None)
+
+
 def warn_of_source(translator: Translator, pair: Pair, name: str) -> None:
     """Warn if a model was not trained on the test set's source language."""
     if not translator.reads(pair.source):
@@ -77,26 +82,31 @@ class ComparedModel:
         from zoo.loading import load_translator
         from zoo.models.opening import open_lazy
 
-        self.name, self._loading = name, loading
+        self.name, self._loading, spec = name, loading, str(loading.models[0])
+        self.label = public(spec) if name == printable(spec) else name
         self.prompted = not loading.chooses and open_lazy(loading.models[0]).tokenizer.config.prompted
         self.translator = load_translator(replace(loading, prompt=prompt) if prompt and self.prompted else loading)
         self.perplexity: Estimate | None = None
 
     def under(self, searches: Sequence[NamedSearch], pair: Pair) -> list["System"]:
         """A `System` for this model under each search. Options that the model would refuse are refused at once."""
+        from zoo.models import history
         from zoo.models.folder import WEIGHTS
         from zoo.models.opening import locate
 
         systems = []
         for search, options in searches:
-            self.route = route_for(self.translator, pair, options, self.name)
+            self.route = scored_route(self.translator, pair, options, self.name)
             name = f"{self.name} {printable(search)}" if len(searches) > 1 else self.name
-            systems.append(System(name, model=self, route=self.route))
+            systems.append(System(name, public_settings(search, ",") * (len(searches) > 1), [], self, self.route))
+        self.chosen = list(map(public, self.route.names)) if self._loading.chooses else []
         warn_of_source(self.translator, pair, self.name)
         files = [locate(spec)[0] / WEIGHTS for spec in self._loading.chosen(self.route.names).models]
         self.bytes = sum(file.stat().st_size for file in files) if all(map(Path.is_file, files)) else None
         self.parameters = sum(model.parameters for model in {leg.model for leg in self.route.legs})
-        self.curves: Curves = read_curves(files[0].parent)
+        # Neither model of a pivot has the curve of the whole.
+        self.curves = {} if files[1:] else history.read_curves(files[0].parent)
+        self.earlier = history.earlier_stages(files[0].parent) if self.curves else []
         return systems
 
     def score(self, texts: Texts) -> None:
@@ -125,6 +135,8 @@ class System:
     """A model under a search, or a file of translations."""
 
     name: str
+    label: str
+    """What the page calls it, which names no folder. Until `label_apart`, that of a model is only its search."""
     lines: list[str] = field(default_factory=list)
     model: ComparedModel | None = None
     route: Route | None = None
@@ -141,27 +153,36 @@ class System:
         return {line: weights for line, weights in drawn.items() if weights}
 
 
+def label_apart(systems: Sequence[System]) -> None:
+    """Number the labels of those models and files that would look alike on the page."""
+    models = list(dict.fromkeys(system.model for system in systems if system.model))
+    owners: list[ComparedModel | System] = [*models, *(system for system in systems if not system.model)]
+    for owner, label in zip(owners, numbered([owner.label for owner in owners]), strict=True):
+        owner.label = label
+    whole = [f"{system.model.label} {system.label}".strip() if system.model else system.label for system in systems]
+    for system, label in zip(systems, numbered(whole), strict=True):
+        system.label = label
+
+
 def translate_with(systems: Sequence[System], texts: Texts, review: Review | None = None) -> None:
     """Have each system with a model translate the test set, timed. The `review` takes the warnings, or the log does."""
     for system in systems:
         if route := system.route:
+            for leg in route.legs:  # Whatever is done only once is no part of the speed.
+                leg.model.warm_up()
             log.info(f"Translating {len(texts):,} lines with {system.name}.")
-            # Whatever is done only once, such as compiling kernels, is no part of the speed.
-            list(streaming.translate(route, texts.sources[:8], review=Review()))
-            started = time.perf_counter()
+            _timed(route, texts.sources[:8], Review())
             with show_progress(len(lines := texts.spaced_sources)) as progress:
-                results = streaming.translate(route, lines, progress=progress, review=review)
-                system.lines = texts.pick([result.translation for result in results])
-            system.lines_per_second = len(texts) / (time.perf_counter() - started)
+                translations, seconds = _timed(route, lines, review, progress)
+            if seconds < _BRIEF:
+                seconds = min(seconds, _timed(route, lines, Review())[1])
+            system.lines, system.lines_per_second = texts.pick(translations), len(texts) / seconds
 
 
-def short_names(specs: Sequence[str]) -> list[str]:
-    """A name to show for each path: its last part, or all of it where two paths end alike."""
-    tails = [Path(spec).name or spec for spec in specs]
-    counts = Counter(tails)
-    return [printable(tail if counts[tail] == 1 else spec) for spec, tail in zip(specs, tails, strict=True)]
-
-
-def printable(name: str) -> str:
-    """A name that is safe to print: U+FFFD stands for its escape codes, line breaks, and bytes that are no text."""
-    return "".join(character if character.isprintable() else "\ufffd" for character in name)
+def _timed(
+    route: Route, lines: list[str], review: Review | None, progress: Progress | None = None
+) -> tuple[list[str], float]:
+    """The lines' translations, and the seconds that they took."""
+    started = perf_counter()
+    translations = [result.translation for result in streaming.translate(route, lines, 1, progress, review)]
+    return translations, perf_counter() - started

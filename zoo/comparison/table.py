@@ -5,7 +5,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 
 from zoo.comparison.results import Results
-from zoo.evaluation.significance import LEVEL
+from zoo.evaluation.significance import p_text
 
 _FACTS = {
     "parameters": ("parameters", lambda count: f"{count:,}"),
@@ -21,7 +21,7 @@ def table(results: Results, width: int) -> str:
     systems = summary["systems"]
     rows = [["", *(system["name"] for system in systems)]]
     for name in dict.fromkeys(name for system in systems for name in system["scores"]):
-        lower = name not in results.by_metric or results.by_metric[name].lower_is_better
+        lower = name not in results.by_metric or results.by_metric[name].metric.lower_is_better
         rows.append([name + " ↓" * lower, *(_score(system["scores"].get(name)) for system in systems)])
     for key, (label, show) in _FACTS.items():
         if any(system[key] for system in systems):
@@ -35,7 +35,7 @@ def table(results: Results, width: int) -> str:
         blocks[-1].append(column)
     parts = ["\n".join("".join(row).rstrip() for row in zip(*block, strict=True)) for block in blocks]
     if systems[2:] and summary["tests"]:  # With two systems, the table has the only test.
-        parts.append(_leaders(summary["tests"]))
+        parts.append("\n".join(results.verdict(name) for name, scored in results.by_metric.items() if scored.p_values))
     signatures = "\n".join(f"{set_cell_size(name, cell_len(labels[0]))}{text}" for name, text in results.signatures())
     return "\n\n".join([*parts, "\n".join(results.notes()), signatures])
 
@@ -45,20 +45,7 @@ def _score(score: dict[str, Any] | None) -> str:
         return _ABSENT
     text = f"{score['score']:6.2f}"
     text += "" if score["margin"] is None else f" ±{score['margin']:<5.2f}"
-    return text + ("" if score["p"] is None else f" {_p_value(score['p'])}")
-
-
-def _p_value(p: float) -> str:
-    return f"p={p:.3f}{'*' * (p < LEVEL)}"
-
-
-def _leaders(tests: list[dict[str, Any]]) -> str:
-    """A line for each metric that tests its best system against its second best."""
-    first = {test["metric"]: test for test in reversed(tests)}
-    lines = [
-        f"  {name}: {test['better']} against {test['worse']}, {_p_value(test['p'])}" for name, test in first.items()
-    ]
-    return "\n".join(["The best against the second:", *reversed(lines)])
+    return text + ("" if score["p"] is None else f" p={p_text(score['p'])}")
 
 
 def _padded(cells: tuple[str, ...]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import sacrebleu
 
-from zoo.evaluation.significance import Estimate, PValues, estimate
+from zoo.evaluation.significance import TIE, Estimate, PValues, estimate
 from zoo.evaluation.texts import Texts
 from zoo.metric import Metric, SummedMetric, checked_lines, corpus_score, line_statistics, signature_for, totals
 from zoo.text.languages import unspaced
@@ -19,16 +19,26 @@ _FEWEST_IN_GROUP = 5
 class MetricScores:
     """One metric's scores of the systems. Each list has an entry for each system."""
 
-    lower_is_better: bool
+    metric: Metric
     estimates: list[Estimate]
     p_values: PValues = field(default_factory=dict)
-    by_length: list[list[float]] | None = None
-    """Each system's score on each group of `Lengths`, if the metric is a `SummedMetric`."""
+    counted: list[int] | None = None
+    """For each group of `Lengths`, how many of its lines the metric counts, if it is a `SummedMetric`."""
+    by_length: list[list[float | None]] | None = None
+    """Each system's score on those lines of each group. None where there are none."""
 
     def ranking(self) -> list[int]:
         """The systems' places, from the best score to the worst."""
         scores = [estimate.score for estimate in self.estimates]
-        return sorted(range(len(scores)), key=scores.__getitem__, reverse=not self.lower_is_better)
+        return sorted(range(len(scores)), key=scores.__getitem__, reverse=not self.metric.lower_is_better)
+
+    def tiers(self) -> list[list[int]]:
+        """The `ranking`, in groups of equal scores."""
+        tiers: list[list[int]] = []
+        for place in self.ranking():
+            tied = tiers and abs(self.estimates[tiers[-1][0]].score - self.estimates[place].score) < TIE
+            tiers.append([*tiers.pop(), place] if tied else [place])
+        return tiers
 
 
 @dataclass(frozen=True)
@@ -67,13 +77,18 @@ def score_systems(metric: Metric, outputs: Sequence[list[str]], texts: Texts, le
     references, sources = texts.references, texts.sources
     if not isinstance(metric, SummedMetric):
         scores = [corpus_score(metric, output, references, sources) for output in outputs]
-        return MetricScores(metric.lower_is_better, [Estimate(float(one.score), one.signature) for one in scores])
+        return MetricScores(metric, [Estimate(float(one.score), one.signature) for one in scores])
     systems = [checked_lines(metric, output, references, sources) for output in outputs]
     statistics = [line_statistics(metric, lines) for lines in systems]
-    estimates, p_values = estimate(statistics, metric.from_totals, signature_for(metric, systems[0]))
-    groups = lengths.groups.values()
-    by_length = [[metric.from_totals(totals(rows[n] for n in group)) for group in groups] for rows in statistics]
-    return MetricScores(metric.lower_is_better, estimates, p_values, by_length)
+    counted = [line for line, row in enumerate(statistics[0]) if metric.counts_line(row)] or range(len(texts))
+    chosen = [[rows[line] for line in counted] for rows in statistics]
+    estimates, p_values = estimate(chosen, metric.from_totals, signature_for(metric, systems[0]))
+    groups = [sorted(set(group).intersection(counted)) for group in lengths.groups.values()]
+    by_length = [
+        [metric.from_totals(totals(rows[line] for line in group)) if group else None for group in groups]
+        for rows in statistics
+    ]
+    return MetricScores(metric, estimates, p_values, list(map(len, groups)), by_length)
 
 
 def line_scores(lines: list[str], texts: Texts) -> list[float]:

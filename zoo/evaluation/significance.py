@@ -6,7 +6,7 @@ The draws and the p-values are sacrebleu's. Its own test takes one baseline, and
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, count
 
 import numpy
 from sacrebleu.significance import estimate_ci
@@ -20,6 +20,8 @@ FEWEST_LINES = 6
 """The fewest lines to test. Five wins of five come by chance once in 16, yet the bootstrap calls that significant."""
 LEVEL = 0.05
 """A difference is significant if its p-value is below this."""
+TIE = 1e-9
+"""Scores that are closer than this are equal, but for the order of their sums."""
 
 Statistics = Sequence[Sequence[float]]
 PValues = dict[tuple[int, int], float]
@@ -47,10 +49,11 @@ def estimate(
     draws = numpy.random.default_rng(None if seed == "none" else int(seed)).choice(lines, size=(RESAMPLES, lines))
     arrays = (numpy.array(statistics, dtype="float32") for statistics in systems)
     resampled = [numpy.array([from_totals(array[draw].sum(0).tolist()) for draw in draws]) for array in arrays]
-    p_values = {
-        (one, other): _p_value(abs(scores[one] - scores[other]), abs(resampled[one] - resampled[other]))
-        for one, other in permutations(range(len(systems)), 2)
-    }
+    p_values = {}
+    for one, other in combinations(range(len(systems)), 2):
+        differing = sum(list(left) != list(right) for left, right in zip(systems[one], systems[other], strict=True))
+        gaps = abs(scores[one] - scores[other]), abs(resampled[one] - resampled[other])
+        p_values[one, other] = p_values[other, one] = _p_value(*gaps, differing)
     signature += f"|bs:{RESAMPLES}|seed:{seed}"
     return [
         Estimate(score, signature, float(estimate_ci(samples)[1]), p_values.get((0, place)))
@@ -58,8 +61,18 @@ def estimate(
     ], p_values
 
 
-def _p_value(gap: float, resampled: numpy.ndarray) -> float:
-    """The p-value of a gap between two scores: the share of the resampled gaps that, once centred, are wider."""
-    if not gap:  # A copy has no wider gap, for which sacrebleu gives p = 0.001.
+def p_text(p: float) -> str:
+    """A p-value with three decimals, or as many as show its side of the `LEVEL`, and `*` if it is significant."""
+    digits = next(digits for digits in count(3) if (round(p, digits) < LEVEL) == (p < LEVEL))
+    return f"{p:.{digits}f}{'*' * (p < LEVEL)}"
+
+
+def _p_value(gap: float, resampled: numpy.ndarray, differing: int) -> float:
+    """The p-value of a gap between two scores: the share of the resampled gaps that, once centred, are wider.
+
+    If too few lines are `differing`, it is at least the chance that one system wins them all.
+    """
+    if gap < TIE:  # A copy has no wider gap, for which sacrebleu gives p = 0.001.
         return 1.0
-    return (int((resampled - resampled.mean() > gap).sum()) + 1) / (RESAMPLES + 1)
+    p = (int((resampled - resampled.mean() > gap).sum()) + 1) / (RESAMPLES + 1)
+    return max(p, 2 / 2**differing) if differing < FEWEST_LINES else p

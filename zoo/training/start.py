@@ -8,9 +8,9 @@ import torch
 
 from zoo.corpora import Pair
 from zoo.errors import ZooError, named
-from zoo.models import original, tensors
+from zoo.models import history, original, tensors
 from zoo.models.folder import Model, counts, weights
-from zoo.models.opening import borrow, open_lazy, prompted
+from zoo.models.opening import borrow, locate, open_lazy, prompted
 from zoo.models.own_pieces import merged
 from zoo.text import languages
 from zoo.text.tokenizers.tokenizer import Tokenizer, TokenizerConfig
@@ -38,6 +38,8 @@ def begin(request: Request, device: torch.device, processes: int, cache: Path) -
         "text": prepared.fingerprint,
         "version": version("nmt-zoo"),
     }
+    if request.init is not None:
+        model.training["earlier"] = history.stages(request.init, locate(request.init)[0])
     if settings.lora:  # Frozen weights stay where they are, and `filled` reads them from there.
         model.training["frozen"] = tensors.fingerprint(weights(model.network))
     model.save(cache, stored={} if settings.lora else None)

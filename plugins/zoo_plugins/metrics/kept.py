@@ -3,6 +3,7 @@
 Each counts as often as its source has it, anywhere in the line. What a translation adds is not counted against it.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from zoo.metric import SummedMetric, invariants
 class Kept(SummedMetric):
     needs_source = True
     needs_reference = False
+    explanation = "Kept is the percentage of the sources' numbers, tags and placeholders that the translations have."
 
     def statistics(
         self, hypotheses: Sequence[str], references: Sequence[Sequence[str]], sources: Sequence[str] = ()
@@ -27,7 +29,10 @@ class Kept(SummedMetric):
         return counts
 
     def from_totals(self, totals: Sequence[float]) -> float:
-        return 100 * totals[0] / totals[1] if totals[1] else 100.0  # A choice of lines may have nothing to lose.
+        return 100 * totals[0] / totals[1] if totals[1] else math.nan
+
+    def counts_line(self, statistics: Sequence[float]) -> bool:
+        return statistics[1] > 0
 
     def signature(self, references: int) -> str:
         return f"numbers:digits|spans:usual|nmt-zoo:{version('nmt-zoo')}"

@@ -22,8 +22,11 @@ def write(folder):
 
 @pytest.fixture(scope="module")
 def model(folder, write):
-    """A model folder with a log of three steps, of which two were validated, and a line that a crash tore."""
-    tiny.model(seed=1).save(folder / "tiny")
+    """A model after two stages, with a log of three steps, of which two were validated, and a line that is torn."""
+    trained, end = tiny.model(seed=1), {"step": 2, "seconds": 30.0, "tokens": 50}
+    first = {"name": "first", "length": end, "validation": [end | {"perplexity": 85.0}]}
+    trained.training = {"earlier": [{"name": "imported"}, first]}
+    trained.save(folder / "tiny")
     rows = [{"step": n, "seconds": 60.0 * n, "tokens": 100 * n, "perplexity": 90 / n} for n in (1, 2, 3)]
     rows[0]["valid_perplexity"], rows[2]["valid_perplexity"] = 80.0, 40.0
     write("tiny/log.jsonl", [*map(json.dumps, rows), '{"step": 4, "seco'])

@@ -2,6 +2,7 @@ import itertools
 import json
 import random
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -15,15 +16,16 @@ from sacrebleu.significance import PairedTest
 import tiny
 import zoo
 from commands import refusal, succeed
-from zoo.comparison import maps
-from zoo.comparison.curves import read_curves
+from zoo.comparison import maps, names
+from zoo.comparison import systems as timing
 from zoo.corpora import Pair
 from zoo.evaluation import scores
 from zoo.evaluation.files import Text
-from zoo.evaluation.significance import MOST_LINES
+from zoo.evaluation.significance import MOST_LINES, p_text
 from zoo.evaluation.texts import Texts
 from zoo.metric import Metric, Score
 from zoo.results import AttentionMap
+from zoo_kernels.cpu import library
 
 SOURCES, REFERENCES = map(list, zip(*tiny.pairs(40), strict=True))
 
@@ -73,7 +75,7 @@ def test_every_pair_is_tested_as_if_one_of_the_two_were_the_baseline(files, writ
     for test, pair in zip(tests, itertools.combinations(lines, 2), strict=True):
         own = PairedTest([(name, lines[name]) for name in pair], {"ter": sacrebleu.TER()}, [REFERENCES], "bs")()[1]
         assert test == {"metric": "ter", "better": pair[0], "worse": pair[1], "p": own["TER"][1].p_value}
-    assert f"ter: best against good, p={tests[0]['p']:.3f}" in succeed(*command).stdout
+    assert f"than the second, good (p = {tests[0]['p']:.3f}" in succeed(*command).stdout
 
 
 def test_the_interval_of_a_mean_is_about_two_standard_errors(files):
@@ -83,10 +85,96 @@ def test_the_interval_of_a_mean_is_about_two_standard_errors(files):
     assert score["margin"] == pytest.approx(1.96 * numpy.std(shares) / len(shares) ** 0.5, rel=0.1)
 
 
-def test_a_copy_of_the_baseline_is_not_significantly_different(files, write):
-    found = systems(*files, "--hyp", write("copy", [*WORSE, " ", ""]), "--baseline", "worse", "--metric", "chrf")
-    assert list(found) == ["worse", "good", "copy"]
-    assert [each["scores"]["chrf"]["p"] for each in (found["worse"], found["copy"])] == [None, 1]
+def test_systems_with_one_score_share_their_place(files, write, folder):
+    copy = ["--hyp", write("copy", [*GOOD, " ", ""]), "--metric", "chrf"]
+    said = succeed(*files, *copy, "--baseline", "copy").stdout
+    assert said.index("copy") < said.index("good") < said.index("worse")
+    assert "By chrF, copy and good share the best score, and are " in said
+    assert "copy and good wrote the same translations." in said
+    assert [system["scores"]["chrf"]["p"] for system in page_data(folder)["systems"][:2]] == [None, 1]
+    assert ">equal<" in (folder / "page.html").read_text("utf-8")
+    best = "By chrF the best, best, is significantly better than the next, good and copy (p = 0.001*)."
+    assert best in succeed(*files, *copy, "--hyp", write("best", REFERENCES)).stdout
+    succeed(*files[:-2], *copy)
+    assert '"leaders">By chrF, good and copy have the same score.<' in (folder / "page.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("lines", "least"), [(3, 1 / 4), (5, 1 / 16)])
+def test_winning_a_few_lines_of_many_is_as_likely_as_with_a_coin(files, write, lines, least):
+    hyps = ["--hyp", write("right", REFERENCES), "--hyp", write("nearly", [""] * lines + REFERENCES[lines:])]
+    assert systems(*files[:-4], *hyps, "--metric", "rouge")["nearly"]["scores"]["rouge-1"]["p"] == least
+
+
+def test_a_p_value_is_written_on_its_side_of_the_level():
+    assert [p_text(n / 1001) for n in (1, 49, 50, 51, 1001)] == ["0.001*", "0.049*", "0.04995*", "0.051", "1.000"]
+
+
+@pytest.mark.parametrize("count", [3, 8])
+def test_kept_rests_on_the_lines_that_have_something_to_keep(folder, write, count):
+    sources = ["Room 12"] * count + ["a dog"] * (10 - count) + ["a dog runs on the long beach"] * 10
+    texts = ["--src", write("rooms.en", sources), "--ref", write("rooms.de", sources), "--pair", "en-de"]
+    hyps = ["--hyp", folder / "rooms.de", "--hyp", write("lost", ["Zimmer"] * 20), "-o", folder / "page.html"]
+    said = succeed("compare", *texts, *hyps, "--metric", "kept").stdout
+    data = page_data(folder)
+    assert (data["metrics"][0]["byLength"], data["metrics"][0]["counted"]) == ([[100, None], [0, None]], [count, 0])
+    lost = data["systems"][1]["scores"]["kept"]
+    assert (lost["margin"], lost["p"]) == ((None, None) if count == 3 else (0, 1 / 1001))
+    for shown in (said, " ".join(data["notes"])):
+        assert "Kept is the percentage of" in shown
+        assert f"something to count in {count} of the lines" in shown
+
+
+def test_work_that_is_done_once_is_no_part_of_the_speed(command, model, monkeypatch):
+    """On this clock a line takes 1/8 of a second, a little more the first time, and compiling takes 1,000."""
+    clock, done, translate, obtain = [0.0], set(), timing.streaming.translate, library.obtain
+
+    def once(work, seconds):
+        clock[0] += seconds * (work not in done)
+        done.add(work)
+
+    def timed(route, lines, *rest):
+        if len(lines) > 8:  # Left alone, the kernels are compiled when the work is large enough.
+            once("compiling", 1000)
+        for line in lines:
+            once(line, 1 / 64)
+            clock[0] += 1 / 8
+        return translate(route, lines, *rest)
+
+    monkeypatch.setattr(library, "obtain", lambda: once("compiling", 1000) or obtain())
+    monkeypatch.setattr(timing.streaming, "translate", timed)
+    monkeypatch.setattr(timing, "perf_counter", lambda: clock[0])
+    flags = ["--model", model, "--search", "greedy", "--search", "beam", "--max-length", 2, "--maps", 0]
+    assert [each["lines_per_second"] for each in systems(*command, *flags, "--metric", "ter").values()] == [8, 8]
+
+
+def test_the_page_names_no_folder(folder, model, write, monkeypatch):
+    class Judge(Metric):
+        def score(self, hypotheses, references):
+            return Score(1, f"model:{folder}/secret,a/judge|table:secret/out.de|tok:mecab-0.996/ko-0.9")
+
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(sys.modules["zoo.cli.compare"], "load_metrics", lambda *_, **__: {"judge": Judge(None, None)})
+    hyps = [write("secret/out.de", GOOD).relative_to(folder), write("private/out.de", WORSE)]
+    older = Path(shutil.copytree(model, folder / "secret" / "tiny"))
+    config = json.loads((older / "config.json").read_bytes())
+    config["training"] = {"arguments": {"init": "C:\\secret\\base"}}
+    (older / "config.json").write_text(json.dumps(config))
+    texts = ["--src", write("secret/src", SOURCES), "--ref", write("secret/ref", REFERENCES), "--baseline", hyps[1]]
+    models = ["--model", model, "--model", "secret/tiny", "--search", "greedy", "--max-length", 2, "--maps", 0]
+    result = succeed("compare", *texts, *models, "--hyp", hyps[0], "--hyp", hyps[1], "--json", "-o", "page.html")
+    assert not re.search(f"secret|private|{folder.name}", (folder / "page.html").read_text("utf-8"))
+    data = page_data(folder)
+    assert [system["name"] for system in data["systems"]] == ["out.de (2)", "tiny (1)", "tiny (2)", "out.de (1)"]
+    assert data["systems"][2]["earlier"] == [{"name": "base"}]
+    assert data["signatures"][0][1] == "model:judge|table:out.de|tok:mecab-0.996/ko-0.9"
+    assert json.loads(result.stdout)["systems"][0]["name"] == str(hyps[1])
+    assert f"calls {hyps[0]} 'out.de (1)'" in result.stderr
+
+
+def test_a_searchs_path_loses_its_folders_and_numbers_skip_the_names_in_use():
+    assert names.public_settings("mbr,judge=~/secret/comet,size=2", ",") == "mbr,judge=comet,size=2"
+    assert names.public("google-t5/t5-small") == "google-t5/t5-small"
+    assert names.numbered(["a", "a (1)", "a", "b"]) == ["a (2)", "a (1)", "a (3)", "b"]
 
 
 def test_five_lines_get_scores_but_no_claim_of_significance(folder, write):
@@ -124,7 +212,7 @@ def test_eval_takes_further_references(model, command, write):
 def test_bleu_by_length_is_the_bleu_of_the_lines_of_that_length(files, folder):
     succeed(*files, "--metric", "bleu")
     data = page_data(folder)
-    assert [group["label"] for group in data["lengths"]["groups"]] == ["2", "3", "4", "5", "6"]
+    assert data["lengths"]["groups"] == ["2", "3", "4", "5", "6"]
     for length, score in enumerate(data["metrics"][0]["byLength"][1], 2):
         written, wanted = ([line for line in text if len(line.split()) == length] for text in (WORSE, REFERENCES))
         assert score == pytest.approx(sacrebleu.corpus_bleu(written, [wanted]).score)
@@ -154,11 +242,11 @@ def test_a_metric_of_whole_texts_gets_a_score_without_an_interval():
 
 
 def test_the_manuals_metric_gets_an_interval():
-    manual, names = (Path(__file__).parents[3] / "docs" / "contracts.md").read_text("utf-8"), {}
-    exec(re.search(r"```python\n(.*?)```", manual.partition("## Metrics")[2], re.DOTALL)[1], names)
+    manual, defined = (Path(__file__).parents[3] / "docs" / "contracts.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", manual.partition("## Metrics")[2], re.DOTALL)[1], defined)
     texts = Texts.of(Pair("en", "de"), Text("", SOURCES), [Text("", REFERENCES)])
     half = [*REFERENCES[:20], *[""] * 20]
-    [found] = scores.score_systems(names["Exact"](None, None), [half], texts, scores.Lengths.of(texts)).estimates
+    [found] = scores.score_systems(defined["Exact"](None, None), [half], texts, scores.Lengths.of(texts)).estimates
     assert (found.score, found.margin) == (50, pytest.approx(196 * (0.25 / 40) ** 0.5, rel=0.1))
 
 
@@ -220,12 +308,3 @@ def test_the_bytes_of_a_character_become_one_row_and_one_column():
         "target": ["한", "</s>"],
         "weights": [[50, 50], [0, 100]],
     }
-
-
-def test_a_long_log_is_thinned_and_keeps_its_end(folder, write):
-    rows = [{"step": step, "seconds": 1, "tokens": 1, "perplexity": 2} for step in range(1, 5001)]
-    write("run/log.jsonl", [*map(json.dumps, rows), "[]", json.dumps(rows[0] | {"perplexity": float("nan")})])
-    steps = [point["step"] for point in read_curves(folder / "run")["training"]]
-    assert 100 < len(steps) <= 300
-    assert steps == sorted(steps)
-    assert steps[-1] == 5000

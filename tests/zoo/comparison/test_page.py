@@ -1,6 +1,8 @@
 """The page, in a real browser with no network."""
 
+import base64
 import csv
+import hashlib
 import io
 import itertools
 import json
@@ -63,24 +65,46 @@ def of_three(make, write):
     return make("three.html", "--hyp", weak, "--hyp", write("renamed", SECOND), "--hyp", write(NAME, FIRST))
 
 
+@pytest.fixture(scope="module")
+def of_changed(make, write):
+    """The systems of `of_files` with a line of each changed, one of them renamed too."""
+    first, second = [*FIRST[:5], "Neu.", *FIRST[6:]], [*SECOND[:6], "Anders.", *SECOND[7:]]
+    return make("changed.html", "--hyp", write("newer", second), "--hyp", write(NAME, first))
+
+
+@pytest.fixture(scope="module")
+def tabs(browser):
+    """Two tabs that share their storage. They serve every test, since opening one takes longer than most tests."""
+    context = browser.new_context(offline=True)
+    return context.new_page(), context.new_page()
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, tabs):
     """Opens a page. Whatever the test does, the page must raise no error and ask for nothing."""
-    contexts, faults = [], []
+    opened, faults = [], []
+    listeners = {
+        "pageerror": lambda error: faults.append(error),
+        "console": lambda message: faults.append(message.text),
+        "request": lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url),
+    }
 
     def visit(address, **options):
-        if options or not contexts:
-            contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
+        opened.append(page := browser.new_page(offline=True, **options) if options else tabs[len(opened)])
+        for event, listener in listeners.items():
+            page.on(event, listener)
         page.goto(address)
-        page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
         return page
 
     yield visit
-    for context in contexts:
-        context.close()
+    for page in opened:
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
+        if page in tabs:
+            page.evaluate("localStorage.clear(), sessionStorage.clear()")
+            page.goto("about:blank")
+        else:
+            page.close()
     assert not faults
 
 
@@ -98,11 +122,26 @@ def judging(page, name="Judge A"):
     return page
 
 
+# Votes for the wanted translation of each source, or else for a tie. It returns each key, and what was on show.
+JUDGE = """([wanted, count]) => Array.from({ length: count }, () => {
+  const [source, left] = [...document.querySelectorAll("#question span.text")].map((text) => text.textContent);
+  const [key, shown] = [source in wanted ? (wanted[source] === left ? "1" : "2") : "0", document.body.innerText];
+  document.dispatchEvent(new KeyboardEvent("keydown", { key }));
+  return [key, shown];
+})"""
+
+
+def wins(page):
+    """The tally's names, wins and ties."""
+    page.dispatch_event("#reveal", "click")
+    return page.locator("#tally tbody tr").evaluate_all("all => all.map(r => [0, 1, 2].map(n => r.cells[n].innerText))")
+
+
 def judged(page):
     return int(page.inner_text("#progress").split()[0])
 
 
-def test_the_table_shows_the_scores_and_marks_the_best(visit, of_files):
+def test_the_table_marks_the_best_scores_and_markup_stays_text(visit, of_files):
     page = visit(of_files)
     for column, metric in enumerate((sacrebleu.TER(), sacrebleu.BLEU()), 2):
         scores = [f"{metric.corpus_score(lines, [REFERENCES]).score:.2f}" for lines in (FIRST, SECOND)]
@@ -111,19 +150,14 @@ def test_the_table_shows_the_scores_and_marks_the_best(visit, of_files):
         assert cells.locator(".best").all_text_contents() == scores[:1]
         assert cells.nth(1).locator(".worse").count() == 1
     assert page.locator("#curves").is_hidden()
-    assert page.title() == "sources: translations compared"
-    assert "/sources" not in page.content()
 
-
-def test_markup_in_text_and_names_stays_text(visit, of_files):
-    page = visit(of_files)
     page.fill("#query", "<IMG")
     assert texts(page, 3) == list(LINES[2])
     assert "".join(page.locator(".source mark").all_text_contents()) == "<img"
     assert page.locator("article .who > :first-child").first.text_content() == NAME
     assert page.locator("img, b").count() == 0
     assert page.locator("script").count() == 2
-    assert page.title().endswith("translations compared")
+    assert page.title() == "sources: translations compared"
 
 
 def test_sentences_are_searched_and_sorted(visit, of_files):
@@ -133,8 +167,11 @@ def test_sentences_are_searched_and_sorted(visit, of_files):
     assert sorted(order(page)) == list(range(1, 41))
     page.select_option("#order", label="Wording differs most")
     assert set(order(page)[:3]) == {3, 4, 5}  # Both systems get line 4 wrong, each in its own way.
-    page.select_option("#order", label=f"{NAME} leads most")
-    assert order(page)[0] == 3
+    for label, line in {f"{NAME} leads most": 3, f"{NAME} trails most": 5, "second does worst": 3}.items():
+        page.select_option("#order", label=label)
+        assert order(page)[0] == line
+    chrf = [sacrebleu.sentence_chrf(line, [wanted]).score for line, wanted in zip(SECOND, REFERENCES, strict=True)]
+    assert order(page) == sorted(range(1, 41), key=lambda line: round(chrf[line - 1], 1))[:30]
     page.select_option("#order", label="In the test set's order")
     for query, lines in {"katze": [2, 5], "DO\u0308ST": [2], "고양이": [5], "(1+1": [5], ".*": []}.items():
         page.fill("#query", query)
@@ -145,10 +182,15 @@ def test_sentences_are_searched_and_sorted(visit, of_files):
     assert texts(page, 2) == list(LINES[1][:3])
 
 
-def test_the_training_curves_are_the_logs(visit, of_model):
+def test_the_training_curves_are_the_logs_after_the_earlier_stages(visit, of_model):
     page = visit(of_model)
-    tips = ["tiny, step 1: validation perplexity 80.00", "tiny, step 3: validation perplexity 40.00"]
+    tips = ["earlier stage first, step 2", "last stage, step 1", "last stage, step 3"]
+    tips = [f"tiny, {tip}: validation perplexity {value}.00" for tip, value in zip(tips, (85, 80, 40), strict=True)]
     expect(page.locator("#curves circle title")).to_have_text(tips)
+    two, three, five = page.locator("#curves circle").evaluate_all("all => all.map(each => each.cx.baseVal.value)")
+    assert five - three == pytest.approx(2 * (three - two), rel=1e-4)
+    said = "only its last stage, after imported (of unknown length, not drawn) and first (2 steps, dashed)."
+    assert said in page.inner_text("#curves")
     points = [tuple(map(float, p.split(","))) for p in page.get_attribute("#curves .faint", "points").split()]
     (left, top), (middle, half), (right, third) = points  # 90, 45 and 30, on a logarithmic axis.
     assert middle - left == pytest.approx(right - middle)
@@ -160,6 +202,9 @@ def test_an_attention_map_draws_hangul_that_the_model_reads_as_bytes(visit, of_m
     page = visit(of_model)
     page.fill("#query", "고양이")
     page.get_by_role("button", name="Attention").click()
+    page.select_option("#curve-axis", "tokens")
+    page.reload()
+    assert page.input_value("#curve-axis") == "tokens"
     labels = page.locator(".map thead span")
     assert "".join(labels.all_text_contents()) == "고양이한마리</s>"
     cells = page.locator(".map tbody tr").first.locator("td").evaluate_all("all => all.map(each => each.title)")
@@ -178,22 +223,18 @@ def _has_korean_font():
     return not shutil.which("fc-list") or subprocess.check_output(["fc-list", ":lang=ko"])
 
 
-def test_blind_votes_go_to_the_system_that_wrote_the_text(visit, of_files):
+def test_blind_votes_go_to_the_system_that_wrote_the_text_and_are_saved_and_loaded(visit, of_files, of_changed):
     page = judging(visit(of_files + "#blind"))
-    sides, second_wins = [], 0
-    for _ in range(39):  # The systems agree on the first line.
-        source, left, _ = page.locator("#question span.text").all_text_contents()
-        assert not re.search(f"second|{re.escape(NAME)}", page.inner_text("#blind"))
-        line = SOURCES.index(source)
-        sides.append(left == FIRST[line])
-        wanted = FIRST[line] if line < 28 else SECOND[line]
-        second_wins += line >= 28
-        page.keyboard.press("0" if line == 1 else "1" if left == wanted else "2")
-    assert set(sides) == {True, False}
+    # The systems agree on the first line. Of the others, one is a tie, 26 go to the first, and 12 to the second.
+    wanted = {SOURCES[line]: (FIRST if line < 28 else SECOND)[line] for line in range(2, 40)}
+    sides, shown = zip(*page.evaluate(JUDGE, [wanted, 39]), strict=True)
+    assert not re.search(f"second|{re.escape(NAME)}", "".join(shown))
+    assert set(sides) == {"0", "1", "2"}
     assert page.locator("#tally td").all_text_contents()[:3] == ["26 : 12", "1", "1"]
 
-    [tally] = json.loads(saved(page, "#save-json"))["tally"]
-    chance = 2 * sum(math.comb(38, wins) for wins in range(second_wins + 1)) / 2**38
+    file = json.loads(saved(page, "#save-json"))
+    [tally] = file["tally"]
+    chance = 2 * sum(math.comb(38, wins) for wins in range(12 + 1)) / 2**38
     assert tally == {
         "systems": [NAME, "second"],
         "wins": [26, 12],
@@ -201,7 +242,7 @@ def test_blind_votes_go_to_the_system_that_wrote_the_text(visit, of_files):
         "identical": 1,
         "p": pytest.approx(chance),
     }
-    votes = {vote["line"]: vote for vote in json.loads(saved(page, "#save-json"))["votes"]}
+    votes = {vote["line"]: vote for vote in file["votes"]}
     assert (votes[3]["source"], votes[3]["winner"], votes[2]["winner"]) == (MARKUP, NAME, None)
 
     sheet = saved(page, "#save-csv")
@@ -211,12 +252,20 @@ def test_blind_votes_go_to_the_system_that_wrote_the_text(visit, of_files):
     cells = {"4", "'=1+1", f"'{NAME}", "second", '\'=HYPERLINK("x")', "It is cold; -5 degrees", "Judge A"}
     assert set(rows["4"].values()) == cells
 
-
-def test_votes_are_parted_by_semicolons_where_spreadsheets_expect_them(visit, of_files):
-    page = judging(visit(of_files + "#blind", locale="de-DE"))
-    page.keyboard.press("1")
-    [row] = csv.DictReader(io.StringIO(saved(page, "#save-csv").decode("utf-8-sig")), delimiter=";")
-    assert row["winner"] == row["left"]
+    # Each file brings its votes to another browser, even as a spreadsheet saves it, but not those on changed lines.
+    again = io.StringIO()
+    csv.writer(again, delimiter=";").writerows(csv.reader(io.StringIO(sheet.decode("utf-8-sig"))))
+    page.goto(of_changed + "#blind")
+    for content in (json.dumps(file).encode(), sheet, again.getvalue().encode()):
+        page.evaluate("localStorage.clear()")
+        for _ in range(2):
+            page.evaluate("document.getElementById('loaded').textContent = ''")
+            page.set_input_files("#saved", {"name": "mailed", "mimeType": "text/plain", "buffer": content})
+            expect(page.locator("#loaded")).to_contain_text("mailed: 37 of 39 votes")
+        page.get_by_text("Go on as Judge A").dispatch_event("click")
+        assert wins(page) == [["newer : " + NAME, "12 : 24", "1"]]
+    page.set_input_files("#saved", {"name": "other.csv", "mimeType": "text/csv", "buffer": b"a,b\n1,2"})
+    expect(page.locator("#loaded")).to_contain_text("other.csv is no tally.json")
 
 
 def test_votes_can_be_undone_and_outlive_the_tab(visit, of_files):
@@ -232,30 +281,56 @@ def test_votes_can_be_undone_and_outlive_the_tab(visit, of_files):
     other.click(".choices .tie")
     expect(page.locator("#progress")).to_have_text("2 judged, 37 to go")
 
-    page.keyboard.type("12")
-    page.dblclick("#undo")
-    assert judged(page) == 3
-    page.click("#undo")
-    page.keyboard.type("1\n ")
-    assert judged(page) == 3
+    page.keyboard.type("121212")
+    page.click("#undo", click_count=3)
+    assert judged(page) == 5
+    page.keyboard.type("\n ")  # After a click, these keys press nothing.
+    page.focus("#undo")
+    page.keyboard.type("\n\n1\n ")
+    assert judged(page) == 4
 
 
-def test_votes_follow_the_translations_into_a_page_with_other_names_and_order(visit, of_files, of_three):
-    def wins(page):
-        return [(each["systems"], each["wins"]) for each in json.loads(saved(page, "#save-json"))["tally"]]
-
+def test_votes_follow_the_translations_and_a_judge_keeps_their_pair(visit, of_files, of_three):
     page = judging(visit(of_files + "#blind"))
-    page.keyboard.type("121")
-    [(_, [first, second])] = wins(page)
+    page.evaluate(JUDGE, [dict(zip(SOURCES, FIRST, strict=True)), 3])
     rebuilt = visit(of_three + "#blind")
     rebuilt.get_by_role("button", name="Go on as Judge A").click()
-    assert wins(rebuilt)[-1] == (["renamed", NAME], [second, first])
-    rebuilt.select_option("#blind-pair", "0")
+    assert [row[1] for row in wins(rebuilt)] == ["0 : 0", "0 : 0", "0 : 3"]
+    rebuilt.select_option("#blind-pair", index=1)
+    rebuilt.check("#blind-reference")
     rebuilt.keyboard.press("1")  # On a system that the first page lacks, whose next vote must not wipe it out.
-    page.reload()
+    asked = rebuilt.inner_text("#question")
+    rebuilt.reload()
+    assert (rebuilt.inner_text("#question"), rebuilt.inner_text("#progress")) == (asked, "4 judged, 39 to go")
     page.keyboard.press("0")
-    expect(rebuilt.locator("#progress")).to_contain_text("5 judged")
+    expect(rebuilt.locator("#progress")).to_have_text("5 judged, 39 to go")
     assert judged(page) == 4
+    page.goto(of_three + "#blind")
+    assert judging(page).inner_text("#progress") == "5 judged, 39 to go"
+
+
+def test_the_last_releases_votes_count_and_a_changed_line_loses_only_its_own(visit, of_files, of_changed, write):
+    def digest(lines):
+        return base64.b64encode(hashlib.sha256(json.dumps(lines).encode()).digest()).decode()
+
+    first, second = (digest(lines)[:10] + "1" for lines in (FIRST, SECOND))
+    winners = {1: None, 4: second, 5: first, 6: first, 7: first, 8: first}
+    votes = [{"line": line, "left": second, "right": first, "winner": who} for line, who in winners.items()]
+    page = visit(of_files + "#blind")
+    page.evaluate("pair => localStorage.setItem(...pair)", [f"nmt-zoo votes {digest(SOURCES)} Kim", json.dumps(votes)])
+    page.reload()
+    assert wins(judging(page, "Kim")) == [[f"{NAME} : second", "4 : 1", "1"]]
+    page.goto(of_changed + "#blind")
+    assert wins(judging(page, "Kim")) == [[f"newer : {NAME}", "1 : 2", "1"]]
+    assert "2 votes on translations that this page lacks" in page.inner_text("#elsewhere")
+
+    # The test set loses its first two lines.
+    flags = {"--src": SOURCES, "--ref": REFERENCES, "--hyp": FIRST}
+    words = [word for flag, lines in flags.items() for word in (flag, write(flag[2:], lines[2:]))]
+    out = write("shorter.html", [])
+    succeed("compare", *words, "--hyp", write("two", SECOND[2:]), "--pair", "en-de", "--metric", "ter", "-o", out)
+    page.goto(out.as_uri() + "#blind")
+    assert wins(judging(page, "Kim")) == [["hyp : two", "4 : 1", "0"]]
 
 
 def test_judging_stays_blind_and_each_judge_has_their_own_votes(visit, of_files):
@@ -277,16 +352,17 @@ def test_judging_stays_blind_and_each_judge_has_their_own_votes(visit, of_files)
     assert judged(judging(page, " judge b")) == 2
 
 
-def test_the_list_and_the_chart_match_the_controls_after_coming_back(visit, of_files, of_model):
+def test_the_report_is_as_it_was_left_after_a_reload_or_coming_back(visit, of_files, of_model):
     page = visit(of_files)
-    page.fill("#query", "katze")
+    page.fill("#query", "singt")
     page.get_by_label("second", exact=True).uncheck()
     page.select_option("#order", label="In the test set's order")
-    page.goto(of_model)
-    page.go_back()
-    expect(page.locator("#query")).to_have_value("katze")
-    expect(page.locator("article .who > :first-child")).to_have_text([NAME, NAME])
-    assert order(page) == [2, 5]
+    page.click("#more")
+    for leave in (page.reload, lambda: (page.goto(of_model), page.go_back())):
+        leave()
+        assert page.input_value("#query") == "singt"
+        assert set(page.locator("article .who > :first-child").all_text_contents()) == {NAME}
+        assert order(page) == list(range(6, 41))
 
 
 def test_without_scripts_the_page_has_the_scores_and_tests_the_best_against_the_second(visit, of_three):
@@ -304,12 +380,26 @@ def test_without_scripts_the_page_has_the_scores_and_tests_the_best_against_the_
 @pytest.fixture(scope="module")
 def of_long_lines(folder, write, model):
     """A model that writes anything at all, and a file that is wrong where the model does best."""
-    sources = [f"{'a dog ' * (1 + line // 2)}{line}" for line in range(36)]
+    sources = [f"{'a dog ' * (1 + line // 2)}{line if line < 6 or line > 29 else 'x'}" for line in range(36)]
     written = zoo.load(model).translate(sources, "greedy", max_length=4)
     references = [own if line < 30 else "###" for line, own in enumerate(written)]
     texts = ["--src", write("long.en", sources), "--ref", write("long.de", references), "--pair", "en-de"]
     systems = ["--model", model, "--search", "greedy", "--max-length", 4, "--hyp", write("outside", ["?"] * 36)]
-    succeed("compare", *texts, *systems, "--metric", "ter", "--metric", "bleu", "--maps", 2, "-o", folder / "long.html")
+    succeed(
+        "compare",
+        *texts,
+        *systems,
+        "--metric",
+        "ter",
+        "--metric",
+        "bleu",
+        "--metric",
+        "kept",
+        "--maps",
+        2,
+        "-o",
+        folder / "long.html",
+    )
     return (folder / "long.html").as_uri()
 
 
@@ -319,6 +409,8 @@ def test_a_models_worst_lines_have_maps_and_the_chart_leaves_out_hidden_systems(
     assert page.locator("#length-metric").input_value() == "BLEU"  # Though TER was named first.
     page.get_by_label("outside").uncheck()
     assert {tip.split(",")[0] for tip in page.locator("#by-length circle title").all_text_contents()} == {"tiny"}
+    page.select_option("#length-metric", "Kept")  # Only the shortest lines and the longest have a number.
+    assert page.locator("#by-length polyline").count() == page.locator("#by-length circle").count() == 2
     page.select_option("#order", label="Lowest scores")
     assert order(page)[:3] == [31, 32, 33]
     assert page.locator("article .aside").all_inner_texts()[:3] == ["Attention", "Attention", "no map"]
@@ -326,7 +418,7 @@ def test_a_models_worst_lines_have_maps_and_the_chart_leaves_out_hidden_systems(
 
 
 def test_on_a_phone_nothing_is_cut_or_overprinted(visit, of_long_lines, of_three):
-    page = visit(of_long_lines, **PHONE)
+    page = visit(of_long_lines, **PHONE, locale="de-DE")
     page.select_option("#order", label="Lowest scores")
     page.get_by_role("button", name="Attention").first.click()
     expect(page.get_by_text("Scroll sideways")).to_be_visible()
@@ -340,9 +432,24 @@ def test_on_a_phone_nothing_is_cut_or_overprinted(visit, of_long_lines, of_three
         assert all(a[0] != b[0] or a[1] + a[2] < b[1] for a, b in itertools.pairwise(sorted(boxes)))
     assert fits(page)
 
-    page = visit(of_three)
+    page.goto(of_three)
     assert page.locator("#scores").bounding_box()["width"] < 390
     page.click("#open-blind")
     judging(page).click("#reveal")
     assert page.locator(".choices .left").bounding_box()["width"] > 330
     assert fits(page)
+
+    # The next question opens at its start, and Undo stays under the finger.
+    page.set_viewport_size({"width": 390, "height": 300})
+    page.keyboard.type("00")
+    page.tap(".choices .tie")
+    assert 0 < page.locator("#question .source").bounding_box()["y"] < 150
+    box = page.locator("#undo").bounding_box()
+    for _ in range(2):
+        page.touchscreen.tap(box["x"] + 5, box["y"] + 5)
+    expect(page.locator("#progress")).to_contain_text("1 judged")
+    assert page.locator("#undo").bounding_box() == box
+
+    # Where the decimal mark is a comma, spreadsheets expect semicolons.
+    [row] = csv.DictReader(io.StringIO(saved(page, "#save-csv").decode("utf-8-sig")), delimiter=";")
+    assert (row["judge"], row["winner"]) == ("Judge A", "")

@@ -227,6 +227,13 @@ def test_with_nothing_to_be_had_the_shipped_model_serves_only_text_that_it_knows
     assert "zoo download en-de" in refused
 
 
+def test_a_test_set_is_scored_though_the_last_resort_does_not_know_its_text(offline, tmp_path):
+    (tmp_path / "test.tsv").write_text("en\tde\nThe invoice is overdue.\tDie Rechnung ist überfällig.\n", "utf-8")
+    flags = ["--data", tmp_path / "test.tsv", "--pair", "en-de", "--metric", "chrf", "--model"]
+    assert succeed("eval", *flags, "auto").stdout == succeed("eval", *flags, "transformer").stdout
+    assert "auto is transformer." in succeed("compare", *flags, "auto", "-o", tmp_path / "page.html").stdout
+
+
 def test_every_command_that_translates_takes_two_chosen_models(offline, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for pair in ("de-en", "en-fr"):

@@ -1,22 +1,22 @@
 // Blind judging: a person picks the better of two translations without knowing whose they are.
 
-const allPairs = pairsOf(systems);
-// A vote is {line, left, right, winner}, with systems by their numbers, and a winner of null for a tie.
 let votes = [];
 let questions = []; // Each is {line, left, right}. The last is on show.
 let judge = null;
 
-const topic = ({ line, left, right }) => `${line} ${Math.min(left, right)} ${Math.max(left, right)}`;
-const differing = ([first, second]) => everyLine.filter((line) => first.lines[line] !== second.lines[line]);
+const identity = ({ line, left, right }) => [line, systems[left].id, systems[right].id];
 
+// Shuffles the questions that the judge has not answered. One that was on show stays so, with the same sides.
 function drawQuestions() {
-  const choice = byId("blind-pair").value;
+  const choice = byId("blind-pair").selectedIndex;
   const judged = new Set(votes.map(topic));
-  questions = (choice === "all" ? allPairs : [allPairs[choice]])
+  const shown = String(recall(`question ${judge}`));
+  questions = (choice ? [allPairs[choice - 1]] : allPairs)
     .flatMap((pair) =>
       differing(pair).map((line) => {
-        const side = Math.round(Math.random());
-        return { line, left: pair[side].number, right: pair[1 - side].number, place: Math.random() };
+        const sides = [0, 1].map((side) => ({ line, left: pair[side].number, right: pair[1 - side].number }));
+        const resumed = sides.find((question) => String(identity(question)) === shown);
+        return { ...(resumed ?? sides[Math.round(Math.random())]), place: resumed ? 1 : Math.random() };
       }),
     )
     .filter((question) => !judged.has(topic(question)))
@@ -25,23 +25,37 @@ function drawQuestions() {
 }
 
 function vote(side) {
-  if (!questions.length) return;
-  const { line, left, right } = questions.pop();
-  votes.push({ line, left, right, winner: { left, right, tie: null }[side] });
-  keepVotes(judge, votes);
-  ask();
+  if (questions.length) {
+    const { line, left, right } = questions.pop();
+    votes.push(...keepVotes(judge, [{ line, left, right, winner: { left, right, tie: null }[side] }]));
+    ask();
+  }
+  toQuestion();
 }
 
-function undo() {
+function undo(event) {
+  dropVote(votes.at(-1));
   questions.push(votes.pop());
-  keepVotes(judge, votes);
   ask();
+  if (event.detail || !votes.length) toQuestion(); // Whoever pressed it with a key may want to again.
+}
+
+// Brings the question's start into view, with the focus: Space would press whatever else kept that.
+function toQuestion() {
+  byId("question").focus({ preventScroll: true });
+  byId("undo").scrollIntoView({ block: "nearest" });
+}
+
+function reveal(open) {
+  byId("tally").hidden = !open;
+  byId("reveal").setAttribute("aria-expanded", open);
+  if (open) drawTally(votes);
+  else show(byId("tally"));
 }
 
 function ask() {
   const question = questions.at(-1);
-  // Space or Enter would press whatever kept the focus: Undo once more, or the way back to the systems' names.
-  if (!document.activeElement.matches("select, input")) byId("question").focus({ preventScroll: true });
+  remember(`question ${judge}`, question && identity(question));
   reveal(!question); // A tally that moved with each vote would tell whose translation that was.
   show(byId("progress"), `${figure(votes.length)} judged, ${figure(questions.length)} to go`);
   for (const id of ["undo", "save-json", "save-csv"]) byId(id).disabled = !votes.length;
@@ -69,88 +83,60 @@ function ask() {
   );
 }
 
-// The two-sided sign test: the chance that a fair coin splits the votes at least this unevenly.
-function signTest(wins, losses) {
-  let [logChance, tail] = [-(wins + losses) * Math.LN2, 0];
-  for (let fewer = 0; fewer <= Math.min(wins, losses); fewer++) {
-    tail += Math.exp(logChance);
-    logChance += Math.log((wins + losses - fewer) / (fewer + 1));
+// The name as the judges here already spell it, if one does.
+function judgeNamed(typed) {
+  const name = typed.normalize("NFC").trim().replace(/\s+/g, " ");
+  return voteKeys().map(judgeAt).find((known) => known === name) ?? judges().find((known) => fold(known) === fold(name)) ?? name;
+}
+
+// Adds the votes in saved files to those of their judges, and says what became of each file's.
+async function load(files) {
+  const said = [];
+  for (const file of files) {
+    try {
+      const saved = savedVotes(await file.text());
+      const usable = saved.filter(([, vote]) => vote);
+      for (const name of new Set(usable.map(([who]) => who))) {
+        const judged = new Set(votesOf(judgeNamed(name))[0].map(topic));
+        const fresh = usable.filter(([who, vote]) => who === name && !judged.has(topic(vote)));
+        keepVotes(judgeNamed(name), fresh.map(([, vote]) => vote));
+      }
+      said.push(`${file.name}: ${figure(usable.length)} of ${counted(saved.length, "vote")} are on this page's translations.`);
+    } catch {
+      said.push(`${file.name} is no tally.json or votes.csv that a page like this saved.`);
+    }
   }
-  return Math.min(2 * tail, 1);
+  seat(null);
+  show(byId("loaded"), said.join(" "));
 }
-
-function tally() {
-  return allPairs.map((pair) => {
-    const numbers = pair.map((system) => system.number);
-    const own = votes.filter(({ left, right }) => numbers.includes(left) && numbers.includes(right));
-    const [first, second, ties] = [...numbers, null].map((who) => own.filter(({ winner }) => winner === who).length);
-    const identical = data.lines - differing(pair).length;
-    return { systems: pair.map(({ name }) => name), wins: [first, second], ties, identical, p: signTest(first, second) };
-  });
-}
-
-function reveal(open) {
-  byId("tally").hidden = !open;
-  byId("reveal").setAttribute("aria-expanded", open);
-  if (!open) return show(byId("tally"));
-  const labels = ["Wins", "Ties", "Identical, not asked", "p (sign test)"];
-  const rows = tally().map(({ systems: names, wins, ties, identical, p }) => {
-    const values = [wins.join(" : "), ties, identical, p < 0.001 ? "< 0.001" : figure(p, 3)];
-    const cells = values.map((value, n) => html("td", { "data-label": labels[n] }, value));
-    return html("tr", {}, html("th", { scope: "row" }, names.join(" : ")), cells);
-  });
-  const head = html("tr", {}, ["Systems", ...labels].map((label) => html("th", { scope: "col" }, label)));
-  show(byId("tally"), html("thead", {}, head), html("tbody", {}, rows));
-}
-
-const VOTE_FIELDS = ["line", "source", "left", "left_text", "right", "right_text", "winner", "judge"];
-
-function namedVotes() {
-  return votes.map(({ line, left, right, winner }) => {
-    const sides = [left, right].flatMap((number) => [systems[number].name, systems[number].lines[line]]);
-    return [data.numbers[line], data.sources[line], ...sides, systems[winner]?.name ?? null, judge];
-  });
-}
-
-// A spreadsheet runs a cell that starts with = + - or @, in quotes or not, unless an apostrophe comes first.
-function csvCell(value) {
-  const text = String(value ?? "").replace(/^(?=\s*[=+\-@＝＋－＠])/, "'");
-  return `"${text.replaceAll('"', '""')}"`;
-}
-
-function save(name, type, content) {
-  const href = URL.createObjectURL(new Blob([content], { type }));
-  html("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
-byId("save-json").onclick = () => {
-  const named = namedVotes().map((row) => Object.fromEntries(VOTE_FIELDS.map((field, n) => [field, row[n]])));
-  const saved = { data: data.data, pair: data.pair, judge, tally: tally(), votes: named };
-  save("tally.json", "application/json", `${JSON.stringify(saved, null, 2)}\n`);
-};
-byId("save-csv").onclick = () => {
-  // Where the decimal mark is a comma, spreadsheets part cells at semicolons, and would start one inside a sentence.
-  const separator = (0.5).toLocaleString(navigator.language).includes(",") ? ";" : ",";
-  const rows = [VOTE_FIELDS, ...namedVotes()].map((row) => `${row.map(csvCell).join(separator)}\r\n`);
-  save("votes.csv", "text/csv", `\ufeff${rows.join("")}`); // Excel takes it for UTF-8 only with the mark.
-};
 
 // Starts or resumes the judging of the judge of this name. With null, it asks who is judging.
 function seat(name) {
-  sitting((judge = name));
+  remember("judge", (judge = name));
   byId("welcome").hidden = judge !== null;
   byId("judging").hidden = judge === null;
-  if (judge !== null) {
-    show(byId("judge"), judge);
-    votes = votesOf(judge);
-    byId("question").focus({ preventScroll: true });
-    return drawQuestions();
-  }
-  const resume = (each) => html("button", { type: "button", onclick: () => seat(each) }, `Go on as ${each}`);
-  show(byId("judges"), judges().map(resume));
+  if (judge !== null) return resume();
+  const seating = (known) => html("button", { type: "button", onclick: () => seat(known) }, `Go on as ${known}`);
+  show(byId("judges"), judges().map(seating));
+  show(byId("loaded"));
   byId("welcome").reset();
   byId("judge-name").focus();
+}
+
+function resume() {
+  const [own, elsewhere] = votesOf(judge);
+  votes = own;
+  show(byId("judge"), judge);
+  show(byId("elsewhere"), elsewhere > 0 && `Kept, but not counted here: ${counted(elsewhere, "vote")} on translations that this page lacks.`);
+  setControls(recall(`controls ${judge}`) ?? recall(`controls ${judge}`, "localStorage"));
+  followJudge();
+  toQuestion();
+}
+
+// A judge's pair outlives the tab, as their votes do, and each tab keeps its own.
+function followJudge() {
+  for (const storage of ["sessionStorage", "localStorage"]) remember(`controls ${judge}`, controlsIn("judging"), storage);
+  drawQuestions();
 }
 
 // The address says whether the page is blind, so that it stays so when it is loaded again.
@@ -158,39 +144,54 @@ function followAddress() {
   const blind = location.hash === "#blind" && allPairs.length > 0;
   byId("blind").hidden = !blind;
   byId("report").hidden = blind;
-  if (blind) seat(sitting());
-  else sitting((judge = null));
+  if (blind) seat(recall("judge"));
+  else remember("judge", (judge = null));
 }
 
 show(
   byId("blind-pair"),
-  html("option", { value: "all" }, "All pairs of systems"),
-  allPairs.map(([first, second], value) => html("option", { value }, `${first.name} against ${second.name}`)),
+  html("option", {}, "All pairs of systems"),
+  allPairs.map((pair) => {
+    const names = pair.map(({ name }) => name);
+    return html("option", { value: JSON.stringify([...names].sort()) }, names.join(" against "));
+  }),
 );
 byId("blind-pair").hidden = allPairs.length < 2;
-byId("blind-pair").onchange = drawQuestions;
-byId("blind-reference").onchange = ask;
+byId("blind-pair").onchange = byId("blind-reference").onchange = followJudge;
 byId("undo").onclick = undo;
+byId("undo").onkeydown = (event) => !(event.repeat && event.key === "Enter"); // A held key would undo them all.
 byId("reveal").onclick = () => reveal(byId("tally").hidden);
+byId("save-json").onclick = () => saveJson(judge, votes);
+byId("save-csv").onclick = () => saveCsv(judge, votes);
+byId("load").onclick = () => byId("saved").click();
+byId("saved").onchange = () => load([...byId("saved").files]);
 byId("close-blind").onclick = () => (location.hash = "");
 byId("open-blind").onclick = () => (location.hash = "blind");
 byId("open-blind").hidden = !allPairs.length;
 byId("change-judge").onclick = () => seat(null);
 byId("welcome").onsubmit = (event) => {
   event.preventDefault();
-  const name = byId("judge-name").value.normalize("NFC").trim().replace(/\s+/g, " ");
-  seat(judges().find((each) => fold(each) === fold(name)) ?? name);
+  seat(judgeNamed(byId("judge-name").value));
 };
-// The second click of a double click would judge the next sentence unread, undo another vote, or leave.
-byId("blind").addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+// The second click of a double click would judge the next sentence unread, or press what has just come under the
+// pointer. Only Undo is meant to be pressed in quick succession.
+let lastClicked = null;
+document.addEventListener(
+  "click",
+  (event) => {
+    const again = event.target === byId("undo") && lastClicked === event.target;
+    if (event.detail > 1 && !again && byId("blind").contains(event.target)) event.stopPropagation();
+    else lastClicked = event.target;
+  },
+  true,
+);
 document.onkeydown = (event) => {
   const side = { 1: "left", 2: "right", 0: "tie" }[event.key];
   if (!side || judge === null || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  byId("question").focus({ preventScroll: true });
   vote(side);
 };
-// The same judge has voted in another tab. Without those votes, the next one here would overwrite them.
-window.onstorage = ({ key }) => judge !== null && key === STORE + judge && seat(judge);
+// The same judge has voted in another tab.
+window.onstorage = ({ key }) => key?.startsWith(VOTES) && judgeAt(key) === judge && resume();
 window.onhashchange = followAddress;
 followAddress();

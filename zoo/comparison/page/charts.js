@@ -32,13 +32,13 @@ function drawChart(holder, x, y, lines, legend, caption) {
   const scale = ({ range, even }, from, to) => (value) =>
     from + ((to - from) * (even(value) - even(range[0]))) / (even(range[1]) - even(range[0]));
   const [across, up] = [scale(x, 40, width - 18), scale(y, height - 36, 8)];
-  const line = ({ color, points, faint }) => [
+  const line = ({ color, points, kind }) => [
     svg("polyline", {
       stroke: color,
-      class: faint ? "faint" : "",
+      class: kind ?? "",
       points: points.map(([a, b]) => `${across(a)},${up(b)}`).join(" "),
     }),
-    (!faint || points.length === 1) &&
+    (kind !== "faint" || points.length === 1) &&
       points.map(([a, b, tip]) =>
         svg("circle", { cx: across(a), cy: up(b), r: points.length > 20 ? 2 : 3.2, fill: color }, svg("title", {}, tip)),
       ),
@@ -67,20 +67,25 @@ function drawChart(holder, x, y, lines, legend, caption) {
 const lengthMetrics = data.metrics.filter((metric) => metric.byLength && data.lengths.groups.length > 1);
 
 function drawByLength() {
-  const { label, byLength } = lengthMetrics[byId("length-metric").selectedIndex];
+  const { label, byLength, counted: counts } = lengthMetrics[byId("length-metric").selectedIndex];
   const { groups, unit } = data.lengths;
-  const ticks = groups.map((group, n) => [n, group.label, `(${figure(group.lines)})`]);
-  const lines = view.systems.map(({ name, color, number }) => ({
-    color,
-    points: byLength[number].map((score, n) => [n, score, `${name}, ${groups[n].label} ${unit}: ${figure(score, 2)}`]),
-  }));
+  const ticks = groups.map((group, n) => [n, group, `(${figure(counts[n])})`]);
+  // A line breaks where a group has nothing to count.
+  const lines = view.systems.flatMap(({ name, color, number }) => {
+    const runs = [[]];
+    for (const [n, score] of byLength[number].entries()) {
+      if (score === null) runs.push([]);
+      else runs.at(-1).push([n, score, `${name}, ${groups[n]} ${unit}: ${figure(score, 2)}`]);
+    }
+    return runs.filter((points) => points.length).map((points) => ({ color, points }));
+  });
   drawChart(
     document.querySelector("#by-length .chart"),
     { range: [-0.4, groups.length - 0.6], ticks, even: (value) => value },
-    linearAxis(view.systems.flatMap(({ number }) => byLength[number])),
+    linearAxis(lines.flatMap(({ points }) => points.map((point) => point[1]))),
     lines,
     view.systems.map((system) => [system.color, system.name]),
-    `${label} by the ${unit} in the source. In brackets, the number of lines.`,
+    `${label} by the ${unit} in the source. In brackets, the number of lines that it counts.`,
   );
 }
 
@@ -88,27 +93,44 @@ function drawByLength() {
 const trainedAmong = (all) =>
   all.filter((system) => Object.keys(system.curves).length && all.find((each) => each.model === system.model) === system);
 
+// A model's curves. Each stage of its training starts where the known ones before it end.
+function curvesOf({ model, color, curves, earlier }, axis) {
+  let start = 0;
+  const line = (name, text, points, kind) => ({
+    color,
+    kind,
+    points: points.map((point) => [
+      (start + point[axis]) / (axis === "seconds" ? 60 : 1),
+      point.perplexity,
+      `${name}, step ${figure(point.step)}: ${text} perplexity ${figure(point.perplexity, 2)}`,
+    ]),
+  });
+  const lines = [];
+  for (const { name, length, validation } of earlier) {
+    if (validation) lines.push(line(`${model}, earlier stage ${name}`, "validation", validation, "earlier"));
+    start += length?.[axis] ?? 0;
+  }
+  const last = earlier.length ? `${model}, last stage` : model;
+  return [...lines, ...Object.entries(curves).map(([text, points]) => line(last, text, points, text === "training" ? "faint" : ""))];
+}
+
+function stagesOf({ model, earlier }) {
+  const stage = ({ name, length, validation }) =>
+    `${name} (${length ? `${counted(length.step, "step")}, ${validation ? "dashed" : "no log"}` : "of unknown length, not drawn"})`;
+  return ` The solid line of ${model} is only its last stage, after ${new Intl.ListFormat("en-GB").format(earlier.map(stage))}.`;
+}
+
 function drawCurves(trained) {
-  const axis = byId("curve-axis").value;
-  const lines = trained.flatMap(({ model, color, curves }) =>
-    Object.entries(curves).map(([kind, points]) => ({
-      color,
-      faint: kind === "training",
-      points: points.map((point) => [
-        point[axis] / (axis === "seconds" ? 60 : 1),
-        point.perplexity,
-        `${model}, step ${figure(point.step)}: ${kind} perplexity ${figure(point.perplexity, 2)}`,
-      ]),
-    })),
-  );
+  const lines = trained.flatMap((system) => curvesOf(system, byId("curve-axis").value));
   const points = lines.flatMap((line) => line.points);
   drawChart(
     document.querySelector("#curves .chart"),
     linearAxis([0, ...points.map((point) => point[0])]),
     logAxis(points.map((point) => point[1])),
     lines,
-    trained.map((system) => [system.color, system.model]),
-    "Perplexity on each model's validation text (dots) and training text (thin line).",
+    trained.map((system) => [system.color, system.model + (system.earlier.length ? " (trained in stages)" : "")]),
+    "Perplexity on each run's own validation text (dots) and training text (thin line)." +
+      trained.filter(({ earlier }) => earlier.length).map(stagesOf).join(""),
   );
 }
 

@@ -15,3 +15,30 @@ byId("unscripted").remove();
 const dot = (color) => html("span", { class: "dot", style: `background: ${color}` });
 const sentence = (lang, content, kind = "") => html("span", { class: `text ${kind}`, lang, dir: "auto" }, content);
 const pairsOf = (items) => items.flatMap((first, place) => items.slice(place + 1).map((second) => [first, second]));
+
+// What the page remembers over a reload: by default for this tab alone. A browser may refuse, and the page then forgets.
+const memoryKey = (name) => `nmt-zoo view ${location.pathname} ${name}`;
+function remember(name, value, storage = "sessionStorage") {
+  try {
+    window[storage].setItem(memoryKey(name), JSON.stringify(value ?? null));
+  } catch {}
+}
+function recall(name, storage = "sessionStorage") {
+  try {
+    return JSON.parse(window[storage].getItem(memoryKey(name)));
+  } catch {
+    return null;
+  }
+}
+
+// The values of the controls in a part of the page, by their ids. Options and ids go by the systems' names, so
+// `setControls` sets all that still apply in a page that was made again.
+const valueKey = (control) => (control.type === "checkbox" ? "checked" : "value");
+const controlsIn = (id) =>
+  Object.fromEntries([...byId(id).querySelectorAll("input, select")].map((control) => [control.id, control[valueKey(control)]]));
+function setControls(values) {
+  for (const [id, value] of Object.entries(values ?? {})) {
+    const control = byId(id);
+    if (control && (!control.options || [...control.options].some((option) => option.value === value))) control[valueKey(control)] = value;
+  }
+}

@@ -31,7 +31,11 @@ const ORDERS = [
     ? [
         ["Scores differ most", (line) => Math.max(...chrfs(line)) - Math.min(...chrfs(line))],
         ["Wording differs most", wordingGap],
-        ...systems.map((system) => [`${system.name} leads most`, lead(system)]),
+        ...systems.flatMap((system) => [
+          [`${system.name} does worst`, (line) => -system.chrf[line]],
+          [`${system.name} trails most`, (line) => -lead(system)(line)],
+          [`${system.name} leads most`, lead(system)],
+        ]),
       ]
     : []),
   ["In the test set's order", (line) => -line],
@@ -63,6 +67,7 @@ function article(line) {
     const next = article(line);
     element.replaceWith(next);
     next.querySelector("button").focus();
+    rememberView();
   };
   const head = html(
     "div",
@@ -94,12 +99,17 @@ function article(line) {
   return element;
 }
 
-function showMore() {
-  fill(byId("lines"), {}, view.lines.slice(view.drawn, (view.drawn += PAGE)).map(article));
-  byId("more").hidden = view.drawn >= view.lines.length;
+function rememberView() {
+  remember("report", { controls: controlsIn("report"), drawn: view.drawn, opened: [...view.opened] });
 }
 
-function filterLines() {
+function showMore(count) {
+  fill(byId("lines"), {}, view.lines.slice(view.drawn, (view.drawn += count)).map(article));
+  byId("more").hidden = view.drawn >= view.lines.length;
+  rememberView();
+}
+
+function filterLines(count = PAGE) {
   const wanted = fold(query());
   const texts = [data.sources, ...data.references, ...view.systems.map((system) => system.lines)];
   view.lines = view.sorted.filter(
@@ -108,11 +118,11 @@ function filterLines() {
   view.drawn = 0;
   show(byId("count"), `${figure(view.lines.length)} of ${counted(data.lines, "line")}`);
   show(byId("lines"));
-  showMore();
+  showMore(count);
 }
 
 // Makes the list of sentences and the charts match the controls.
-function followControls() {
+function followControls(count = PAGE) {
   const boxes = byId("shown").querySelectorAll("input");
   view.systems = systems.filter((system) => boxes[system.number].checked);
   byId("hint").hidden = view.systems.length < 2;
@@ -120,7 +130,7 @@ function followControls() {
   if (data.mapped >= data.lines) byId("unmapped").hidden = true;
   const ranks = everyLine.map(ORDERS[byId("order").selectedIndex][1]);
   view.sorted = [...everyLine].sort((first, second) => ranks[second] - ranks[first] || first - second);
-  filterLines();
+  filterLines(count);
   drawCharts();
 }
 
@@ -128,13 +138,17 @@ show(byId("order"), ORDERS.map(([name]) => html("option", {}, name)));
 show(
   byId("shown"),
   systems.map(({ name, color }) =>
-    html("label", {}, html("input", { type: "checkbox", checked: "", style: `accent-color: ${color}` }), " ", name),
+    html("label", {}, html("input", { id: `shown-${encodeURIComponent(name)}`, type: "checkbox", checked: "", style: `accent-color: ${color}` }), " ", name),
   ),
 );
 byId("mapped-label").hidden = !everyLine.some(hasMap);
-byId("order").onchange = byId("shown").onchange = followControls;
-byId("query").oninput = byId("mapped").onchange = filterLines;
-byId("more").onclick = showMore;
-followControls();
-// Coming back to the page, the browser puts the controls as they were left, after this script and with no event.
-addEventListener("pageshow", () => setTimeout(followControls));
+byId("order").onchange = byId("shown").onchange = () => followControls();
+byId("query").oninput = byId("mapped").onchange = () => filterLines();
+byId("more").onclick = () => showMore(PAGE);
+byId("report").addEventListener("change", rememberView);
+// The browser's own way of putting controls back goes by their places, and fires no event.
+for (const control of document.querySelectorAll("input, select")) control.autocomplete = "off";
+const lastView = recall("report");
+setControls(lastView?.controls);
+view.opened = new Set(lastView?.opened);
+followControls(lastView?.drawn);

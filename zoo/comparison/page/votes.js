@@ -1,9 +1,18 @@
-// Where blind votes are kept: in the browser, for each test set and judge. A system is stored as its `id`, a digest of
-// its translations, so votes hold in any page of that test set, whatever the systems' order, names and company.
+// Where blind votes are kept: in the browser, under a test set's key and a judge's name.
+//
+// On the page, a vote is {line, left, right, winner}, with systems by their numbers and a winner of null for a tie. In
+// its stored record a system is its `id`, a digest of all its translations. The record also has the two `names`, and
+// `marks`: hashes of the source and of the two texts. So a vote counts in any page where those texts meet again.
 
-const STORE = `nmt-zoo votes ${data.key} `;
-const numberOf = new Map([[null, null], ...systems.map(({ id, number }) => [id, number])]);
-const unkept = new Map(); // Each judge's votes, where the browser refuses to keep them.
+const VOTES = "nmt-zoo votes ";
+const STORE = `${VOTES}${data.key} `;
+const unkept = new Map(); // The records by their keys, where the browser refuses to keep them.
+
+// The 64-bit FNV-1a hash. Any local page can read the storage, so the texts themselves stay out of it.
+const mark = (text) =>
+  [...text].reduce((hash, sign) => BigInt.asUintN(64, (hash ^ BigInt(sign.codePointAt(0))) * 0x100000001b3n), 0xcbf29ce484222325n).toString(36);
+const topic = ({ line, left, right }) => `${line} ${Math.min(left, right)} ${Math.max(left, right)}`;
+let lineByMark = null;
 
 function withStorage(action) {
   try {
@@ -13,34 +22,79 @@ function withStorage(action) {
   }
 }
 
-const stored = (name) => unkept.get(name) ?? withStorage(() => JSON.parse(localStorage.getItem(STORE + name))) ?? [];
-const onThisPage = ({ left, right }) => numberOf.has(left) && numberOf.has(right);
-const renamed = (to) => ({ line, left, right, winner }) => ({ line, left: to(left), right: to(right), winner: to(winner) });
+const records = (key) => unkept.get(key) ?? withStorage(() => JSON.parse(localStorage.getItem(key))) ?? [];
+const judgeAt = (key) => key.slice(STORE.length); // All test sets' keys are equally long.
 
-// A judge's votes between the systems of this page.
-const votesOf = (name) => stored(name).filter(onThisPage).map(renamed((id) => numberOf.get(id)));
-
-function keepVotes(name, votes) {
-  const others = stored(name).filter((vote) => !onThisPage(vote));
-  unkept.set(name, [...others, ...votes.map(renamed((number) => systems[number]?.id ?? null))]);
+function store(key, all) {
+  unkept.set(key, all);
   withStorage(() => {
-    localStorage.setItem(STORE + name, JSON.stringify(unkept.get(name)));
-    unkept.delete(name);
+    localStorage.setItem(key, JSON.stringify(all));
+    unkept.delete(key);
   });
 }
+
+// The keys that hold votes, those of this test set last.
+function voteKeys() {
+  const keys = new Set([...(withStorage(() => Object.keys(localStorage)) ?? []), ...unkept.keys()]);
+  return [...keys].filter((key) => key.startsWith(VOTES)).sort((a, b) => a.startsWith(STORE) - b.startsWith(STORE));
+}
+
+function recordOf({ line, left, right, winner }) {
+  const pair = [systems[left], systems[right]];
+  const marks = [data.sources[line], ...pair.map(({ lines }) => lines[line])].map(mark);
+  return { line, left: pair[0].id, right: pair[1].id, winner: systems[winner]?.id ?? null, names: pair.map(({ name }) => name), marks };
+}
+
+// The line of this page that a record is of. One without marks holds only for its own test set.
+function lineOf({ line, marks }, key) {
+  if (key.startsWith(STORE) || (marks && mark(data.sources[line] ?? "") === marks[0])) return line;
+  return marks && (lineByMark ??= new Map(data.sources.map((source, n) => [mark(source), n]))).get(marks[0]);
+}
+
+// The vote that a record is on this page, or null. A side is the system of its id, or else of its name, or else any,
+// and that system must still have the text that was judged.
+function voteOf(record, key) {
+  const [line, ids] = [lineOf(record, key), [record.left, record.right]];
+  if (line === undefined) return null;
+  const [left, right] = ids.map((id, side) => {
+    const wrote = (system) => (record.marks ? mark(system.lines[line]) === record.marks[side + 1] : system.id === id);
+    const others = systems.filter((system) => system.id !== ids[1 - side]);
+    const system = others.find((s) => s.id === id) ?? others.find((s) => s.name === record.names?.[side]) ?? others.find(wrote);
+    return system && wrote(system) ? system.number : null;
+  });
+  if (left === null || right === null || left === right) return null;
+  return { line, left, right, winner: record.winner === null ? null : record.winner === ids[0] ? left : right };
+}
+
+// A judge's votes on this page, each with the `key` and `record` that it is stored as, and how many more they cast on
+// this test set. Of two on one question, that on these very systems counts, or else the later.
+function votesOf(name) {
+  const stored = voteKeys().filter((key) => judgeAt(key) === name).flatMap((key) => records(key).map((record) => ({ key, record })));
+  const exact = ({ record, left, right }) => record.left === systems[left].id && record.right === systems[right].id;
+  const byTopic = new Map();
+  let elsewhere = 0;
+  for (const { key, record } of stored) {
+    const vote = { ...voteOf(record, key), key, record };
+    const rival = byTopic.get(topic(vote));
+    if (vote.line === undefined) elsewhere += key.startsWith(STORE);
+    else if (!rival || exact(vote) || !exact(rival)) byTopic.set(topic(vote), vote);
+  }
+  return [[...byTopic.values()], elsewhere];
+}
+
+// Stores a judge's new votes, and returns them as `votesOf` would.
+function keepVotes(name, votes) {
+  const kept = votes.map((vote) => ({ ...vote, key: STORE + name, record: recordOf(vote) }));
+  store(STORE + name, [...records(STORE + name), ...kept.map(({ record }) => record)]);
+  return kept;
+}
+
+const dropVote = ({ key, record }) => store(key, records(key).filter((other) => JSON.stringify(other) !== JSON.stringify(record)));
 
 // The names of those who have votes on this page.
-function judges() {
-  const keys = (withStorage(() => Object.keys(localStorage)) ?? []).filter((key) => key.startsWith(STORE));
-  const names = new Set([...keys.map((key) => key.slice(STORE.length)), ...unkept.keys()]);
-  return [...names].filter((name) => votesOf(name).length).sort();
-}
+const judges = () => [...new Set(voteKeys().map(judgeAt))].filter((name) => votesOf(name)[0].length).sort();
 
-// The name of whoever is judging in this tab, or null. With an argument, it sets the name first.
-function sitting(name) {
-  const kept = withStorage(() => {
-    if (name !== undefined) sessionStorage.setItem(STORE, JSON.stringify(name));
-    return JSON.parse(sessionStorage.getItem(STORE));
-  });
-  return kept ?? null;
+// Records without marks get them while their systems are at hand, so that they too outlive a change.
+for (const key of voteKeys().filter((each) => each.startsWith(STORE) && records(each).some(({ marks }) => !marks))) {
+  store(key, records(key).map((record) => (record.marks || !voteOf(record, key) ? record : recordOf(voteOf(record, key)))));
 }
