@@ -1,6 +1,6 @@
 """From the names of models to something that runs them, after checking that they can work together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from zoo.engine.predictor import Predictor
 from zoo.errors import ZooError, named
 from zoo.models.choosing import choose, ways_out
 from zoo.models.folder import Model
+from zoo.models.memory import needed
 from zoo.models.opening import open_lazy, prompted
 from zoo.runtime import Runtime
 from zoo.text.languages import primary
@@ -46,9 +47,15 @@ def load_translator(options: LoadOptions, *, lazy: bool = False) -> Translator:
 
 def load_each(options: LoadOptions) -> Router:
     """A router among the named models, which are loaded each on its own and not as an ensemble."""
-    if options.chooses:
-        raise ZooError("A server needs its models named. `zoo list --from ko --to en` shows those for a pair.")
     return Router([_loaded(options, name) for name in dict.fromkeys(options.models)])
+
+
+def open_sized(options: LoadOptions, name: str) -> tuple[int, Callable[[], LoadedModel]]:
+    """The bytes that a translation model's weights will take in memory, and a function that reads them."""
+    if (model := open_lazy(name)).language:
+        raise ZooError(f"{name} is a language model, and cannot translate. Name a translation model.")
+    lazy = LoadedNetworks([model], None, replace(options, model=name), Runtime.of(options))
+    return needed(model.network, lazy.runtime.precision, lazy.runtime.device.type == "cpu"), lazy.load
 
 
 def load_any(options: LoadOptions, *, lazy: bool = False) -> Translator | Predictor:

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import cache
 from typing import Any, Literal
@@ -34,6 +35,8 @@ class Meter:
         self.total = total
         """How much there is to do, if that is known. It may be set at any time."""
         self.unit, self.label, self._show = unit, label, show
+        self.subject: str | None = None
+        """The name of the model that a download is for."""
         self.done = self._earlier = 0.0
         self._started = time.monotonic()
         self._due = self._started + QUIET_SECONDS
@@ -53,6 +56,29 @@ class Meter:
         left = f", {clock(max(self.total - self.done, 0) / speed)} left" if self.total and speed else ""
         rate = f"{speed / scale:,.{int(speed < 10 * scale)}f} a second"
         return f"{self.label}{': ' * bool(self.label)}{self.done / scale:,.{digits}f}{of} {unit}, {rate}{left}"
+
+
+_collected: ContextVar[list[Meter] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def watching_downloads() -> Iterator[list[Meter]]:
+    """A list that gets the `Meter` of each download that this thread begins in the block, for another to read."""
+    token = _collected.set(meters := list[Meter]())
+    try:
+        yield meters
+    finally:
+        _collected.reset(token)
+
+
+@contextmanager
+def show_download(size: int | None, file: str, model: str) -> Iterator[Meter]:
+    """`show_progress` for one file of a model."""
+    with show_progress(size, "bytes", f"{file} of {model}") as meter:
+        meter.subject = model
+        if (meters := _collected.get()) is not None:
+            meters.append(meter)
+        yield meter
 
 
 @contextmanager

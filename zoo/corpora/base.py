@@ -58,6 +58,10 @@ class Corpus(ABC):
     def serves(self, pair: Pair) -> bool:
         """Whether the corpus has both sides of the pair."""
 
+    def names(self, language: str) -> bool:
+        """Whether the corpus says that one of its sides is in a language."""
+        return self.serves(alone := Pair(language, language)) and self.names_languages(alone)
+
     def names_languages(self, pair: Pair) -> bool:
         """False where the sides are only a first and a second column, which would pass for any pair."""
         return True

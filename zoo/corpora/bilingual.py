@@ -35,6 +35,10 @@ class BilingualDocument(Corpus):
     def serves(self, pair: Pair) -> bool:
         return any(self._direction(bitext, pair) for bitext in self._bitexts)
 
+    def names(self, language: str) -> bool:
+        tags = {tag for text in self._bitexts for tag in (text.source_language or "en", text.target_language) if tag}
+        return bool(languages.matches(language, tags, strict=True))
+
     def names_languages(self, pair: Pair) -> bool:
         enough = all if self.verbatim else any
         return all(enough((bitext.source_language, bitext.target_language)) for bitext in self._bitexts)

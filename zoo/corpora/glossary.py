@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,15 @@ def combined(*glossaries: Glossary) -> Glossary | None:
 def names_languages(file: GlossaryFile, source: str, target: str) -> bool:
     """False for a file whose sides are only a first and a second column, which would pass for any two languages."""
     return _is_tbx(expand(file.name)) or _table(file).names_languages(Pair(source, target))
+
+
+def languages_among(file: GlossaryFile, codes: Iterable[str]) -> list[str]:
+    """Those of some languages that a file says it has terms in."""
+    if not _is_tbx(path := expand(file.name)):
+        return [*filter(_table(file).names, codes)]
+    with open_bytes(path) as opened:
+        tags = {tmx.language_of(section) for section in tmx.elements(opened, path, "{*}langSet", "{*}langSec")}
+    return [code for code in codes if languages.matches(code, tags)]
 
 
 def _table(file: GlossaryFile) -> Corpus:

@@ -18,7 +18,7 @@ from zoo.jobs.recipe import Recipe
 from zoo.jobs.runner import Chunk, Record, Work
 from zoo.loading import load_translator
 from zoo.progress import Progress
-from zoo.text.languages import listed
+from zoo.text.languages import listed, spoken
 from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.review import Review
@@ -35,7 +35,7 @@ class Teaching(Work):
         if not teacher.reads(pair.source):
             sources = listed({source for source, _ in teacher.pairs})
             mend = f"Check {named('teacher')} and {named('pair')}."
-            raise ZooError(f"{name} translates from {sources}, not from '{pair.source}'. {mend}")
+            raise ZooError(f"{name} translates from {sources}, not from {spoken(pair.source)}. {mend}")
         self._route = route_for(teacher, pair, options, name)
         self.recipe = Recipe({"pair": str(pair)}, loading.chosen(self._route.names), options, flag="teacher")
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from platformdirs import user_cache_path
 from xxhash import xxh3_128
@@ -35,6 +36,16 @@ _SETTLED = 3.0  # Seconds. A file system's clock may not tell two changes apart 
 _UNUSED = 30 * 24 * 3600  # Seconds after which an index is removed.
 
 
+class Stamp(NamedTuple):
+    """What differs once a memory's files have changed."""
+
+    files: tuple
+    settled: bool
+    """Whether the last change is so long ago that the next will get another time."""
+    is_small: bool
+    """Whether the files are indexed in a moment."""
+
+
 @dataclass(frozen=True)
 class MemoryFile:
     """Any corpus that training reads. `columns` and `encoding` count only if it cannot be read without them."""
@@ -49,6 +60,15 @@ class MemoryFile:
         if (path := expand(self.name)).exists() and not path.is_dir():
             return [path]
         return sorted(file for files in AlignedFiles(self.name, self.encoding).files.values() for file in files)
+
+    def stamp(self) -> Stamp:
+        """The files' times and sizes as they are now."""
+        stats = {path.resolve(): path.stat() for path in self.paths if path.is_file()}
+        return Stamp(
+            tuple((path, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size) for path, stat in stats.items()),
+            all(time.time() - max(stat.st_mtime, stat.st_ctime) > _SETTLED for stat in stats.values()),
+            bool(stats) and sum(stat.st_size for stat in stats.values()) < _SMALL,
+        )
 
     def digest(self) -> str:
         """A hash of its bytes, or of its name if it is a known corpus."""
@@ -91,10 +111,7 @@ def open_memory(file: MemoryFile, source: str | None, target: str | None) -> Mem
     """A file's memory from one language to another. It is read again only when it has changed."""
     if not (source and target):
         raise ZooError(f"A memory's columns are found by language. Give {named('to' if source else 'from_')}.")
-    stats = {path.resolve(): path.stat() for path in file.paths if path.is_file()}
-    stamp = tuple((path, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size) for path, stat in stats.items())
-    settled = all(time.time() - max(stat.st_mtime, stat.st_ctime) > _SETTLED for stat in stats.values())
-    digest = _digest(file, stamp) if settled else file.digest()
+    digest = _digest(file, stamp) if (stamp := file.stamp()).settled else file.digest()
     return _open(file, Pair(languages.standard(source), languages.standard(target)), digest)
 
 

@@ -75,6 +75,8 @@ class Memory:
         """`languages` help to find sentences. For `files`, a `database` holds the entries, and may be `damaged`."""
         self._database = database or sqlite3.connect(":memory:", check_same_thread=False)
         self._languages, self._damaged, self._lock = languages, damaged, threading.Lock()
+        self.is_damaged = False
+        """Whether its database has failed, so that it must be opened anew."""
         self._database.executescript(_SCHEMA)
         self.added: int = self._rows("SELECT coalesce(max(id), 0) FROM entries")[0][0]
         """How many entries have been added, with the sentences of paragraphs and those that were replaced since."""
@@ -132,7 +134,7 @@ class Memory:
         for pair in pairs:
             source, target = (verbatim(require_text(side, "A side of a memory's pair")) for side in pair)
             if source and target:
-                parts = _sentences(source, target, self._languages)
+                parts = sentences(source, target, self._languages)
                 yield from (part for part in [*parts, (source, target)] if max(map(len, part)) <= LONGEST)
 
     def _insert(self, chunk: list[tuple[str, str]]) -> None:
@@ -169,6 +171,7 @@ class Memory:
                 yield
             except sqlite3.DatabaseError as error:
                 if self._damaged:
+                    self.is_damaged = True
                     raise self._damaged() from error
                 raise
 
@@ -253,7 +256,7 @@ def _hash(text: str) -> int:
     return xxh3_64_intdigest(text.encode(errors="replace")) >> 1
 
 
-def _sentences(source: str, target: str, languages: tuple[str | None, str | None]) -> list[tuple[str, str]]:
+def sentences(source: str, target: str, languages: tuple[str | None, str | None]) -> list[tuple[str, str]]:
     """A paragraph's sentences beside their translations. None unless they are as many, and alike in length."""
     if not (_INNER_END.search(source) or "\n" in source):
         return []

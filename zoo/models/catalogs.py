@@ -1,6 +1,7 @@
 """What the catalogs offer, and the plans that it gives for a pair of languages: one model, or two through English."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from itertools import product
@@ -13,7 +14,7 @@ from zoo.corpora.base import parse_pair
 from zoo.errors import ZooError, named
 from zoo.models import store, wording
 from zoo.network import HostError
-from zoo.text import languages
+from zoo.text import detection, languages
 
 log = logging.getLogger(__name__)
 
@@ -119,6 +120,33 @@ def plans(offers: list[Offer], source: str, target: str, chosen: Callable[[str, 
     if PIVOT not in map(languages.primary, (source, target)):
         ways += product(usable(source, PIVOT), usable(PIVOT, target))
     return sorted(ways, key=order)
+
+
+def sides(offer: Offer) -> tuple[list[str], list[str]]:
+    """An offer's sources and targets by their standard codes. For any language, those that can be detected."""
+    sources, targets = (
+        [languages.standard(tag) for tag in tags if languages.is_language(tag)] if tags else detection.detectable()
+        for tags in (offer.sources, offer.targets)
+    )
+    return sources, targets
+
+
+def directions(offers: Iterable[Offer]) -> dict[str, list[str]]:
+    """For each language, those into which the offers have `plans`. Of zh and zh-Hans, the better offer's code stays."""
+    direct, pivoting, codes = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set), dict[object, str]()
+    for offer in sorted(offers, key=lambda offer: offer.rank):
+        sources, targets = ({codes.setdefault(identity(code), code) for code in side} for side in sides(offer))
+        for source in sources:
+            direct[source] |= targets
+            pivoting[source] |= set() if offer.last_resort else targets
+    beyond = {source: pivoting[PIVOT] if PIVOT in pivoting[source] else set() for source in direct}
+    return {source: sorted((direct[source] | beyond[source]) - {source}) for source in sorted(direct)}
+
+
+def identity(tag: str) -> tuple[str, str]:
+    """What the codes of one language in one script share, though one may say zh and the other zh-Hans."""
+    script = languages.script(tag)
+    return languages.standard(tag).replace(f"-{script}", ""), script
 
 
 def catalog_of(name: str) -> registry.Plugin | None:

@@ -28,7 +28,21 @@ def choose(source: str, target: str) -> list[Choice]:
         _remember(plan)
     else:
         plan = obtain(source, target)
-    return [Choice(leg.offer.name, leg.source, leg.target, leg.offer.last_resort) for leg in plan]
+    return _choices(plan)
+
+
+def on_disk() -> list[Offer]:
+    """The models that `auto` may pick with no network: the recorded ones, and others that are downloaded."""
+    chosen = [leg.offer for entry in record.entries() for leg in entry.plan]
+    others = [offer for offer in catalogs.gather(online=False)[0] if not offer.exclusion]
+    return [offer for offer in (*chosen, *others) if fetching.is_downloaded(offer)]
+
+
+def choose_among(offers: list[Offer], source: str, target: str) -> list[Choice]:
+    """Like `choose`, among offers that are `on_disk`. It downloads and records nothing."""
+    for plan in filter(None, [recorded(source, target), *catalogs.plans(offers, source, target, recorded)]):
+        return _choices(plan)
+    raise ZooError(f"No model for {_direction(source, target)} is downloaded.")
 
 
 def recorded(source: str, target: str) -> Plan | None:
@@ -130,6 +144,10 @@ def _passed_over(failures: list[str]) -> str:
 
 def _direction(source: str, target: str) -> str:
     return f"{languages.english_name(source)} to {languages.english_name(target)}"
+
+
+def _choices(plan: Plan) -> list[Choice]:
+    return [Choice(leg.offer.name, leg.source, leg.target, leg.offer.last_resort) for leg in plan]
 
 
 def _names(plan: Plan) -> list[str]:

@@ -122,7 +122,8 @@ def _pin(offers: list[Offer], pairs: list[tuple[str, str]], update: bool) -> lis
     offer, legs = offers[0], []
     for source, target in pairs:
         if not (able := catalogs.legs(offers, source, target)):
-            raise ZooError(f"{offer.name} does not translate {source} into {target}. Name another model.")
+            asked = f"{languages.spoken(source)} into {languages.spoken(target)}"
+            raise ZooError(f"{offer.name} does not translate {asked}. Name another model.")
         fetching.probe(able[0])
         legs.append(able[0])
     if not fetching.is_downloaded(offer):

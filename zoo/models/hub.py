@@ -23,7 +23,7 @@ from huggingface_hub import (
 from huggingface_hub.utils import tqdm
 
 from zoo.network import HostError, retrying, within
-from zoo.progress import Progress, show_progress
+from zoo.progress import Progress, show_download
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,11 @@ _WORD = r"\w(?:[\w.-]{0,94}\w)?"
 def is_id(name: str) -> bool:
     """Whether a name has the form owner/model."""
     return bool(re.fullmatch(f"{_WORD}/{_WORD}", name, re.ASCII)) and not re.search(r"--|\.\.|\.git$", name)
+
+
+def go_offline() -> None:
+    """From now on, this process reads only the cache, as under HF_HUB_OFFLINE."""
+    constants.HF_HUB_OFFLINE = True
 
 
 class Repository:
@@ -100,7 +105,7 @@ class Repository:
             metadata = self._metadata(file, self._revision)
             if file.endswith((".safetensors", ".bin")):
                 log.info(f"Downloading {file} of {self.name}: {(metadata.size or 0) / 1e6:,.0f} MB.")
-            with show_progress(metadata.size, "bytes", file) as progress:
+            with show_download(metadata.size, file, self.name) as progress:
                 options: Any = {"revision": self._revision, "tqdm_class": _reporting(progress)}
                 path = Path(retrying(partial(hf_hub_download, self.name, file, **options)))
         except Exception as error:  # The client lets through the errors of whichever HTTP library it is built on.

@@ -12,8 +12,7 @@ from zoo.catalog import Offer
 from zoo.errors import ZooError
 from zoo.files import replacing
 from zoo.models import store
-from zoo.models.catalogs import Leg, Plan, fitting
-from zoo.text import languages
+from zoo.models.catalogs import Leg, Plan, fitting, identity
 
 
 class Entry(NamedTuple):
@@ -38,6 +37,13 @@ def entries() -> list[Entry]:
     return []
 
 
+def stamp() -> object:
+    """What changes whenever the record does."""
+    with suppress(OSError):
+        return (store.root() / "choices.json").stat().st_mtime_ns
+    return None
+
+
 def find(source: str, target: str) -> Entry | None:
     """The choice for two languages. One for pt serves pt-BR, unless that has its own."""
     able = [entry for entry in entries() if fitting(source, entry.pair[:1]) and fitting(target, entry.pair[1:])]
@@ -55,9 +61,8 @@ def forget(names: Collection[str]) -> None:
 
 
 def _key(entry: Entry) -> list[tuple[str, str]]:
-    """What two entries for one pair share, though one may say zh and the other zh-Hans."""
-    scripts = map(languages.script, entry.pair)
-    return [(languages.standard(tag).replace(f"-{s}", ""), s) for tag, s in zip(entry.pair, scripts, strict=True)]
+    """What two entries for one pair share."""
+    return [*map(identity, entry.pair)]
 
 
 def _change(edit: Callable[[list[Entry]], list[Entry]]) -> None:

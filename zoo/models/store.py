@@ -24,7 +24,7 @@ from zoo import network
 from zoo.catalog import Download, Offer, is_stored_name
 from zoo.errors import ZooError
 from zoo.files import expand, replacing, tidy_exit
-from zoo.progress import show_progress
+from zoo.progress import show_download
 
 _MANIFEST = ".offer.json"
 _LARGEST_UNSTATED = 100_000_000  # Bytes of a file whose size the catalog does not give.
@@ -68,7 +68,7 @@ def fetch(offer: Offer, check: Callable[[Path], object]) -> bool:
             if isinstance(file, bytes):
                 (new / name).write_bytes(file)
             else:
-                _download(file, new / name, scratch / "download", f"{name} of {offer.name}")
+                _download(file, new / name, scratch / "download", offer.name)
         try:
             check(new)
         except ZooError as error:
@@ -119,16 +119,16 @@ def _locked(place: Path) -> Iterator[Path]:
         raise ZooError(f"The cache {root()} cannot be written ({error.strerror}). {mend}.") from error
 
 
-def _download(file: Download, path: Path, scratch: Path, label: str) -> None:
+def _download(file: Download, path: Path, scratch: Path, model: str) -> None:
     """Fetch a file into `scratch` and unpack it to `path`. Neither may grow far past the size that was promised."""
-    limit = file.size or _LARGEST_UNSTATED
+    limit, label = file.size or _LARGEST_UNSTATED, f"{path.name} of {model}"
 
     def refusal(fault: str) -> ZooError:
         return network.HostError(f"{network.host_of(file.url)} sent {label}, which {fault}", "Try again later")
 
     with (
         network.opened(file.url) as (blocks, size),
-        show_progress(size, "bytes", label) as progress,
+        show_download(size, path.name, model) as progress,
         scratch.open("wb") as sink,
     ):
         for block in blocks:

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp
 
 from zoo.serving import refusals
 from zoo.serving.guard import Guard
-from zoo.serving.protocols import deepl, deepl_glossaries, libre, own
+from zoo.serving.protocols import deepl, deepl_glossaries, libre, own, own_memory
 from zoo.serving.protocols.parameters import PlainRoute
 from zoo.serving.service import Service
 
@@ -27,7 +27,14 @@ def build(service: Service) -> ASGIApp:
         version=version("nmt-zoo"),
         description=_ABOUT,
         redoc_url=None,
-        routes=[*libre.ROUTES, *deepl.ROUTES, *own.router.routes, *deepl_glossaries.ROUTES, *_page()],
+        routes=[
+            *libre.ROUTES,
+            *deepl.ROUTES,
+            *own.router.routes,
+            *own_memory.router.routes,
+            *deepl_glossaries.ROUTES,
+            *_page(),
+        ],
         exception_handlers=dict.fromkeys(refusals.EXPECTED, _refuse) | {Exception: _refuse},
         telemetry={"tracing": False, "metrics": False, "logs": False},  # Its records would hold users' text.
     )

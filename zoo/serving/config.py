@@ -4,6 +4,7 @@ import hashlib
 import ipaddress
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlsplit
@@ -11,9 +12,21 @@ from urllib.parse import urlsplit
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.options import Checked, option
+from zoo.text import languages
 from zoo.text.lines import read_lines
 
 KEYS_VARIABLE = "ZOO_API_KEYS"
+
+
+def _languages(given: str | Iterable[str]) -> tuple[str, ...]:
+    words = [word.strip() for listed in ([given] if isinstance(given, str) else given) for word in listed.split(",")]
+    for word in filter(None, words):
+        if not languages.is_language(word):
+            raise ZooError(f"'{word}' in --languages is no language. Give codes with commas, as in en,de,ko.")
+    codes = tuple(dict.fromkeys(languages.standard(word) for word in words if word))
+    if words and len(codes) < 2:
+        raise ZooError("--languages needs two or more, with commas and no spaces, as in en,de,ko.")
+    return codes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +50,13 @@ class ServerOptions(Limits):
     allow_origin: tuple[str, ...] = option(
         (), "Let this site's pages call it. Repeats.", metavar="URL", read=lambda sites: tuple(map(_origin, sites))
     )
-    state: str | None = option(None, "Keep glossaries and translated files there, and not in memory.", metavar="DIR")
+    state: str | None = option(None, "Keep corrections, glossaries and translated files there.", metavar="DIR")
+    languages: tuple[str, ...] = option(
+        (), "Serve only these, as in en,de,ko. `auto` fetches their models first.", metavar="LIST", read=_languages
+    )
+    model_memory: float = option(
+        2000.0, "Under `auto`, drop the least recently used models past so many MB.", least=0, metavar="MB"
+    )
     encoding: str = option("utf-8", "Of uploaded files, such as cp949 or utf-16.")
 
     def __post_init__(self) -> None:
@@ -49,6 +68,11 @@ class ServerOptions(Limits):
                 f"With --host {self.host}, other machines can call the server. Give API keys with --keys FILE or "
                 f"{KEYS_VARIABLE}, or add --allow-anyone."
             )
+
+    @property
+    def downloads(self) -> bool:
+        """Whether a request may start a download: only where its caller is someone at this machine, with no keys."""
+        return not (self.owners or self.allow_anyone) and _is_loopback(self.host)
 
     @cached_property
     def owners(self) -> frozenset[str]:

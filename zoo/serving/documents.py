@@ -11,6 +11,7 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import PurePosixPath
 from sqlite3 import Connection, Row
 from typing import NamedTuple
@@ -27,12 +28,14 @@ from zoo.serving.config import ServerOptions
 from zoo.serving.guard import too_large
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
+from zoo.serving.waiting import when_ready
 from zoo.text.languages import standard
 from zoo.translation import documents
 from zoo.translation.document_routes import sample_of
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.review import Notes
 from zoo.translation.router import Route
+from zoo.translation.streaming import require_familiar
 
 TRANSLATING, DONE, FAILED = "translating", "done", "error"
 _LEASE = 60  # Seconds without a sign of life, after which a translation's server is taken to have died.
@@ -68,7 +71,7 @@ class Documents:
         with ExitStack() as place:
             place.enter_context(self._lane.admitting())
             document = Document.of(name[-_LONGEST_NAME:], await file.read(), None, encoding or self._options.encoding)
-            route, lines = await asyncio.to_thread(self._read, document, routing)
+            route, lines = await when_ready(partial(asyncio.to_thread, self._read, document, routing))
             id, secret, characters = secrets.token_hex(16).upper(), secrets.token_hex(32), sum(map(len, lines))
             row = id, owner, secret, _translated_name(document.name, route.direction.target), characters, TRANSLATING
             await self._state.query(
@@ -153,6 +156,7 @@ class Documents:
                 update = "UPDATE documents SET progress = ? WHERE id = ?"
                 await self._state.query(update, len(outcomes) / len(lines), id)
                 await self.find(id, None)
+            require_familiar(route, [outcome.result for outcome in outcomes])
             data = await asyncio.to_thread(documents.written, document, route, outcomes, notes)
             await self._state.change(lambda db: store(db, data, None))
         except Exception as error:

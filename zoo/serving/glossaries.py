@@ -13,6 +13,7 @@ from zoo.errors import ZooError
 from zoo.serving.config import digest
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
+from zoo.text.languages import spoken
 from zoo.text.terms import Glossary
 
 MOST_GLOSSARIES = 1000
@@ -89,7 +90,7 @@ class Glossaries:
 
         def work(db: Connection) -> tuple[list[Glossary], list[dict[str, str]]]:
             if any(pair not in _get(db, owner, id).counts for id in ids):
-                raise ZooError(f"The glossary has no dictionary from '{pair[0]}' into '{pair[1]}'.")
+                raise ZooError(_lacking(pair))
             digests = [db.execute(f"SELECT digest FROM dictionaries {_ONE}", [id, *pair]).fetchone()[0] for id in ids]
             built = self._built(tuple(digests))
             return built, [] if built else [_entries(db, owner, id, pair) for id in ids]
@@ -103,6 +104,10 @@ class Glossaries:
 _ONE = "WHERE glossary = ? AND source = ? AND target = ?"
 
 
+def _lacking(pair: Pair) -> str:
+    return f"The glossary has no dictionary from {spoken(pair[0])} into {spoken(pair[1])}."
+
+
 def _get(db: Connection, owner: str, id: str, needed: Pair | None = None) -> Stored:
     row = db.execute("SELECT name, created FROM glossaries WHERE id = ? AND owner = ?", [id, owner]).fetchone()
     if not row:
@@ -110,7 +115,7 @@ def _get(db: Connection, owner: str, id: str, needed: Pair | None = None) -> Sto
     rows = db.execute("SELECT source, target, count FROM dictionaries WHERE glossary = ?", [id])
     counts = {(source, target): count for source, target, count in rows}
     if needed and needed not in counts:
-        raise Refusal(404, f"The glossary has no dictionary from '{needed[0]}' into '{needed[1]}'.")
+        raise Refusal(404, _lacking(needed))
     return Stored(id, row["name"], row["created"], counts)
 
 

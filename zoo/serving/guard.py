@@ -84,12 +84,20 @@ class Guard:
             followed = headers.get(b"sec-fetch-dest") == b"document" and not scope["path"].startswith("/v2/")
             foreign = site not in (b"none", b"same-origin") and not followed
         if foreign:
-            raise Refusal(403, "Another site's page may not call this server, unless --allow-origin names that site.")
+            raise Refusal(403, _foreign(origin))
 
 
 def too_large(limits: Limits) -> Refusal:
     """The refusal of a file that has too many bytes."""
     return Refusal(413, f"A file may have {limits.max_file:,} bytes. Split it.")
+
+
+def _foreign(origin: str) -> str:
+    """The refusal of another site or of a browser's extension, with the very flag that would let it in."""
+    if not re.fullmatch(r"[\w+-]+://[\w.:\[\]-]{1,200}", origin, re.ASCII):
+        return "Another site's page may not call this server, unless --allow-origin names that site."
+    caller = "A browser extension" if "extension://" in origin else "Another site's page"
+    return f"{caller} may not call this server. To allow this one, start the server with --allow-origin {origin}"
 
 
 def _name(host: str) -> str:

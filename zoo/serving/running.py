@@ -16,10 +16,11 @@ from zoo.files import expand
 from zoo.loading import load_each
 from zoo.serving import app
 from zoo.serving.config import ServerOptions
-from zoo.serving.served import ServedModels
+from zoo.serving.on_demand import OnDemand
+from zoo.serving.served import ServedModels, warm_up
 from zoo.serving.service import Service
 from zoo.serving.state import State
-from zoo.translation import pipeline
+from zoo.text import languages
 from zoo.translation.options import TranslateOptions
 
 log = logging.getLogger(__name__)
@@ -31,10 +32,10 @@ _SWITCH = 0.001  # Seconds for which a thread that parses a file can keep Python
 
 
 def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptions) -> None:
-    """Serve each of the named models until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
+    """Serve until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
     with _bound(options.host, options.port) as listener:
         state = State(None if options.state is None else expand(options.state))
-        served = ServedModels(load_each(loading), defaults)
+        served = _served(options, loading, defaults)
         service = Service(served, state, options, _warm_up(served))
         config = uvicorn.Config(
             app.build(service),
@@ -50,7 +51,7 @@ def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptio
         gc.freeze()  # Or each full collection would stall every caller while it walks all of PyTorch.
         sys.setswitchinterval(_SWITCH)
         if options.state is None:
-            log.info("Glossaries that callers make last until the server stops. To keep them, give --state DIR.")
+            log.info("Callers' corrections and glossaries last until the server stops. To keep them, give --state DIR.")
         server = _Server(config, service)
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes its signal on when it is done.
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
@@ -72,7 +73,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         self._housekeeper = asyncio.create_task(self._service.keep_house())
         place = f"[{host}]" if ":" in host else host
-        log.info(f"Serving {', '.join(self._service.served.router.models)} at http://{place}:{port}. Ctrl-C stops it.")
+        log.info(f"Serving {_offer(self._service)} at http://{place}:{port}. Ctrl-C stops it.")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Go on answering while files are unfinished, then stop listening and finish the open requests."""
@@ -109,9 +110,26 @@ def _unusable(host: str, port: int, error: Exception) -> ZooError:
 
 def _warm_up(served: ServedModels) -> int:
     """Do what a first request would wait for, and return how many workers the models' hardware has room for."""
-    workers = min(model.warm_up() for model in served.router.models.values())
-    for name, model in served.router.models.items():
-        source, target = model.languages.example
-        route = served.route(name, {"from_": source, "to": target, "align": True})
-        pipeline.translate([pipeline.Line(1, "A dog runs on the beach.", route)])
+    workers = min(model.warm_up() for model in served.resident)
+    for model in served.resident:
+        warm_up(model, served.defaults)
     return min(workers, _MOST_WORKERS)
+
+
+def _served(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptions) -> ServedModels:
+    if loading.chooses:
+        served: ServedModels = OnDemand(options, loading, defaults)
+    else:
+        served = ServedModels(load_each(loading), defaults, options.languages)
+    if lacking := [code for code in options.languages if not languages.matches(code, served.languages)]:
+        log.warning(f"No model here translates {languages.listed(lacking)}, though --languages asks for it.")
+    return served
+
+
+def _offer(service: Service) -> str:
+    """What is served, in a few words."""
+    if not service.served.router.chooses:
+        return ", ".join(service.served.sides)
+    if service.options.downloads and not service.options.languages:
+        return f"{len(service.served.languages)} languages, whose models are downloaded when they are needed,"
+    return languages.listed(service.served.languages)

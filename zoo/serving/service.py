@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -15,10 +16,12 @@ from zoo.serving.batcher import PER_LINE, SHORT, Lane, weight
 from zoo.serving.config import ServerOptions, digest
 from zoo.serving.documents import Accepted, Documents
 from zoo.serving.glossaries import Glossaries
+from zoo.serving.memories import Entry, KeyMemories
 from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 from zoo.serving.served import ServedModels
 from zoo.serving.state import State
+from zoo.serving.waiting import Background, when_ready
 from zoo.text.lines import MAX_LINE
 from zoo.text.validation import require_text
 from zoo.translation.pipeline import Line, Outcome
@@ -39,6 +42,7 @@ class Service:
         self._short = Lane("short", workers, options.max_queue, self.metrics)
         self._long = Lane("long", 1, max(1, options.max_queue // _LONG_SHARE), self.metrics)
         self.glossaries, self.documents = Glossaries(state), Documents(state, self._long, options)
+        self.memories = KeyMemories(state)
         self._used = Counter[str]()
         """The characters that each key has had translated, and that the database does not count yet."""
         self._state = state
@@ -60,12 +64,29 @@ class Service:
         for text in texts:
             require_text(text, "The text")
 
+    async def with_memory(self, owner: str, asked: Mapping[str, Any]) -> Mapping[str, Any]:
+        """A request's options with its key's memory, unless it has asked for none."""
+        return asked if asked.get("memory") is False else {**asked, "memory": await self.memories.of(owner)}
+
+    async def correct(self, owner: str, source_language: str, target_language: str, source: str, target: str) -> Entry:
+        """Put a sentence's translation into a key's memory."""
+        if self.options.allow_anyone and owner == digest(""):
+            raise Refusal(401, "Everyone without a key would share this correction. Make up a key of your own.")
+        return await self.memories.add(owner, source_language, target_language, source, target)
+
     async def prepare(self, texts: Sequence[str], work: Callable[[], T]) -> T:
-        """What `work` returns, which reads these texts. For long ones it runs in a thread, and holds up nobody."""
-        if sum(len(text) + PER_LINE for text in texts) <= SHORT:
-            return work()
-        with self._long.admitting():
-            return await asyncio.to_thread(work)
+        """What `work` returns, which reads these texts and finds their routes. It waits for models that they need.
+
+        For long texts it runs in a thread, and holds up nobody.
+        """
+
+        async def attempt() -> T:
+            if sum(len(text) + PER_LINE for text in texts) <= SHORT:
+                return work()
+            with self._long.admitting():
+                return await asyncio.to_thread(work)
+
+        return await when_ready(attempt)
 
     async def translate(self, request: Request, owner: str, lines: Sequence[Line]) -> list[Outcome]:
         """The outcomes of a request's lines, once its body is read. It ends early if the caller hangs up."""
@@ -82,7 +103,7 @@ class Service:
         self, owner: str, file: UploadFile, model: str | None, asked: Mapping[str, Any], encoding: str | None = None
     ) -> Accepted:
         """Start translating a file with what `ServedModels.route` takes, and count its characters as used."""
-        route = partial(self.served.route, model, {**asked, "n_best": 1, "align": False})
+        route = partial(self.served.route, model, {**await self.with_memory(owner, asked), "n_best": 1, "align": False})
         accepted = await self.documents.accept(owner, file, route, encoding)
         self._used[owner] += accepted.characters
         return accepted
@@ -93,8 +114,10 @@ class Service:
         return sum(count for (count,) in await self._state.query("SELECT characters FROM usage WHERE owner = ?", owner))
 
     async def keep_house(self) -> None:
-        """Delete old files and save the usage, until cancelled."""
+        """Delete old files, save the usage and have the models catch up with the disk, until cancelled."""
+        refreshing = Background()
         while True:
+            refreshing.start(None, self.served.refresh).add_done_callback(_log_failure)
             try:
                 await self.documents.sweep()
                 await self._save_usage()
@@ -113,6 +136,11 @@ class Service:
         add = "INSERT INTO usage VALUES (?, ?) ON CONFLICT (owner) DO UPDATE SET characters = characters + ?"
         if used:
             await self._state.change(lambda db: db.executemany(add, [(key, n, n) for key, n in used.items()]).close())
+
+
+def _log_failure(future: Future) -> None:
+    if error := future.exception():
+        refusals.explained(error)
 
 
 def service_of(request: Request) -> Service:

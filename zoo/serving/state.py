@@ -1,7 +1,9 @@
 """The SQLite database that outlives a server, and that several servers on one machine can share."""
 
 import asyncio
+import os
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +15,8 @@ from zoo.serving.refusals import Refusal
 T = TypeVar("T")
 
 FILE, MOST_BYTES = "state.sqlite3", 2 * 10**9
-_VERSION = 1
+_MARK = "memories.changed"  # An empty file, whose time tells the servers to look for changed entries.
+_VERSION = 2
 # Deleted rows are overwritten, and no write-ahead log keeps a copy of them.
 _SCHEMA = f"""
 PRAGMA page_size = 4096;
@@ -34,6 +37,10 @@ CREATE TABLE IF NOT EXISTS documents (
 );
 CREATE TABLE IF NOT EXISTS results (document TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, data BLOB);
 CREATE TABLE IF NOT EXISTS usage (owner TEXT PRIMARY KEY, characters INTEGER);
+CREATE TABLE IF NOT EXISTS memories (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT, source_language TEXT, target_language TEXT, source TEXT,
+    target TEXT, created TEXT, UNIQUE (owner, source_language, target_language, source)
+);
 COMMIT;
 """
 
@@ -42,6 +49,7 @@ class State:
     """A database in `folder`, or with none in memory. One thread uses it, so the event loop never waits for a disk."""
 
     def __init__(self, folder: Path | None) -> None:
+        self._mark_file, self._marks = folder and folder / _MARK, 0
         try:
             if folder:
                 folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -60,27 +68,43 @@ class State:
         """The rows that one statement gives."""
         return await self._call(lambda db: db.execute(statement, values).fetchall())
 
-    async def change(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def mark(self) -> object:
+        """What differs after each `change` that `marks`, by any server. It is read without waiting for the database."""
+        try:
+            return self._marks, self._mark_file and self._mark_file.stat().st_mtime_ns
+        except FileNotFoundError:
+            return self._marks, None
+
+    async def change(self, work: Callable[[sqlite3.Connection], T], marks: bool = False) -> T:
         """What `work` returns, run as one transaction while no other server writes."""
 
         def locked(db: sqlite3.Connection) -> T:
             db.execute("BEGIN IMMEDIATE")
             return work(db)
 
-        return await self._call(locked)
+        return await self._call(locked, marks)
 
     def close(self) -> None:
         self._thread.shutdown()
         self._db.close()
 
-    async def _call(self, work: Callable[[sqlite3.Connection], T]) -> T:
+    def _set_mark(self) -> None:
+        self._marks += 1
+        if self._mark_file:
+            self._mark_file.touch(0o600)
+            os.utime(self._mark_file, ns=(now := time.time_ns(), now))  # The system's own time is coarser.
+
+    async def _call(self, work: Callable[[sqlite3.Connection], T], marks: bool = False) -> T:
         def committed() -> T:
             try:
                 with self._db:
-                    return work(self._db)
+                    result = work(self._db)
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorname == "SQLITE_FULL":
-                    raise Refusal(429, "The server's storage is full. Delete glossaries, or try later.") from error
+                    raise Refusal(429, "The server's storage is full. Delete something, or try later.") from error
                 raise
+            if marks:
+                self._set_mark()
+            return result
 
         return await asyncio.wrap_future(self._thread.submit(committed))

@@ -21,6 +21,7 @@ from zoo.text.tags import MarkupError, Token, scan_html, scan_xml
 from zoo.translation.options import TranslateOptions
 from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.router import SameLanguageError
+from zoo.translation.streaming import require_familiar
 
 UNKNOWN = Guess("en", 0.0)
 """What the protocols, which must name a language, say of a text without words."""
@@ -68,6 +69,7 @@ async def translate(
     """Each text's translation. `asked` is as `ServedModels.route` takes it, and has both `from_` and `to`."""
     service = service_of(request)
     service.require_within_limits(texts)
+    asked = await service.with_memory(owner, asked)
     read = await service.prepare(texts, lambda: [_read(service.served, text, model, asked, reading) for text in texts])
     outcomes = iter(await service.translate(request, owner, [line for text in read for line in text.lines]))
     return [_written(text, [next(outcomes) for _ in text.lines], reading) for text in read]
@@ -140,6 +142,7 @@ def _written(read: _Text, outcomes: list[Outcome], reading: Reading) -> Translat
     """A text from its lines' outcomes, with the line ends that it came with."""
     if not outcomes:
         return Translated(read.text, read.source, [])
+    require_familiar(read.lines[0].route, [outcome.result for outcome in outcomes])  # These protocols cannot warn.
     if isinstance(read.lines[0].content, Passage):
         return Translated(markup.write(outcomes[0].passage), read.source, [])
     end = "\r\n" if "\r\n" in read.text else "\n"

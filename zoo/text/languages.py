@@ -26,7 +26,7 @@ _FAMILIES = re.findall(
     "mul aav afa alv art bat ber bnt cau ccs cel cpf cpp cus dra euq fiu gem gmq gmw grk iir inc ine ira itc map mkh "
     "nic phi poz pqe pqw roa sal sem sit sla tai trk tut urj zhx zle zls zlw",
 )
-_MOST_LISTED = 30
+_MOST_LISTED = 20
 
 
 class _Tag(NamedTuple):
@@ -91,10 +91,10 @@ def resolve(wanted: str, known: Collection[str], option: str = "to") -> str:
     if len(tags) == 1:
         return tags[0]
     if tags:
-        variants = ", ".join(f"{tag} ({english_name(tag)})" for tag in tags)
-        raise ZooError(f"This model knows several kinds of '{wanted}'. Give {named(option)} one of: {variants}.")
+        kinds = f"This model knows several kinds of {spoken(wanted)}."
+        raise ZooError(f"{kinds} Give {named(option)} one of: {listed(tags)}.")
     direction = "from" if option == "from_" else "into"
-    raise ZooError(f"This model does not translate {direction} '{wanted}'. It knows: {listed(known, wanted)}.")
+    raise ZooError(f"This model does not translate {direction} {spoken(wanted)}. It knows: {listed(known, wanted)}.")
 
 
 def require_one(given: str, option: str) -> None:
@@ -123,14 +123,23 @@ def spellings(tag: str) -> set[str]:
     return {primary(tag), *(name.lower() for name in names if primary(name) == primary(tag))}
 
 
+def spoken(tag: str) -> str:
+    """A language for a message: Korean for ko. What is no language is quoted as it was given."""
+    return english_name(tag) if is_language(tag) else f"'{tag}'"
+
+
 def listed(known: Collection[str], near: str = "") -> str:
-    """A model's tags for a message. Of very many it gives a few, those that look like `near` first."""
+    """Tags for a message, as in `German (de)`. Of very many it gives a few, those that look like `near` first."""
+
+    def shown(tags: list[str]) -> str:
+        return ", ".join(f"{english_name(tag)} ({tag})" if is_language(tag) else tag for tag in tags)
+
     tags = sorted(known)
     if len(tags) <= _MOST_LISTED:
-        return ", ".join(tags)
+        return shown(tags)
     kin = [tag for tag in tags if primary(tag) == primary(near)]
     some = list(dict.fromkeys([*kin, *get_close_matches(near, tags, cutoff=0.4), *tags]))[:_MOST_LISTED]
-    return f"{', '.join(some)} and {len(tags) - len(some)} more"
+    return f"{shown(some)} and {len(tags) - len(some)} more"
 
 
 def standard(tag: str, among: Collection[str] = ()) -> str:

@@ -154,16 +154,19 @@ class Router:
 
     def choose(self, name: str | None, source: str | None, target: str | None) -> Leg:
         """The model for two languages, and its own tags for them. None is a language that goes without saying."""
+        refusals = []
         for model in (candidates := self._named(name)):
             try:
                 return Leg(model, model.languages.direction(source, target))
-            except ZooError:
-                if len(candidates) == 1:
-                    raise
-        asked = " ".join(f"{side} '{tag}'" for side, tag in (("from", source), ("into", target)) if tag)
+            except ZooError as error:
+                if len(candidates) == 1 or _knows(model.languages, source, target):
+                    refusals.append(error)
+        if refusals:  # A model has the languages, and needs only to be told more.
+            raise refusals[0]
+        asked = " ".join(f"{side} {languages.spoken(tag)}" for side, tag in (("from", source), ("into", target)) if tag)
         sides = [(model.languages.listed_sources, model.languages.targets) for model in candidates]
-        offers = "; ".join(" into ".join(languages.listed(tags or ["any"]) for tags in pair) for pair in sides)
-        raise ZooError(f"No model here translates {asked or 'without being told the languages'}. On offer: {offers}.")
+        offers = (" into ".join(languages.listed(tags) if tags else "any language" for tags in pair) for pair in sides)
+        raise ZooError(f"No model here translates {asked}. On offer: {'; '.join(dict.fromkeys(offers))}.", "language")
 
     def _along(self, legs: Sequence[Leg], options: TranslateOptions) -> Route:
         *first, (model, last) = legs
@@ -183,7 +186,7 @@ class Router:
     def _writers(self, name: str | None, target: str | None) -> list[Languages]:
         """The languages of the models that write a target language. One that none writes is refused."""
         known = [model.languages for model in self._named(name)]
-        writers = [one for one in known if not (target and one.targets) or languages.matches(target, one.targets)]
+        writers = [one for one in known if _knows(one, None, target)]
         return writers or [self.choose(name, None, target).model.languages]
 
     def _find_expected(self, name: str | None) -> set[str]:
@@ -192,3 +195,9 @@ class Router:
         codes = {languages.primary(tag) for one in known for tag in (*(one.listed_sources or ()), *(one.targets or ()))}
         codes |= {"zh-Hant"} if "zh" in codes else set()
         return codes if all(one.listed_sources for one in known) else set()
+
+
+def _knows(known: Languages, source: str | None, target: str | None) -> bool:
+    """Whether a model has those of two languages that are given."""
+    writes = not (target and known.targets) or bool(languages.matches(target or "", known.targets or ()))
+    return writes and (not source or known.reads(source))

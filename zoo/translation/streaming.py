@@ -86,7 +86,7 @@ def outcomes(lines: Iterable[Line | None], progress: Progress | None, review: Re
         languages = {} if saved is None else {route: _languages(route) for route in {line.route for line in window}}
         with uncollected(window):
             done = pipeline.translate(window, progress or (lambda _: None), bool(review and review.keeps_rows))
-        _require_familiar(window[0].route, [outcome.result for outcome in done])
+        require_familiar(window[0].route, [outcome.result for outcome in done])
         if saved is not None:
             pairs = (
                 (line.route, paired) for line, outcome in zip(window, done, strict=True) for paired in outcome.pairs
@@ -105,7 +105,7 @@ def _languages(route: Route) -> Pair:
     return Pair(standard(source), standard(target))
 
 
-def _require_familiar(route: Route, results: Sequence[Translation]) -> None:
+def require_familiar(route: Route, results: Sequence[Translation]) -> None:
     """Refuse the results of a model that is only a last resort, unless it knows their text."""
     if route.ways_out:
         lost = [result for result in results if any(notice.kind in _LOST for notice in result.warnings)]

@@ -80,7 +80,7 @@ def test_a_template_like_translategemmas_gets_its_own_codes_and_the_bare_text(sa
 
 
 @pytest.mark.parametrize(
-    ("flags", "words"), [(["--to", "de"], "--from"), (["--from", "en", "--to", "fr"], "does not translate into 'fr'")]
+    ("flags", "words"), [(["--to", "de"], "--from"), (["--from", "en", "--to", "fr"], "does not translate into French")]
 )
 def test_such_a_template_needs_two_languages_that_it_knows(llama, flags, words):
     (llama / "chat_template.jinja").write_text(REQUESTS)

@@ -89,7 +89,7 @@ def test_a_tokenizer_json_serves_alone_and_typed_tokens_stay_text(tmp_path, fami
 
 
 def test_the_source_language_is_asked_for(nllb):
-    assert "Give --from one of: ace_Arab" in refusal("run", "--model", nllb[0], "--to", "en", "dog")
+    assert "Give --from one of: Acehnese" in refusal("run", "--model", nllb[0], "--to", "en", "dog")
     assert "leave out --prompt" in refusal("run", "--model", nllb[0], "--prompt", "{text}", "dog")
 
 

@@ -115,7 +115,7 @@ def test_a_download_shows_its_progress(hub, monkeypatch):
     monkeypatch.setattr("zoo.progress.QUIET_SECONDS", 0)
     megabytes = f"{(hub.model / 'model.safetensors').stat().st_size / 1e6:.1f}"
     said = succeed("run", "--model", "owner/marian", "dog").stderr
-    assert f"model.safetensors: {megabytes} of {megabytes} MB" in said
+    assert f"model.safetensors of owner/marian: {megabytes} of {megabytes} MB" in said
 
 
 @pytest.mark.parametrize("name", ["marian", "ours"])

@@ -54,7 +54,7 @@ def test_t5_small_translates_under_every_search(t5_small, search):
 
 def test_t5_small_is_asked_for_the_language_that_is_wanted(t5_small):
     assert "maison" in t5_small.translate(["The house is wonderful."], "greedy", to="fr")[0]
-    with pytest.raises(zoo.ZooError, match="de, fr, ro"):
+    with pytest.raises(zoo.ZooError, match=r"German .*French .*Romanian"):
         t5_small.translate(["The house is wonderful."])
 
 

@@ -161,7 +161,7 @@ def prompted():
 @pytest.mark.parametrize(
     ("student", "teacher", "message"),
     [
-        (tiny.model, lambda: replace(tiny.model(), pairs=[("en", "fr")]), "cannot teach en-de. .* It knows: fr"),
+        (tiny.model, lambda: replace(tiny.model(), pairs=[("en", "fr")]), "cannot teach en-de. .* It knows: French"),
         (tiny.model, lambda: language_model("de"), "must be a model that translates"),
         (tiny.model, lambda: tiny.model("convs2s", max_positions=32), "Add `max_length=32`"),
         (tiny.model, prompted, "same prompt. Instead, use `zoo distill`"),

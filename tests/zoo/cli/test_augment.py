@@ -156,7 +156,7 @@ def test_a_mistake_is_named_and_changes_no_file(change, words):
 
 def test_a_model_that_goes_the_wrong_way_is_refused(both):
     assert "needs a model from 'de' to 'en'" in refusal(*both, "--pair", "en-de")
-    assert "does not translate into 'fr'" in refusal(*both, "--pair", "fr-en")
+    assert "does not translate into French" in refusal(*both, "--pair", "fr-en")
 
 
 def test_a_table_gives_its_column_without_the_header():

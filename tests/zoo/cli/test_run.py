@@ -124,7 +124,7 @@ def test_a_failed_run_leaves_the_old_output(run, source, tmp_path):
         (["--precision", "float8"], "--precision cannot be"),
         (["--device", "cpu", "--kernels", "triton", "--precision", "bfloat16"], "--precision float32"),
         (["--n-best", 2], "--format jsonl"),
-        (["--to", "fr"], "It knows: de"),
+        (["--to", "fr"], "It knows: German (de)"),
         (["-i", "other.txt"], "not both"),
     ],
 )

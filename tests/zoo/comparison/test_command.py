@@ -284,7 +284,7 @@ def test_mistakes_are_refused_before_anything_is_translated(command, files, fold
         "beam,size=2": [*run, "--search", "beam,2"],
         "No search in use": [*run, "--search", "greedy", "--search.size", 2],
         "--batch-size": [*run, "--batch-size", 0],
-        "tiny: This model does not translate into 'en'": [*run, "--pair", "de-en"],
+        "tiny: This model does not translate into English": [*run, "--pair", "de-en"],
         "A model is named twice": [*run, "--model", model],
         "'tiny beam' is named twice": [*run, "--search", "beam", "--search", "beam"],
         "Did you mean 'worse'?": [*files, "--baseline", "worst"],

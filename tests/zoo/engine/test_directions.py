@@ -34,7 +34,7 @@ def test_the_source_needs_no_naming_where_only_one_is_possible(model):
 
 
 def test_a_source_that_the_model_does_not_read_is_refused_unless_it_reads_a_family(model):
-    with pytest.raises(zoo.ZooError, match=r"does not translate from 'ko'\. It knows: deu, eng, fra"):
+    with pytest.raises(zoo.ZooError, match=r"does not translate from Korean\. It knows: German \(deu\), English"):
         languages_of([model]).direction("ko", "de")
     for family in ("mul", "ROMANCE", "roa"):
         assert languages_of([knowing((family, "en"))]).direction("fr", None) == ("fr", "en")

@@ -128,7 +128,7 @@ def test_an_imported_model_lends_its_vocabulary_and_follows_a_heavy_language_mod
 
 def test_an_ensemble_knows_only_the_languages_of_all_its_members(members):
     translator = tiny.translator([Model.load(folder) for folder in members[1:3]], Runtime.choose("cpu", "auto", "auto"))
-    with pytest.raises(zoo.ZooError, match=r"It knows: de\.$"):
+    with pytest.raises(zoo.ZooError, match=r"It knows: German \(de\)\.$"):
         translator.translate(["dog"], to="fr")
 
 

@@ -1,5 +1,6 @@
 """A memory's file: what is read of it, and that its index is only a cache."""
 
+import asyncio
 import os
 
 import pytest
@@ -8,6 +9,7 @@ from fakes import FakeModel, scripted
 from zoo import ZooError
 from zoo.memory import files
 from zoo.serving.served import ServedModels
+from zoo.serving.waiting import when_ready
 from zoo.translation import streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.router import Router
@@ -123,7 +125,8 @@ def test_a_server_uses_a_memory_only_for_its_languages_and_sees_it_change(tmp_pa
     server = ServedModels(Router([FakeModel(str.upper, "en-de", "en-fr")]), TranslateOptions(memory=path))
 
     def served(to):
-        return next(streaming.translate(server.route(None, {"to": to}), ["Open"])).translation
+        route = asyncio.run(when_ready(lambda: asyncio.to_thread(server.route, None, {"to": to})))
+        return next(streaming.translate(route, ["Open"])).translation
 
     assert [served("de"), served("fr")] == ["Auf", "OPEN"]
     path.write_text("en\tde\nOpen\tLos\n")

@@ -66,7 +66,7 @@ def test_one_pair_that_cannot_be_had_does_not_stop_the_others_and_a_last_resort_
         ("--remove ko-en", "Nothing is downloaded"),
         ("--remove --update ko-en", "Leave one out"),
         (f"--model {NLLB}", "needs pairs"),
-        (f"de-fr --model {OPUS}", "does not translate de into fr"),
+        (f"de-fr --model {OPUS}", "does not translate German into French"),
         ("firefox:ko-de", "has no firefox:ko-de"),
     ],
 )

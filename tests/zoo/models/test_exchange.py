@@ -82,7 +82,7 @@ def test_an_empty_folder_is_filled_and_an_edited_export_is_replaced_only_if_aske
         ([], "give --format ctranslate2 or --format"),
         (["--to", "de"], "--to needs a --format"),
         (["--format", "ctranslate"], "Did you mean 'ctranslate2'"),
-        (["--format", "pieces", "--to", "ko"], "does not translate into 'ko'"),
+        (["--format", "pieces", "--to", "ko"], "does not translate into Korean"),
         (["--format", "ctranslate2", "--format.precision", "int4"], "--format.precision"),
     ],
 )

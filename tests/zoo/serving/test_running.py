@@ -17,6 +17,7 @@ import requests
 from commands import refusal
 from servers import HOLD, serving, until
 
+SHIPPED = ["--model", "transformer"]
 FLAGS = ["--kernels", "torch", "--search", "sampling", "--search.top-k", 5, "--seed", 7]
 
 
@@ -28,8 +29,12 @@ FLAGS = ["--kernels", "torch", "--search", "sampling", "--search.top-k", 5, "--s
         (["--allow-origin", "example.org"], "such as https://example.org"),
         (["--max-queue", 0], "--max-queue must be at least 1"),
         (["--state", "empty.txt"], "Name another folder with --state"),
-        (["--to", "ko"], "does not translate into 'ko'"),
-        (["--glossary", "absent.tsv"], "absent.tsv"),
+        (["--model", "transformer", "--to", "ko"], "does not translate into Korean"),
+        (["--model", "transformer", "--languages", "ko,ja"], "among Japanese (ja), Korean (ko)"),
+        (["--model", "transformer", "--model-memory", 100], "leave out --model-memory"),
+        (["--languages", "en,xx"], "'xx' in --languages is no language"),
+        (["--languages", "ko"], "two or more"),
+        (["--model", "transformer", "--glossary", "absent.tsv"], "absent.tsv"),
     ],
 )
 def test_a_server_that_would_be_open_or_useless_does_not_start(flags, cause, tmp_path, monkeypatch):
@@ -61,7 +66,7 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def stopped(folder):
     """What a server did with a text and a file that were under way at SIGTERM, and a glossary that it made."""
-    with serving(*FLAGS, "--state", folder / "state") as server, ThreadPoolExecutor() as pool:
+    with serving(*SHIPPED, *FLAGS, "--state", folder / "state") as server, ThreadPoolExecutor() as pool:
         glossary = deepl.DeepLClient("one", server_url=server.url).create_glossary("Pets", "EN", "DE", {"cat": "Mieze"})
         upload = {"files": {"file": ("a.txt", f"{HOLD}\n4711")}}
         with server.holding():
@@ -128,7 +133,7 @@ def test_with_no_keys_it_answers_to_no_name_that_a_stranger_could_own(restarted,
 @pytest.mark.skipif(not shutil.which("nginx"), reason="needs nginx")
 def test_two_servers_behind_the_manuals_nginx_act_as_one_and_one_can_stop(tmp_path, run):
     manual = (Path(__file__).parents[3] / "docs/deploying.md").read_text(encoding="utf-8")
-    flags, keys = [*FLAGS, "--state", tmp_path / "state"], {"ZOO_API_KEYS": "team-key"}
+    flags, keys = [*SHIPPED, *FLAGS, "--state", tmp_path / "state"], {"ZOO_API_KEYS": "team-key"}
     with serving(*flags, **keys) as first, serving(*flags, **keys) as second, socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{free.getsockname()[1]}"

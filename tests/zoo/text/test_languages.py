@@ -39,7 +39,7 @@ def test_a_bare_language_means_its_usual_script():
 
 
 def test_variants_that_the_user_did_not_choose_among_are_listed():
-    with pytest.raises(ZooError, match=r"Give `to` one of: en-AU \(Australian English\), en-GB"):
+    with pytest.raises(ZooError, match=r"Give `to` one of: Australian English \(en-AU\), British"):
         languages.resolve("en", ["en-GB", "en-AU", "de"])
 
 
@@ -63,15 +63,27 @@ def test_a_standard_code_names_the_usual_script_only_beside_another():
     assert [languages.standard(tag, OPUS) for tag in ("srp_Cyrl", "srp_Latn")] == ["sr-Cyrl", "sr-Latn"]
 
 
-@pytest.mark.parametrize("typed", ["zh-TW", "zh-Hant", "fr", "de-nonsense", "", "Klingon"])
-def test_another_language_or_script_is_refused(typed):
-    with pytest.raises(ZooError, match=f"does not translate from '{typed}'. It knows: de_DE, en_XX"):
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("zh-TW", "Chinese"),
+        ("zh-Hant", "Traditional"),
+        ("fr", "French"),
+        ("de-nonsense", "German"),
+        ("", "''"),
+        ("xx", "'xx'"),
+    ],
+)
+def test_another_language_or_script_is_refused_by_its_name(typed, said):
+    with pytest.raises(
+        ZooError, match=rf"does not translate from {said}.* It knows: German \(de_DE\), English \(en_XX"
+    ):
         languages.resolve(typed, MBART, "from_")
 
 
 def test_a_long_list_of_tags_is_cut_short_after_the_likely_ones():
     known = [f"a{first}{second}" for first in "abcdefgh" for second in "abcde"] + ["zh_CN"]
-    with pytest.raises(ZooError, match=r"It knows: zh_CN, aaa, .* and 11 more"):
+    with pytest.raises(ZooError, match=r"It knows: Chinese .*\(zh_CN\), aaa, .* and 21 more"):
         languages.resolve("zh-TW", known)
 
 

@@ -85,7 +85,9 @@ def test_eval_scores_a_pivoted_direction_by_what_the_pivot_gave(trained, tmp_pat
 
 def test_a_missing_or_unknown_language_lists_the_known_ones(trained, untrained):
     for flags in ([], ["--to", "ko"]):
-        assert "de, en, fr" in refusal("run", "--model", trained, *flags, "dog")
+        assert "German (de), English (en), French (fr)" in refusal("run", "--model", trained, *flags, "dog")
     for via in ("ko", "fr"):
-        assert "one of: de, en." in refusal("run", "--model", trained, "--to", "fr", "--via", via, "dog")
+        assert "one of: German (de), English (en)." in refusal(
+            "run", "--model", trained, "--to", "fr", "--via", via, "dog"
+        )
     assert "has none" in refusal("run", "--model", untrained, "--via", "en", "dog")

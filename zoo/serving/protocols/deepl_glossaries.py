@@ -17,7 +17,7 @@ from zoo.serving.protocols.parameters import PlainRoute
 from zoo.serving.protocols.schemas import Language
 from zoo.serving.refusals import Refusal
 from zoo.serving.service import service_of
-from zoo.text.languages import primary
+from zoo.text.languages import primary, spoken
 
 _LONGEST = 1024  # Characters of a name or a term.
 
@@ -47,7 +47,11 @@ class _Change(BaseModel):
 
 async def language_pairs(request: Request) -> Response:
     await admitted(request)
-    return JSONResponse({"supported_languages": [_sides(pair) for pair in sorted(_pairs(request))]})
+
+    def answer() -> Response:  # Under `auto` there are some 15,000.
+        return JSONResponse({"supported_languages": [_sides(pair) for pair in sorted(_pairs(request))]})
+
+    return await asyncio.to_thread(answer)
 
 
 async def collection(request: Request) -> Response:
@@ -95,9 +99,9 @@ async def dictionary(request: Request) -> Response:
 
 
 async def _read(request: Request, sent: Sequence[_Dictionary]) -> Dictionaries:
-    served, pairs = _pairs(request), [dictionary.pair for dictionary in sent]
-    for source, target in set(pairs) - served:
-        raise ZooError(f"No model here translates from '{source}' into '{target}'.")
+    pairs = [dictionary.pair for dictionary in sent]
+    for source, target in set(pairs) - await asyncio.to_thread(_pairs, request):
+        raise ZooError(f"No model here translates {spoken(source)} into {spoken(target)}.")
     if len(set(pairs)) < len(pairs):
         raise ZooError("Two dictionaries have the same languages. Join them.")
     return await asyncio.to_thread(lambda: {dictionary.pair: _entries(dictionary) for dictionary in sent})

@@ -47,6 +47,13 @@ class _Detect(BaseModel):
     q: Several
 
 
+class _Suggest(BaseModel):
+    q: str
+    s: str
+    source: Language
+    target: Language
+
+
 async def translate(request: Request) -> Response:
     given, owner = await _admitted(request)
     asked = _Translate.model_validate(given)
@@ -69,6 +76,15 @@ async def detect(request: Request) -> Response:
     return JSONResponse([_detected(detection.guess(" ".join(asked.q)) or texts.UNKNOWN)])
 
 
+async def suggest(request: Request) -> Response:
+    """A better translation, which goes into the memory of the caller's key."""
+    given, owner = await _admitted(request)
+    asked = _Suggest.model_validate(given)
+    source, target = (_CODES.get(code, code) for code in (asked.source, asked.target))
+    await service_of(request).correct(owner, source, target, asked.q, asked.s)
+    return JSONResponse({"success": True})
+
+
 async def list_languages(request: Request) -> Response:
     """Like the settings, this needs no key, since clients send none."""
     served = service_of(request).served
@@ -77,19 +93,19 @@ async def list_languages(request: Request) -> Response:
 
 async def settings(request: Request) -> Response:
     service = service_of(request)
-    model, (source, target) = service.served.first_direction
+    source, target = service.served.first_direction
     return JSONResponse(
         {
             "apiKeys": bool(service.options.owners),
             "keyRequired": bool(service.options.owners),
             "charLimit": service.options.max_text,
             "frontendTimeout": 300,
-            "suggestions": False,
+            "suggestions": True,
             "filesTranslation": True,
             "supportedFilesFormat": [*endings(), ".txt"],
             "language": {
-                "source": _named(model.languages.code(source) or AUTO),
-                "target": _named(model.languages.code(target) or AUTO),
+                "source": _named(source or AUTO),
+                "target": _named(target or AUTO),
             },
         }
     )
@@ -139,6 +155,7 @@ def _named(code: str) -> dict[str, Any]:
 ROUTES = [
     PlainRoute("/translate", translate, "POST"),
     PlainRoute("/detect", detect, "POST"),
+    PlainRoute("/suggest", suggest, "POST"),
     PlainRoute("/languages", list_languages, "GET", "POST"),
     PlainRoute("/frontend/settings", settings),
     PlainRoute("/translate_file", translate_file, "POST"),

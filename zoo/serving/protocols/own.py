@@ -21,6 +21,7 @@ from zoo.results import Translation
 from zoo.serving import documents
 from zoo.serving.batcher import SHORT, weight
 from zoo.serving.config import Limits
+from zoo.serving.memories import LONGEST, MOST_ENTRIES
 from zoo.serving.protocols import schemas
 from zoo.serving.protocols.parameters import header_key
 from zoo.serving.refusals import Refusal, detected
@@ -37,11 +38,12 @@ _ERRORS = {
     400: "The request cannot be carried out as it is.",
     401: "The server has API keys, and this is none of them.",
     403: "Another site's page sent the request.",
-    404: "There is no such file for this key.",
+    404: "There is no such file or entry for this key.",
     409: "The file is not translated.",
     413: "The request is past a limit.",
     422: "The request does not fit its schema.",
     429: "The queue is full.",
+    456: "The key's memory is full.",
     503: "The server is stopping.",
 }
 
@@ -53,7 +55,7 @@ class _Key(HTTPBearer):
         return service_of(request).owner(header_key(request), 401)
 
 
-def _errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": schemas.Error, "description": _ERRORS[status]} for status in (401, 403, *statuses)}
 
 
@@ -61,41 +63,56 @@ Owner = Annotated[str, Depends(_Key(scheme_name="key", description="Needed only 
 router = APIRouter()
 
 
-@router.post("/api/translate", response_model=schemas.TextAnswer, responses=_errors(400, 413, 422, 429))
+@router.post("/api/translate", response_model=schemas.TextAnswer, responses=errors(400, 413, 422, 429))
 async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) -> Response:
     """Translate a text. Each line gets what `zoo run --format jsonl` gives it."""
     started, service = perf_counter(), service_of(request)
     service.require_within_limits(texts := [asked.text] if isinstance(asked.text, str) else asked.text)
     numbered = enumerate((line for text in texts for line in lines_of(text)), 1)
+    options = await service.with_memory(owner, schemas.options_of(asked))
     try:
-        route = service.served.route(asked.model, schemas.options_of(asked), " ".join(texts))
+        route = await service.prepare((), lambda: service.served.route(asked.model, options, " ".join(texts)))
     except SameLanguageError as same:
-        sides = {"model": None, "from": same.guess.language, "to": same.guess.language}
+        sides: dict[str, Any] = {"model": None, "models": [], "from": same.guess.language, "to": same.guess.language}
         return _answer(sides, same.guess, [Translation(n, line, line, []) for n, line in numbered], started)
     lines = await service.prepare(texts, lambda: [Line(number, line, route) for number, line in numbered])
     results = [outcome.result for outcome in await service.translate(request, owner, lines)]
-    sides = {"model": route.model.name, **_sides(route.model, route.direction)}
+    sides = {"model": route.model.name, "models": route.names, **_sides(route.model, route.direction)}
     answer = partial(_answer, sides, route.guess, results, started)
     return answer() if weight(lines) <= SHORT else await asyncio.to_thread(answer)
 
 
-@router.get("/api/models", response_model=schemas.Offer, responses=_errors())
+@router.get("/api/models", response_model=schemas.Offer, responses=errors())
 async def models(request: Request, _: Owner) -> Any:
     """List the models, languages, searches, formats and limits."""
     service = service_of(request)
-    served, usual = service.served, service.served.defaults.search_plugin
+    served, usual, (source, target) = (
+        service.served,
+        service.served.defaults.search_plugin,
+        service.served.first_direction,
+    )
+    shared = _usual_targets(served)
     return {
+        "auto": served.router.chooses,
         "models": [{"name": name, "sources": sides[0], "targets": sides[1]} for name, sides in served.sides.items()],
-        "languages": [_language(code, served.targets.get(code, [])) for code in served.languages],
+        "languages": [_language(code, served.targets.get(code, []), shared) for code in served.languages],
+        "usual_targets": sorted(shared),
         "searches": [_search(plugin, served) for plugin in registry.of_kind("search") if not plugin.error],
         "formats": [*endings(), ".txt"],
-        "defaults": {"search": registry.shortest_name(usual), **_sides(*served.first_direction)},
+        "defaults": {"search": registry.shortest_name(usual), "from": source, "to": target},
         "limits": Limits.take(service.options.values).values,
+        "memory": {"kept": service.options.state is not None, "entries": MOST_ENTRIES, "characters": LONGEST},
     }
 
 
+@router.get("/api/loading", response_model=schemas.Loading, responses=errors())
+async def loading(request: Request, _: Owner) -> Any:
+    """List the models that are being downloaded or loaded. A request that needs one of them waits for it."""
+    return {"loading": service_of(request).served.loading()}
+
+
 @router.post(
-    "/api/documents", status_code=202, response_model=schemas.FileStatus, responses=_errors(400, 413, 422, 429, 503)
+    "/api/documents", status_code=202, response_model=schemas.FileStatus, responses=errors(400, 413, 422, 429, 503)
 )
 async def upload(
     request: Request, asked: Annotated[schemas.FileRequest, Form(media_type="multipart/form-data")], owner: Owner
@@ -106,7 +123,7 @@ async def upload(
     return _status(await service.documents.find(accepted.id, owner))
 
 
-@router.get("/api/documents/{id}", response_model=schemas.FileStatus, responses=_errors(404, 422))
+@router.get("/api/documents/{id}", response_model=schemas.FileStatus, responses=errors(404, 422))
 async def status(request: Request, id: str, owner: Owner) -> Any:
     """Say how far a file's translation is, and what to check in it."""
     return _status(await service_of(request).documents.find(id, owner))
@@ -115,7 +132,7 @@ async def status(request: Request, id: str, owner: Owner) -> Any:
 @router.get(
     "/api/documents/{id}/result",
     response_class=Response,
-    responses={200: {"description": "The translated file.", "content": {"*/*": {}}}, **_errors(404, 409, 422)},
+    responses={200: {"description": "The translated file.", "content": {"*/*": {}}}, **errors(404, 409, 422)},
 )
 async def result(request: Request, id: str, owner: Owner) -> Response:
     """Download a translated file."""
@@ -125,7 +142,7 @@ async def result(request: Request, id: str, owner: Owner) -> Response:
     return await service_of(request).documents.download(row)
 
 
-@router.delete("/api/documents/{id}", status_code=204, responses=_errors(404, 422))
+@router.delete("/api/documents/{id}", status_code=204, responses=errors(404, 422))
 async def delete(request: Request, id: str, owner: Owner) -> None:
     """Stop translating a file, and delete it now."""
     await service_of(request).documents.find(id, owner)
@@ -155,9 +172,15 @@ def _sides(model: LoadedModel, direction: Direction) -> dict[str, str | None]:
     return {"from": model.languages.code(direction.source), "to": model.languages.code(direction.target)}
 
 
-def _language(code: str, targets: list[str]) -> dict[str, Any]:
+def _usual_targets(served: ServedModels) -> set[str]:
+    """Under `auto`, the targets that most languages have, since they get there through English."""
+    return {"en", *served.targets.get("en", ())} if served.router.chooses else set()
+
+
+def _language(code: str, targets: list[str], usual: set[str]) -> dict[str, Any]:
     name, script = languages.english_name(code), languages.script(code)
-    return {"code": code, "name": name, "rtl": script in _RIGHT_TO_LEFT, "targets": targets}
+    own = None if targets and usual - {code} == {*targets} else targets
+    return {"code": code, "name": name, "rtl": script in _RIGHT_TO_LEFT, "targets": own}
 
 
 def _search(plugin: registry.Plugin, served: ServedModels) -> dict[str, Any]:

@@ -45,6 +45,7 @@ class _Choices(BaseModel):
 
 
 _FIELDS: dict[str, Any] = {option.keyword: _field(option) for option in TranslateOptions.declared() if option.is_remote}
+_FIELDS["memory"] = bool | None, Field(None, description="False leaves out the key's memory and the server's.")
 _FileOptions: Any = create_model("_", __base__=_Choices, **{k: v for k, v in _FIELDS.items() if k not in _FOR_LINES})
 _TextOptions: Any = create_model("_", __base__=_Choices, **_FIELDS)
 
@@ -82,6 +83,7 @@ class TextAnswer(BaseModel):
     """A text's translation, whole and line by line."""
 
     model: str | None = Field(description="Null if the text is in the target language, and comes back as it is.")
+    models: list[str] = Field(description="Both models of a pivot, of which `model` is the second.")
     from_: str | None = Field(alias="from")
     to: str | None
     detected: Detected | None
@@ -125,7 +127,7 @@ class LanguageInfo(BaseModel):
     code: str
     name: str
     rtl: bool = Field(description="Whether it is written from right to left.")
-    targets: list[str]
+    targets: list[str] | None = Field(description="Null stands for `usual_targets`, less this language itself.")
 
 
 class OptionInfo(BaseModel):
@@ -154,15 +156,83 @@ class DefaultsInfo(BaseModel):
     to: str | None
 
 
+class MemoryInfo(BaseModel):
+    """What a key's memory can hold."""
+
+    kept: bool = Field(description="Whether it survives a restart, as it does with `--state`.")
+    entries: int
+    characters: int = Field(description="The most of an entry's source, and of its target.")
+
+
 class Offer(BaseModel):
     """All that a request can choose from."""
 
-    models: list[ModelInfo]
+    auto: bool = Field(description="Whether the server chooses a model for each pair, and loads it when it is needed.")
+    models: list[ModelInfo] = Field(description="Those that a request may name. Under `auto`, the downloaded ones.")
     languages: list[LanguageInfo]
+    usual_targets: list[str]
+    memory: MemoryInfo
     searches: list[SearchInfo]
     formats: list[str] = Field(description="The endings of the files that can be translated.")
     defaults: DefaultsInfo
     limits: dict[str, float] = Field(description="By the names of the flags that set them, such as `max_text`.")
+
+
+class LoadingInfo(BaseModel):
+    """A model on its way. The languages are null once it is only being read, and the model until it is chosen."""
+
+    from_: str | None = Field(alias="from")
+    to: str | None
+    model: str | None
+    stage: Literal["downloading", "loading"]
+    done: int = Field(description="The bytes that have come.")
+    total: int | None = Field(description="The bytes of those of the model's files that have begun, if the host says.")
+
+
+class Loading(BaseModel):
+    loading: list[LoadingInfo]
+
+
+class Correction(BaseModel):
+    """A sentence, or a paragraph, with the translation that it is to get."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={
+            "examples": [{"from": "en", "to": "de", "source": "A dog runs.", "target": "Ein Hund rennt."}]
+        },
+    )
+
+    from_: Language = Field(alias="from")
+    to: Language
+    source: str
+    target: str
+
+
+class MemoryEntry(BaseModel):
+    """An entry of a key's memory."""
+
+    id: int
+    from_: str = Field(alias="from")
+    to: str
+    source: str
+    target: str
+    created: str
+
+
+class MemoryQuery(BaseModel):
+    from_: Language | None = Field(None, alias="from")
+    to: Language | None = None
+    source: str | None = Field(None, description="Only the entries with just this source.")
+    limit: int = Field(100, ge=0, le=1000)
+    offset: int = Field(0, ge=0)
+
+
+class MemoryPage(BaseModel):
+    """Some of a key's entries."""
+
+    count: int = Field(description="How many there are with these languages and this source.")
+    entries: list[MemoryEntry]
 
 
 class Error(BaseModel):

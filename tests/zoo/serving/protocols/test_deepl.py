@@ -102,7 +102,7 @@ def test_the_structure_of_xml_ends_sentences(client, form, options):
         ({"custom_instructions": ["Be brief"]}, "'custom_instructions' is not supported"),
         ({"tag_handling": "xml"}, "<b> is not closed"),
         ({"tag_handling": "tex"}, "'tag_handling' is not valid"),
-        ({"target_lang": "JA"}, "into 'JA'"),
+        ({"target_lang": "JA"}, "into Japanese"),
     ],
 )
 def test_what_cannot_be_honoured_is_a_bad_request(client, options, cause):
@@ -140,7 +140,7 @@ def test_a_glossary_of_version_2_is_made_used_and_deleted(client):
     assert client.get_glossary_entries(made) == {"dog": "Wauwau", "cat, wild": "Luchs"}
     assert client.get_glossary(made.glossary_id).entry_count == 2
     assert "Wauwau" in client.translate_text_with_glossary("A dog runs.", made).text
-    with pytest.raises(deepl.DeepLException, match="no dictionary from 'en' into 'fr'"):
+    with pytest.raises(deepl.DeepLException, match="no dictionary from English into French"):
         client.translate_text("A dog.", source_lang="EN", target_lang="FR", glossary=made.glossary_id)
     client.delete_glossary(made)
     with pytest.raises(deepl.GlossaryNotFoundException):

@@ -66,7 +66,7 @@ def test_html_keeps_its_tags_across_lines_and_where_one_is_left_open(server):
     [
         ({"q": None}, "'q' is missing"),
         ({"target": ""}, "'target' is missing"),
-        ({"target": "ja"}, "into 'ja'"),
+        ({"target": "ja"}, "into Japanese"),
         ({"format": "pdf"}, "'format'"),
         ({"alternatives": -1}, "'alternatives'"),
         ({"q": "개가 해변에서 달린다.", "source": "auto"}, "seems to be in Korean"),

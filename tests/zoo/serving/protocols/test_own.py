@@ -54,9 +54,9 @@ def test_tags_and_terms_are_kept_and_warnings_are_given(server):
 @pytest.mark.parametrize(
     ("asked", "status", "cause"),
     [
-        ({"to": "ko"}, 400, "into 'ko'. On offer: en into de"),
+        ({"to": "ko"}, 400, "into Korean. On offer: English (en) into German (de)"),
         ({"model": "convs2s"}, 400, "not served"),
-        ({"model": "transformer", "to": "fr"}, 400, "into 'fr'"),
+        ({"model": "transformer", "to": "fr"}, 400, "into French"),
         ({"model": "transformer-multilingual"}, 400, "Give 'to' one of"),
         ({"search": "bean"}, 400, "Did you mean 'beam'"),
         ({"search_options": {"size": 0}}, 400, "'size' must be at least 1"),
@@ -138,7 +138,7 @@ def test_answers_fit_the_schema_whatever_schemathesis_sends(server, examples):
     schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
     schema.config.update(headers={"Authorization": f"Bearer {server.key}"})
     operations = [each.ok() for each in schema.get_all_operations()]
-    assert len(operations) == 8
+    assert len(operations) >= 14
     quiet = {"deadline": None, "suppress_health_check": list(HealthCheck), "phases": [Phase.generate]}
     for operation in operations:
         for mode in schemathesis.GenerationMode if operation.body else [schemathesis.GenerationMode.POSITIVE]:

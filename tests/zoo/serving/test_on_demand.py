@@ -1,0 +1,251 @@
+"""A server under `auto`, with a Hub and an index of Firefox's models on loopback."""
+
+import asyncio
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import deepl
+import pytest
+from libretranslatepy import LibreTranslateAPI
+
+import firefox_models
+import hosts
+import tiny
+from commands import succeed
+from fakes import FakeModel
+from servers import serving, until
+from zoo.engine.options import LoadOptions
+from zoo.errors import ZooError
+from zoo.serving.config import ServerOptions
+from zoo.serving.on_demand import OnDemand
+from zoo.serving.pool import ModelPool
+from zoo.serving.waiting import NotReady, when_ready
+from zoo.translation.options import TranslateOptions
+
+KOREAN, CAPTION = "개가 해변에서 달린다.", "A dog runs on the beach."
+QUICK = {"search": "greedy", "max_length": 3, "retry": False}
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    return firefox_models.write(tmp_path_factory.mktemp("exported") / "model")
+
+
+@contextmanager
+def catalogs(folder, exported):
+    """An index with Korean and Japanese into English and English into Korean, and a Hub with one model of OPUS-MT."""
+    with hosts.firefox(folder) as index, hosts.hub(folder) as hub:
+        for pair in ("ko-en", "en-ko", "ja-en"):
+            index.publish(pair, exported)
+        (model := tiny.model()).pairs = [("fi", "en")]
+        model.save(hub.root / "Helsinki-NLP/opus-mt-fi-en")
+        yield index.server, hub
+
+
+@pytest.fixture(scope="module")
+def open_server(tmp_path_factory, exported):
+    """`zoo serve` with no model named, and room for only one in memory."""
+    folder = tmp_path_factory.mktemp("open")
+    flags = ["--kernels", "torch", "--search", "greedy", "--max-length", 20, "--no-retry", "--model-memory", 0.01]
+    with catalogs(folder, exported) as (index, hub):
+        places = {
+            "HF_ENDPOINT": hub.address,
+            "HF_HUB_CACHE": str(folder / "cache"),
+            "ZOO_MODELS": str(folder / "models"),
+        }
+        with serving(*flags, **places) as server:
+            server.index, server.hub = index, hub
+            yield server
+
+
+def test_every_protocol_offers_the_catalogs_languages_and_none_that_only_an_excluded_model_has(open_server):
+    libre = {language["code"]: language["targets"] for language in LibreTranslateAPI(open_server.url).languages()}
+    assert {"ko", "fi", "de"} <= {*libre["ja"]} and "ja" not in libre["ja"] and "bo" not in libre
+    client = deepl.DeepLClient("any", server_url=open_server.url)
+    assert {"KO", "JA", "FI"} <= {language.code for language in client.get_source_languages()}
+    assert {"KO", "EN-US", "ZH-HANT"} <= {language.code for language in client.get_target_languages()}
+    answer = open_server.get("/api/models")
+    usual = answer.json()["usual_targets"]
+    spelled_out = {
+        language["code"]: [code for code in usual if code != language["code"]] if targets is None else targets
+        for language in answer.json()["languages"]
+        for targets in [language["targets"]]
+    }
+    assert spelled_out == libre and len(answer.content) < 30_000
+
+
+def test_a_download_is_shown_made_once_and_holds_up_no_other_request(open_server):
+    index, gate = open_server.index, threading.Event()
+    index.damages["vocab.gz"] = lambda content: gate.wait(60) and content
+    libre, client = LibreTranslateAPI(open_server.url), deepl.DeepLClient("any", server_url=open_server.url)
+    with ThreadPoolExecutor() as pool:
+        waiting = [
+            pool.submit(libre.translate, KOREAN, "auto", "en"),
+            pool.submit(lambda: client.translate_text(KOREAN, target_lang="EN-GB").text),
+            pool.submit(lambda: open_server.post("/api/translate", json={"text": KOREAN}).json()["translation"]),
+        ]
+        try:
+            until(lambda: "vocab.gz" in index.sent)
+            [shown] = open_server.get("/api/loading").json()["loading"]
+            other = open_server.post("/api/translate", json={"text": CAPTION, "model": "transformer"})
+            assert not any(future.done() for future in waiting)
+        finally:
+            gate.set()
+        assert len({future.result() for future in waiting}) == 1
+    assert [shown[key] for key in ("from", "to", "model", "stage")] == ["ko", "en", "firefox:ko-en", "downloading"]
+    assert (index.root / "ko-en-0/model.gz").stat().st_size == shown["done"] <= shown["total"]
+    assert "Hund" in other.json()["translation"] and index.asked.count("/ko-en-0/model.gz") == 1
+    assert open_server.get("/api/loading").json() == {"loading": []}
+    assert "firefox:ko-en" in [model["name"] for model in open_server.get("/api/models").json()["models"]]
+
+
+def test_a_file_takes_two_models_of_two_hosts_though_only_one_fits_and_both_are_dropped_later(open_server):
+    asked = {"source": "fi", "target": "ko"}
+    assert (
+        "translatedFileUrl" in open_server.post("/translate_file", data=asked, files={"file": ("a.txt", "dog")}).json()
+    )
+    answer = open_server.post("/api/translate", json={"text": "dog", "from": "fi", "to": "ko"}).json()
+    assert answer["models"] == ["Helsinki-NLP/opus-mt-fi-en", "firefox:en-ko"]
+    assert all(open_server.fork.said.count(f"Loaded {name}") == 1 for name in answer["models"])
+    assert open_server.post("/translate", json={"q": "dog", "source": "ja", "target": "en"}).ok
+    assert all(f"Dropped {name}" in open_server.fork.said for name in answer["models"])
+
+
+def test_the_last_resort_serves_captions_and_other_text_only_with_a_warning(open_server):
+    def libre(text, **more):
+        return open_server.post("/translate", json={"q": text, "source": "en", "target": "de", **more}).json()
+
+    invoice = "The invoice is overdue."
+    assert "Hund" in libre(CAPTION)["translatedText"] and "translatedText" in libre(invoice, model="transformer")
+    assert "zoo download en-de" in libre(invoice)["error"]
+    [line] = open_server.post("/api/translate", json={"text": invoice, "from": "en", "to": "de"}).json()["lines"]
+    assert "unfamiliar" in [warning["kind"] for warning in line["warnings"]]
+
+
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({"from": "sv", "to": "en"}, "No model for Swedish to English can be had"),
+        ({"from": "en", "to": "bo"}, "No model here translates English into Tibetan"),
+        ({"model": "facebook/nllb-200-distilled-600M"}, "is not served here"),
+    ],
+)
+def test_what_cannot_be_had_is_refused(open_server, asked, cause):
+    answer = open_server.post("/api/translate", json={"text": "dog", **asked})
+    assert answer.status_code == 400 and cause in answer.json()["error"]
+    assert not any("nllb" in path for path in open_server.hub.asked)
+
+
+@pytest.fixture
+def hosted(tmp_path, exported, monkeypatch):
+    monkeypatch.delenv("ZOO_API_KEYS", raising=False)
+    with catalogs(tmp_path, exported) as both:
+        yield both
+
+
+def on_demand(defaults=(), **flags):
+    return OnDemand(
+        ServerOptions(**flags), LoadOptions(model="auto", kernels="torch"), TranslateOptions(**QUICK, **dict(defaults))
+    )
+
+
+def routed(served, source, target, model=None, sample=""):
+    asked = {"from_": source, "to": target}
+    return asyncio.run(when_ready(lambda: asyncio.to_thread(served.route, model, asked, sample)))
+
+
+@pytest.mark.parametrize("flags", [{"keys": "keys.txt"}, {"host": "0.0.0.0", "allow_anyone": True}])
+def test_with_keys_or_off_loopback_only_what_is_downloaded_is_served(hosted, flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "keys.txt").write_text("key\n")
+    succeed("download", "ko-en")
+    for host in hosted:
+        host.asked.clear()
+    served = on_demand(**flags)
+    assert served.targets == {"cs": ["en"], "de": ["en"], "en": ["cs", "de", "fr"], "fr": ["en"], "ko": ["en"]}
+    assert routed(served, "auto", "en", sample=KOREAN).names == ["firefox:ko-en"]
+    assert routed(served, "en", "de").names == ["transformer"]
+    for asked in [("en", "ko"), ("ko", "de"), ("fi", "en"), ("auto", "en", None, "犬が走っています。")]:
+        with pytest.raises(ZooError, match=r"No model here translates [A-Z]\w+ into [A-Z].* `zoo download"):
+            routed(served, *asked)
+    for name in ("firefox:ja-en", "Helsinki-NLP/opus-mt-fi-en", str(tmp_path)):
+        with pytest.raises(ZooError, match="is not served here"):
+            routed(served, None, None, name)
+    assert not hosted[0].asked and not hosted[1].asked
+
+
+def test_a_closed_server_follows_zoo_download_and_never_fetches_a_deleted_model_again(hosted):
+    served = on_demand(allow_anyone=True)
+    succeed("download", "ja-en")
+    served.refresh()
+    assert served.targets["ja"] == ["en"]
+    succeed("download", "--remove", "ja-en")
+    hosted[0].asked.clear()
+    with pytest.raises(ZooError, match="has been deleted"):
+        routed(served, None, None, "firefox:ja-en")
+    assert "ja" not in served.languages and not hosted[0].asked
+
+
+def test_languages_are_fetched_ahead_and_no_others_are_allowed(hosted):
+    served = on_demand(languages=["en,Korean"])
+    assert {path for path in hosted[0].asked if "model.gz" in path} == {"/ko-en-0/model.gz", "/en-ko-0/model.gz"}
+    assert (served.targets, served.first_direction) == ({"en": ["ko"], "ko": ["en"]}, ("en", "ko"))
+    hosted[0].asked.clear()
+    assert routed(served, "en-GB", "ko").names == ["firefox:en-ko"]
+    for asked in [("ja", "en"), ("auto", "en", None, "犬が走っています。"), ("en", None)]:
+        with pytest.raises(ZooError, match=r"does not translate (Japanese|German). It offers: English \(en\), Korean"):
+            routed(served, *asked)
+    assert "transformer" not in served.sides and not hosted[0].asked
+
+
+def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeypatch):
+    hosted[0].refusals["models.json"] = iter([404] * 2)
+    served = on_demand()
+    assert "ko" not in served.targets["en"] and routed(served, "en", "de").names == ["transformer"]
+    hosts.Index(hosted[0]).publish("en-de", exported)
+    monkeypatch.setattr("zoo.serving.choices.RETRY_SECONDS", 0)
+    served.refresh()
+    until(lambda: routed(served, "en", "de").names == ["firefox:en-de"])
+
+
+@pytest.mark.parametrize("name", ["terms.csv", "terms.tbx"])
+def test_a_glossary_and_a_memory_find_their_pairs_among_thousands(hosted, tmp_path, name):
+    sections = "".join(
+        f'<langSet xml:lang="{a}"><tig><term>{b}</term></tig></langSet>' for a, b in [("ja", "犬"), ("ko", "개")]
+    )
+    (tmp_path / "terms.tbx").write_text(f"<martif><termEntry>{sections}</termEntry></martif>", encoding="utf-8")
+    (tmp_path / "terms.csv").write_text("ja,ko\n犬,개\n", encoding="utf-8")
+    served = on_demand({"glossary": tmp_path / name, "memory": tmp_path / "terms.csv"})
+    route, other = routed(served, "ja", "ko"), routed(served, "ja", "en")
+    assert (route.glossary.find("犬")[0].target, route.memory.exact("犬")[0].target) == ("개", "개")
+    assert other.glossary is other.memory is None
+
+
+def test_the_least_recently_used_model_is_dropped_first_but_never_one_in_use():
+    alive, loads = weakref.WeakValueDictionary(), []
+
+    def opener(name):
+        loads.append(name)
+        return 10, lambda: alive.setdefault(name, FakeModel())
+
+    def use(name):
+        try:
+            return pool.get(name)
+        except NotReady as missing:
+            return missing.future.result()
+
+    def after(*names):
+        for name in names:
+            use(name)
+            until(lambda: not any(thread.name.endswith("(_run)") for thread in threading.enumerate()))
+        return "".join(sorted(alive))
+
+    pool = ModelPool(opener, 25, lambda: None)
+    assert [after("a", "b", "a", "c"), after("b")] == ["ac", "bc"]
+    held = [use("b"), use("c")]
+    assert after("d") == "bcd"
+    held.clear()
+    pool.shrink()
+    assert (after(), loads) == ("cd", [*"abcbd"])
