@@ -161,6 +161,8 @@ def call(
 
 
 def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: InstructionSet, code: Library) -> _Packed:
+    if precision == "float32" and _fits_bfloat16(weight):
+        precision = "bfloat16"
     (outputs, inputs), columns, dtype = weight.shape, instructions.columns, getattr(torch, precision)
     count, together, quantized = -(-outputs // columns), 4 // dtype.itemsize, precision == "int8"
     depth = inputs + -inputs % (8 if quantized else 2)
@@ -183,6 +185,16 @@ def _pack(weight: Rows, bias: Tensor | None, precision: str, instructions: Instr
     of_columns = of_columns.view(3, count, columns).transpose(0, 1).contiguous()
     balance = None if balance is None else F.pad(balance, (0, 16))
     return _Packed(outputs, inputs, strips, of_columns, balance, code.tiles(instructions, precision))
+
+
+def _fits_bfloat16(weight: Rows) -> bool:
+    """Whether bfloat16 holds each weight exactly, as it does where a model was trained or published in it.
+
+    Its tiles widen the weights and make the same sums, so they give float32's bits from half the bytes.
+    """
+    step = max(1, _AT_A_TIME // max(weight.shape[1], 1))
+    parts = (weight[first : first + step] for first in range(0, weight.shape[0], step))
+    return all(torch.equal(part.bfloat16().to(part.dtype), part) for part in parts)
 
 
 def _in_huge_pages(*shape: int) -> Tensor:

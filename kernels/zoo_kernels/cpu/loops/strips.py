@@ -28,6 +28,7 @@ from zoo_kernels.cpu.loops.vectors import (
 
 TILES, _WEIGHTS, _OF_COLUMNS, _BALANCE, OUTPUTS, TURNS, STRIP_BYTES, BLOCK, K = range(PARAMETERS, PARAMETERS + 9)
 ROWS = 3  # The one axis that the rows lie along.
+_NEAR = 8192  # Bytes, about as many as a core has on their way from memory.
 
 
 @function
@@ -71,7 +72,11 @@ def prepare(call: Any, x: int, x_stride: int, rows: int, scratch: int) -> tuple[
 def tile_by_tile(
     call: Any, x: int, x_stride: int, rows: int, of_rows: int, start: int, stop: int, out: int, out_stride: int
 ) -> None:
-    """The columns from `start` to `stop` of a block. Each tile fetches its share of the next strip from memory."""
+    """The columns from `start` to `stop` of a block.
+
+    Each tile fetches its share of the next strip from memory. A lone tile looks only a little ahead, since the next
+    strip may be another core's.
+    """
     tiles, turns, strip_bytes = pointer(int64, call[TILES]), call[TURNS], call[STRIP_BYTES]
     width, tallest = tiles[0], tiles[1]
     count = (rows + tallest - 1) // tallest
@@ -81,7 +86,7 @@ def tile_by_tile(
         row, of_columns = 0, call[_OF_COLUMNS] + 12 * column
         for tile in range(count):
             tall, to = height + (tile < taller), out + row * out_stride + 4 * (column - start)
-            ahead = weights + strip_bytes + tile * share
+            ahead = weights + (strip_bytes + tile * share if count > 1 else _NEAR)
             inputs, ranges = x + row * x_stride, of_rows + 8 * row
             invoke(
                 tiles[1 + tall],
