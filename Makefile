@@ -4,6 +4,8 @@ PIP := -m pip install --quiet --disable-pip-version-check --constraint constrain
 INSTALL := $(BIN)/python $(PIP) --editable
 TEXT ?= A dog runs on the beach.
 export TEXT
+# Tests start hundreds of commands, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 SCALE ?= quick
 LOWEST ?= .venv-lowest
 PARALLEL := --numprocesses auto --maxprocesses 8 --dist worksteal

@@ -85,6 +85,7 @@ def row(benchmark):
     seconds                   the part of the call that the work took, if that is not all of it
     ratio="time"              compare by time, not by speed
     operations, matrix_rate   the operations in a unit of work, and the processor's in a second, for a share
+    read, read_rate           likewise for the bytes read from memory
     chart, against            the row's group and label in the suite's chart, SUITE.png, and its baseline's name
     bleu, peak_mb, note       shown as they are. Over turns, the report takes the mean BLEU and the highest peak.
     """

@@ -8,13 +8,15 @@ from huggingface_hub import snapshot_download
 from sentencepiece import SentencePieceProcessor
 
 import zoo
+from zoo.engine.preparation import ready
 from zoo.models.opening import open_lazy
+from zoo.runtime import Runtime
 from zoo_kernels.cpu import screen
-from zoo_kernels.cpu.matrix import Matrix
+from zoo_kernels.cpu.linear import PackedLinear
 from zoo_plugins.searches.beam import BeamSearch
 
 SHIPPED, T5, T5_BASE, BEAMS = "transformer", "t5-small", "t5-base", 4
-TITLES = {SHIPPED: "Shipped Transformer", T5: "t5-small"}
+TITLES = {SHIPPED: "Shipped Transformer", T5: "t5-small", T5_BASE: "t5-base"}
 _HUB_IDS, _T5_PREFIX = {T5: "google-t5/t5-small", T5_BASE: "google-t5/t5-base"}, "translate English to German: "
 _FILES = ["config.json", "generation_config.json", "model.safetensors", "spiece.model", "tokenizer*.json"]
 _TRANSFORMERS_BATCH = 32
@@ -81,33 +83,32 @@ class Engines:
 
         return translate
 
-    def multiply_adds(self, model, lines, fast=False, **options):
-        """The mean multiply-adds of a line in the model's linear layers, with no padding and only live hypotheses.
+    def work(self, model, lines, precision, fast=False, **options):
+        """A line's mean multiply-adds in the model's linear layers, and the bytes of weights that it reads if alone.
 
-        The encoder and the source's keys and values run once for each source token, and the rest once for each
-        hypothesis at each step. An untimed pass under `--kernels torch` counts those. A generator that `fast` may
-        screen counts as its preview and its fewest candidates.
+        The encoder and the source's keys and values run once for each source token, with no padding, and the rest once
+        for each live hypothesis at each step. An untimed pass under `--kernels torch` counts those. A generator that
+        `fast` may screen counts as its preview and its fewest candidates.
         """
-        opened, rows, advance = open_lazy(self._path(model)), [], BeamSearch.advance
+        opened, live, advance = open_lazy(self._path(model)), [], BeamSearch.advance
 
         def counting(search, stepper, beams):
-            rows.append(int((beams.log_probs.isfinite() & ~beams.done[:, None]).sum()))
+            live.extend((beams.log_probs.isfinite() & ~beams.done[:, None]).sum(1).tolist())
             return advance(search, stepper, beams)
 
         with patch.object(BeamSearch, "advance", counting):
             self("zoo", model, "float32", kernels="torch", fast=fast)(lines, **options)
-        tokens, total = sum(map(len, opened.tokenizer.encode_source(lines, "de"))), 0
-        for name, layer in opened.network.named_modules():
-            if isinstance(layer, torch.nn.Linear):
+        tokens, multiply_adds, read = sum(map(len, opened.tokenizer.encode_source(lines, "de"))), 0, 0
+        for name, layer in ready(opened, Runtime.choose("cpu", "auto", precision)).named_modules():
+            if isinstance(layer, PackedLinear):
                 of_source = name.startswith("encoder.") or name.endswith(".key_value")
-                size = layer.weight.numel()
-                if fast and name == "generator.projection" and screen.suits(Matrix(layer.weight, None, "int8")):
-                    size = (
-                        screen.rank(layer.in_features) * sum(layer.weight.shape)
-                        + screen.CANDIDATES[0] * layer.in_features
-                    )
-                total += size * (tokens if of_source else sum(rows))
-        return total / len(lines)
+                size, strips = layer.in_features * layer.out_features, layer.matrix.pack().strips
+                if fast and name == "generator.projection" and screen.suits(layer.matrix):
+                    preview = screen.rank(layer.in_features) * (layer.in_features + layer.out_features)
+                    size = preview + screen.CANDIDATES[0] * layer.in_features
+                multiply_adds += size * (tokens if of_source else sum(live))
+                read += size * strips.itemsize * (len(lines) if of_source else sum(map(bool, live)))
+        return multiply_adds / len(lines), read / len(lines)
 
     def _path(self, model):
         if model in _HUB_IDS and model not in self._paths:

@@ -1,4 +1,4 @@
-"""The most floating-point or integer operations a second that this processor does in a large matrix product."""
+"""This processor's two limits: the operations a second of a large matrix product, and the bytes that it reads."""
 
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
@@ -22,6 +22,18 @@ def measure(precision, rows, rounds):
             packed, parts = Matrix(weight, None, precision), [part.clone() for part in x.chunk(threads)]
             products.append(lambda: list(pool.map(packed.multiply, parts)))
         return 2 * len(x) * weight.numel() / min(_best_seconds(product, rounds) for product in products)
+
+
+def read_rate(megabytes, rounds):
+    """The best round's bytes a second, on all threads, in multiplying one row by weights that no cache can hold."""
+    threads, x = torch.get_num_threads(), torch.randn(1, _WIDTH)
+    weight = torch.randn(megabytes * 2**18 // _WIDTH, _WIDTH)
+    with ThreadPoolExecutor(threads) as pool:
+        products = [lambda: x @ weight.T]
+        if library.obtain():
+            parts = [Matrix(part, None, "float32") for part in weight.chunk(threads)]
+            products.append(lambda: list(pool.map(lambda part: part.multiply(x), parts)))
+        return weight.nbytes / min(_best_seconds(product, rounds) for product in products)
 
 
 def _best_seconds(product, rounds):

@@ -18,6 +18,7 @@ LAST_COLUMNS = (
     "Time, against the baseline",
     "Speed, against the baseline",
     "Share of the matrix rate",
+    "Share of the read rate",
     "BLEU",
     "Peak MB",
     "Note",
@@ -76,6 +77,9 @@ class Row:
         if "operations" in self.info:
             rate, achieved = self.info["matrix_rate"], self.info["operations"] / self.seconds
             cells["Share of the matrix rate"] = f"{achieved / rate:.0%} of {number(rate / 1e9)} GOP/s"
+        if "read" in self.info:
+            rate, achieved = self.info["read_rate"], self.info["read"] / self.seconds
+            cells["Share of the read rate"] = f"{achieved / rate:.0%} of {number(rate / 1e9)} GB/s"
         if "bleu" in self.info:
             cells["BLEU"] = f"{self.info['bleu']:.1f}"
         if "peak_mb" in self.info:

@@ -2,12 +2,13 @@
 
 All have 4 beams and their default length penalty, and stop once 4 hypotheses have finished. The time is from text to
 text, after warming up on the validation set. BLEU is cased sacreBLEU. In batches, CTranslate2 has a worker of one
-thread on each core. For one sentence at a time it has all the cores on that sentence. With the shipped model it also
-has one, and the faster is the baseline.
+thread on each core. For one sentence at a time it runs with all the cores on that sentence and with one, and the
+faster is the baseline.
 
 The matrix rate is the best of PyTorch's product and the packed one on a large matrix, in this run and on all threads.
 A row's share of it counts the linear layers' arithmetic for real source tokens and live hypotheses, as the zoo's search
-has them in float32, on every tenth sentence.
+has them in float32, on every tenth sentence. A lone sentence of T5 is bound by reading the weights, so its share is of
+the rate at which all threads read memory.
 """
 
 import os
@@ -71,7 +72,6 @@ ALONE = {
     for precision in ("float32", "int8")
     for threads, layout in {CORES: f"{CORES} threads", 1: "one thread"}.items()
 } | OURS
-SHARED = {key: each for key, each in ALONE.items() if each.loading.get("threads", CORES) == CORES}
 ONE_CORE = {
     f"{key}-1": Contender(f"{each.name}, one thread", "zoo", each.precision, {"threads": 1})
     for key, each in OURS.items()
@@ -87,8 +87,8 @@ def pytest_generate_tests(metafunc):
         "test_shipped_in_batches": IN_BATCHES,
         "test_t5_small_in_batches": IN_BATCHES | (SLOW if metafunc.config.getoption("all_contenders") else {}),
         "test_shipped_alone": ALONE,
-        "test_t5_small_alone": SHARED | ONE_CORE,
-        "test_t5_base_alone": SHARED,
+        "test_t5_small_alone": ALONE | ONE_CORE,
+        "test_t5_base_alone": ALONE,
         "test_beside_a_busy_process": {
             key: each for key, each in (ALONE | ONE_CORE).items() if each.precision == "float32"
         },
@@ -111,13 +111,13 @@ def test_shipped_alone(race, scale, contender, turn):
 
 
 def test_t5_small_alone(race, scale, contender, turn):
-    race(T5, (SHARED | ONE_CORE)[contender], LONE_SENTENCES[T5][scale], slice(turn, None, TURNS[scale]), _ALONE)
+    race(T5, (ALONE | ONE_CORE)[contender], LONE_SENTENCES[T5][scale], slice(turn, None, TURNS[scale]), _ALONE)
 
 
 def test_t5_base_alone(race, scale, contender, turn):
     if scale == "tiny":
         pytest.skip("would download 900 MB")
-    race(T5_BASE, SHARED[contender], LONE_SENTENCES[T5_BASE][scale], slice(turn, None, TURNS[scale]), _ALONE)
+    race(T5_BASE, ALONE[contender], LONE_SENTENCES[T5_BASE][scale], slice(turn, None, TURNS[scale]), _ALONE)
 
 
 @pytest.mark.parametrize("model", [SHIPPED, T5])
@@ -144,19 +144,23 @@ def written():
 
 @pytest.fixture(scope="module")
 def arithmetic(engines, multi30k, scale):
-    """A function that gives a row's operations for a sentence, and the matrix rate in its precision."""
+    """A function that gives a row's operations and bytes for a sentence, and the processor's rates for them."""
     size = (16, 1) if scale == "tiny" else (1536, 40)
     rates = {precision: matrix_rate.measure(precision, *size) for precision in ("float32", "int8")}
+    read_rate = matrix_rate.read_rate(*(1, 1) if scale == "tiny" else (512, 10))
 
     @cache
-    def operations(model, count, *options):
-        return 2 * engines.multiply_adds(model, multi30k("test")[0][:count:10], **dict(options))
+    def work(model, count, precision, *options):
+        return engines.work(model, multi30k("test")[0][:count:10], precision, **dict(options))
 
-    def of(model, count, each):
+    def of(model, count, each, alone):
         if model not in TITLES or each.precision not in rates:
             return {}
         options = each.options | {"fast": each.loading.get("fast", False)}
-        return {"operations": operations(model, count, *options.items()), "matrix_rate": rates[each.precision]}
+        multiply_adds, read = work(model, count, each.precision, *options.items())
+        if alone and model != SHIPPED:  # Its weights stay in the cache.
+            return {"read": read, "read_rate": read_rate} if each.engine == "zoo" else {}
+        return {"operations": 2 * multiply_adds, "matrix_rate": rates[each.precision]}
 
     return of
 
@@ -185,7 +189,7 @@ def race(request, benchmark, row, multi30k, engines, written, arithmetic, scale)
         if (case, each.name) not in written:  # Enough for every worker to meet a whole batch.
             warming = 50 if alone else CORES * options.get("batch", 64)
             translate(multi30k("val")[0][: min(warming, len(sources[share]))])
-        info.update(arithmetic(model, count, each), work=len(sources[share]), unit="sentences")
+        info.update(arithmetic(model, count, each, alone), work=len(sources[share]), unit="sentences")
         done = written[case, each.name]
         done.update(zip(range(count)[share], benchmark.pedantic(translate, (sources[share],)), strict=True))
         if len(done) == count:

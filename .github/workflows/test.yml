@@ -41,17 +41,27 @@ jobs:
       - name: Install a Korean font for the tests in Chrome
         if: runner.os == 'Linux'
         run: sudo apt-get update -qq && sudo apt-get install -qq --yes fonts-nanum
-      - name: Lint, test and try the benchmarks
+      - name: Lint and test
         if: runner.os == 'Linux'
         run: .ci/run
       - name: Test
         if: runner.os == 'macOS'
-        run: make test
+        run: make test slow
       - name: Test without make
         if: runner.os == 'Windows'
         run: |
           python -m pip install --constraint constraints.txt --editable '.[test]'
           python -m pytest --numprocesses auto --dist worksteal
+
+  benchmarks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: make bench SCALE=tiny
 
   lowest:
     runs-on: ubuntu-latest

@@ -23,6 +23,8 @@ class InstructionSet:
 
     def rows(self, precision: str) -> int:
         """The most rows of a tile whose sums all stay in registers."""
+        if precision == "bfloat16" and self.bits == 256:  # Widening the weights takes two more registers.
+            return 5
         return 6 if precision != "int8" or self.dot == "vnni" else 4 if self.bits == 512 else 3
 
 

@@ -68,6 +68,16 @@ def test_a_row_gets_the_same_bits_in_a_tile_of_any_height(packed, precision):
         assert torch.equal(matrix.multiply(x[20 * rows :][:rows]), whole[20 * rows :][:rows])
 
 
+def test_float32_weights_that_bfloat16_holds_exactly_take_half_the_bytes_and_give_the_same_bits(packed):
+    exact, bias, x = torch.randn(4096, 301).bfloat16().float(), torch.randn(4096), torch.randn(9, 301)
+    other = exact.clone()
+    other[-1, -1] = 1 + 2**-20
+    narrow, wide = packed(exact, bias, "float32"), packed(other, bias, "float32")
+    assert 2 * narrow.pack().strips.nbytes == wide.pack().strips.nbytes
+    assert torch.equal(narrow.multiply(x)[:, :-1], wide.multiply(x)[:, :-1])
+    assert torch.equal(narrow.weight(), exact) and torch.equal(wide.weight(), other)
+
+
 def test_int8_scales_each_output_apart_and_takes_constant_rows(packed):
     weight = torch.randn(6, 64) * torch.tensor([0, 1e-6, 1e-3, 1, 1e3, 1e6])[:, None]
     x = torch.cat([torch.zeros(1, 64), torch.full((1, 64), 3.0), torch.randn(30, 64)])
