@@ -43,7 +43,7 @@ def by_length(lengths: Sequence[int], size: int) -> list[list[int]]:
 
 def shared_size(size: int, sentences: int, runtime: Runtime) -> int:
     """A batch size that gives each worker two batches. With one each, all would wait for the longest sentences."""
-    count = workers.count(runtime)
+    count = workers.idle(runtime)
     return size if count < 2 else min(size, max(_FEWEST, -(-sentences // (2 * count))))
 
 

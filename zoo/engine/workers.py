@@ -8,7 +8,7 @@ from typing import TypeVar
 import torch
 
 from zoo.runtime import Runtime, limit_own_threads
-from zoo_kernels.cpu import library
+from zoo_kernels.cpu import library, team
 
 T = TypeVar("T")
 
@@ -22,9 +22,14 @@ def count(runtime: Runtime) -> int:
     return runtime.threads if runtime.cpu_kernels and library.at_hand() else min(runtime.threads, _MOST_UNCOMPILED)
 
 
+def idle(runtime: Runtime) -> int:
+    """How many of those a call may start now, beside other threads' batches, as in a server. At least one."""
+    return max(1, count(runtime) - team.busy())
+
+
 def run(work: Callable[[list[int]], T], batches: list[list[int]], runtime: Runtime) -> Iterator[T]:
     """Each batch's result, in order. The kernels are compiled on the way if the work turns out to be worth it."""
-    workers, on_cpu = max(1, min(count(runtime), len(batches))), runtime.device.type == "cpu"
+    workers, on_cpu = max(1, min(idle(runtime), len(batches))), runtime.device.type == "cpu"
     if runtime.cpu_kernels and runtime.precision != "float16" and not library.at_hand():
         work = _timed(work, len(batches), workers)
     if workers == 1 and (not on_cpu or runtime.threads == torch.get_num_threads()):

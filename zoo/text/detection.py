@@ -124,17 +124,30 @@ def ranked(text: str, expected: Collection[str] = ()) -> list[Guess]:
     if script == "Hani":
         weights = _of_han(text)
     else:
-        in_script = _RUNS.sub(lambda run: run[0] if run.lastgroup == script else "", unicodedata.normalize("NFC", text))
+        in_script = unicodedata.normalize("NFC", text)
+        if not (in_script.isascii() and script):
+            in_script = _RUNS.sub(lambda run: run[0] if run.lastgroup == script else "", in_script)
+        shares = dict(_identifier().rank(in_script)) if script else {}
         weights = defaultdict(float)
-        for label, share in _identifier().rank(in_script) if script else ():
-            if languages.script(label) == script or (label, script) == ("sr", "Latn"):
-                weights[languages.primary(label)] += share * _PRIORS.get(label, _DIALECT if len(label) > 2 else 1)
+        for label, code, prior in _written_in(script) if script else ():
+            weights[code] += shares[label] * prior
         for code, share in common_words.shares(words).items() if len(words := _words(in_script)) <= _FEW_WORDS else ():
             if code in weights:
                 weights[code] *= _ALL_COMMON**share
-    weights = {code: weight * _EXPECTED ** (languages.primary(code) in expected) for code, weight in weights.items()}
+    for code in weights if expected else ():
+        weights[code] *= _EXPECTED ** (languages.primary(code) in expected)
     total = sum(weights.values()) or 1
-    return sorted((Guess(code, weight / total) for code, weight in weights.items()), key=lambda pair: -pair[1])
+    return [Guess(code, weights[code] / total) for code in sorted(weights, key=weights.__getitem__, reverse=True)]
+
+
+@cache
+def _written_in(script: str) -> list[tuple[str, str, float]]:
+    """The model's labels of the languages in a script, each with its code and how much it counts beforehand."""
+    return [
+        (label, languages.primary(label), _PRIORS.get(label, _DIALECT if len(label) > 2 else 1))
+        for label in _identifier().labels
+        if languages.script(label) == script or (label, script) == ("sr", "Latn")
+    ]
 
 
 def _quoting(text: str) -> Guess | None:

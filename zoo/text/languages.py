@@ -107,6 +107,7 @@ def require_one(given: str, option: str) -> None:
         raise ZooError(f"{named(option)} takes one language, not '{given}'. Translate once for each.")
 
 
+@lru_cache(4096)
 def same(language: str, target: str) -> bool:
     """Whether a text in `language` needs no translating into `target`: en does for en-GB, but zh not for zh-Hant."""
     return bool(matches(language, [target], strict=True)) and script(language) == script(target)
@@ -183,6 +184,7 @@ def is_family(tag: str) -> bool:
     return tag.lower() in _FAMILIES or (len(tag) > 3 and tag.replace("_", "").isalpha() and tag.isupper())
 
 
+@lru_cache(4096)
 def script(tag: str | None) -> str:
     """The ISO 15924 code of the script that a tag names or implies, such as Latn or Hant. Empty if it is unknown."""
     parsed = _parse(tag or "")

@@ -81,6 +81,11 @@ def working(cores: int, weights: object) -> Iterator[Team]:
         _current.reset(token)
 
 
+def busy() -> int:
+    """How many threads are `working`."""
+    return len(_working)
+
+
 def wake() -> int:
     """`Team.wake` for this thread's team, or 0 if it has none."""
     team = _current.get()
