@@ -30,6 +30,10 @@ class Fork:
         self._log.unlink()
 
     @property
+    def pid(self):
+        return self._process.pid
+
+    @property
     def said(self):
         """What it has printed so far, to either stream."""
         return self._log.read_text(encoding="utf-8", errors="replace")
@@ -40,7 +44,7 @@ class Fork:
             time.sleep(0.005)
 
     def send_signal(self, number):
-        os.kill(self._process.pid, number)
+        os.kill(self.pid, number)
 
     def wait(self):
         """Its exit status, which is negative if a signal killed it, and None if it hangs."""

@@ -1,5 +1,6 @@
 """`zoo run` on lines of text: where they come from, what answers each, and how the answers are written."""
 
+import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -28,6 +29,8 @@ from zoo.translation.options import TranslateOptions
 if TYPE_CHECKING:
     from zoo.engine.predictor import Predictor
     from zoo.translation.router import Router
+
+log = logging.getLogger(__name__)
 
 SAMPLES = (
     "A dog runs on the beach.",
@@ -78,7 +81,7 @@ def translating(
     router: "Router", text: Input, io: InputOutput, options: TranslateOptions, group: Group
 ) -> tuple[Input, Answer, list[str]]:
     """The input again, what translates it along one route, and the names of that route's models."""
-    from zoo.translation import streaming
+    from zoo.translation import checks, streaming
 
     lines = text.lines
     if lines is SAMPLES:
@@ -91,8 +94,11 @@ def translating(
         click.echo("".join(f"  {sample}\n" for sample in SAMPLES), err=True)
     elif group.leads and not (io.text or io.input_format or options.markup):
         lines = documents.hinting(lines, io.path)
-    sample, lines = streaming.sampled(lines, options) if router.detects(options) else ("", lines)
+    sample, lines = streaming.sampled(lines, options, waits=router.detects(options))
     route = router.route(options, sample=group.share(sample))
+    if not router.detects(options):
+        for notice in checks.of_language(sample, route.direction.source, str(io.path or "The text")):
+            log.warning(notice.message)
 
     def answer(*job: Any) -> Iterable[str]:
         return (_shown(result, io) for result in streaming.translate(route, *job))

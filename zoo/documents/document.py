@@ -11,7 +11,7 @@ from zoo.documents import edges
 from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
 from zoo.documents.units import Changes, Unit
 from zoo.errors import ZooError
-from zoo.text import languages
+from zoo.text import binary, languages
 from zoo.text.inline import Passage
 from zoo.text.lines import open_bytes
 
@@ -37,6 +37,7 @@ UNREAD = {
     ".mo": "compiled gettext",
 }
 """Documents that would be ruined if they were read as lines. They are refused, unless a plugin reads them."""
+_HEAD = 64  # Bytes that tell a file's kind.
 
 
 class PlainText(TextFormat):
@@ -67,10 +68,31 @@ def endings() -> list[str]:
 
 
 def refuse_unread(name: str | PurePath, ending: str = "") -> None:
-    """Raise if a file is a document that no format reads, such as a PDF. `ending` stands in for that of its name."""
+    """Raise if a file is one that no format reads, such as a PDF or a picture. `ending` stands in for its name's."""
     ending = ending or PurePath(name).suffix.lower()
     if (kind := UNREAD.get(ending)) and not format_of(ending):
-        raise ZooError(f"{name}: {kind} files are not translated. Use one of these: {', '.join(endings())}.")
+        raise _unread(name, f"{kind} files are not translated")
+    if (kind := binary.kind_by_name(name)) and not format_of(name):
+        raise _no_document(name, kind)
+
+
+def require_format(name: str, head: bytes = b"", format: str | None = None) -> str:
+    """The format of a file that begins with `head`: the one given, or that of its name. A .txt is plain text."""
+    if head.startswith(b"%PDF-"):
+        refuse_unread(name, ".pdf")
+    if not format:
+        refuse_unread(name)
+        kind = binary.kind_by_content(head)
+        if kind in (binary.PICTURE, binary.RECORDING) and not binary.kind_by_name(name):  # Or a plugin reads it.
+            raise _no_document(name, kind)
+    format = format or format_of(name) or (PLAIN if name.lower().endswith(".txt") else None)
+    if not format and re.fullmatch(r"\.[^\W\d]\w*", ending := PurePath(name).suffix.lower()):
+        raise _unread(name, f"{ending} files are not translated")
+    if not format:
+        raise ZooError(
+            f"The name {name} does not tell its format. End it with {', '.join(endings())} or .txt.", "format"
+        )
+    return format
 
 
 def load_format(name: str) -> Format:
@@ -95,21 +117,17 @@ class Document:
     @classmethod
     def of(cls, name: str, data: bytes, format: str | None = None, encoding: str = "utf-8") -> "Document":
         """The document in these bytes. With no `format`, the ending of `name` chooses one, and .txt is plain text."""
+        format = require_format(name, data[:_HEAD], format)
         _check_size(name, len(data))
-        if data.startswith(b"%PDF-"):
-            refuse_unread(name, ".pdf")
-        if not format:
-            refuse_unread(name)
-        if not (format := format or format_of(name) or (PLAIN if name.lower().endswith(".txt") else None)):
-            raise ZooError(f"The name {name} does not tell its format. End it with {', '.join(endings())} or .txt.")
         return cls(name, data, load_format(format), encoding)
 
     @classmethod
     def open(cls, path: Path, format: str | None = None, encoding: str = "utf-8") -> "Document":
         """The document in a file, as `of` gives it."""
         with open_bytes(path) as file:
+            format = require_format(str(path), head := file.read(_HEAD), format)
             _check_size(str(path), path.stat().st_size)
-            return cls.of(str(path), file.read(MAX_FILE + 1), format, encoding)
+            return cls.of(str(path), head + file.read(MAX_FILE + 1), format, encoding)
 
     def passages(
         self, language: str | None = None, check_total: Callable[[int], None] = lambda characters: None
@@ -151,6 +169,10 @@ class Document:
         """The finished translations in the file, or None if its format holds only one language."""
         return self.format.bitexts(self.data, self._job(None))
 
+    def languages(self) -> list[tuple[str | None, str | None]]:
+        """The source and the target language that each part of the file states, if its format holds two."""
+        return [(part.source_language, part.target_language) for part in self.bitexts() or ()]
+
     def units(self, language: str | None = None) -> Sequence[Unit] | None:
         """The messages of a source, or of a translation into `language`. None if the format has no keys."""
         return self.format.units(self.data, self._job(language))
@@ -171,6 +193,14 @@ class Document:
         return replace(job, only=self.keys, output=self.output)
 
 
+def _unread(name: str | PurePath, cause: str) -> ZooError:
+    return ZooError(f"{name}: {cause}. Use one of these: {', '.join(endings())}, .txt.", "format")
+
+
+def _no_document(name: str | PurePath, kind: str) -> ZooError:
+    return ZooError(f"{name} is {kind}, and no document. Check that it is the right file.", "format")
+
+
 def _check_size(name: str, size: int) -> None:
     if size > MAX_FILE:
-        raise ZooError(f"{name} is larger than {MAX_FILE // 10**6} MB. Split it.")
+        raise ZooError(f"{name} is larger than {MAX_FILE // 10**6} MB. Split it.", "size")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +15,7 @@ from zoo.documents.structured import is_for_programs, refuse_structured
 from zoo.errors import ZooError, named
 from zoo.files import making, place_of, require_writable, same_file
 from zoo.outputs import Destination
+from zoo.text import detection
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +27,8 @@ class Plan:
     documents: Sequence[tuple[Callable[[], Document], Destination]]
     passages: int
     """About how many there are to translate. A catalog's plural forms depend on the language."""
+    openings: Mapping[str, Sequence[str]]
+    """For each document, by its name, as much of its text as tells its language."""
     copies: Sequence[tuple[Path, Destination]] = ()
     folder: bool = False
 
@@ -99,7 +102,8 @@ def plan(
 def plan_for(document: Document, destination: Destination) -> Plan:
     """The plan for one document."""
     destination.empty_input = _is_blank(document.data)
-    return Plan([(lambda: document, destination)], len(document.passages()))
+    texts = [passage.text for _, passage in document.passages()]
+    return Plan([(lambda: document, destination)], len(texts), {document.name: detection.openings(texts)})
 
 
 def check_target(target: Path, format: str | None, outright: bool) -> None:
@@ -122,7 +126,7 @@ def _folder(
     if target.exists() and not target.is_dir():
         raise ZooError(f"{source} is a folder, so its translation is one too, but {target} is a file.")
     wanted = format and (PLAIN if format.lower() == PLAIN else registry.shortest_name(registry.find("format", format)))
-    documents, copies, passages = [], [], 0
+    documents, copies, passages, openings = [], [], 0, {}
     inputs, written = {place_of(path) for path in paths}, {part for path in paths for part in (path, *path.parents)}
     fragments: set[str] = set()
 
@@ -142,7 +146,9 @@ def _folder(
         translatable = file_format and wanted in (None, file_format) and not link and not same_file(path, glossaries)
         if translatable and not is_for_programs(path, name, encoding):
             opened: Callable[[], Document] = partial(open_linked, path, file_format)
-            passages += len((document := opened()).passages())
+            document = opened()
+            passages += len(texts := [passage.text for _, passage in document.passages()])
+            openings[document.name] = detection.openings(texts)
             destination.empty_input = _is_blank(document.data)
             documents.append((opened, destination))
         else:
@@ -154,7 +160,7 @@ def _folder(
     for path, _ in copies:
         if not wanted and (kind := UNREAD.get(path.suffix.lower())):
             log.warning(f"{path} is copied as it is, since {kind} files are not translated.")
-    return Plan(documents, passages, copies, folder=True)
+    return Plan(documents, passages, openings, copies, folder=True)
 
 
 def _require_room(target: Path, name: Path, is_link: bool) -> None:

@@ -9,39 +9,28 @@ import json
 import mimetypes
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Coroutine
 from contextlib import ExitStack
-from functools import partial
-from pathlib import PurePosixPath
 from sqlite3 import Connection, Row
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
-from zoo.documents.document import Document
 from zoo.errors import ZooError
 from zoo.serving import refusals
 from zoo.serving.batcher import Lane
 from zoo.serving.config import ServerOptions
-from zoo.serving.guard import too_large
+from zoo.serving.reading import Readers, Upload
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
-from zoo.serving.waiting import when_ready
-from zoo.text.languages import standard
-from zoo.translation import documents
-from zoo.translation.document_routes import sample_of
-from zoo.translation.pipeline import Line, Outcome
-from zoo.translation.review import Notes
-from zoo.translation.router import Route
-from zoo.translation.streaming import require_familiar
+from zoo.serving.uploads import FileTranslation, Order
+
+T = TypeVar("T")
 
 TRANSLATING, DONE, FAILED = "translating", "done", "error"
 _LEASE = 60  # Seconds without a sign of life, after which a translation's server is taken to have died.
-_MOST_WARNINGS, _LONGEST_NAME = 200, 200
-Routing = Callable[[str], Route]
-"""Takes a sample of a document's text, and returns its route."""
 
 
 class Accepted(NamedTuple):
@@ -56,30 +45,36 @@ class Accepted(NamedTuple):
 class Documents:
     def __init__(self, state: State, lane: Lane, options: ServerOptions) -> None:
         self._state, self._lane, self._options = state, lane, options
+        self._readers = Readers()
         self._running: dict[str, asyncio.Task] = {}
         self._finished: dict[str, float] = {}
         """When each of the last few translations was stored."""
         self._stopping = False
 
-    async def accept(self, owner: str, file: UploadFile, routing: Routing, encoding: str | None = None) -> Accepted:
-        """Start translating a file. One that is too large or damaged, or for which there is no room, is refused."""
+    async def accept(
+        self, owner: str, file: UploadFile, order: Order, encoding: str | None = None, id: str | None = None
+    ) -> Accepted:
+        """Start translating a file. One that is too large or damaged, or for which there is no room, is refused.
+
+        It can be found and deleted by its `id` while it is being read. A call that is cancelled leaves nothing.
+        """
         if self._stopping:
             raise Refusal(503, "The server is stopping. Send the file again shortly.")
-        if (file.size or 0) > self._options.max_file:
-            raise too_large(self._options)
-        name = "".join(filter(str.isprintable, PurePosixPath((file.filename or "").replace("\\", "/")).name))
+        name = refusals.file_name(file.filename or "")
+        refusals.require_file(name, data := await file.read(), len(data), self._options.max_file)
+        upload = Upload(name, data, encoding or self._options.encoding, self._options.max_document)
+        id, secret = id or secrets.token_hex(16).upper(), secrets.token_hex(32)
         with ExitStack() as place:
             place.enter_context(self._lane.admitting())
-            document = Document.of(name[-_LONGEST_NAME:], await file.read(), None, encoding or self._options.encoding)
-            route, lines = await when_ready(partial(asyncio.to_thread, self._read, document, routing))
-            id, secret, characters = secrets.token_hex(16).upper(), secrets.token_hex(32), sum(map(len, lines))
-            row = id, owner, secret, _translated_name(document.name, route.direction.target), characters, TRANSLATING
-            await self._state.query(
-                "INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, 0, NULL, '[]', 0, ?)", *row, time.time() + _LEASE
-            )
-            task = self._running[id] = asyncio.create_task(self._translate(id, document, route, lines))
-            held = place.pop_all()
-            held.callback(self._running.pop, id)
+            try:
+                work = await self._read(id, owner, secret, upload, order)
+                characters = sum(map(len, work.lines))
+                update = "UPDATE documents SET name = ?, characters = ? WHERE id = ?"
+                await self._state.query(update, work.name, characters, id)
+            except BaseException:
+                await self._state.query("DELETE FROM documents WHERE id = ? AND secret = ?", id, secret)
+                raise
+            task, held = self._start(id, self._translate(id, work)), place.pop_all()
             task.add_done_callback(lambda _: held.close())
         return Accepted(id, secret, characters, task)
 
@@ -103,7 +98,7 @@ class Documents:
         raise self._gone()
 
     async def delete(self, id: str) -> None:
-        """Forget a document and stop its translation. Another server's stops at its next piece."""
+        """Forget a document, and stop parsing or translating it. Another server's stops at its next piece."""
         if task := self._running.get(id):
             task.cancel()
         await self._state.query("DELETE FROM documents WHERE id = ?", id)
@@ -131,37 +126,41 @@ class Documents:
         fresh = {id for id, when in self._finished.items() if when > time.time() - grace}
         return any(id in fresh for (id,) in await self._state.query("SELECT id FROM documents WHERE NOT fetched"))
 
-    def _read(self, document: Document, routing: Routing) -> tuple[Route, list[Line]]:
-        def check_total(characters: int) -> None:
-            if characters > (most := self._options.max_document):
-                raise Refusal(413, f"{document.name} has too many characters: the most is {most:,}. Split it.")
+    def _start(self, id: str, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """A task for a document, which `delete` cancels."""
+        task = self._running[id] = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._running.get(id) is task and self._running.pop(id))
+        return task
 
-        route = routing(sample_of(document.passages(check_total=check_total)))
-        return route, documents.lines_of(document, route)
+    async def _read(self, id: str, owner: str, secret: str, upload: Upload, order: Order) -> FileTranslation:
+        insert = "INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?, 0, ?, 0, NULL, '[]', 0, ?)"
+        row = id, owner, secret, upload.name, TRANSLATING, time.time() + _LEASE
+        if not await self._state.change(lambda db: db.execute(insert, row).rowcount):
+            raise Refusal(409, "Another file has this 'id'. Make up a new one for each upload.")
+        try:
+            return await self._start(id, FileTranslation.read(upload, order, self._readers))
+        except asyncio.CancelledError:
+            if (caller := asyncio.current_task()) and caller.cancelling():
+                raise
+            raise Refusal(409, "The file was deleted while it was being read.") from None
 
-    async def _translate(self, id: str, document: Document, route: Route, lines: list[Line]) -> BaseException | None:
-        notes = Notes()
-
-        def store(db: Connection, data: bytes | None, error: str | None) -> None:
-            noted = json.dumps(notes.warnings()[:_MOST_WARNINGS])
-            row = FAILED if error else DONE, error, noted, time.time() + self._options.keep_files, id
+    async def _translate(self, id: str, work: FileTranslation) -> BaseException | None:
+        def store(db: Connection, data: bytes | None, warnings: list, error: str | None = None) -> None:
+            row = FAILED if error else DONE, error, json.dumps(warnings), time.time() + self._options.keep_files, id
             update = "UPDATE documents SET status = ?, progress = 1, error = ?, warnings = ?, due = ? WHERE id = ?"
             if db.execute(update, row).rowcount and not error:
                 db.execute("INSERT INTO results VALUES (?, ?)", [id, data])
 
         try:
-            outcomes: list[Outcome] = []
-            async for piece in self._lane.translate(lines):
-                outcomes += piece
-                update = "UPDATE documents SET progress = ? WHERE id = ?"
-                await self._state.query(update, len(outcomes) / len(lines), id)
+            await self.find(id, None)
+            async for progress in work.translate(self._lane):
+                await self._state.query("UPDATE documents SET progress = ? WHERE id = ?", progress, id)
                 await self.find(id, None)
-            require_familiar(route, [outcome.result for outcome in outcomes])
-            data = await asyncio.to_thread(documents.written, document, route, outcomes, notes)
-            await self._state.change(lambda db: store(db, data, None))
+            data, warnings = await work.written()
+            await self._state.change(lambda db: store(db, data, warnings))
         except Exception as error:
             failure = Refusal(*refusals.explained(error))
-            await self._state.change(lambda db: store(db, None, failure.detail))
+            await self._state.change(lambda db: store(db, None, [], failure.detail))
             return failure
         finally:
             self._finished[id] = time.time()
@@ -171,15 +170,14 @@ class Documents:
         return Refusal(404, f"There is no such file for this key. Files are kept for {self._options.keep_files:g} s.")
 
 
+def of_whole_file(row: Row) -> dict[str, list[str]]:
+    """What the other protocols add to an answer if nothing was translated, or from the wrong language."""
+    messages = [one["message"] for one in json.loads(row["warnings"]) if one["kind"] in ("unchanged", "language")]
+    return {"warnings": messages} if messages else {}
+
+
 def uploaded(value: object) -> UploadFile:
     """The file that a form's field `file` holds."""
     if not isinstance(value, UploadFile):
         raise ZooError("The parameter 'file' is missing. Upload it as multipart/form-data.")
     return value
-
-
-def _translated_name(name: str, language: str | None) -> str:
-    """guide.de.md for guide.md. A translated template is a catalog."""
-    path = PurePosixPath(name)
-    ending = ".po" if path.suffix.lower() == ".pot" else path.suffix
-    return f"{path.stem}.{standard(language) if language else 'translated'}{ending}"

@@ -9,12 +9,14 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from zoo.serving import refusals
-from zoo.serving.config import Limits, ServerOptions
+from zoo.serving.config import ServerOptions
 from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 
 _UPLOADS = ("/api/documents", "/translate_file", "/v2/document")
 _BESIDE_FILE = 50_000  # Bytes of an upload's other fields.
+_FILE_PART = re.compile(rb'(?is); ?filename="([^"\r\n]{0,999})".{0,999}?\r\n\r\n')
+_GLANCE = 0.5  # Seconds to wait for the name of a file that is too large.
 _PATIENCE = 30  # Seconds that a body may stall.
 _LINGER = 2  # Seconds to go on reading a refused body, since many clients read no answer before they have sent it all.
 # No stranger can register one of these names and point it at this server: an address, one word, or a private domain.
@@ -30,12 +32,12 @@ class Guard:
         self._names = {socket.gethostname().lower(), *(_name(site.split("://")[-1]) for site in options.allow_origin)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status, received, whole = perf_counter(), 0, 0, False
+        started, status, received, whole, over, head = perf_counter(), 0, 0, False, False, b""
         headers, upload = dict(scope["headers"]), scope["path"] in _UPLOADS
         most = self._options.max_file + _BESIDE_FILE if upload else self._options.max_body
 
         async def limited() -> Message:
-            nonlocal received, whole
+            nonlocal received, whole, over, head
             if whole:
                 return await receive()
             if int(headers.get(b"content-length", 0)) <= most:
@@ -45,15 +47,20 @@ class Guard:
                 except TimeoutError:
                     raise Refusal(408, f"The request's body stalled for {_PATIENCE} seconds.") from None
                 received, whole = received + len(message.get("body", b"")), not message.get("more_body")
+                if upload and len(head) <= _BESIDE_FILE:
+                    head += message.get("body", b"")
                 if received <= most:
                     return message
-            raise too_large(self._options) if upload else Refusal(413, f"A request may have {most:,} bytes. Split it.")
+            over = True
+            if upload:
+                raise await _large_upload(head, receive, self._options.max_file)
+            raise Refusal(413, f"A request may have {most:,} bytes. Split it.")
 
         async def noting(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status, message["headers"] = message["status"], [*message["headers"], *_HEADERS]
-            elif status == 413 and not whole:
+            elif over and not whole:
                 await send({**message, "more_body": True})
                 await _discard(receive)
                 message = {"type": "http.response.body"}
@@ -87,9 +94,16 @@ class Guard:
             raise Refusal(403, _foreign(origin))
 
 
-def too_large(limits: Limits) -> Refusal:
-    """The refusal of a file that has too many bytes."""
-    return Refusal(413, f"A file may have {limits.max_file:,} bytes. Split it.")
+async def _large_upload(head: bytes, receive: Receive, most: int) -> Refusal:
+    """The refusal of a body that has room for no file of `most` bytes. Its opening tells what the file is."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_GLANCE):
+            while len(head) <= _BESIDE_FILE and (body := (await receive()).get("body")):
+                head += body
+    if not (part := _FILE_PART.search(head[: 2 * _BESIDE_FILE])):
+        return refusals.too_large("The upload", most)
+    refusals.require_file(name := refusals.file_name(part[1].decode(errors="replace")), head[part.end() :], 0, most)
+    return refusals.too_large(name, most)
 
 
 def _foreign(origin: str) -> str:

@@ -4,6 +4,7 @@ import json
 import logging
 import traceback
 from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
@@ -12,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
+from zoo.documents.document import require_format
 from zoo.errors import ZooError
 from zoo.text.detection import Guess
 from zoo.text.languages import english_name
@@ -23,6 +25,7 @@ EXPECTED = (HTTPException, ZooError, ValidationError, RequestValidationError, Cl
 """The exceptions that are a caller's doing, and no fault of the server's."""
 HUNG_UP = 499
 _LONGEST = 600  # Characters of a message, which may quote the caller.
+_LONGEST_NAME = 200
 
 
 class Refusal(HTTPException):
@@ -34,12 +37,37 @@ class Refusal(HTTPException):
         self.reason = reason or "size" * (status == 413)
 
 
+def file_name(given: str) -> str:
+    """An upload's name, without its folders and what cannot be printed."""
+    return "".join(filter(str.isprintable, PurePosixPath(given.replace("\\", "/")).name))[-_LONGEST_NAME:]
+
+
+def require_file(name: str, head: bytes, size: int, most: int) -> None:
+    """Refuse a file that begins with `head`: for its format first, since splitting a PDF would not help."""
+    try:
+        require_format(name, head)
+    except ZooError as error:
+        raise Refusal(*explained(error), error.reason) from None
+    if size > most:
+        raise too_large(name, most, size)
+
+
+def too_large(name: str, most: int, size: int | None = None) -> Refusal:
+    """The refusal of a file that has too many bytes. They are not rounded, or both numbers might be 10 MB."""
+    has = (
+        f"{size:,} bytes, and a file may have {most:,}"
+        if size
+        else f"more than the {most:,} bytes that a file may have"
+    )
+    return Refusal(413, f"{name} has {has}. Split it.")
+
+
 def explained(error: BaseException) -> tuple[int, str]:
     """The status and message for an exception. One that was not expected is logged, less its own message."""
     if isinstance(error, HTTPException):
         return error.status_code, error.detail[:_LONGEST]
     if isinstance(error, ZooError):
-        return 400, error.spelled(_as_field)[:_LONGEST]
+        return 413 if error.reason == "size" else 400, error.spelled(_as_field)[:_LONGEST]
     if isinstance(error, ValidationError | RequestValidationError):
         return 422 if isinstance(error, RequestValidationError) else 400, _invalid(error.errors())[:_LONGEST]
     if isinstance(error, ClientDisconnect):

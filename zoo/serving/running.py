@@ -4,6 +4,7 @@ import asyncio
 import errno
 import gc
 import logging
+import os
 import signal
 import socket
 import sys
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 _GRACE = 10  # Seconds in which a file that was finished last can still be fetched. DeepL's client asks every five.
 _IDLE = 75  # Seconds that a connection stays open: longer than nginx keeps one, or it would use one as it closes.
 _MOST_WORKERS = 8  # More would make batches small, and queue for Python's lock.
-_SWITCH = 0.001  # Seconds for which a thread that parses a file can keep Python's lock from the others.
+_SWITCH = 0.001  # Seconds for which a thread that prepares a long text can keep Python's lock from the others.
 
 
 def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptions) -> None:
@@ -50,6 +51,7 @@ def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptio
         gc.collect()
         gc.freeze()  # Or each full collection would stall every caller while it walks all of PyTorch.
         sys.setswitchinterval(_SWITCH)
+        os.environ["PYTHONSAFEPATH"] = "1"  # The processes that parse files are to import nothing from this folder.
         if options.state is None:
             log.info("Callers' corrections and glossaries last until the server stops. To keep them, give --state DIR.")
         server = _Server(config, service)

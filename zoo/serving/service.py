@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeVar
 
 from starlette.datastructures import UploadFile
@@ -21,6 +20,7 @@ from zoo.serving.metrics import Metrics
 from zoo.serving.refusals import Refusal
 from zoo.serving.served import ServedModels
 from zoo.serving.state import State
+from zoo.serving.uploads import Order
 from zoo.serving.waiting import Background, when_ready
 from zoo.text.lines import MAX_LINE
 from zoo.text.validation import require_text
@@ -100,11 +100,15 @@ class Service:
         return outcomes
 
     async def upload(
-        self, owner: str, file: UploadFile, model: str | None, asked: Mapping[str, Any], encoding: str | None = None
+        self, request: Request, owner: str, file: UploadFile, model: str | None, asked: Mapping[str, Any], **how: Any
     ) -> Accepted:
-        """Start translating a file with what `ServedModels.route` takes, and count its characters as used."""
-        route = partial(self.served.route, model, {**await self.with_memory(owner, asked), "n_best": 1, "align": False})
-        accepted = await self.documents.accept(owner, file, route, encoding)
+        """Start translating a file with what `ServedModels.route` takes, and count its characters as used.
+
+        `how` is for `Documents.accept`. Parsing ends if the caller hangs up.
+        """
+        order = Order(self.served, model, await self.with_memory(owner, asked))
+        with while_connected(request):
+            accepted = await self.documents.accept(owner, file, order, **how)
         self._used[owner] += accepted.characters
         return accepted
 

@@ -16,6 +16,7 @@ import webencodings
 
 from zoo.errors import ZooError, named
 from zoo.files import compressed
+from zoo.text import binary
 
 MAX_LINE = 100_000
 """The most characters in a line: far above any paragraph."""
@@ -105,9 +106,10 @@ def _cr_as_lf(blocks: Iterator[str]) -> Iterator[str]:
 def decode(file: BinaryIO, encoding: str, name: str) -> Iterator[str]:
     """A stream's text in blocks, as it arrives. Bytes that are not text are a `ZooError` that names their line."""
     read, decoder = getattr(file, "read1", file.read), _decoder(encoding)
-    lf, cr, more = 0, 0, True
+    lf, cr, more, head = 0, 0, True, b""
     while more:
         more = bool(data := read(_BLOCK))
+        head = head or data
         try:  # The decoder waits for the three bytes of a mark, which a first line such as "a" would not give it.
             block = decoder.decode(data, final=not more or (len(data) < 3 and data.isascii() and b"\n" in data))
         except UnicodeError:  # UTF-16 and UTF-32 without a byte-order mark.
@@ -116,6 +118,8 @@ def decode(file: BinaryIO, encoding: str, name: str) -> Iterator[str]:
         lf, cr = lf + text.count("\n"), cr + text.count("\r")
         yield text
         if len(text) < len(block):
+            if kind := binary.kind_by_content(head):
+                raise ZooError(f"{name} is {kind}, and no text. Check that it is the right file.", "format")
             used = decoder.encoding.name if getattr(decoder, "encoding", None) else encoding
             raise ZooError(
                 f"Line {(lf or cr) + 1} of {name} is not {used.upper()} text, or holds a NUL character. "

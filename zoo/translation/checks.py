@@ -7,7 +7,7 @@ from itertools import pairwise
 import regex
 
 from zoo.results import Notice
-from zoo.text import amounts, units
+from zoo.text import amounts, detection, languages, units
 from zoo.text.capitals import Cost, usual_case
 from zoo.text.invariants import NUMBER, ascii_digits, numbers
 from zoo.text.spans import Protected
@@ -30,6 +30,15 @@ def of_source(text: str) -> Iterator[Notice]:
     """The warnings about a line before it is translated."""
     if "<" in text and (tag := _LANGUAGE_TAG.search(text)):
         yield Notice("language-tag", f"{tag[0]} is read as text, and does not choose the target language.", (tag[0],))
+
+
+def of_language(sample: str, source: str | None, name: str) -> Iterator[Notice]:
+    """The warning about a whole file, with this `sample` of its text, that is translated from the language `source`."""
+    is_one = source and languages.is_language(source) and not languages.is_family(source)
+    if source and is_one and (guess := detection.belying(sample, source)):
+        real, taken = (languages.english_name(languages.primary(tag)) for tag in (guess.language, source))
+        mend = "Check the language and the model."
+        yield Notice("language", f"{name} seems to be in {real}, but is translated as {taken}. {mend}")
 
 
 def of_words(unfamiliar: list[str]) -> Iterator[Notice]:

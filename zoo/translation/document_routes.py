@@ -5,8 +5,8 @@ anything is written, so a file that no model can serve leaves no half-translated
 """
 
 import logging
-import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -17,8 +17,7 @@ from zoo.documents.plan import Plan
 from zoo.errors import ZooError, named
 from zoo.text import detection, languages
 from zoo.text.detection import Guess
-from zoo.text.inline import Passage
-from zoo.translation import streaming
+from zoo.translation import checks, streaming
 from zoo.translation.options import TranslateOptions
 from zoo.translation.router import Route, Router, SameLanguageError
 
@@ -28,7 +27,7 @@ Routes = Callable[[Document], Route | None]
 """Gives a document's route, or None for one that is in the target language already."""
 
 
-class _Evidence(NamedTuple):
+class Evidence(NamedTuple):
     """What tells a document's languages."""
 
     name: str
@@ -38,33 +37,48 @@ class _Evidence(NamedTuple):
     """The languages that the file states, as a gettext catalog and XLIFF do."""
 
     @classmethod
-    def of(cls, document: Document, options: TranslateOptions) -> "_Evidence":
-        bitexts = document.bitexts() or ()
-        sources, targets = [text.source_language for text in bitexts], [text.target_language for text in bitexts]
-        sample = sample_of(document.passages(), options.patterns).strip()
-        return cls(document.name, sample, _real(sources), _real(targets))
+    def of(cls, name: str, sample: str, stated: Sequence[tuple[str | None, str | None]]) -> "Evidence":
+        """`stated` is what `Document.languages` gives."""
+        return cls(name, sample.strip(), _real([pair[0] for pair in stated]), _real([pair[1] for pair in stated]))
 
+    def stated_source(self) -> str | None:
+        """The source language that the file states, unless its text belies that: many tools write `en` unasked."""
+        sources = self.sources or ["en"] * len(
+            self.targets
+        )  # So gettext has it, but that gets no benefit of the doubt.
+        if len(set(map(languages.primary, sources))) != 1:
+            return None
+        stated = languages.primary(sources[0])
+        guesses = detection.ranked(self.sample, [stated] * bool(self.sources))
+        belied = guesses and stated in detection.detectable() and languages.primary(guesses[0].language) != stated
+        return None if belied else sources[0]
 
-def sample_of(passages: Sequence[tuple[int, Passage]], patterns: tuple[re.Pattern[str], ...] = ()) -> str:
-    """The text that a document's language is detected from."""
-    return streaming.spread([passage.text for _, passage in passages], patterns)
+    def stated_target(self) -> str | None:
+        """The target language that the file states. One that has parts for several is refused."""
+        if len(set(map(languages.primary, self.targets))) > 1:
+            parts = " and ".join(map(languages.english_name, self.targets))
+            raise ZooError(f"{self.name} has parts for {parts}. Give each language a file of its own.")
+        return self.targets[0] if self.targets else None
 
 
 def find(plan: Plan, router: Router, options: TranslateOptions) -> Routes:
     """The routes of a plan's documents, with their models loaded."""
     if options.n_best > 1:
         raise ZooError(f"A document has room for one translation of each sentence. Leave out {named('n_best')}.")
+    samples = {name: streaming.spread(openings, options.patterns) for name, openings in plan.openings.items()}
     open_target = router.chooses and not options.to
     if not (open_target or router.detects(options)):
         only = router.route(options)
+        _warn_of_other_languages(samples, dict.fromkeys(samples, only))
         return lambda _: only
 
-    files = [_Evidence.of(opened(), options) for opened, _ in plan.documents]
+    documents = (opened() for opened, _ in plan.documents)
+    files = [Evidence.of(document.name, samples[document.name], document.languages()) for document in documents]
     finder = _Finder(router, options, streaming.spread([file.sample for file in files if file.sample]))
     routes: dict[str, Route] = {}
     needless: dict[str, SameLanguageError] = {}
     for file in files:
-        target = _stated_target(file) if open_target else None
+        target = file.stated_target() if open_target else None
         try:
             routes[file.name] = finder.route(file, target)
         except SameLanguageError as error:
@@ -77,7 +91,19 @@ def find(plan: Plan, router: Router, options: TranslateOptions) -> Routes:
         raise next(iter(needless.values()))
     for name, same in needless.items():
         log.warning(f"{name} is in {languages.english_name(same.guess.language)} already, so it is copied.")
+    if not router.detects(options):
+        _warn_of_other_languages(samples, routes)
     return lambda document: routes.get(document.name)
+
+
+def _warn_of_other_languages(samples: Mapping[str, str], routes: Mapping[str, Route]) -> None:
+    """Log which files are not in the language that they are translated from. Those of one language share a warning."""
+    names = defaultdict[str, list[str]](list)
+    for name, route in routes.items():
+        for notice in checks.of_language(samples[name], route.direction.source, "{}"):
+            names[notice.message].append(name)
+    for message, (first, *others) in names.items():
+        log.warning(message.format(f"{first}, like {len(others):,} more," if others else first))
 
 
 class _Finder:
@@ -92,10 +118,10 @@ class _Finder:
     def _target(self) -> str | None:
         return self._router.target_for(self._options, self._sample)
 
-    def route(self, file: _Evidence, target: str | None) -> Route:
+    def route(self, file: Evidence, target: str | None) -> Route:
         """A file's route. With no `target`, it goes where the rest of its folder does."""
         detects = file.sample and self._router.detects(self._options)
-        if detects and (stated := _stated_source(file)):
+        if detects and (stated := file.stated_source()):
             return self._from(Guess(stated, 1.0), target or self._options.to)
         by_text = partial(self._route, self._options.from_, target := target or self._target)
         if not detects:
@@ -109,7 +135,7 @@ class _Finder:
                     raise
         return usual()
 
-    def _stray(self, file: _Evidence, route: Callable[..., Route], usual: Callable[[], Route]) -> Route:
+    def _stray(self, file: Evidence, route: Callable[..., Route], usual: Callable[[], Route]) -> Route:
         """The `route` of a file that is not in its folder's language. The glossary and the memory may lack its own."""
         plain = route(glossary=(), memory=())
         with suppress(ZooError):
@@ -134,20 +160,3 @@ def _real(tags: Sequence[str | None]) -> list[str]:
     """The different languages among some tags, by their standard codes. A template's `LANGUAGE` or `und` is none."""
     real = (tag for tag in tags if tag and languages.is_language(tag) and languages.primary(tag) != "und")
     return list(dict.fromkeys(map(languages.standard, real)))
-
-
-def _stated_source(file: _Evidence) -> str | None:
-    """The source language that a file states, unless its text belies that: many tools write `en` unasked."""
-    sources = file.sources or ["en"] * len(file.targets)  # So gettext has it, but that gets no benefit of the doubt.
-    if len(set(map(languages.primary, sources))) != 1:
-        return None
-    stated = languages.primary(sources[0])
-    guesses = detection.ranked(file.sample, [stated] * bool(file.sources))
-    belied = guesses and stated in detection.detectable() and languages.primary(guesses[0].language) != stated
-    return None if belied else sources[0]
-
-
-def _stated_target(file: _Evidence) -> str | None:
-    if len(set(map(languages.primary, file.targets))) > 1:
-        raise ZooError(f"{file.name} has parts for {' and '.join(file.targets)}. Give each language a file of its own.")
-    return file.targets[0] if file.targets else None

@@ -1,8 +1,6 @@
-"""A document's way through the pipeline: its passages out as lines, and their translations back in.
+"""A document's way through the pipeline: its passages out as lines, and their translations back in."""
 
-`translate_all` does both. The server calls the two halves, and shares its batches among callers in between.
-"""
-
+import logging
 from collections.abc import Iterable, Iterator
 
 from zoo.documents.document import Document
@@ -16,6 +14,8 @@ from zoo.translation.pipeline import Line, Outcome
 from zoo.translation.review import Review
 from zoo.translation.router import Route
 
+log = logging.getLogger(__name__)
+
 
 def translate_all(plan: Plan, routes: Routes, review: Review, progress: Progress | None = None) -> None:
     """Translate and write the documents of a plan. `document_routes.find` gives the routes."""
@@ -24,7 +24,8 @@ def translate_all(plan: Plan, routes: Routes, review: Review, progress: Progress
         review.file = document.name if plan.folder else ""
         if not (route := routes(document)):
             return None
-        return written(document, route, streaming.outcomes(lines_of(document, route), progress, review), review)
+        outcomes = streaming.outcomes(lines := lines_of(document, route), progress, review)
+        return written(document, route, _watched(outcomes, document.name, len(lines)), review)
 
     plan.carry_out(translated)
 
@@ -42,7 +43,30 @@ def written(document: Document, route: Route, outcomes: Iterable[Outcome], revie
             review.add(result, confidence)
             yield passage
 
-    def warn(line: int, message: str) -> None:
-        review.add(Translation(line, "", "", [], [Notice("document", message)]))
+    return document.written(passages(), route.direction.target, lambda *warning: review.add(of_format(*warning)))
 
-    return document.written(passages(), route.direction.target, warn)
+
+def of_format(line: int, message: str) -> Translation:
+    """A format's warning, as a review takes it."""
+    return Translation(line, "", "", [], [Notice("document", message)])
+
+
+def is_changed(result: Translation) -> bool:
+    """Whether a passage was translated. One that a memory has stands as a person wrote it, even if it is the same."""
+    return result.translation.split() != result.source.split() or any(segment.match for segment in result.segments)
+
+
+def unchanged(name: str, passages: int) -> Notice:
+    """The warning about a file of so many passages, none of which has changed."""
+    cause = "all its text came back as it was" if passages else "it has no text, or none that lacks a translation"
+    return Notice("unchanged", f"Nothing was translated in {name}: {cause}.")
+
+
+def _watched(outcomes: Iterable[Outcome], name: str, count: int) -> Iterator[Outcome]:
+    """The `count` outcomes of a file. If none has changed, that is logged."""
+    changed = False
+    for number, outcome in enumerate(outcomes, 1):
+        changed = changed or is_changed(outcome.result)
+        if number == count and not changed:
+            log.warning(unchanged(name, count).message)
+        yield outcome

@@ -6,6 +6,7 @@ import io
 import logging
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ CERTAIN = ("unreadable", "markup", "language-tag", "limit", "forced")
 """The kinds of warning that state a fact. The others are signs, which a right translation may show too."""
 _GRAVITY = ("unreadable", "markup", "language-tag", "limit", "untranslated", "repetition", "number", "forced", "short")
 _SHOWN = 5  # Lines of each kind in the summary.
-_QUOTED = 40  # Characters of a passage that help to find it in its place.
+_QUOTED, _LONG_QUOTE = 40, 200  # Characters of a passage that help to find it in its place.
 _UNSURE_SHARE, _MOST_UNSURE = 0.1, 500
 
 
@@ -129,14 +130,33 @@ class Notes(Review):
         matches = [match and astuple(match) for match in _matches(result)]
         self.rows.append([result.line, *texts, bool(result.segments), notices, confidence, *matches])
 
-    def warnings(self) -> list[dict[str, Any]]:
-        """Each warning's `line`, its `place` in words, its `kind` and its `message`, in the order of the lines."""
-        rows = sorted(self.rows, key=lambda row: row[0])
-        return [
-            {"line": row[0], "place": where(row[0], capital=True), "kind": kind, "message": message}
-            for row in rows
-            for kind, message in row[4]
-        ]
+
+@dataclass
+class Findings:
+    """The warnings of one file, each with its place and the text that it is about, for someone who has no table."""
+
+    _warnings: list[dict[str, Any]] = field(default_factory=list)
+    _openings: dict[int, str] = field(default_factory=dict)
+    """Of the first passage at each place, for the warnings of the format."""
+
+    def add(self, result: Translation) -> None:
+        opening = self._openings.setdefault(result.line, result.source[: 2 * _LONG_QUOTE])
+        place = where(result.line, capital=True) + f" ({_opening(result.key, _LONG_QUOTE)})" * bool(result.key)
+        for notice in result.warnings:
+            start, end = (0, None) if notice.segment is None else result.segments[notice.segment].source_range
+            self._warnings.append(_finding(notice, result.line, place, result.source[start:end] or opening))
+
+    def listed(self, of_file: Sequence[Notice], most: int) -> list[dict[str, Any]]:
+        """The warnings `of_file` as a whole, then the `most` first of the others, and then a count of the rest."""
+        ordered = sorted(self._warnings, key=lambda warning: warning["line"])
+        listed, rest = [*map(_finding, of_file), *ordered[:most]], ordered[most:]
+        if not rest:
+            return listed
+        kinds = ", ".join(f"{n:,} {kind}" for kind, n in Counter(warning["kind"] for warning in rest).most_common())
+        more = (
+            f"{len(rest):,} more warning{'s are' if rest[1:] else ' is'} not listed, from {where(rest[0]['line'])} on"
+        )
+        return [*listed, _finding(Notice("more", f"{more}: {kinds}."))]
 
 
 def replay(rows: list[Any], review: Review) -> None:
@@ -147,10 +167,20 @@ def replay(rows: list[Any], review: Review) -> None:
         review.add(Translation(line, source, translation, segments, warnings, looked_up=bool(matches)), confidence)
 
 
-def _opening(source: str) -> str:
+def _finding(notice: Notice, line: int = 0, place: str = "", text: str = "") -> dict[str, Any]:
+    return {
+        "line": line,
+        "place": place,
+        "kind": notice.kind,
+        "message": notice.message,
+        "quote": _opening(text, _LONG_QUOTE),
+    }
+
+
+def _opening(source: str, length: int = _QUOTED) -> str:
     """The first words of a passage."""
     text = " ".join(source.split())
-    return text if len(text) <= _QUOTED else text[:_QUOTED].rsplit(" ", 1)[0] + "…"
+    return text if len(text) <= length else text[: length - 1].rsplit(" ", 1)[0] + "…"
 
 
 def _listed(places: list[tuple[int, str]]) -> str:

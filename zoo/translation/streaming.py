@@ -29,8 +29,10 @@ _MOST_UNFAMILIAR = 0.2  # A few lines of any text are flagged by chance.
 _LOST = ("unfamiliar", "unreadable")
 
 
-def sampled(texts: Iterable[str | None], options: TranslateOptions) -> tuple[str, Iterable[str | None]]:
-    """The text that some lines' language is detected from, and all the lines again."""
+def sampled(
+    texts: Iterable[str | None], options: TranslateOptions, waits: bool = True
+) -> tuple[str, Iterable[str | None]]:
+    """The text that some lines' language is detected from, and all the lines again. It `waits` for some with words."""
     rest, first, worded = iter(texts), list[str | None](), list[str]()
     for text in rest:
         first.append(text)
@@ -38,7 +40,8 @@ def sampled(texts: Iterable[str | None], options: TranslateOptions) -> tuple[str
             words := detection.wording(_prose(text, options), options.patterns)
         ):
             worded.append(words)
-        if (text is None and worded) or len(worded) >= _FIRST_LINES:  # Whoever types a line waits for its translation.
+        enough = worded if waits else first
+        if (text is None and enough) or len(enough) >= _FIRST_LINES:  # Whoever types a line waits for its translation.
             break
     return spread(worded), chain(first, rest)
 

@@ -128,3 +128,10 @@ def test_an_open_pipe_gives_each_line_as_it_arrives_and_stays_open():
             assert next(lines) == line
         lines.close()
         assert not source.closed
+
+
+@pytest.mark.parametrize(("data", "kind"), [(b"\x89PNG\r\n\x1a\n\0", "a picture"), (b"PK\3\4\x14\0", "a ZIP archive")])
+def test_a_file_that_is_no_text_is_told_so_and_gets_no_advice_on_encodings(data, kind):
+    with pytest.raises(ZooError, match=f"is {kind}") as refusal:
+        lines_of(data)
+    assert "encoding" not in str(refusal.value)

@@ -11,6 +11,7 @@ import zoo
 from commands import refusal, succeed
 from fakes import FakeModel
 from zoo.catalog import Choice
+from zoo.documents.document import Document
 from zoo.translation.auto import AutoRouter
 from zoo.translation.translator import Translator
 
@@ -163,7 +164,7 @@ def test_each_catalog_of_a_folder_is_filled_in_its_own_language(auto, tmp_path):
 
 
 def test_a_file_that_cannot_be_served_is_named_before_any_is_written(auto, tmp_path):
-    with pytest.raises(zoo.ZooError, match=r"b\.xlf has parts for fr and it"):
+    with pytest.raises(zoo.ZooError, match=r"b\.xlf has parts for French and Italian"):
         translated(auto, tmp_path, {"a.md": GERMAN, "b.xlf": xliff(("de", "fr", "Hund"), ("de", "it", "Hund"))})
     assert not (tmp_path / "out").exists()
 
@@ -256,3 +257,27 @@ def test_every_command_that_translates_takes_two_chosen_models(offline, tmp_path
     succeed("augment", "--model", "auto", "--pair", "fr-de", *short, "-i", "text.de", "-o", "pairs.jsonl")
     assert [json.loads(line)["source"] for line in (tmp_path / "pairs.jsonl").open()] == expected.splitlines()
     assert offline.asked == []
+
+
+def test_finding_a_folders_languages_reads_no_file_once_more(auto, tmp_path, monkeypatch):
+    reads, passages = [], Document.passages
+    monkeypatch.setattr(Document, "passages", lambda *given: reads.append(given) or passages(*given))
+    counts = []
+    for name, options in {"detected": {}, "named": {"from_": "de", "to": "en"}}.items():
+        (tmp_path / name).mkdir()
+        translated(auto, tmp_path / name, {"a.md": GERMAN, "b.md": GERMAN}, **options)
+        counts.append(len(reads))
+    assert counts == [4, 8]
+
+
+def test_files_in_another_language_than_the_named_one_get_one_warning(auto, tmp_path, caplog):
+    french = "Nous vous remercions de votre commande, qui sera livrée dans la semaine.\n"
+    translated(auto, tmp_path, {"a.md": french, "b.md": ENGLISH, "c{}.md": french}, from_="en", to="de")
+    [warning] = [message for message in caplog.messages if "seems" in message]
+    assert "a.md, like 1 more, seems to be in French, but is translated as English" in warning
+
+
+def test_a_file_that_comes_back_as_it_was_is_warned_of(auto, tmp_path, caplog):
+    translated(auto, tmp_path, {"a.md": "Der Hund schläft.", "b.md": "Xerox."}, from_="de", to="en")
+    [warning] = [message for message in caplog.messages if "Nothing" in message]
+    assert warning.endswith("b.md: all its text came back as it was.")

@@ -1,7 +1,7 @@
 import csv
 
 from zoo.results import Notice, Place, Segment, Translation
-from zoo.translation.review import Notes, Review
+from zoo.translation.review import Findings, Review
 
 
 def result(line, *kinds, source="dog"):
@@ -33,7 +33,7 @@ def test_the_summary_has_one_line_for_each_kind():
 
 
 def test_a_file_with_no_lines_has_its_places_named_and_quoted():
-    review, notes, notice = Review(keeps_rows=True), Notes(), Notice("short", "It is short.")
+    review, notes, notice = Review(keeps_rows=True), Findings(), Notice("short", "It is short.")
     sources = {Place(9, "slide 3"): "The quick brown fox jumps over the sleeping dog.", Place(12, "cell A!B2"): "Sum"}
     for place, source in sources.items():
         review.add(result := Translation(place, source, "", [Segment(source, [])], [notice]))
@@ -42,4 +42,6 @@ def test_a_file_with_no_lines_has_its_places_named_and_quoted():
         "  Slide 3 ('The quick brown fox jumps over the…'): it is short. Likewise cell A!B2 ('Sum')."
     )
     assert b"\r\nslide 3,The quick" in review.table()
-    assert [(warning["line"], warning["place"]) for warning in notes.warnings()] == [(9, "Slide 3"), (12, "Cell A!B2")]
+    listed, more = notes.listed([], most=1)
+    assert (listed["line"], listed["place"], listed["quote"]) == (9, "Slide 3", sources[9])
+    assert more["message"] == "1 more warning is not listed, from cell A!B2 on: 1 short."

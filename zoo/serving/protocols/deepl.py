@@ -84,14 +84,14 @@ async def upload(request: Request) -> Response:
     if (wanted := given.get("output_format")) and not file.filename.lower().endswith(f".{wanted}".lower()):
         raise ZooError("A translation keeps its format. Leave out 'output_format'.")
     asked = _Choices.model_validate(given)
-    accepted = await service.upload(owner, file, asked.model, await _options(request, owner, asked, given))
+    accepted = await service.upload(request, owner, file, asked.model, await _options(request, owner, asked, given))
     return JSONResponse({"document_id": accepted.id, "document_key": accepted.secret})
 
 
 async def status(request: Request) -> Response:
     row = await _document(request)
     more = {
-        documents.DONE: {"billed_characters": row["characters"]},
+        documents.DONE: {"billed_characters": row["characters"]} | documents.of_whole_file(row),
         documents.FAILED: {"error_message": row["error"], "message": row["error"]},
     }
     return JSONResponse({"document_id": row["id"], "status": row["status"], **more.get(row["status"], {})})

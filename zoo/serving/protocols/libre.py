@@ -11,7 +11,7 @@ from zoo.documents.document import endings
 from zoo.engine.options import AUTO
 from zoo.errors import ZooError
 from zoo.serving import texts
-from zoo.serving.documents import uploaded
+from zoo.serving.documents import of_whole_file, uploaded
 from zoo.serving.protocols.parameters import PlainRoute, Several, header_key, parameters
 from zoo.serving.protocols.schemas import Language, Name
 from zoo.serving.served import ServedModels
@@ -115,7 +115,9 @@ async def translate_file(request: Request) -> Response:
     """Answer when the file is translated, with an address that is itself the secret: a browser sends no key."""
     (given, owner), service = await _admitted(request), service_of(request)
     asked = _Sides.model_validate(given)
-    accepted = await service.upload(owner, uploaded(given.get("file")), asked.model, asked.languages(service.served))
+    accepted = await service.upload(
+        request, owner, uploaded(given.get("file")), asked.model, asked.languages(service.served)
+    )
     try:
         with while_connected(request):
             if failure := await accepted.task:
@@ -123,9 +125,9 @@ async def translate_file(request: Request) -> Response:
     except BaseException:
         await service.documents.delete(accepted.id)
         raise
-    name = (await service.documents.find(accepted.id, owner))["name"]
-    address = f"{request.base_url}download_file/{accepted.id}/{accepted.secret}/{quote(name, safe='')}"
-    return JSONResponse({"translatedFileUrl": address})
+    row = await service.documents.find(accepted.id, owner)
+    address = f"{request.base_url}download_file/{accepted.id}/{accepted.secret}/{quote(row['name'], safe='')}"
+    return JSONResponse({"translatedFileUrl": address} | of_whole_file(row))
 
 
 async def download_file(request: Request) -> Response:

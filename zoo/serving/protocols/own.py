@@ -24,7 +24,7 @@ from zoo.serving.config import Limits
 from zoo.serving.memories import LONGEST, MOST_ENTRIES
 from zoo.serving.protocols import schemas
 from zoo.serving.protocols.parameters import header_key
-from zoo.serving.refusals import Refusal, detected
+from zoo.serving.refusals import Refusal, detected, file_name, require_file
 from zoo.serving.served import ServedModels
 from zoo.serving.service import service_of
 from zoo.serving.texts import lines_of
@@ -39,7 +39,7 @@ _ERRORS = {
     401: "The server has API keys, and this is none of them.",
     403: "Another site's page sent the request.",
     404: "There is no such file or entry for this key.",
-    409: "The file is not translated.",
+    409: "The file is not translated, or its id is taken.",
     413: "The request is past a limit.",
     422: "The request does not fit its schema.",
     429: "The queue is full.",
@@ -112,15 +112,22 @@ async def loading(request: Request, _: Owner) -> Any:
 
 
 @router.post(
-    "/api/documents", status_code=202, response_model=schemas.FileStatus, responses=errors(400, 413, 422, 429, 503)
+    "/api/documents", status_code=202, response_model=schemas.FileStatus, responses=errors(400, 409, 413, 422, 429, 503)
 )
 async def upload(
     request: Request, asked: Annotated[schemas.FileRequest, Form(media_type="multipart/form-data")], owner: Owner
 ) -> Any:
     """Start translating a file. Ask for its status until it is `done`, and then for its result."""
     service = service_of(request)
-    accepted = await service.upload(owner, asked.file, asked.model, schemas.options_of(asked), asked.encoding)
+    how = {"encoding": asked.encoding, "id": asked.id}
+    accepted = await service.upload(request, owner, asked.file, asked.model, schemas.options_of(asked), **how)
     return _status(await service.documents.find(accepted.id, owner))
+
+
+@router.post("/api/documents/check", status_code=204, responses=errors(400, 413, 422))
+async def check(request: Request, file: schemas.FileOffer, _: Owner) -> None:
+    """Refuse a file for its name or its size as its upload would, without the file being sent."""
+    require_file(file_name(file.name), b"", file.size, service_of(request).options.max_file)
 
 
 @router.get("/api/documents/{id}", response_model=schemas.FileStatus, responses=errors(404, 422))
@@ -144,7 +151,7 @@ async def result(request: Request, id: str, owner: Owner) -> Response:
 
 @router.delete("/api/documents/{id}", status_code=204, responses=errors(404, 422))
 async def delete(request: Request, id: str, owner: Owner) -> None:
-    """Stop translating a file, and delete it now."""
+    """Stop parsing or translating a file, and delete it now."""
     await service_of(request).documents.find(id, owner)
     await service_of(request).documents.delete(id)
 
@@ -194,4 +201,6 @@ def _search(plugin: registry.Plugin, served: ServedModels) -> dict[str, Any]:
 
 
 def _status(row: Row) -> dict[str, Any]:
-    return dict(row) | {"warnings": json.loads(row["warnings"])}
+    """A file's status. Warnings that an earlier release stored have only a line."""
+    warnings = [{"place": f"Line {one['line']}", "quote": ""} | one for one in json.loads(row["warnings"])]
+    return dict(row) | {"warnings": warnings}

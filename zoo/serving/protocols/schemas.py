@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, Json, create_model
+from pydantic import BaseModel, ConfigDict, Field, Json, create_model, model_validator
 
 from zoo.options import Option
 from zoo.results import Translation
@@ -58,12 +58,35 @@ class TextRequest(_TextOptions):
     text: str | list[str] = Field(description="Each of its lines gets a result. A list is taken as one text's lines.")
 
 
+def _blank(schema: dict[str, Any]) -> None:
+    """Have the form of /docs start empty. It would send a made-up value for each field that has no example."""
+    for name in schema["properties"].keys() - {"file"}:
+        schema["properties"][name]["example"] = ""
+
+
 class FileRequest(_FileOptions):
-    """A file to translate. The server's flags hold for whatever is left out."""
+    """A file to translate. The server's flags hold for whatever is left out or empty."""
+
+    model_config = ConfigDict(json_schema_extra=_blank)
 
     file: UploadFile = Field(description="The ending of its name tells its format.")
     search_options: Json[Options] | None = Field(None, description='JSON, such as `{"size": 4}`.')
     encoding: Language | None = Field(None, description="Of a text file that is not UTF-8, such as cp949.")
+    id: Annotated[str, Field(pattern="^[0-9A-Fa-f]{32}$")] | None = Field(
+        None, description="32 random hex digits, by which it can be deleted or found before this request is answered."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value != ""} if isinstance(given, dict) else given
+
+
+class FileOffer(BaseModel):
+    """A file that a caller is about to upload."""
+
+    name: str = Field(examples=["guide.md"])
+    size: int = Field(ge=0, le=2**53, description="In bytes.")
 
 
 def options_of(request: BaseModel) -> dict[str, Any]:
@@ -93,12 +116,13 @@ class TextAnswer(BaseModel):
 
 
 class LineWarning(BaseModel):
-    """A reason to check a place in a translated file."""
+    """A reason to check a translated file. The kinds `unchanged`, `language` and `more` are about all of it."""
 
-    line: int
-    place: str = ""
+    line: int = Field(description="0 for the whole file. Where a file has no lines, it only gives the order.")
+    place: str = Field(description="Such as Line 7 or Paragraph 12, with a message's key. Empty for the whole file.")
     kind: str
     message: str
+    quote: str = Field(description="The opening of the source's sentence.")
 
 
 class FileStatus(BaseModel):

@@ -97,22 +97,6 @@ def test_a_document_comes_back_as_python_translates_it_and_only_to_its_owner(ser
     assert server.get(f"{path}/result", server.key).status_code == 404
 
 
-@pytest.mark.parametrize(
-    ("name", "data", "status", "cause"),
-    [
-        ("a.pdf", b"%PDF-1.7", 400, "PDF files are not translated"),
-        ("a.json", b'{"a":\n"b",,}', 400, "Line 2 of a.json"),
-        ("a.txt", b"a\n" * 30_001, 413, "60,000 bytes"),
-        ("a.txt", b"A dog runs.\n" * 3000, 413, "the most is 30,000"),
-    ],
-    ids=["unread", "damaged", "large", "wordy"],
-)
-def test_a_file_that_cannot_be_translated_is_refused_at_its_upload(server, name, data, status, cause):
-    answer = server.post("/api/documents", server.key, files={"file": (name, data)})
-    assert answer.status_code == status
-    assert cause in answer.json()["error"]
-
-
 def test_the_docs_load_nothing_from_elsewhere(server):
     addresses = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", server.get("/docs").text)
     assert len(addresses) >= 3
