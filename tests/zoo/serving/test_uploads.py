@@ -11,6 +11,7 @@ import requests
 from servers import until
 
 FRENCH = "Nous vous remercions de votre commande, qui sera livrée dans la semaine.\n"
+LAW = "Notwithstanding the aforementioned regulation, jurisdiction remains with the tribunal."
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
@@ -54,9 +55,9 @@ def test_a_file_can_be_checked_without_being_sent(server):
 
 
 def test_a_warning_names_its_place_and_quotes_its_sentence(server):
-    status = finished(server, "en.json", '{\n"menu": {"dog": "A dog. Two men talk in a big park."}}', max_length=6)
-    [limit] = [warning for warning in status["warnings"] if warning["kind"] == "limit"]
-    assert (limit["place"], limit["quote"]) == ("Line 2 (menu.dog)", "Two men talk in a big park.")
+    status = finished(server, "en.json", '{\n"menu": {"dog": "A dog runs. ' + LAW + '"}}')
+    [warning] = [warning for warning in status["warnings"] if warning["kind"] == "unfamiliar"]
+    assert (warning["place"], warning["quote"]) == ("Line 2 (menu.dog)", LAW)
     assert status["name"] == "de.json"
 
 
@@ -78,6 +79,7 @@ def test_empty_fields_count_as_left_out_and_an_id_serves_once(server):
     fields = server.get("/openapi.json").json()["components"]["schemas"]["FileRequest"]["properties"]
     form = {name: field["example"] for name, field in fields.items() if name != "file"}
     assert sent(server, "a.txt", "12", **form).status_code == 202
+    assert [name for name, field in fields.items() if "contentMediaType" in str(field)] in ([], ["file"])
     first, second = (sent(server, "a.txt", "12", id="c0ffee00" * 4) for _ in range(2))
     assert (first.json()["id"], second.status_code) == ("c0ffee00" * 4, 409)
     assert server.get("/api/documents/" + "c0ffee00" * 4, server.key).ok

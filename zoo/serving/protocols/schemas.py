@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field, Json, create_model, model_validator
+from pydantic import BaseModel, ConfigDict, Field, Json, WithJsonSchema, create_model, model_validator
 
 from zoo.options import Option
 from zoo.results import Translation
@@ -13,6 +13,7 @@ from zoo.translation.options import TranslateOptions
 Name = Annotated[str, Field(max_length=500)]
 Language = Annotated[str, Field(max_length=60)]
 Options = Annotated[dict[Name, Name | bool | int | float | None], Field(max_length=30)]
+_JsonText = Annotated[Json[Options], WithJsonSchema({"type": "string"})]  # With a media type, /docs asks for a file.
 
 
 _TYPES: dict[str, Any] = {
@@ -70,7 +71,7 @@ class FileRequest(_FileOptions):
     model_config = ConfigDict(json_schema_extra=_blank)
 
     file: UploadFile = Field(description="The ending of its name tells its format.")
-    search_options: Json[Options] | None = Field(None, description='JSON, such as `{"size": 4}`.')
+    search_options: _JsonText | None = Field(None, description='JSON, such as `{"size": 4}`.')
     encoding: Language | None = Field(None, description="Of a text file that is not UTF-8, such as cp949.")
     id: Annotated[str, Field(pattern="^[0-9A-Fa-f]{32}$")] | None = Field(
         None, description="32 random hex digits, by which it can be deleted or found before this request is answered."
