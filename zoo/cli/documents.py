@@ -15,7 +15,14 @@ from zoo.cli import streams
 from zoo.cli.review import reviewing
 from zoo.documents.document import MAX_FILE, PLAIN, Document, format_of, refuse_unread
 from zoo.documents.plan import Plan, check_target, plan, plan_for
-from zoo.documents.structured import RELATED, kind_by_opening, refusal, refuse_structured, telltale_format
+from zoo.documents.structured import (
+    RELATED,
+    kind_by_opening,
+    refusal,
+    refuse_as_lines,
+    refuse_structured,
+    telltale_format,
+)
 from zoo.errors import ZooError
 from zoo.progress import show_progress
 from zoo.translation.options import TranslateOptions
@@ -41,6 +48,8 @@ def planned(io: streams.InputOutput, glossaries: list[Path]) -> Plan | None:
     if source and not (folder or format):
         refuse_structured(source, encoding)
     if not (folder or format or (source and _are_documents(source, target) and form == "text")):
+        if source:
+            refuse_as_lines(source)
         return None
     if form != "text":
         raise ZooError("A document is written in its own format, so leave out --format. --review lists what to check.")

@@ -102,6 +102,7 @@ def plan(
 def plan_for(document: Document, destination: Destination) -> Plan:
     """The plan for one document."""
     destination.empty_input = _is_blank(document.data)
+    document = replace(document, output=str(destination.path or ""))
     texts = [passage.text for _, passage in document.passages()]
     return Plan([(lambda: document, destination)], len(texts), {document.name: detection.openings(texts)})
 
@@ -131,7 +132,8 @@ def _folder(
     fragments: set[str] = set()
 
     def open_linked(path: Path, format: str | None) -> Document:
-        return replace(Document.open(path, format, encoding), fragments=fragments)
+        output = str(target / path.relative_to(source))
+        return replace(Document.open(path, format, encoding), fragments=fragments, output=output)
 
     for path in paths:
         name, file_format = (

@@ -8,7 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from zoo import registry
-from zoo.documents.document import PLAIN, Document, format_of
+from zoo.documents.document import PLAIN, Document, format_of, load_format
 from zoo.errors import ZooError, named
 from zoo.files import COMPRESSIONS, is_stream
 from zoo.text import languages
@@ -25,7 +25,7 @@ _KINDS = {
     "code": ".py .js .jsx .tsx .vue .css .scss .php .java .cpp .sql .bat .ps1",
 }
 _BY_ENDING = {ending: kind for kind, endings in _KINDS.items() for ending in endings.split()}
-RELATED = {"XML": (".xlf", ".html"), "JSON": (".json",)}
+RELATED = {"XML": (".xlf", ".html", ".xml"), "JSON": (".json",)}
 """For a kind of structured file, the endings of the formats that may read one."""
 _OPENINGS = {"XML": r"\s*<\?xml\s", "YAML": r"%YAML ", "code": r"#! ?/"}
 
@@ -48,8 +48,16 @@ _HEAD = 4096
 def is_for_programs(path: Path, name: Path, encoding: str) -> bool:
     """Whether a file that ends as a document does is configuration, as requirements.txt and package.json are.
 
-    `name` is its path from the folder that is translated. Its own name tells, or else how it begins.
+    `name` is its path from the folder that is translated. Its format tells, or its own name, or else how it begins.
     """
+    return not _recognised(path, format_of(path), encoding) or _is_configuration(path, name, encoding)
+
+
+def _recognised(path: Path, format: str | None, encoding: str) -> bool | None:
+    return load_format(format).recognises(path, _head(path, encoding)) if format else True
+
+
+def _is_configuration(path: Path, name: Path, encoding: str) -> bool:
     if path.name.lower() in _UNLESS_MESSAGES.split():  # A program's messages have such names too: en/settings.json.
         folder = path.resolve().parent.name
         return not (languages.is_language(folder) and len(languages.primary(folder)) == 2)
@@ -71,8 +79,9 @@ def refuse_structured(path: Path, encoding: str) -> None:
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     if is_stream(path) or not path.is_file():
         return
-    if format := format_of(plain):
-        if is_for_programs(path, Path(plain.name), encoding):
+    foreign = (format := format_of(plain)) and _recognised(path, format, encoding) is False
+    if format and not (foreign and _BY_ENDING.get(plain.suffix.lower()) in RELATED):  # XML may be another format's.
+        if foreign or _is_configuration(path, Path(plain.name), encoding):
             raise ZooError(
                 f"{path} is for programs. To translate it all the same, give {named('input_format', format)}."
             )
@@ -82,9 +91,15 @@ def refuse_structured(path: Path, encoding: str) -> None:
         raise refusal(str(path), kind, _fitting(path, kind, encoding))
 
 
-def refusal(name: str, kind: str, format: str | None = None) -> ZooError:
+def refuse_as_lines(path: Path) -> None:
+    """Refuse to read line by line a structured file that has a format."""
+    if (format := format_of(path)) and (kind := _BY_ENDING.get(path.suffix.lower())):
+        raise refusal(str(path), kind, format, f"-o NAME{path.suffix} or ")
+
+
+def refusal(name: str, kind: str, format: str | None = None, other_way: str = "") -> ZooError:
     """The error for a structured input that would be read as lines. `format` is one that reads it."""
-    mend = f"Give {named('input_format', format)}." if format else "No format reads it."
+    mend = f"Give {other_way}{named('input_format', format)}." if format else "No format reads it."
     return ZooError(
         f"{name} is {kind}, and line by line its keys and syntax would be translated too. {mend} "
         f"To translate each line all the same, give {named('input_format', PLAIN)}."

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest import SkipTest
 
 from zoo import registry
-from zoo.documents import STOP, WORD, Format, Job, Passage
+from zoo.documents import STOP, WORD, Changes, Format, Job, Passage
 from zoo.documents.document import Document, load_format
 from zoo.errors import ZooError
 from zoo.testing.common import require
@@ -59,7 +59,9 @@ class FormatConformance:
         for document in self._documents(self.samples):
             if self.fills:
                 document = _translated(document, shouted)
-            same = _translated(document, shouted if self.fills else lambda passage: passage).data == document.data
+                same = _translated(document, shouted).data == document.data
+            else:  # With no target language, since a file may state its own.
+                same = document.written(passage for _, passage in document.passages()) == document.data
             require(same, f"{document.name} changed, though nothing in it needed to. Replace only what differs.")
 
     def test_the_same_passages_are_asked_for_whatever_the_answers(self) -> None:
@@ -75,6 +77,23 @@ class FormatConformance:
 
     def test_text_stays_text(self) -> None:
         self._require_read_back(lambda passage: replace(passage, text=passage.text + _SIGNS), "Signs were not escaped")
+
+    def test_units_can_be_translated_alone_removed_and_put_back(self) -> None:
+        for document in self._documents(self.samples):
+            if (units := document.units()) is None:
+                raise SkipTest("The format has no units.")
+            require(len({unit.key for unit in units}) == len(units), f"Two units of {document.name} have one key.")
+            whole = _translated(document, shouted)
+            texts = {unit.key: unit.texts for unit in whole.units("de") or ()}
+            require(document.updated(whole, Changes(), "de") == whole.data, f"No changes changed {document.name}.")
+            require(not document.only(()).passages("de"), "Translate only the units in `job.only`.")
+            for key in (unit.key for unit in units if unit.use == "translate" and unit.key in texts):
+                less = replace(whole, data=document.updated(whole, Changes(remove=[key]), "de"))
+                back = replace(whole, data=document.updated(less, Changes({key: texts[key]}), "de"))
+                held = {unit.key: unit.texts for unit in back.units("de") or ()}
+                require(
+                    held == texts, f"With '{key}' removed and put back, {document.name} became {back.data[:2000]!r}."
+                )
 
     def test_a_damaged_file_is_refused_by_name(self) -> None:
         if not self.damaged:

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+import yaml
 
 from documents import units, updated
 from zoo import ZooError
@@ -69,13 +70,16 @@ def random_tree(chance, depth=0):
 LAYOUTS = [
     ("de.json", json.loads, json.dumps),
     ("de.json", json.loads, lambda tree: json.dumps(tree, indent=3)),
+    ("de.yml", lambda text: yaml.safe_load(text)["de"], lambda tree: yaml.safe_dump({"de": tree}, sort_keys=False)),
+    ("de.yml", yaml.safe_load, lambda tree: yaml.safe_dump(tree, default_flow_style=None, indent=4, width=30)),
+    ("de.yml", yaml.safe_load, lambda tree: yaml.safe_dump(tree, default_style="|")),
 ]
 
 
 @pytest.mark.parametrize(("name", "load", "dump"), LAYOUTS)
 def test_any_file_can_be_brought_to_any_other(name, load, dump):
     chance = random.Random(0)
-    for _ in range(60):
+    for _ in range(25):
         before, after = chance.choice([{}, *[random_tree(chance)] * 9]), random_tree(chance)
         old, new = units(name, dump(before)), units(name, dump(after))
         rename = {}

@@ -23,7 +23,12 @@ class KeyedFormat(TextFormat):
         yield from tree.relabelled()
         yield from patch.edits()
 
+    def bitexts(self, data: bytes, job: Job) -> None:
+        return None
+
     def units(self, data: bytes, job: Job) -> Sequence[Unit]:
+        if job.language and not data.strip():  # A translation that somebody has begun with an empty file.
+            return []
         tree = self._tree(data, job)
         groups = {group.key: group for group in tree.groups}
         return [
@@ -36,6 +41,8 @@ class KeyedFormat(TextFormat):
 
     def update(self, target: bytes | None, source: bytes, changes: Changes, job: Job) -> bytes:
         model, wanted = self._tree(source, job), dict[str, dict[str, str]]()
+        if target is not None and not target.strip() and changes.write:
+            target = None
         if target is None:
             changes = replace(changes, remove={group.key for group in model.groups} - {*changes.write})
 

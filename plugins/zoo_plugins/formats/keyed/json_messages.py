@@ -44,7 +44,7 @@ class JsonTree(Tree):
     def separator(self, parent: Node) -> str:
         return ","
 
-    def first_entries(self, nodes: Sequence[Node], layout: Layout) -> Edit:
+    def first_entries(self, nodes: Sequence[Node], layout: Layout, model: Tree) -> Edit:
         return Edit(self.root.start, self.root.end, self._value(replace(self.root, children=list(nodes)), layout))
 
     @cached_property

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from zoo.documents import Edit
 from zoo.documents.plurals import CATEGORIES
@@ -71,9 +72,9 @@ class Patch:
         return node in self._before or node in self._after
 
     def edits(self) -> Iterator[Edit]:
-        if self._first:
-            yield self.tree.first_entries(self._first, self._layout)
-        yield from self._within(self.tree.root)
+        edits = [self.tree.first_entries(self._first, self._layout, self._model)] if self._first else []
+        edits += self._within(self.tree.root)
+        return chain(edits, self.tree.adapted(edits, self._model))
 
     def _within(self, parent: Node) -> Iterator[Edit]:
         """The edits under a container. Where two are at one offset, the deeper comes first."""

@@ -124,9 +124,9 @@ class Tree(ABC):
     def spelled(self, name: str) -> str:
         """What to write at a node's `key` for it to have a name."""
 
+    @abstractmethod
     def entry(self, node: Node, parent: Node, layout: Layout) -> str:
         """A new entry, with its further lines indented as if its first were not."""
-        return self.spelled(str(node.name)) + layout.colon + self.quoted(node, node.text)
 
     def separator(self, parent: Node) -> str:
         """What stands between the entries of a container, besides white space."""
@@ -138,8 +138,8 @@ class Tree(ABC):
         blank = before[len(before.rstrip(" \t\f")) :]
         return "\n" + blank if before.removesuffix(blank)[-1:] in "\n" else blank
 
-    def first_entries(self, nodes: Sequence[Node], layout: Layout) -> Edit:
-        """The edit that gives a file with no entries its first."""
+    def first_entries(self, nodes: Sequence[Node], layout: Layout, model: "Tree") -> Edit:
+        """The edit that gives a file with no entries its first, which come from the `model`."""
         lines = "".join(self.entry(node, self.root, layout) + "\n" for node in nodes)
         return Edit(len(self.text), len(self.text), "\n" * (self.text[-1:] not in "\n") + lines)
 
@@ -147,27 +147,37 @@ class Tree(ABC):
         """The edits that make a source's own statement of its language name the target's."""
         return iter(())
 
+    def adapted(self, edits: Sequence[Edit], model: "Tree") -> Iterator[Edit]:
+        """The further edits that a file needs to hold what some edits bring from the `model`."""
+        return iter(())
+
     def dialect(self, text: str) -> Dialect:
         return "plain"
 
-    def translated(self, group: Group) -> dict[str, str]:
+    def translated(self, group: Group, dialect: Dialect | None = None) -> dict[str, str]:
         """A unit's texts in the target language, with that language's plural forms."""
         texts, key = group.texts, group.key[-_LONGEST_KEY:]
-        dialect, stem = self.dialect(" ".join(texts.values())), key.removesuffix("other") if "" not in texts else key
+        dialect = dialect or self.dialect(" ".join(texts.values()))
+        stem = key if "" in texts else key.removesuffix("other")
         messages = {form: Message(texts[form], node.line, stem + form, dialect) for form, node in group.nodes.items()}
         if self._is_plural(texts):
             return translate_plural(messages, self.job, str(group.stem).endswith("ordinal_"), self.declares_plurals)
         return {
-            form: message.text if self._is_setting(group, form) else translate_message(message, self.job)
+            form: message.text if self.is_setting(group, form) else translate_message(message, self.job)
             for form, message in messages.items()
         }
+
+    def is_setting(self, group: Group, form: str) -> bool:
+        """Whether a text is for the program, going by its key."""
+        name = next((name for name in reversed((*group.path, group.name(form))) if isinstance(name, str)), "")
+        return self.holds_settings and identifiers.is_setting(name, group.nodes[form].text)
 
     def use(self, group: Group) -> Use:
         """What a translation holds for a unit. One with no words for a person is copied."""
         if group.use != "translate" or self._is_plural(texts := group.texts):
             return group.use
         worded = (form for form, text in texts.items() if any(map(str.isalpha, text)) and not identifiers.is_code(text))
-        return "copy" if all(self._is_setting(group, form) for form in worded) else "translate"
+        return "copy" if all(self.is_setting(group, form) for form in worded) else "translate"
 
     @cached_property
     def groups(self) -> list[Group]:
@@ -194,10 +204,6 @@ class Tree(ABC):
 
     def _is_plural(self, texts: dict[str, str]) -> bool:
         return "other" in texts and bool(self.declares_plurals or "one" in texts or _COUNT.search(texts["other"]))
-
-    def _is_setting(self, group: Group, form: str) -> bool:
-        name = next((name for name in reversed((*group.path, group.name(form))) if isinstance(name, str)), "")
-        return self.holds_settings and identifiers.is_setting(name, group.nodes[form].text)
 
     def _groups(self, parent: Node, path: tuple[str | int, ...], prefix: str, use: Use) -> Iterator[Group]:
         forms, plurals = self._plural_forms(parent), dict[str, Group]()
@@ -229,6 +235,11 @@ class Tree(ABC):
         names = set(forms.values())
         stems |= {stem for stem, category in names if category == "few" and (stem, "one") in names}
         return {node: form for node, form in forms.items() if form[0] in stems}
+
+
+def with_surrogates_joined(text: str) -> str:
+    """A text in which each pair of escapes such as \\uD83D\\uDE00 has become its one character."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass") if _SURROGATE.search(text) else text
 
 
 def _joined(prefix: str, name: str | int) -> str:

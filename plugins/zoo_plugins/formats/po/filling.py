@@ -12,6 +12,7 @@ from babel.messages.plurals import get_plural
 
 from zoo.documents import Bitext, Edit, Job, TextFormat
 from zoo.documents.plurals import Form, Numbers, Plural, numbers_by_form
+from zoo_plugins.formats.locales import Locale
 from zoo_plugins.formats.message_syntax import Dialect
 from zoo_plugins.formats.messages import Message, translate_message
 from zoo_plugins.formats.po.catalog import Entry, entries, escaped, require_few_lines, written
@@ -52,6 +53,11 @@ class Po(TextFormat):
         if empty and changes:
             yield _header(text, header, changes)
 
+    def spell(self, language: str) -> str:
+        locale = Locale.of(language).by_region()
+        modifier = {"Latn": "@latin", "Cyrl": "@cyrillic"}.get(locale.script)
+        return locale._replace(script="").joined("_") + modifier if modifier else locale.joined("_")
+
     def bitexts_in(self, text: str, job: Job) -> list[Bitext]:
         catalog = entries(text, job)
         fields = _fields(next((entry for entry in catalog if entry.is_header), None))
@@ -74,7 +80,7 @@ def _changed_fields(fields: dict[str, str], empty: list[Entry], begun: bool, job
     changes = {}
     named = fields.get("Language", "")
     if job.language and (not named or (job.is_other_language(named) and not begun)):
-        changes["Language"] = job.language.replace("-", "_")
+        changes["Language"] = Po().spell(job.language)
     has_rule = _RULE.search(fields.get("Plural-Forms", ""))
     needs_rule = "Plural-Forms" in fields or any("msgid_plural" in entry.strings for entry in empty)
     if needs_rule and (not has_rule or ("Language" in changes and not begun)):

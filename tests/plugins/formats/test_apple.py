@@ -1,0 +1,129 @@
+"""Apple's two formats: .strings and .xcstrings."""
+
+import json
+
+import pytest
+
+from documents import counting, saying, texts, translated, units, updated, writing
+from zoo import ZooError
+from zoo.documents import WORD
+from zoo.documents.document import Document
+from zoo.testing import FormatConformance
+
+STRINGS = r"""/* The "first" = "screen"; */
+"title" = "Say \"hi\"\nto \U00e9 %@"; // Short
+bare = word;
+"Only a key";
+"count" /* why */ = "^[%lld dog](inflect: true) at 100%%";
+"""
+
+
+def unit(value, state="translated"):
+    return {"stringUnit": {"state": state, "value": value}}
+
+
+def plural(state="translated", **forms):
+    return {"variations": {"plural": {name: unit(text, state) for name, text in forms.items()}}}
+
+
+def catalog(strings):
+    """A catalog as Xcode writes it."""
+    tree = {"sourceLanguage": "en", "strings": strings, "version": "1.0"}
+    return json.dumps(tree, indent=2, separators=(",", " : "), ensure_ascii=False, sort_keys=True)
+
+
+def substitution(**forms):
+    return {"substitutions": {"n": {"argNum": 1, "formatSpecifier": "lld", **plural(**forms)}}}
+
+
+ENTRIES = {
+    "": {},
+    "Brand": {"shouldTranslate": False},
+    "Done": {"localizations": {"de": unit("Fertig"), "ru": unit("Готово")}},
+    "Open": {"comment": "A verb", "future": [1], "localizations": {"fr": unit("Ouvrir"), "ru": unit("", "new")}},
+    "Stop": {},
+    "dogs": {"localizations": {"en": {"variations": {"device": {"mac": plural(one="A dog", other="%lld dogs")}}}}},
+    "sent": {"localizations": {"en": unit("Sent %#@n@") | substitution(one="%arg file", other="%arg files")}},
+    "siri": {"localizations": {"en": {"stringSet": {"state": "new", "values": ["Walk", "Go"]}}}},
+}
+
+
+class TestStrings(FormatConformance):
+    name = "strings"
+    samples = (STRINGS.encode(), STRINGS.encode("utf-16"))
+    damaged = (b'"a" = "b"\n"c" = "d";', b'"a" = "say "hi"";', b"/* a" * 10**5, b'"a" = "\\UD83D";', b'"";' * 10**6)
+
+
+class TestStringCatalog(FormatConformance):
+    name = "xcstrings"
+    samples = (catalog(ENTRIES).encode(),)
+    damaged = (b"{}", b"[1]", catalog({"a": "b"}).encode())
+    fills = True
+
+
+def test_only_the_values_of_a_strings_file_change():
+    assert texts("a.strings", STRINGS) == [f'Say "hi" to é {WORD}', "word", "Only a key", f"{WORD} dog at 100%"]
+    assert translated("a.strings", STRINGS.encode("utf-16")).decode("utf-16") == (
+        '/* The "first" = "screen"; */\n"title" = "SAY \\"HI\\"\\nTO é %@"; // Short\nbare = "WORD";\n'
+        '"Only a key" = "ONLY A KEY";\n"count" /* why */ = "^[%lld DOG](inflect: true) AT 100%%";\n'
+    )
+
+
+@pytest.mark.parametrize(
+    ("answer", "written"),
+    [("<s1/> von <s0/>", "%2$lld von %1$@"), ("<s0/>: <s1/>", "%@: %lld"), ("<s0/>: <s1/> %", "%@: %lld %%")],
+)
+def test_arguments_that_move_are_numbered_and_no_percent_sign_is_bare(answer, written):
+    assert translated("a.strings", '"a" = "%@ has %lld";', saying(answer)) == f'"a" = "{written}";'
+
+
+def test_a_new_string_never_comes_between_a_comment_and_its_own():
+    source, target = '"a" = "A";\n"b" = "B";\n"c" = "C";', '/* B */\n"b"="x"; // Ours\n\n/* C */\n"c"="y";\n'
+    assert updated("a.strings", source, target, write={"a": "z"}) == target.replace("Ours", 'Ours\n"a"="z";')
+
+
+def test_a_catalog_gains_the_language_as_xcode_would_write_it():
+    new = {"state": "needs_review"}
+    dogs = plural(**new, one="%lld dog =1", few="%lld dogs =22", many="%lld dogs =17", other="%lld dogs =1.5")
+    files = substitution(
+        **new, one="%arg file =1", few="%arg files =22", many="%arg files =17", other="%arg files =1.5"
+    )
+    wanted = json.loads(json.dumps(ENTRIES))
+    for key, localization in {
+        "Open": unit("Open", **new),
+        "Stop": unit("Stop", **new),
+        "dogs": {"variations": {"device": {"mac": dogs}}},
+        "sent": unit("Sent %#@n@", **new) | files,
+        "siri": {"stringSet": {**new, "values": ["Walk", "Go"]}},
+    }.items():
+        wanted[key].setdefault("localizations", {})["ru"] = localization
+    assert translated("a.xcstrings", catalog(ENTRIES).replace("{}", "{\n\n    }"), counting, "ru") == (
+        catalog(wanted).replace("{}", "{\n\n    }")
+    )
+
+
+def test_only_the_blank_forms_of_a_begun_plural_are_filled():
+    begun = plural(one="Mein Hund", other="")
+    begun["variations"]["plural"]["other"]["stringUnit"]["state"] = "new"
+    source = catalog({"a": {"localizations": {"en": plural(one="A dog", other="Dogs"), "de": begun}}})
+    written = translated("a.xcstrings", source, writing("Hunde"))
+    assert units("a.xcstrings", written, "de") == {"a": {"plural.one": "Mein Hund", "plural.other": "Hunde"}}
+
+
+def test_a_catalogs_units_have_its_states():
+    source = catalog(ENTRIES)
+    written = updated("a.xcstrings", source, source, write={"Open": "Auf", "Stop": "Halt"}, approved=["Stop"])
+    document = Document.of("a.xcstrings", written.encode())
+    assert [(unit.key, unit.needs_review) for unit in document.units("de")] == [
+        ("Done", False),
+        ("Open", True),
+        ("Stop", False),
+    ]
+    assert document.bitexts()[0][:3] == ([("Done", "Fertig"), ("Stop", "Halt")], "en", "de")
+    back = updated("a.xcstrings", written, written, remove=["Open", "Stop"])
+    assert json.loads(back) == json.loads(source)
+
+
+def test_a_catalogs_source_language_is_never_written():
+    with pytest.raises(ZooError, match="source language"):
+        translated("a.xcstrings", catalog(ENTRIES), language="en")
