@@ -13,6 +13,7 @@ from zoo.corpora.synthetic import SyntheticPairs
 from zoo.corpora.tables.columns import ranked
 from zoo.corpora.tables.table import Table
 from zoo.documents.document import format_of
+from zoo.documents.structured import is_recognised
 from zoo.errors import ZooError, named
 from zoo.evaluation.files import Text
 from zoo.evaluation.significance import MOST_LINES
@@ -91,7 +92,7 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
         )
     if bilingual := BilingualDocument.find(spec, path, path, encoding):
         return bilingual, pair
-    if path.is_file() and format_of(path):
+    if path.is_file() and format_of(path) and is_recognised(path, encoding):
         raise ZooError(f"{spec} is a document. Save its text with a sentence or paragraph on each line.")
     text = partial(open_verbatim, spec, encoding=encoding, columns=None if both_named else columns)
     try:

@@ -50,10 +50,12 @@ def is_for_programs(path: Path, name: Path, encoding: str) -> bool:
 
     `name` is its path from the folder that is translated. Its format tells, or its own name, or else how it begins.
     """
-    return not _recognised(path, format_of(path), encoding) or _is_configuration(path, name, encoding)
+    return not is_recognised(path, encoding) or _is_configuration(path, name, encoding)
 
 
-def _recognised(path: Path, format: str | None, encoding: str) -> bool | None:
+def is_recognised(path: Path, encoding: str) -> bool | None:
+    """What the format of a file's ending says of it: see `Format.recognises`."""
+    format = format_of(path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path)
     return load_format(format).recognises(path, _head(path, encoding)) if format else True
 
 
@@ -79,7 +81,7 @@ def refuse_structured(path: Path, encoding: str) -> None:
     plain = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     if is_stream(path) or not path.is_file():
         return
-    foreign = (format := format_of(plain)) and _recognised(path, format, encoding) is False
+    foreign = (format := format_of(plain)) and is_recognised(path, encoding) is False
     if format and not (foreign and _BY_ENDING.get(plain.suffix.lower()) in RELATED):  # XML may be another format's.
         if foreign or _is_configuration(path, Path(plain.name), encoding):
             raise ZooError(

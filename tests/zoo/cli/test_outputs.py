@@ -149,15 +149,16 @@ def test_a_memory_is_no_glossary(words, name, text):
 @pytest.mark.parametrize(
     ("name", "text", "fitting"),
     [
-        ("en.YML", "# Greetings\nhello: Hello\n", None),
+        ("en.YML", "# Greetings\nhello: Hello\n", "yaml"),
         ("a.toml", '# Site\ntitle = "Dogs"\n', None),
         ("a.csv", "id,text\n1,dog\n", None),
         ("a.jsonl", '{"text": "dog"}\n', None),
-        ("strings.xml", "<resources/>\n", None),
+        ("strings.xml", "<resources/>\n", "android"),
+        ("pom.xml", "<project/>\n", None),
         ("layout", '<?xml version="1.0"?>\n<a>dog</a>\n', None),
         ("requirements-dev.txt", "requests\n", None),
         ("package.json", '{"name": "dog"}\n', "json"),
-        ("en.arb", '{\n"title": "dog"\n}\n', "json"),
+        ("en.arb", '{\n"title": "dog"\n}\n', "arb"),
         ("page.xml", "<html><p>dog</p></html>\n", "html"),
     ],
 )
