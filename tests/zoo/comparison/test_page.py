@@ -189,7 +189,7 @@ def test_the_training_curves_are_the_logs_after_the_earlier_stages(visit, of_mod
     expect(page.locator("#curves circle title")).to_have_text(tips)
     two, three, five = page.locator("#curves circle").evaluate_all("all => all.map(each => each.cx.baseVal.value)")
     assert five - three == pytest.approx(2 * (three - two), rel=1e-4)
-    said = "only its last stage, after imported (of unknown length, not drawn) and first (2 steps, dashed)."
+    said = "only its last stage, after “imported” (of unknown length, not drawn) and “first” (2 steps, dashed)."
     assert said in page.inner_text("#curves")
     points = [tuple(map(float, p.split(","))) for p in page.get_attribute("#curves .faint", "points").split()]
     (left, top), (middle, half), (right, third) = points  # 90, 45 and 30, on a logarithmic axis.

@@ -86,7 +86,8 @@ function ask() {
 // The name as the judges here already spell it, if one does.
 function judgeNamed(typed) {
   const name = typed.normalize("NFC").trim().replace(/\s+/g, " ");
-  return voteKeys().map(judgeAt).find((known) => known === name) ?? judges().find((known) => fold(known) === fold(name)) ?? name;
+  const known = voteKeys().map(judgeAt);
+  return known.includes(name) ? name : (known.find((other) => fold(other) === fold(name)) ?? name);
 }
 
 // Adds the votes in saved files to those of their judges, and says what became of each file's.
@@ -101,7 +102,8 @@ async function load(files) {
         const fresh = usable.filter(([who, vote]) => who === name && !judged.has(topic(vote)));
         keepVotes(judgeNamed(name), fresh.map(([, vote]) => vote));
       }
-      said.push(`${file.name}: ${figure(usable.length)} of ${counted(saved.length, "vote")} are on this page's translations.`);
+      const share = `${figure(usable.length)} of ${counted(saved.length, "vote")}`;
+      said.push(`${file.name}: ${share} loaded.${saved[usable.length] ? " The rest are on other translations." : ""}`);
     } catch {
       said.push(`${file.name} is no tally.json or votes.csv that a page like this saved.`);
     }
@@ -127,7 +129,8 @@ function resume() {
   const [own, elsewhere] = votesOf(judge);
   votes = own;
   show(byId("judge"), judge);
-  show(byId("elsewhere"), elsewhere > 0 && `Kept, but not counted here: ${counted(elsewhere, "vote")} on translations that this page lacks.`);
+  const uncounted = `Kept, but not counted here: ${counted(elsewhere, "vote")} on translations that this page lacks.`;
+  show(byId("elsewhere"), elsewhere > 0 && uncounted);
   setControls(recall(`controls ${judge}`) ?? recall(`controls ${judge}`, "localStorage"));
   followJudge();
   toQuestion();

@@ -111,13 +111,17 @@ function curvesOf({ model, color, curves, earlier }, axis) {
     start += length?.[axis] ?? 0;
   }
   const last = earlier.length ? `${model}, last stage` : model;
-  return [...lines, ...Object.entries(curves).map(([text, points]) => line(last, text, points, text === "training" ? "faint" : ""))];
+  const kinds = { training: "faint", validation: "" };
+  return [...lines, ...Object.entries(curves).map(([text, points]) => line(last, text, points, kinds[text]))];
 }
 
 function stagesOf({ model, earlier }) {
-  const stage = ({ name, length, validation }) =>
-    `${name} (${length ? `${counted(length.step, "step")}, ${validation ? "dashed" : "no log"}` : "of unknown length, not drawn"})`;
-  return ` The solid line of ${model} is only its last stage, after ${new Intl.ListFormat("en-GB").format(earlier.map(stage))}.`;
+  const stage = ({ name, length, validation }) => {
+    const known = length && `${counted(length.step, "step")}, ${validation ? "dashed" : "no log"}`;
+    return `“${name}” (${known ?? "of unknown length, not drawn"})`;
+  };
+  const stages = new Intl.ListFormat("en-GB").format(earlier.map(stage));
+  return ` The solid line of ${model} is only its last stage, after ${stages}.`;
 }
 
 function drawCurves(trained) {

@@ -34,11 +34,14 @@ function recall(name, storage = "sessionStorage") {
 // The values of the controls in a part of the page, by their ids. Options and ids go by the systems' names, so
 // `setControls` sets all that still apply in a page that was made again.
 const valueKey = (control) => (control.type === "checkbox" ? "checked" : "value");
-const controlsIn = (id) =>
-  Object.fromEntries([...byId(id).querySelectorAll("input, select")].map((control) => [control.id, control[valueKey(control)]]));
+function controlsIn(id) {
+  const controls = [...byId(id).querySelectorAll("input, select")];
+  return Object.fromEntries(controls.map((control) => [control.id, control[valueKey(control)]]));
+}
 function setControls(values) {
   for (const [id, value] of Object.entries(values ?? {})) {
     const control = byId(id);
-    if (control && (!control.options || [...control.options].some((option) => option.value === value))) control[valueKey(control)] = value;
+    const lacksOption = control?.options && ![...control.options].some((option) => option.value === value);
+    if (control && !lacksOption) control[valueKey(control)] = value;
   }
 }

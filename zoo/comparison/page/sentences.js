@@ -135,12 +135,9 @@ function followControls(count = PAGE) {
 }
 
 show(byId("order"), ORDERS.map(([name]) => html("option", {}, name)));
-show(
-  byId("shown"),
-  systems.map(({ name, color }) =>
-    html("label", {}, html("input", { id: `shown-${encodeURIComponent(name)}`, type: "checkbox", checked: "", style: `accent-color: ${color}` }), " ", name),
-  ),
-);
+const tickBox = ({ name, color }) =>
+  html("input", { id: `shown-${encodeURIComponent(name)}`, type: "checkbox", checked: "", style: `accent-color: ${color}` });
+show(byId("shown"), systems.map((system) => html("label", {}, tickBox(system), " ", system.name)));
 byId("mapped-label").hidden = !everyLine.some(hasMap);
 byId("order").onchange = byId("shown").onchange = () => followControls();
 byId("query").oninput = byId("mapped").onchange = () => filterLines();

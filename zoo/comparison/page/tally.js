@@ -57,7 +57,8 @@ function save(name, type, content) {
 }
 
 function saveJson(judge, votes) {
-  const saved = { data: data.data, pair: data.pair, judge, tally: tally(votes), votes: namedVotes(judge, votes).map(byField(VOTE_FIELDS)) };
+  const named = namedVotes(judge, votes).map(byField(VOTE_FIELDS));
+  const saved = { data: data.data, pair: data.pair, judge, tally: tally(votes), votes: named };
   save("tally.json", "application/json", `${JSON.stringify(saved, null, 2)}\n`);
 }
 
@@ -75,7 +76,8 @@ function csvRows(text) {
   const separator = text.match(/[,;\t]/)[0];
   const cell = new RegExp(`(?:"((?:[^"]|"")*)"|([^${separator}]*))${separator}`, "g");
   const unguarded = (value) => (value[0] === "'" && FORMULA.test(value.slice(1)) ? value.slice(1) : value);
-  const cells = (line) => [...(line + separator).matchAll(cell)].map(([, quoted, bare]) => unguarded(bare ?? quoted.replaceAll('""', '"')));
+  const cells = (line) =>
+    [...(line + separator).matchAll(cell)].map(([, quoted, bare]) => unguarded(bare ?? quoted.replaceAll('""', '"')));
   const [fields, ...rows] = text.trim().split(/\r?\n/).map(cells);
   return rows.map(byField(fields));
 }

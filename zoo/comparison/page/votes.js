@@ -9,8 +9,11 @@ const STORE = `${VOTES}${data.key} `;
 const unkept = new Map(); // The records by their keys, where the browser refuses to keep them.
 
 // The 64-bit FNV-1a hash. Any local page can read the storage, so the texts themselves stay out of it.
-const mark = (text) =>
-  [...text].reduce((hash, sign) => BigInt.asUintN(64, (hash ^ BigInt(sign.codePointAt(0))) * 0x100000001b3n), 0xcbf29ce484222325n).toString(36);
+function mark(text) {
+  let hash = 0xcbf29ce484222325n;
+  for (const sign of text) hash = BigInt.asUintN(64, (hash ^ BigInt(sign.codePointAt(0))) * 0x100000001b3n);
+  return hash.toString(36);
+}
 const topic = ({ line, left, right }) => `${line} ${Math.min(left, right)} ${Math.max(left, right)}`;
 let lineByMark = null;
 
@@ -42,7 +45,8 @@ function voteKeys() {
 function recordOf({ line, left, right, winner }) {
   const pair = [systems[left], systems[right]];
   const marks = [data.sources[line], ...pair.map(({ lines }) => lines[line])].map(mark);
-  return { line, left: pair[0].id, right: pair[1].id, winner: systems[winner]?.id ?? null, names: pair.map(({ name }) => name), marks };
+  const names = pair.map(({ name }) => name);
+  return { line, left: pair[0].id, right: pair[1].id, winner: systems[winner]?.id ?? null, names, marks };
 }
 
 // The line of this page that a record is of. One without marks holds only for its own test set.
@@ -59,7 +63,8 @@ function voteOf(record, key) {
   const [left, right] = ids.map((id, side) => {
     const wrote = (system) => (record.marks ? mark(system.lines[line]) === record.marks[side + 1] : system.id === id);
     const others = systems.filter((system) => system.id !== ids[1 - side]);
-    const system = others.find((s) => s.id === id) ?? others.find((s) => s.name === record.names?.[side]) ?? others.find(wrote);
+    const namesake = others.find(({ name }) => name === record.names?.[side]);
+    const system = others.find((other) => other.id === id) ?? namesake ?? others.find(wrote);
     return system && wrote(system) ? system.number : null;
   });
   if (left === null || right === null || left === right) return null;
@@ -69,7 +74,8 @@ function voteOf(record, key) {
 // A judge's votes on this page, each with the `key` and `record` that it is stored as, and how many more they cast on
 // this test set. Of two on one question, that on these very systems counts, or else the later.
 function votesOf(name) {
-  const stored = voteKeys().filter((key) => judgeAt(key) === name).flatMap((key) => records(key).map((record) => ({ key, record })));
+  const keys = voteKeys().filter((key) => judgeAt(key) === name);
+  const stored = keys.flatMap((key) => records(key).map((record) => ({ key, record })));
   const exact = ({ record, left, right }) => record.left === systems[left].id && record.right === systems[right].id;
   const byTopic = new Map();
   let elsewhere = 0;
@@ -89,12 +95,15 @@ function keepVotes(name, votes) {
   return kept;
 }
 
-const dropVote = ({ key, record }) => store(key, records(key).filter((other) => JSON.stringify(other) !== JSON.stringify(record)));
+function dropVote({ key, record }) {
+  store(key, records(key).filter((other) => JSON.stringify(other) !== JSON.stringify(record)));
+}
 
 // The names of those who have votes on this page.
 const judges = () => [...new Set(voteKeys().map(judgeAt))].filter((name) => votesOf(name)[0].length).sort();
 
 // Records without marks get them while their systems are at hand, so that they too outlive a change.
-for (const key of voteKeys().filter((each) => each.startsWith(STORE) && records(each).some(({ marks }) => !marks))) {
-  store(key, records(key).map((record) => (record.marks || !voteOf(record, key) ? record : recordOf(voteOf(record, key)))));
+for (const key of voteKeys()) {
+  const withMarks = (record) => (record.marks || !voteOf(record, key) ? record : recordOf(voteOf(record, key)));
+  if (key.startsWith(STORE) && records(key).some(({ marks }) => !marks)) store(key, records(key).map(withMarks));
 }
