@@ -1,11 +1,16 @@
 """Translating documents with no model, and sample files that use much of each format."""
 
 import io
+import shutil
+import subprocess
 import zipfile
 from dataclasses import replace
 
+import pytest
+
 from zoo.documents import Changes, Passage
 from zoo.documents.document import Document
+from zoo.results import where
 from zoo.testing.formats import shouted
 from zoo.text import markup
 
@@ -103,3 +108,45 @@ def docx(body, **others):
 def unpacked(data):
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
+
+
+def packed(parts):
+    """A zip archive of these parts, by name."""
+    output = io.BytesIO()
+    with zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return output.getvalue()
+
+
+def edited(data, name, old, new):
+    """An archive with a piece of one part's text replaced."""
+    parts = unpacked(data)
+    assert old.encode() in parts[name]
+    return packed(parts | {name: parts[name].replace(old.encode(), new.encode())})
+
+
+def places(name, data):
+    """What messages call the place of each passage of a file."""
+    return [where(line) for line, _ in Document.of(name, data).passages("de")]
+
+
+def worded(warnings):
+    """Each of the warnings that `translated` collected, after its place."""
+    return [f"{where(line)}: {message}" for line, message in warnings]
+
+
+def looking_up(words):
+    """A translator that knows only the texts in a dict."""
+    return lambda passage: replace(passage, text=words.get(passage.text, passage.text))
+
+
+def converted(data, ending, to, folder):
+    """The file that LibreOffice makes of one. The test is skipped where that is not installed."""
+    if not shutil.which("soffice"):
+        pytest.skip("LibreOffice is not installed")
+    (source := folder / f"file.{ending}").write_bytes(data)
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", to, "--outdir", folder / "out", source]
+    subprocess.run(command, check=True, capture_output=True)
+    return (folder / "out" / f"file.{to}").read_bytes()

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import zipfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -25,6 +24,7 @@ from zoo.documents.structured import (
 )
 from zoo.errors import ZooError
 from zoo.progress import show_progress
+from zoo.text.lines import open_bytes
 from zoo.translation.options import TranslateOptions
 
 if TYPE_CHECKING:
@@ -77,9 +77,17 @@ def _are_documents(source: Path, target: Path | None) -> bool:
         return False
     if target:
         refuse_unread(target)
-    if (both := bool(target and format_of(target))) or not (source.is_file() and zipfile.is_zipfile(source)):
+    if (both := bool(target and format_of(target))) or not _is_package(source):
         return both
     raise ZooError(f"{source} is a document, and has no lines. Name its translation with -o NAME{source.suffix}.")
+
+
+def _is_package(path: Path) -> bool:
+    """Whether a file is a zip archive, or what Office makes of one that it encrypts."""
+    if not path.is_file():
+        return False
+    with open_bytes(path) as file:
+        return file.read(4) in (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
 def translate(checked: Plan, router: "Router", options: TranslateOptions, io: streams.InputOutput) -> None:

@@ -90,9 +90,10 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
         raise ZooError(
             f"By its name, {spec} is in '{pair.target}'. For {named('pair')} {pair}, give text in '{pair.source}'."
         )
-    if bilingual := BilingualDocument.find(spec, path, path, encoding):
+    is_workbook = path.suffix.lower() == ".xlsx"  # It is a table here, and no document.
+    if not is_workbook and (bilingual := BilingualDocument.find(spec, path, path, encoding)):
         return bilingual, pair
-    if path.is_file() and format_of(path) and is_recognised(path, encoding):
+    if not is_workbook and path.is_file() and format_of(path) and is_recognised(path, encoding):
         raise ZooError(f"{spec} is a document. Save its text with a sentence or paragraph on each line.")
     text = partial(open_verbatim, spec, encoding=encoding, columns=None if both_named else columns)
     try:

@@ -29,11 +29,8 @@ UNREAD = {
     ".pages": "Pages",
     ".hwp": "Hangul (HWP)",
     ".hwpx": "Hangul (HWPX)",
-    ".ppt": "PowerPoint",
-    ".pptx": "PowerPoint",
-    ".xls": "Excel",
-    ".xlsx": "Excel",
-    ".epub": "EPUB",
+    ".ppt": "PowerPoint 97",
+    ".xls": "Excel 97",
     ".mo": "compiled gettext",
 }
 """Documents that would be ruined if they were read as lines. They are refused, unless a plugin reads them."""

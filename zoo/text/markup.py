@@ -144,7 +144,8 @@ def _shown(tag: Token, dialect: str, emptied: bool) -> str:
     """
     if tag.local in _BREAKS or tag.attributes.get("ctype") == "lb":
         return SPACE
-    return "" if tag.local in _UNSEEN[dialect] or (emptied and dialect == "html") else WORD
+    is_anchor = dialect == "html" and (emptied or (tag.name in ("a", "span") and tag.source.endswith("/>")))
+    return "" if tag.local in _UNSEEN[dialect] or is_anchor else WORD
 
 
 def _halves(tokens: Sequence[Token], stretch: range) -> dict[int, bool]:

@@ -20,6 +20,9 @@ _FORMATS = {  # Each one's class, the endings of its files, and its summary.
     "srt": ("subtitles.cues:SubRip", (".srt",), "SubRip subtitles."),
     "vtt": ("subtitles.cues:WebVtt", (".vtt",), "WebVTT subtitles."),
     "docx": ("docx.document:Docx", (".docx",), "Word documents."),
+    "pptx": ("pptx:Pptx", (".pptx",), "PowerPoint presentations, with their notes, charts and SmartArt."),
+    "xlsx": ("xlsx.workbook:Xlsx", (".xlsx",), "Excel workbooks. Text that a formula depends on stays."),
+    "epub": ("epub:Epub", (".epub",), "EPUB books, with their titles and tables of contents."),
 }
 _TELLTALES = {
     "markdown": r"#{1,6} \w|```|\|? *:?-{3,}:? *\|",

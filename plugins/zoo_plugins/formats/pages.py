@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from babel import Locale, UnknownLocaleError
-
 from zoo.documents import Edit, Job, Passage, TextFormat
 from zoo.documents.markup import BLOCKS, Token, escape, is_kept, passage_of, scan_html, with_attribute
+from zoo_plugins.formats import proofing
 from zoo_plugins.formats.breaks import with_stops
 from zoo_plugins.formats.front_matter import front_matter, translate_front_matter
 from zoo_plugins.formats.templates import CODE_BLOCK
 
 _VISIBLE_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
 _DESCRIPTIONS = ("description", "og:title", "og:description", "twitter:title", "twitter:description")
+_RUBY = ("ruby", "rb", "rt", "rtc", "rp")
 _CODE_BLOCK = re.compile(CODE_BLOCK)
 _BLOCK_TAG = re.compile(
     r"(?is)<!--.*?(?:-->|\Z)|<(script|style|pre|textarea|svg|math)\b.*?(?:</\1|\Z)"
@@ -40,7 +40,7 @@ class Html(TextFormat):
 
 def scan_page(source: str, job: Job, line: int = 1, skip: int = 0) -> list[Token]:
     """The tokens of HTML that starts on `line`. A template's code, and the first `skip` characters, hold no text."""
-    _check_passages(source, job, line)
+    check_passages(source, job, line)
     masked = _CODE_BLOCK.sub(lambda code: _mask(code[0]), source[skip:])
     tokens = scan_html(_mask(source[:skip]) + masked if skip else masked)
     for token in tokens:
@@ -54,7 +54,7 @@ def _mask(source: str) -> str:
     return "<hr" + "\n" * lines + " " * (len(source) - lines - 4) + ">"
 
 
-def _check_passages(source: str, job: Job, line: int) -> None:
+def check_passages(source: str, job: Job, line: int = 1) -> None:
     """Refuse at a glance a page with far too much text, in a passage or in all, since scanning its tags takes long."""
     if len(source) <= _GLANCE:
         return
@@ -79,7 +79,7 @@ def translate_tokens(tokens: list[Token], job: Job, language: str | None = None)
         return translation
 
     if language:
-        _set_language(tokens, language)
+        set_language(tokens, language)
     _translate(tokens, range(len(tokens)), replace(job, translate=translate))
     return changed
 
@@ -136,12 +136,30 @@ def _translate_stretch(tokens: list[Token], stretch: range, job: Job) -> None:
     for part in _split_menu(tokens, stretch):
         worded = (tokens[index] for index in part if tokens[index].text.strip())
         if first := next(worded, None):
-            passage = with_stops(passage_of(tokens, part, "html"))
+            passage = with_stops(_without_ruby(tokens, part))
             line = first.line + first.text.count("\n", 0, len(first.text) - len(first.text.lstrip()))
             if (translation := job.translate(passage, line)) != passage:
                 for index in part:
                     tokens[index].source = ""
                 tokens[part.start].source = translation.write(escape)
+
+
+def _without_ruby(tokens: list[Token], stretch: range) -> Passage:
+    """The passage in a stretch, less the readings that are printed over its words, which fit no other words."""
+    hidden: dict[int, Token] = {}
+    for index in stretch:
+        token = tokens[index]
+        if token.kind == "start" and token.name in _RUBY and index not in hidden and token.stop <= stretch.stop:
+            tags = (index, token.partner or index) if token.name in ("ruby", "rb") else range(index, token.stop)
+            hidden |= {tag: tokens[tag] for tag in tags}
+    for index, token in hidden.items():
+        tokens[index] = Token("other")
+        if "id" in token.attributes:  # A link may lead there.
+            tokens[index].source = with_attribute("<span>", "id", token.attributes["id"]) + "</span>"
+    passage = passage_of(tokens, stretch, "html")
+    for index, token in hidden.items():
+        tokens[index] = token
+    return passage
 
 
 def _split_menu(tokens: list[Token], stretch: range) -> Iterator[range]:
@@ -161,7 +179,7 @@ def _split_menu(tokens: list[Token], stretch: range) -> Iterator[range]:
     yield from items
 
 
-def _set_language(tokens: list[Token], language: str) -> None:
+def set_language(tokens: list[Token], language: str) -> None:
     """Name the new language on the root, and wherever the page named its old one. The direction follows it."""
     roots = [token for token in tokens if token.kind == "start" and token.name in ("html", "body")]
     old = {tag.attributes[name].lower() for tag in roots for name in ("lang", "xml:lang") if name in tag.attributes}
@@ -171,9 +189,7 @@ def _set_language(tokens: list[Token], language: str) -> None:
                 (tag.kind, tag.name, name) == ("start", "html", "lang")
             ):
                 tag.source = with_attribute(tag.source, name, language)
-    try:
-        direction = Locale.parse(language, sep="-").text_direction
-    except (ValueError, UnknownLocaleError):
+    if not (direction := proofing.direction(language)):
         return
     for tag in roots:
         if tag.attributes.get("dir", "ltr" if tag.name == "html" else "auto").lower() not in (direction, "auto"):

@@ -1,23 +1,18 @@
-"""A Word paragraph as a passage, and back.
-
-Word cuts a paragraph into runs wherever anything differs, often in the middle of a word. The formatting that most of
-the text has becomes the paragraph's own. Each stretch in another becomes a mark, as links and tracked insertions do.
-"""
+"""A Word paragraph as a passage, and back, with its fields, links, controls and drop cap."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate
-from typing import Literal
+from dataclasses import replace
+from functools import lru_cache
 
 import regex
 
-from zoo.documents import SPACE, STOP, WORD, Builder, Edge, Job, Passage, Place
-from zoo.documents.markup import Token, children, escape, source_of, with_attribute
-from zoo_plugins.formats.breaks import with_stops
+from zoo.documents import SPACE, STOP, WORD, Passage, Place
+from zoo.documents.markup import children, escape, source_of, with_attribute
 from zoo_plugins.formats.docx.properties import Language
+from zoo_plugins.formats.elements import Xml
+from zoo_plugins.formats.office.runs import NON_BREAKING, Item, passage_of, styled
+from zoo_plugins.formats.package import Package
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
 _BREAKS = {"tab": STOP, "ptab": STOP, "br": SPACE, "cr": SPACE}  # Each cell between tabs is translated alone.
@@ -28,50 +23,27 @@ _BINDING = re.compile(r"<(\w+:)?dataBinding\b[^<>]*>(?:\s*</(\w+:)?dataBinding>)
 """A content control's tie to stored data, from which Word would fill it again. A translated control loses it."""
 _REPEATING = re.compile(r"(?i)\s*(?:REF|STYLEREF|TITLE|SUBJECT|DOCPROPERTY\W+(?:title|subject))\b(?!.*\\[nrsw]\b)")
 """The instruction of a field that repeats some words. With such a switch, it repeats a paragraph's number."""
-_NON_BREAKING = "\u2011"
-_HYPHENATED = re.compile(rf"(?<!\w)\w*+(?:[-{_NON_BREAKING}]\w++)+")
+_HYPHENATED = re.compile(rf"(?<!\w)\w*+(?:[-{NON_BREAKING}]\w++)+")
 _INITIAL = regex.compile(r"\p{P}*(?=[\p{L}\p{N}])\X")
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _LEFT_TO_RIGHT = regex.compile(r"(\p{Bidi_Class=L}(?:[^\p{Bidi_Class=R}\p{Bidi_Class=AL}]*[\p{Bidi_Class=L}\d])?)")
 
 
-@dataclass(frozen=True)
-class _Item:
-    """Something in a paragraph, with XML that writes it whole, its run included."""
-
-    kind: Literal["text", "span", "point", "group", "begin", "separate", "end"]
-    xml: str
-    text: str = ""
-    """A text's characters, the one that stands for a span, or a part of a field's instruction."""
-    run: str = ""
-    """For a text, its run's start tag and properties."""
-    inside: tuple["_Item", ...] = ()
-    closing: str = ""
-    """For a group, such as a link, the XML after what is inside. `xml` is that before it."""
-
-    @property
-    def whole(self) -> str:
-        return self.xml + "".join(item.whole for item in self.inside) + self.closing
-
-    @property
-    def plain(self) -> str:
-        return self.text + "".join(item.plain for item in self.inside)
-
-    @cached_property
-    def style(self) -> str:
-        """A text's formatting, without what a reader cannot see."""
-        return re.sub(r"<(\w+:)?rFonts\s*/>", "", _INVISIBLE_PROPERTIES.sub("", self.run.partition(">")[2])).strip()
+def paragraph_place(number: int) -> Place:
+    return Place(number, f"paragraph {number}")
 
 
 class Paragraphs:
     """Translates the paragraphs among a part's tokens. `prefix` is that of Word's elements."""
 
-    def __init__(self, tokens: list[Token], prefix: str, job: Job) -> None:
-        self.tokens, self.prefix, self.job = tokens, prefix, job
-        self.language = Language(job.language, prefix)
-        self.changes = 0
-        """How many passages have come back changed."""
+    def __init__(self, tokens: Xml, prefix: str, package: Package) -> None:
+        self.tokens, self.prefix, self._package = tokens, prefix, package
+        self.language = Language(package.job.language, prefix)
         self._number = 0
+
+    @property
+    def changes(self) -> int:
+        return self._package.changes
 
     def translate(self, numbers: Iterator[int]) -> None:
         """Put the translations into the tokens' sources. Each paragraph takes one of `numbers`."""
@@ -85,11 +57,11 @@ class Paragraphs:
                 continue
             elif name == "sdt" and changes_before.pop() < self.changes:  # A control round whole paragraphs.
                 properties = range(element, self._content(element).start)
-                self._fill(properties, _BINDING.sub("", source_of(tokens, properties)))
+                self.tokens.fill(properties, _BINDING.sub("", source_of(tokens, properties)))
             elif name in ("tblPr", "sectPr"):
                 self.language.set_direction(tokens, element)
             elif name == "p":
-                self._number = Place(number := next(numbers), f"paragraph {number}")
+                self._number = paragraph_place(next(numbers))
                 if self._is_drop_cap(element):
                     following = (
                         index for index in range(tokens[element].stop, len(tokens)) if tokens[index].local == "p"
@@ -104,24 +76,22 @@ class Paragraphs:
         initial = self._items(drop_cap) if drop_cap else ()
         letters = [item for item in initial if item.kind == "text"]
         first_run = next((item.run for item in items if item.kind == "text"), "")
-        items = (*(replace(item, run=first_run) for item in letters), *items)
+        items = (*(replace(item, run=first_run, style=_style(first_run)) for item in letters), *items)
         translation = self._translated(items)
         if self.changes > before and drop_cap and letters:
             cap, translation = _split_initial(translation)
             others = "".join(item.whole for item in initial if item.kind != "text")
-            self._fill(self._content(drop_cap), others + self._written(Passage(cap), tuple(letters)))
+            self.tokens.fill(self._content(drop_cap), others + self._written(Passage(cap), tuple(letters)))
             self.language.set_direction(self.tokens, drop_cap)
         if self.changes > before:
-            self._fill(self._content(paragraph), self._written(translation, items))
+            self.tokens.fill(self._content(paragraph), self._written(translation, items))
         if self.changes > before or not translation.has_words:
             self.language.set_direction(self.tokens, paragraph)
 
-    def _translated(self, items: tuple[_Item, ...]) -> Passage:
+    def _translated(self, items: tuple[Item, ...]) -> Passage:
         """The translation of a paragraph's items, or of a field's result."""
-        _build(builder := Builder(), items, _dominant(items))
-        passage = with_stops(builder.passage())
-        translation = self.job.translate(passage, self._number)
-        self.changes += translation != passage
+        passage = passage_of(items)
+        translation = self._package.translate(passage, self._number)
         initials = [mark.start == 0 and mark.end == 1 and not mark.opening for mark in passage.marks]
         if any(initials) and passage.text[:2].isalpha() and len(passage.text) > 1:  # A large first letter stays one.
             ranges = [
@@ -130,19 +100,17 @@ class Paragraphs:
             return translation.moved(translation.text, [span.at for span in translation.spans], ranges)
         return translation
 
-    def _written(self, passage: Passage, items: tuple[_Item, ...]) -> str:
+    def _written(self, passage: Passage, items: tuple[Item, ...]) -> str:
         """The XML of the translation of these items."""
-        runs, w, written = [_dominant(items).run], self.prefix, []
+        w, written = self.prefix, []
         is_non_breaking = _non_breaking(items)
         is_mixed = self.language.is_rtl and _RIGHT_TO_LEFT.search(passage.text)
-        for part in passage.parts():
-            if not isinstance(part, str):
-                written.append(part.source)
-                if isinstance(part, Edge):
-                    runs = [*runs, str(part.mark.note or runs[-1])] if part.opens else runs[:-1]
+        for part, opening in styled(passage, items):
+            if opening is None:
+                written.append(part)
                 continue
             for index, text in enumerate(_LEFT_TO_RIGHT.split(part) if is_mixed else [part]):
-                run = self.language.run(runs[-1] or f"<{w}r>", self.language.is_rtl and index % 2 == 0)
+                run = self.language.run(opening or f"<{w}r>", self.language.is_rtl and index % 2 == 0)
                 start, end = f'<{w}t xml:space="preserve">', f"</{w}t>"
                 pieces = _HYPHENATED.sub(
                     lambda word: word[0].replace("-", "\0") if is_non_breaking(word[0]) else word[0], escape(text)
@@ -152,26 +120,21 @@ class Paragraphs:
                 )
         return "".join(written)
 
-    def _fill(self, content: range, xml: str) -> None:
-        for index in content:
-            self.tokens[index].source = ""
-        self.tokens[content.start].source = xml
-
     def _is_drop_cap(self, paragraph: int) -> bool:
         properties = self.tokens[paragraph : self._content(paragraph).start]
         return any(token.attributes.get(self.prefix + "dropCap", "none") != "none" for token in properties)
 
-    def _field(self, instruction: str, opening: str, result: tuple[_Item, ...], closing: str) -> _Item:
+    def _field(self, instruction: str, opening: str, result: tuple[Item, ...], closing: str) -> Item:
         """A field as a group, for a link or contents, and else as a span, such as a page number.
 
         A cross-reference's result is translated alone, as the text that it repeats is, so that the two agree.
         """
         if instruction.lstrip().upper().startswith(("HYPERLINK", "TOC")):
-            return _Item("group", opening, inside=result, closing=closing)
+            return Item("group", opening, inside=result, closing=closing)
         before = self.changes
         translation = self._translated(result) if _REPEATING.match(instruction) else None
         if not translation or self.changes == before:
-            return _Item("span", opening + "".join(item.whole for item in result) + closing, WORD)
+            return Item("span", opening + "".join(item.whole for item in result) + closing, WORD)
         if "REF" not in instruction.upper():  # It repeats a property of the file, which is not translated.
             opening = re.sub(
                 "<[^<>]*:fld(?:Char|Simple) [^<>]*>",
@@ -179,14 +142,14 @@ class Paragraphs:
                 opening,
                 count=1,
             )
-        return _Item("span", opening + self._written(translation, result) + closing, WORD)
+        return Item("span", opening + self._written(translation, result) + closing, WORD)
 
-    def _with_fields(self, items: list[_Item]) -> tuple[_Item, ...]:
+    def _with_fields(self, items: list[Item]) -> tuple[Item, ...]:
         """The items with each field made one.
 
         A field that goes on into the next paragraph, as a table of contents does, keeps its instruction in one piece.
         """
-        merged: list[_Item] = []
+        merged: list[Item] = []
         begun: list[int] = []
         for item in items:
             merged.append(item)
@@ -201,16 +164,16 @@ class Paragraphs:
                 merged[start:] = [
                     self._field(instruction, opening, tuple(merged[middle:-1]), item.xml)
                     if has_result
-                    else _Item("point", opening)
+                    else Item("point", opening)
                 ]
         for start in reversed(begun):
             stop = _after_instruction(merged, start)
-            merged[start:stop] = [_Item("point", "".join(item.whole for item in merged[start:stop]))]
+            merged[start:stop] = [Item("point", "".join(item.whole for item in merged[start:stop]))]
         return tuple(merged)
 
-    def _items(self, element: int) -> tuple[_Item, ...]:
+    def _items(self, element: int) -> tuple[Item, ...]:
         """What is in a paragraph, or in a link or the like within one."""
-        items: list[_Item] = []
+        items: list[Item] = []
         content = self._content(element)
         for child in children(self.tokens, element):
             tag = self.tokens[child]
@@ -228,16 +191,16 @@ class Paragraphs:
                 holder = next((i for i in children(self.tokens, child) if self.tokens[i].local == "sdtContent"), child)
                 inner = self._content(holder)
                 opening, closing = self._source(child, inner.start), self._source(inner.stop, tag.stop)
-                group = _Item("group", opening, inside=self._items(holder), closing=closing)
+                group = Item("group", opening, inside=self._items(holder), closing=closing)
                 text = "".join(token.text for token in self.tokens[child : tag.stop]).strip()
                 has_words = not text or tag.local == "ins" or any(map(str.isalpha, text))
                 unbound = replace(group, xml=_BINDING.sub("", opening))
-                items.append(unbound if has_words else _Item("span", group.whole, WORD))  # A check box, or a date.
+                items.append(unbound if has_words else Item("span", group.whole, WORD))  # A check box, or a date.
             else:
                 items.append(self._opaque(child, self._source(child, tag.stop)))
         return self._with_fields(items)
 
-    def _run(self, run: int) -> Iterator[_Item]:
+    def _run(self, run: int) -> Iterator[Item]:
         content = self._content(run)
         opening, closing = self._source(run, content.start), self.tokens[content.stop].source
         for child in children(self.tokens, run):
@@ -246,20 +209,21 @@ class Paragraphs:
             text = "".join(token.text for token in self.tokens[child : tag.stop])
             role = tag.attributes.get(self.prefix + "fldCharType")
             if tag.local in ("t", "noBreakHyphen"):
-                yield _Item("text", xml, text.replace("\xad", "") if tag.local == "t" else _NON_BREAKING, opening)
+                text = text.replace("\xad", "") if tag.local == "t" else NON_BREAKING
+                yield Item("text", xml, text, opening, _style(opening))
             elif role in ("begin", "separate", "end"):
-                yield _Item(role, xml)  # type: ignore[arg-type]
+                yield Item(role, xml)  # type: ignore[arg-type]
             elif tag.local == "instrText":
-                yield _Item("point", xml, text)
+                yield Item("point", xml, text)
             elif tag.local not in _STALE:
                 yield self._opaque(child, xml)
 
-    def _opaque(self, element: int, xml: str) -> _Item:
+    def _opaque(self, element: int, xml: str) -> Item:
         tag = self.tokens[element]
         if tag.local in _BREAKS:
-            return _Item("span", xml, _BREAKS[tag.local])
+            return Item("span", xml, _BREAKS[tag.local])
         floats = any(token.local in ("anchor", "txbxContent") for token in self.tokens[element : tag.stop])
-        return _Item("span", xml, WORD) if tag.local in _VISIBLE and not floats else _Item("point", xml)
+        return Item("span", xml, WORD) if tag.local in _VISIBLE and not floats else Item("point", xml)
 
     def _content(self, element: int) -> range:
         """The tokens inside an element, after its properties."""
@@ -272,7 +236,13 @@ class Paragraphs:
         return source_of(self.tokens, range(start, stop))
 
 
-def _after_instruction(items: list[_Item], field: int) -> int:
+@lru_cache(1024)
+def _style(run: str) -> str:
+    """A run's formatting, without what a reader cannot see."""
+    return re.sub(r"<(\w+:)?rFonts\s*/>", "", _INVISIBLE_PROPERTIES.sub("", run.partition(">")[2])).strip()
+
+
+def _after_instruction(items: list[Item], field: int) -> int:
     """The index at which the result starts of the field that begins at `field`, or the end if it has none."""
     return next((index + 1 for index in range(field, len(items)) if items[index].kind == "separate"), len(items))
 
@@ -285,49 +255,9 @@ def _split_initial(passage: Passage) -> tuple[str, Passage]:
     return initial, passage.moved(passage.text[size:], [span.at - size for span in passage.spans], ranges)
 
 
-def _non_breaking(items: tuple[_Item, ...]) -> Callable[[str], bool]:
+def _non_breaking(items: tuple[Item, ...]) -> Callable[[str], bool]:
     """Tells whether a word of a translation gets non-breaking hyphens: it had them, or every word of the source did."""
     source = "".join(item.plain for item in items)
-    words = {word.replace(_NON_BREAKING, "-") for word in _HYPHENATED.findall(source) if _NON_BREAKING in word}
+    words = {word.replace(NON_BREAKING, "-") for word in _HYPHENATED.findall(source) if NON_BREAKING in word}
     all_had = bool(words) and not any("-" in word for word in _HYPHENATED.findall(source))
     return lambda word: all_had or word in words
-
-
-def _dominant(items: tuple[_Item, ...]) -> _Item:
-    """A text in the formatting that most of the characters have. With no text of their own, that of plain text."""
-    texts = [item for item in items if item.kind == "text"]
-    sizes: Counter[str] = Counter()
-    for item in texts:
-        sizes[item.style] += len(item.text.strip())
-    return max(texts, key=lambda item: sizes[item.style], default=_Item("text", ""))
-
-
-def _build(builder: Builder, items: tuple[_Item, ...], dominant: _Item) -> None:
-    """Add items to a passage. A mark's note is the run that the text directly inside it is written in."""
-    style = dominant.style
-    ahead: Iterator[_Item] = accumulate(
-        items[::-1], lambda after, item: item if item.kind in ("text", "group") else after
-    )
-    for item, following in zip(items, reversed(list(ahead)), strict=True):
-        if item.kind == "text":
-            wanted = style if item.text in ("", " ", _NON_BREAKING) else item.style
-        else:  # What lies between two texts of one style stays in their mark.
-            wanted = style if following.kind == "text" and following.style == style else dominant.style
-        if wanted != style and style != dominant.style:
-            builder.close()
-        if wanted != style and wanted != dominant.style:
-            builder.open("", item.run)
-        style = wanted
-        if item.kind == "text":
-            builder.text(item.text.replace(_NON_BREAKING, "-"))
-        elif item.kind == "span":
-            builder.span(item.xml, item.text)
-        elif item.kind == "group":
-            inner = _dominant(item.inside)
-            builder.open(item.xml, inner.run)
-            _build(builder, item.inside, inner)
-            builder.close(item.closing)
-        else:
-            builder.point(item.xml)
-    if style != dominant.style:
-        builder.close()

@@ -1,0 +1,1 @@
+"""What Word, PowerPoint and Excel share: their packages, runs of formatted text, and drawings."""

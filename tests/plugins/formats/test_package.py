@@ -1,0 +1,95 @@
+"""What Word, PowerPoint, Excel and EPUB have in common."""
+
+import io
+import zipfile
+
+import pytest
+
+from documents import docx, packed, run, texts, translated, unpacked
+from zoo import ZooError
+
+RELATION = '<Relationships><Relationship Id="{}" Type="a/{}" Target="{}"/></Relationships>'
+
+
+def office(main, kind, text):
+    """The least that is a presentation or a workbook, with one slide or sheet."""
+    return {
+        "_rels/.rels": RELATION.format("m", "officeDocument", "main.xml"),
+        "main.xml": main,
+        "_rels/main.xml.rels": RELATION.format("s", kind, "/TEXT.xml"),
+        "text.xml": text,
+    }
+
+
+FILES = {  # Each one's parts, of which the last has the text.
+    "a.docx": {n: xml.decode() for n, xml in unpacked(docx(f"<w:p>{run('Dogs')}</w:p>")).items() if n.endswith("xml")},
+    "a.pptx": office(
+        '<presentation><sldIdLst><sldId r:id="s"/></sldIdLst></presentation>',
+        "slide",
+        "<sld><sp><txBody><bodyPr/><p><r><t>Dogs</t></r></p></txBody></sp></sld>",
+    ),
+    "a.xlsx": office(
+        '<workbook><sheet name="A" r:id="s"/></workbook>',
+        "worksheet",
+        '<x:worksheet><x:sheetData><x:row><x:c t="inlineStr"><x:is><x:t>Dogs</x:t></x:is></x:c></x:row></x:sheetData>'
+        "</x:worksheet>",
+    ),
+    "a.epub": {
+        "META-INF/container.xml": '<container><rootfile full-path="a.opf"/></container>',
+        "a.opf": '<package><item id="a" href="a.html" media-type="application/xhtml+xml"/><spine/></package>',
+        "a.html": "<html><body><p>Dogs</p></body></html>",
+    },
+}
+EACH = pytest.mark.parametrize("name", FILES)
+
+
+def with_text(name, change):
+    *_, (part, text) = FILES[name].items()
+    return part, packed(FILES[name] | {part: change(text.rpartition("?>")[2].strip())})
+
+
+@EACH
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_part_keeps_its_encoding_and_its_line_ends(name, encoding):
+    part, data = with_text(name, lambda text: f"{text}\r\n\n".encode(encoding))
+    written = unpacked(translated(name, data))[part]
+    assert written[:2] == "".encode(encoding)[:2]
+    assert ">DOGS<" in written.decode(encoding)
+    assert written.decode(encoding).endswith(">\r\n\n")
+
+
+@EACH
+def test_an_entity_is_refused(name):
+    with pytest.raises(ZooError, match="entities are not expanded"):
+        texts(name, with_text(name, lambda text: '<!DOCTYPE a [<!ENTITY e "x">]>' + text.replace("Dogs", "&e;"))[1])
+
+
+@EACH
+def test_too_much_xml_is_refused_before_it_is_unpacked(name):
+    part, data = with_text(name, str)
+    with zipfile.ZipFile(output := io.BytesIO(data), "a") as archive:
+        archive.writestr("other", "")
+        archive.getinfo(part).file_size = 60_000_000
+    with pytest.raises(ZooError, match="more than 50 MB of XML"):
+        texts(name, output.getvalue())
+
+
+@EACH
+def test_too_many_tags_are_refused_before_they_are_parsed(name):
+    with pytest.raises(ZooError, match="more than 2,000,000 tags"):
+        texts(name, with_text(name, lambda text: text + "<" * 2_000_000)[1])
+
+
+@EACH
+def test_an_archive_with_a_password_is_refused_as_one(name):
+    data = bytearray(packed(FILES[name]))
+    data[data.rindex(b"PK\1\2") + 8] |= 1
+    with pytest.raises(ZooError, match="has a password"):
+        texts(name, bytes(data))
+
+
+@pytest.mark.parametrize("name", ["a.docx", "a.pptx", "a.xlsx"])
+@pytest.mark.parametrize(("stream", "cause"), [("EncryptedPackage", "is encrypted"), ("Workbook", "binary format")])
+def test_an_encrypted_file_is_told_from_an_old_one(name, stream, cause):
+    with pytest.raises(ZooError, match=cause):
+        texts(name, b"\xd0\xcf\x11\xe0" + stream.encode("utf-16-le"))
