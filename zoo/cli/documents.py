@@ -87,7 +87,7 @@ def _is_package(path: Path) -> bool:
     if not path.is_file():
         return False
     with open_bytes(path) as file:
-        return file.read(4) in (b"PK\3\4", b"\xd0\xcf\x11\xe0")
+        return file.read(4) in (b"PK\3\4", b"PK\5\6", b"\xd0\xcf\x11\xe0")
 
 
 def translate(checked: Plan, router: "Router", options: TranslateOptions, io: streams.InputOutput) -> None:

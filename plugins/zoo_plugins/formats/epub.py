@@ -12,7 +12,7 @@ from itertools import count, pairwise
 from zoo import ZooError
 from zoo.documents import Format, Job, Passage, Place
 from zoo.documents.markup import MarkupError, Token, escape, passage_of, scan_html, with_attribute
-from zoo_plugins.formats import proofing, pages
+from zoo_plugins.formats import pages, proofing
 from zoo_plugins.formats.package import Package
 
 _PAGES = ("application/xhtml+xml", "text/html")

@@ -30,6 +30,11 @@ def is_code(text: str) -> bool:
     return len(text) < _LONGEST and bool(_CODE.fullmatch(text))
 
 
+def is_code_in_prose(text: str) -> bool:
+    """The same for a cell or a caption, where letters alone are a word in any case: SKU-12 is a code, but not iPod."""
+    return is_code(text) and not re.fullmatch(r"\W*+[^\W\d_]++\W*+", text)
+
+
 def is_setting(name: str, value: str) -> bool:
     """Whether a value is for the program, where its shape leaves doubt, as that of "read-only" or "left" does.
 

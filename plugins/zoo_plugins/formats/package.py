@@ -22,12 +22,14 @@ MAX_XML = 50_000_000
 """The most bytes of the parts that are read."""
 MAX_TAGS = 2_000_000
 """The most tags in the parts that are parsed."""
+MAX_LINES = 2_000_000
 MAX_PARTS = 10_000
 
 _LIMITS = {
     "unpacked": (MAX_UNPACKED, f"unpacks to more than {MAX_UNPACKED // 10**6} MB"),
     "xml": (MAX_XML, f"unpacks to more than {MAX_XML // 10**6} MB of XML"),
     "tags": (MAX_TAGS, f"has more than {MAX_TAGS:,} tags"),
+    "lines": (MAX_LINES, f"has more than {MAX_LINES:,} lines"),
     "parts": (MAX_PARTS, f"has more than {MAX_PARTS:,} parts"),
 }
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
@@ -73,6 +75,7 @@ class Package:
         unread = [name for name in names if name not in self._texts]
         self._spend("xml", sum(self._part(name).file_size for name in unread))
         self._texts |= {name: self._decoded(name) for name in unread}
+        self._spend("lines", sum(max(map(self._texts[name][0].count, "\r\n")) for name in unread))
         if parsed:
             self._spend("tags", sum(self._texts[name][0].count("<") for name in names if name not in self._parsed))
             self._parsed.update(names)

@@ -75,9 +75,10 @@ def test_too_much_xml_is_refused_before_it_is_unpacked(name):
 
 
 @EACH
-def test_too_many_tags_are_refused_before_they_are_parsed(name):
-    with pytest.raises(ZooError, match="more than 2,000,000 tags"):
-        texts(name, with_text(name, lambda text: text + "<" * 2_000_000)[1])
+@pytest.mark.parametrize(("flood", "what"), [("<", "tags"), ("\n", "lines"), ("\r", "lines")])
+def test_too_many_tags_or_lines_are_refused_before_they_are_parsed(name, flood, what):
+    with pytest.raises(ZooError, match=f"more than 2,000,000 {what}"):
+        texts(name, with_text(name, lambda text: text + flood * 2_000_001)[1])
 
 
 @EACH

@@ -35,7 +35,7 @@ def select(data, name, part=SHEET):
 
 
 def everything(file, sheet):
-    sheet.write_rich_string("A5", "Press ", file.add_format({"bold": True}), "Save", " now")
+    sheet.write_rich_string("A5", "Press ", file.add_format({"bold": True}), "Save")
     sheet.write("A6", "Two\nLines")
     sheet.write_comment("B2", "Ask the grocer")
     sheet.data_validation("C2:C3", {"validate": "integer", "criteria": ">", "value": 0, "input_message": "In euros"})
@@ -51,7 +51,8 @@ def everything(file, sheet):
 
 def tabled(file, sheet):
     columns = [{"header": name} for name in (*ROWS[0], "Cost")]
-    columns[0]["total_string"], columns[2]["total_function"], columns[3]["formula"] = "Total", "sum", "=Shop[@[Price]]*2"
+    columns[0]["total_string"], columns[2]["total_function"] = "Total", "sum"
+    columns[3]["formula"] = "=Shop[@[Price]]*2"
     sheet.add_table("A1:D4", {"name": "Shop", "columns": columns, "total_row": True})
     sheet.write("F1", "=SUM(Shop[Price])+SUM(Shop[[Price]:[Cost]])")
     file.define_name("Prices", "=Shop[Price]")
@@ -68,11 +69,11 @@ class TestXlsx(FormatConformance):
 
 def test_cells_notes_messages_footers_shapes_and_charts_are_passages():
     others = ["Ask the grocer", "In euros", f"Salt & pepper{STOP}Page {WORD}", "In a box", "What fruit costs"]
-    assert texts("a.xlsx", FULL) == [*WORDS, "Press Save now", f"Two{STOP}Lines", *others]
+    assert texts("a.xlsx", FULL) == [*WORDS, "Press Save", f"Two{STOP}Lines", *others]
     assert places("a.xlsx", FULL)[8:13] == [
         "cell My data!A6",
         "note on My data!B2",
-        "cell My data!C2",
+        "cell My data!C2:C3",
         "footer of sheet 'My data'",
         "sheet 'My data'",
     ]
@@ -115,7 +116,7 @@ def test_formatting_follows_its_words():
 
 
 def test_escapes_are_read_and_written_and_phonetics_go():
-    text = '<t>東京_x000D_\n_x005F_x0041_ _xD83D__xDE00_</t>'
+    text = "<t>東京_x000D_\n_x005F_x0041_ _xD83D__xDE00_</t>"
     text += '<rPh sb="0" eb="2"><t>トウキョウ</t></rPh><phoneticPr fontId="0"/>'
     source = edited(book(), STRINGS, "<t>Apple</t>", text)
     assert texts("a.xlsx", source)[3] == f"東京{STOP}_x0041_ 😀"

@@ -8,7 +8,7 @@ from math import inf
 from zoo.documents import Passage
 from zoo_plugins.formats import proofing
 from zoo_plugins.formats.elements import Xml
-from zoo_plugins.formats.identifiers import is_code
+from zoo_plugins.formats.identifiers import is_code_in_prose
 from zoo_plugins.formats.office import fitting, runs
 from zoo_plugins.formats.office.parts import Office
 from zoo_plugins.formats.office.shapes import POINT, Body, Element, number
@@ -88,7 +88,7 @@ class Drawings:
     def _describe(self, xml: Xml, element: int, place: int) -> None:
         """Translate what is read out for a picture or a shape."""
         for name in ("title", "descr"):
-            if (text := xml.get(element, name)) and not is_code(text):
+            if (text := xml.get(element, name)) and not is_code_in_prose(text):
                 xml.set(element, name, self._translated(text, place))
 
     def _table(self, xml: Xml, table: int, path: list[int], cells: dict[int, Body], place: int) -> None:

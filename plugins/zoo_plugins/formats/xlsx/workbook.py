@@ -12,7 +12,7 @@ from zoo import ZooError
 from zoo.documents import STOP, Format, Job, Passage, Place
 from zoo_plugins.formats import proofing
 from zoo_plugins.formats.elements import Xml
-from zoo_plugins.formats.identifiers import is_code
+from zoo_plugins.formats.identifiers import is_code_in_prose
 from zoo_plugins.formats.office import runs
 from zoo_plugins.formats.office.drawings import Drawings
 from zoo_plugins.formats.office.parts import Office
@@ -125,7 +125,7 @@ class Workbook:
                     self._taken[table] -= set() if self._stays(name) else {name.casefold()}
 
     def _stays(self, text: str) -> bool:
-        return not any(map(str.isalpha, text)) or is_code(text) or text.casefold() in self._matching.kept
+        return not any(map(str.isalpha, text)) or is_code_in_prose(text) or text.casefold() in self._matching.kept
 
     def _translate_cells(self, sheet: Sheet) -> None:
         kept: dict[int, dict[str, Cell]] = {}
@@ -141,7 +141,7 @@ class Workbook:
             if string.plain.casefold() in self._matching.kept and Passage(string.plain).has_words:
                 kept.setdefault(cell.column, {}).setdefault(string.plain, cell)
         for cells in kept.values():
-            if texts := [text for text in cells if not is_code(text)]:
+            if texts := [text for text in cells if not is_code_in_prose(text)]:
                 others = f", nor {'is' if len(texts) == 2 else 'are'} {len(texts) - 1:,} more below it" * (
                     len(texts) > 1
                 )
