@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from zoo.loading import load, load_lm
     from zoo.memory.index import Memory
     from zoo.models.exchange import export, import_lm
+    from zoo.sync.api import synchronize
     from zoo.training.api import train
     from zoo.translation.translator import Translator
 
@@ -29,6 +30,7 @@ __all__ = [
     "import_lm",
     "load",
     "load_lm",
+    "synchronize",
     "train",
 ]
 
@@ -42,6 +44,7 @@ _HOMES = {
     "import_lm": "zoo.models.exchange",
     "load": "zoo.loading",
     "load_lm": "zoo.loading",
+    "synchronize": "zoo.sync.api",
     "train": "zoo.training.api",
 }
 

@@ -23,6 +23,7 @@ from zoo.cli.listing import listing
 from zoo.cli.run import run
 from zoo.cli.score import score
 from zoo.cli.serve import serve
+from zoo.cli.sync import sync
 from zoo.cli.train import train
 from zoo.errors import Message, ZooError, as_flag
 
@@ -61,6 +62,7 @@ class _Zoo(click.Group):
     cls=_Zoo,
     commands=[
         run,
+        sync,
         serve,
         align,
         train,

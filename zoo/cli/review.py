@@ -1,7 +1,10 @@
 """`--review` and `--save-pairs`, which write tables beside the output, and the summary of warnings that ends a run."""
 
+import logging
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 from pathlib import Path
 
 import click
@@ -56,3 +59,21 @@ def reviewing(io: InputOutput) -> Iterator[Review]:
         io.table.write([review.table()])
     if io.pairs and pairs:
         pairs.write(io.pairs)
+
+
+@contextmanager
+def counting_warnings() -> Iterator[list[logging.LogRecord]]:
+    """The warnings that are logged in the block, for --strict."""
+    logger, handler = logging.getLogger("zoo"), BufferingHandler(sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield handler.buffer
+    finally:
+        logger.removeHandler(handler)
+
+
+def refuse_warnings(warnings: Sequence[logging.LogRecord]) -> None:
+    """End a command that was given --strict with an error, if it has warned."""
+    if warnings:
+        raise ZooError("There were warnings, which --strict makes an error.")

@@ -24,13 +24,14 @@ from zoo.translation.options import TranslateOptions
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these files of a folder out. Repeats.")
 @click.option("--format", "form", type=click.Choice(["text", "jsonl"], False), default="text", help="jsonl has scores.")
 @click.option("--score", is_flag=True, help="With a language model: give each line's log-probability, and the line.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if there is any warning. The output is still written.")
 @review.option
 @review.save_pairs
 @flags.encoding
 @flags.of(TranslateOptions)
 @flags.glossary_file
 @flags.of(LoadOptions, model=(AUTO,))
-def run(**given: Any) -> None:
+def run(strict: bool, **given: Any) -> None:
     """Translate TEXT, a file, or what is piped in: one line out for each line in.
 
     With no --model, it finds the text's language and downloads the best free model for the pair. With no --to, English
@@ -39,6 +40,13 @@ def run(**given: Any) -> None:
     If -i and -o both end as a format's files do (.md, .html, .po, .docx and others), or -i is a folder, it translates
     documents. A language model continues each line instead.
     """
+    with review.counting_warnings() as warnings:
+        _run(given)
+    if strict:
+        review.refuse_warnings(warnings)
+
+
+def _run(given: dict[str, Any]) -> None:
     options, loading = flags.take_translating(given, given["encoding"]), LoadOptions.take(given)
     io = InputOutput(**given)
     _check(io, options)

@@ -101,6 +101,8 @@ class Format(ABC):
 
     multilingual = False
     """Whether one file holds the `units` of every language, so that it is its own translation."""
+    keys_are_texts = False
+    """Whether a unit's key is made of its source, as in gettext, so that a reworded message has another."""
     has_states = False
     """Whether its files can mark a translation as needing review."""
 
@@ -153,6 +155,8 @@ class TextFormat(Format):
 
     declaration: re.Pattern[str] | None = None
     """Finds where a file names its own encoding, with the name as group 1."""
+    joins_lines = False
+    """Whether passages on adjacent lines are edited as one, as those of a subtitle's cue are. It is for `zoo sync`."""
     browser_labels = False
     """Whether that name means what it does to a browser, for which latin1 is cp1252 and euc-kr is cp949."""
 

@@ -16,7 +16,7 @@ _FORMATS = {  # Each one's class, the endings of its files, and its summary.
     "strings": ("keyed.apple_strings:AppleStrings", (".strings",), "Apple's strings files."),
     "yaml": ("keyed.yaml_messages:YamlMessages", (".yml", ".yaml"), "Locale files, as Rails and Hugo keep them."),
     "properties": ("keyed.properties:Properties", (".properties",), "Java's resource bundles."),
-    "xliff": ("xliff:Xliff", (".xlf", ".xliff"), "XLIFF 1.2 and 2. Empty targets are filled, and marked for review."),
+    "xliff": ("xliff.filling:Xliff", (".xlf", ".xliff"), "XLIFF 1.2 and 2. Empty targets are filled, for review."),
     "srt": ("subtitles.cues:SubRip", (".srt",), "SubRip subtitles."),
     "vtt": ("subtitles.cues:WebVtt", (".vtt",), "WebVTT subtitles."),
     "docx": ("docx.document:Docx", (".docx",), "Word documents."),

@@ -34,8 +34,21 @@ class Html(TextFormat):
         header = front_matter(text)
         yield from translate_front_matter(header, job)
         tokens = scan_page(text, job, skip=len(header))
+        typed = [token.source for token in tokens]
         if translate_tokens(tokens, job, language=job.language):
-            yield Edit(len(header), len(text), "".join(token.source for token in tokens)[len(header) :])
+            yield from _edits(tokens, typed)
+
+
+def _edits(tokens: list[Token], typed: list[str]) -> list[Edit]:
+    """An edit for each tag or passage that has changed. A passage is written into the first of its tokens."""
+    edits: list[Edit] = []
+    for token, old in zip(tokens, typed, strict=True):
+        if token.source != old:
+            if edits and not token.source and edits[-1].end == token.at:
+                edits[-1] = edits[-1]._replace(end=token.at + len(old))
+            else:
+                edits.append(Edit(token.at, token.at + len(old), token.source))
+    return edits
 
 
 def scan_page(source: str, job: Job, line: int = 1, skip: int = 0) -> list[Token]:

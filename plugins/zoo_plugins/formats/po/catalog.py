@@ -34,12 +34,19 @@ class Entry:
     """The lines that name the files which it comes from."""
     strings: dict[str, str] = field(default_factory=dict)
     """By keyword, in the file's order."""
+    top: int = -1
+    """Where its first comment or keyword is."""
     targets_start: int = 0
     targets_end: int = 0
 
     @property
     def targets(self) -> list[str]:
         return [text for keyword, text in self.strings.items() if keyword.startswith("msgstr")]
+
+    @property
+    def key(self) -> str:
+        """Its msgid, after its context if it has one."""
+        return "|".join(self.strings[keyword] for keyword in ("msgctxt", "msgid") if keyword in self.strings)
 
     @property
     def is_header(self) -> bool:
@@ -74,6 +81,7 @@ def entries(text: str, job: Job) -> list[Entry]:
             entry, keyword, targets = Entry(number, -1), "", 0
         if not match and keyword:
             raise job.damaged(entry.line, "the entry has no msgstr")
+        entry.top = start if entry.top < 0 else entry.top
         if typed.startswith("#~"):
             entry = Entry(number, -1)
         elif typed.startswith(("#,", "#=")):

@@ -10,13 +10,15 @@ from itertools import starmap
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
-from zoo.documents import Bitext, Edit, Job, TextFormat
+from zoo.documents import Bitext, Changes, Edit, Job, TextFormat, Unit
 from zoo.documents.plurals import Form, Numbers, Plural, numbers_by_form
+from zoo_plugins.formats.keyed.placeholders import placeholders
 from zoo_plugins.formats.locales import Locale
 from zoo_plugins.formats.message_syntax import Dialect
 from zoo_plugins.formats.messages import Message, translate_message
 from zoo_plugins.formats.po.catalog import Entry, entries, escaped, require_few_lines, written
 from zoo_plugins.formats.po.directives import directives, with_literals_doubled
+from zoo_plugins.formats.po.updating import Catalog, updates, wording
 
 _RULE = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
 _RST = re.compile(r':[a-z]+:`[^`\n]+`|`__?(?!\w)|\w::"$|">>> ', re.MULTILINE)
@@ -27,6 +29,7 @@ _STATEMENT = re.compile(r"[\w.]+(?:\(.*\)| = .+)|(?:from [\w.]+ )?import [\w.]+|
 
 class Po(TextFormat):
     declaration = re.compile(r'(?im)^(?:msgstr )?"Content-Type:[^"\n]*charset=([\w-]+)')
+    has_states = keys_are_texts = True
 
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
         require_few_lines(text, job)
@@ -34,10 +37,12 @@ class Po(TextFormat):
         header = next((entry for entry in catalog if entry.is_header), None)
         messages = [entry for entry in catalog if not entry.is_header]
         empty = [entry for entry in messages if not any(entry.targets)]
+        if job.only is not None:
+            empty = [replace(entry, strings=wording(entry, job)) for entry in messages if entry.key in job.only]
         for entry in empty:
             job.require_length(max(map(len, entry.strings.values())), entry.line)
         fields = _fields(header)
-        changes = _changed_fields(fields, empty, len(empty) < len(messages), job)
+        changes = _changed_fields(fields, empty, job.only is None and len(empty) < len(messages), job)
         rule = (fields | changes).get("Plural-Forms", "")
         try:
             forms = _forms(rule) if _RULE.search(rule) else []
@@ -57,6 +62,35 @@ class Po(TextFormat):
         locale = Locale.of(language).by_region()
         modifier = {"Latn": "@latin", "Cyrl": "@cyrillic"}.get(locale.script)
         return locale._replace(script="").joined("_") + modifier if modifier else locale.joined("_")
+
+    def units(self, data: bytes, job: Job) -> list[Unit]:
+        return self.read(data, job, lambda text: Catalog(text, job).units())
+
+    def placeholders(self, unit: Unit) -> frozenset[str]:
+        return placeholders(unit.texts.values(), "" not in unit.texts)
+
+    def update(self, target: bytes | None, source: bytes, changes: Changes, job: Job) -> bytes:
+        template = self.read(source, job, lambda text: Catalog(text, job))
+
+        def header_edits(text: str) -> Iterator[Edit]:
+            header = Catalog(text, job).header
+            written = [entry for key, entry in template.entries.items() if key in changes.write]
+            if fields := _changed_fields(_fields(header), written, target is not None, job):
+                yield _header(text, header, fields)
+
+        def edits(text: str) -> Iterator[Edit]:
+            catalog = Catalog(text, job)
+            rule = _RULE.search(_fields(catalog.header).get("Plural-Forms", ""))
+            return updates(catalog, template, changes, int(rule[1]) if rule else 2)
+
+        end = template.header.targets_end if template.header else 0
+        begun = (
+            self.edited(source, job, lambda text: [Edit(end, len(text), "\n" * bool(end))])
+            if target is None
+            else target
+        )
+        headed = self.edited(begun, job, header_edits)
+        return self.edited(headed, job if headed in (source, target) else replace(job, encoding="utf-8"), edits)
 
     def bitexts_in(self, text: str, job: Job) -> list[Bitext]:
         catalog = entries(text, job)

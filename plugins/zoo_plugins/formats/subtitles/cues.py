@@ -18,6 +18,7 @@ _TURN = "\n"
 
 
 class SubRip(TextFormat):
+    joins_lines = True
     tag = r"(?i:</?(?P<name>[ibus]|font)(?:\s[^<>\n]*)?>)|\{[\\yY][^{}\n]*\}"
 
     def edits(self, text: str, job: Job) -> Iterator[Edit]:

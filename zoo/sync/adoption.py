@@ -1,0 +1,176 @@
+"""Pairing a translation that the lock does not know with its source: a whole document, or paragraphs added to one."""
+
+import re
+from bisect import bisect
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from operator import itemgetter
+
+from zoo.corpora.base import Pair
+from zoo.documents import Passage
+from zoo.results import where
+from zoo.sync.matching import in_order, rising
+from zoo.sync.ordering import as_in_target, followers
+from zoo.sync.units import LeftAloneError, Record, Step, Unit, flat
+
+Drafts = Callable[[list[str]], Sequence[str]]
+"""Gives a quick translation of each of some texts."""
+
+_LEAST_PAIRED = 0.5  # The share of the shorter side's sentences that must surely have a counterpart.
+_ALIKE = 0.35  # The share of its trigrams that a draft has in common with a person's translation, and not by chance.
+_LENGTHS = 2.0  # How many times as long or short as expected a translation may be.
+_SHORT = 3  # Words.
+_MEND = "Give it the paragraphs of its source, or move it away to have it translated anew."
+
+
+def is_untranslated(sources: Sequence[Unit], targets: Sequence[Unit]) -> bool:
+    """Whether a target that the lock does not know is only a copy of its source, made to be translated."""
+    texts = {(unit.key, flat(unit.text)) for unit in sources}
+    words = sum(len(flat(unit.text).split()) for unit in sources if unit.worded)
+    return words > _SHORT and bool(targets) and all((unit.key, flat(unit.text)) in texts for unit in targets)
+
+
+def adopted(sources: Sequence[Unit], targets: Sequence[Unit], pair: Pair, drafts: Drafts) -> list[Record]:
+    """Records for a document that people translated. If its paragraphs cannot be paired safely, a `LeftAloneError`.
+
+    `zoo align`'s method pairs the prose, and what it leaves out is paired by its place and its markup.
+    """
+    landmarks = _landmarks(sources, targets)
+    befores = [[landmark[side] for landmark in landmarks] for side in (0, 1)]
+    groups = [([i], [j]) for i, j in landmarks]
+    for group in _aligned(sources, targets, pair, drafts):
+        if len({bisect(befores[side], index) for side in (0, 1) for index in group[side]}) == 1:
+            groups.append(group)
+    groups.sort()
+    sizes = [sum(len(_wording(unit)) for unit in side if unit.worded) for side in (sources, targets)]
+    ratio = (sizes[1] + 1) / (sizes[0] + 1)
+    for last, group in pairwise([([-1], [-1]), *groups, ([len(sources)], [len(targets)])]):
+        gap = (range(last[side][-1] + 1, group[side][0]) for side in (0, 1))
+        groups += [([i], [j]) for i, j in _by_place(*gap, sources=sources, targets=targets, ratio=ratio)]
+    records = dict[int, list[Record]]()
+    for olds, news in groups:
+        first = targets[news[0]]
+        for place, index in enumerate(olds):
+            source = sources[index]
+            by = "person" if source.worded or source.digest != first.digest else "model"
+            host = sources[olds[0]].digest if place else ""
+            records[index] = [Record("", source.digest, first.digest, by, frame=source.frame, host=host)]  # type: ignore[arg-type]
+        parts = (targets[index] for index in range(news[0] + 1, news[-1] + 1))
+        records[olds[0]] += [Record("", "", part.digest, "person", frame=part.frame, part=True) for part in parts]
+    return [record for index in sorted(records) for record in records[index]]
+
+
+def _landmarks(sources: Sequence[Unit], targets: Sequence[Unit]) -> list[tuple[int, int]]:
+    """The code, markup and times that stand once in each file, and in the same order. No pair may reach across one."""
+    counts = [Counter(unit.digest for unit in side if not unit.worded) for side in (sources, targets)]
+    places = {unit.digest: index for index, unit in enumerate(targets)}
+    unique = (index for index, unit in enumerate(sources) if counts[0][unit.digest] == counts[1][unit.digest] == 1)
+    return rising([(index, places[sources[index].digest]) for index in unique], itemgetter(1))
+
+
+def _aligned(
+    sources: Sequence[Unit], targets: Sequence[Unit], pair: Pair, drafts: Drafts
+) -> list[tuple[list[int], list[int]]]:
+    """The indices of the units that translate each other, in order."""
+    from zoo.aligning import passages
+
+    places = [[index for index, unit in enumerate(side) if unit.worded] for side in (sources, targets)]
+    prose = [[Passage(_wording(unit)) for unit in side if unit.worded] for side in (sources, targets)]
+    (alignment,) = passages.align([(prose[0], prose[1])], pair, drafts)
+    sure = [aligned for aligned in alignment.sentences if aligned.certainty >= passages.SURE]
+    shares = (
+        sum(len(aligned.sides[side]) for aligned in sure) / len(sentences) if sentences else 1
+        for side, sentences in enumerate((alignment.source, alignment.target))
+    )
+    if _skeleton(sources) == _skeleton(targets) and _is_telling(sources):
+        return []
+    if max(shares) < _LEAST_PAIRED:
+        raise LeftAloneError(f"Too few of its sentences have a sure counterpart in the source. {_MEND}")
+    groups = []
+    for aligned in alignment.passages:
+        olds, news = ([places[side][index] for index in aligned[side]] for side in (0, 1))  # type: ignore[union-attr]
+        groups += [([i], [j]) for i, j in zip(olds, news, strict=True)] if len(olds) == len(news) else [(olds, news)]
+    return groups
+
+
+def _skeleton(units: Sequence[Unit]) -> list[str]:
+    return [unit.frame or unit.digest for unit in units]
+
+
+def _is_telling(units: Sequence[Unit]) -> bool:
+    """Whether no two paragraphs in a row have the same markup, so that one cannot be taken for its neighbour."""
+    return any(not unit.worded for unit in units) and all(a != b for a, b in pairwise(_skeleton(units)))
+
+
+def _by_place(
+    olds: range, news: range, *, sources: Sequence[Unit], targets: Sequence[Unit], ratio: float
+) -> list[tuple[int, int]]:
+    """Pairs for the units between two sure ones. Prose may be left over on one side, if it is plain which is."""
+
+    def score(i: int, j: int) -> float:
+        source, target = sources[i], targets[j]
+        if source.digest == target.digest or not (source.worded or target.worded):
+            return 3.0 if source.digest == target.digest else 0.2 + _shared(flat(source.text), flat(target.text))
+        lengths = sorted((len(_wording(source)) * ratio + 20, len(_wording(target)) + 20))
+        fits = source.worded and target.worded and lengths[1] < _LENGTHS * lengths[0]
+        return fits * (1 + (source.frame == target.frame))
+
+    if [sources[i].frame for i in olds] == [targets[j].frame for j in news]:
+        return list(zip(olds, news, strict=True))
+    pairs = in_order(olds, news, score) if olds and news else []
+    for last, following in pairwise([(olds.start - 1, news.start - 1), *pairs, (olds.stop, news.stop)]):
+        left = [
+            [unit for unit in side[last[place] + 1 : following[place]] if unit.worded]
+            for place, side in enumerate((sources, targets))
+        ]
+        neighbours = [(i, j) for i, j in (last, following) if i in olds and sources[i].digest != targets[j].digest]
+        rivals = {sources[i].frame for i, _ in neighbours}
+        if all(left) or any(unit.frame in rivals for side in left for unit in side):
+            first = (left[1] or [targets[neighbours[0][1]]])[0]
+            raise LeftAloneError(f"It is not clear what {where(first.line)} translates. {_MEND}")
+    return pairs
+
+
+def pair_additions(steps: list[Step], targets: Sequence[Unit], drafts: Drafts) -> None:
+    """Give a new paragraph of the source the one that a person added in the same place, if that is its translation."""
+    groups, new, anchor = followers(as_in_target(steps, targets)), dict[Step | None, list[Step]](), None
+    for step in (step for step in steps if step.source):
+        if step.target:
+            anchor = step
+        elif not step.record:
+            new.setdefault(anchor, []).append(step)
+    paired = set()
+    for anchor, wanting in new.items():
+        if added := [step for step in groups[anchor] if not (step.record and step.record.source)]:
+            sources, units = [one.source for one in wanting if one.source], [one.target for one in added if one.target]
+            for i, j in _translations(sources, units, drafts):
+                wanting[i].target = units[j]
+                paired.add(added[j])
+    steps[:] = [step for step in steps if step not in paired]
+
+
+def _translations(sources: Sequence[Unit], targets: Sequence[Unit], drafts: Drafts) -> list[tuple[int, int]]:
+    frames = [unit.frame for unit in sources]
+    if frames == [unit.frame for unit in targets] and len(set(frames)) > 1:  # A heading with its section, or the like.
+        return [(index, index) for index in range(len(sources))]
+    worded = [unit for unit in sources if unit.worded] * any(unit.worded for unit in targets)
+    drafted = dict(zip(worded, drafts([*map(_wording, worded)]) if worded else (), strict=True))
+
+    def score(i: int, j: int) -> float:
+        if sources[i].digest == targets[j].digest:
+            return 1.0
+        share = _shared(drafted[sources[i]], _wording(targets[j])) if sources[i] in drafted else 0
+        return share * (share >= _ALIKE and targets[j].worded)
+
+    return in_order(range(len(sources)), range(len(targets)), score)
+
+
+def _wording(unit: Unit) -> str:
+    return " ".join((flat(unit.plain) or re.sub("<[^<>]*>", " ", flat(unit.text))).split())
+
+
+def _shared(first: str, second: str) -> float:
+    """Dice's coefficient of two texts' trigrams of characters."""
+    grams = [Counter(text.lower()[at : at + 3] for at in range(len(text) - 2)) for text in (first, second)]
+    return 2 * (grams[0] & grams[1]).total() / (grams[0].total() + grams[1].total() or 1)
