@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from operator import itemgetter
 
@@ -53,9 +54,11 @@ def adopted(sources: Sequence[Unit], targets: Sequence[Unit], pair: Pair, drafts
         first = targets[news[0]]
         for place, index in enumerate(olds):
             source = sources[index]
-            by = "person" if source.worded or source.digest != first.digest else "model"
             host = sources[olds[0]].digest if place else ""
-            records[index] = [Record("", source.digest, first.digest, by, frame=source.frame, host=host)]  # type: ignore[arg-type]
+            record = Record("", source.digest, first.digest, frame=source.frame, host=host)
+            records[index] = [
+                replace(record, by="person") if source.worded or source.digest != first.digest else record
+            ]
         parts = (targets[index] for index in range(news[0] + 1, news[-1] + 1))
         records[olds[0]] += [Record("", "", part.digest, "person", frame=part.frame, part=True) for part in parts]
     return [record for index in sorted(records) for record in records[index]]
@@ -89,7 +92,9 @@ def _aligned(
         raise LeftAloneError(f"Too few of its sentences have a sure counterpart in the source. {_MEND}")
     groups = []
     for aligned in alignment.passages:
-        olds, news = ([places[side][index] for index in aligned[side]] for side in (0, 1))  # type: ignore[union-attr]
+        olds, news = (
+            [places[side][index] for index in indices] for side, indices in enumerate((aligned.source, aligned.target))
+        )
         groups += [([i], [j]) for i, j in zip(olds, news, strict=True)] if len(olds) == len(news) else [(olds, news)]
     return groups
 

@@ -38,6 +38,6 @@ def synchronize(
         if (project.root / name).is_symlink():
             raise ZooError(f"{project.root / name} is a link, and writing there would change what it points to.")
     with nullcontext() if dry_run else disk.alone(project.root):
-        run = Run(project, translating.Models(translator and translator.router), dry_run)
+        run = Run(project, translating.Models(translator.router if translator else None), dry_run)
         run.plan([accept] if isinstance(accept, str) else accept)
         return run.planned() if dry_run else run.carry_out()

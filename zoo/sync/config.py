@@ -167,7 +167,7 @@ def _options() -> dict[str, Any]:
 
 def _keywords(table: Mapping[str, Any]) -> dict[str, Any]:
     """A table's values by their keywords."""
-    options, values, of_search = _options(), {}, {}
+    options, values, of_search = _options(), {}, dict[str, Any]()
     for key, value in table.items():
         name = key.replace("_", "-").rstrip("-")
         if name.startswith("search.") or (name in ("search", "search-options") and isinstance(value, dict)):

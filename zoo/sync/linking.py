@@ -55,7 +55,7 @@ def is_persons(step: Step) -> bool:
 
 def _held_by_key(wanted: Mapping[str, Unit], records: Sequence[Record], targets: Sequence[Unit]) -> dict[str, Step]:
     """Each key's target and record. A merge may have left a key several records, and a person may have renamed it."""
-    of_key, of_texts = defaultdict[str, list[Record]](list), {}
+    of_key, of_texts = defaultdict[str, list[Record]](list), dict[tuple[str, str], Record]()
     for record in sorted(records, key=lambda record: record.by == "model"):
         of_key[record.key].append(record)
         of_texts.setdefault((record.source, record.target), record)
@@ -65,10 +65,9 @@ def _held_by_key(wanted: Mapping[str, Unit], records: Sequence[Record], targets:
         same = [record for record in of_key[unit.key] if record.target == unit.digest]
         current = [record for record in same if source in (record.source, record.stale)]
         moved = [of_texts[source, unit.digest]] if (source, unit.digest) in of_texts else []
-        record = next(iter(current or moved or same or of_key[unit.key]), None)
-        if not record and unit.source is not None:
-            record = Record(unit.key, digest_of(unit.source), unit.digest, "person")
-        held[unit.key] = Step(record=record and replace(record, key=unit.key), target=unit)
+        stated = [] if unit.source is None else [Record(unit.key, digest_of(unit.source), unit.digest, "person")]
+        known = current or moved or same or of_key[unit.key] or stated
+        held[unit.key] = Step(record=replace(known[0], key=unit.key) if known else None, target=unit)
     return held
 
 
@@ -91,14 +90,12 @@ def _renamed(sources: Sequence[Unit], held: Mapping[str, Step], taken: set[Step]
             if unit.key not in moves and (candidates := near if by_name else free[unit.digest]):
                 moves[unit.key] = step = near.pop(0) if by_name else next(iter(candidates))
                 del free[unit.digest][step]
-    destinations = {step: key for key, step in moves.items()}
+    origins = {step: step.target.key for step in moves.values() if step.target}
     for key in list(moves):
-        step = held.get(key)
-        while key in moves and step and step.target and step not in destinations:
-            if _INDEXED.search(key) or not is_persons(step):
+        while key in moves and (own := held.get(key)) and own.target and own not in origins:
+            if _INDEXED.search(key) or not is_persons(own):
                 break
-            del destinations[step := moves.pop(key)]
-            key = step.target.key if step.target else ""
+            key = origins.pop(moves.pop(key))  # That text stays too, and may be in another's way.
     return moves
 
 

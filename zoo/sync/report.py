@@ -74,10 +74,10 @@ class Report:
 
     def summary(self, done: bool) -> str:
         """A line that counts the findings, as `done` or as still to do."""
-        counts = Counter(finding.kind for finding in self.findings)
+        counts = Counter[str](finding.kind for finding in self.findings)
         names = _DONE if done else {kind: f"to {kind}" for kind in _DONE}
         names = {**names, "stale": "stale", "misfit": "with wrong placeholders", "unpaired": "left alone"}
-        parts = [f"{counts[kind]:,} {name}" for kind, name in names.items() if counts[kind]]  # type: ignore[index]
+        parts = [f"{counts[kind]:,} {name}" for kind, name in names.items() if counts[kind]]
         parts += [f"{len(self.errors):,} failed"] * bool(self.errors)
         return ", ".join(parts) + "." if parts else "Everything is up to date."
 

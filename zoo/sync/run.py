@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from zoo.documents import Passage
 from zoo.errors import ZooError, named
 from zoo.files import tidy_exit
 from zoo.progress import Progress, show_progress
@@ -106,7 +107,7 @@ class Run:
         passages = [
             (str(target.pair.source.relative_to(self.root)), *one) for target in group for one in target.passages
         ]
-        review, translations = self.reviews.of(rule), iter(())
+        review, translations = self.reviews.of(rule), iter(list[Passage]())
         try:
             if passages:
                 pairs = translating.remembered(self._records_in(language), self.lock.texts)

@@ -85,7 +85,7 @@ class Target:
 
     def ledger(self) -> Ledger:
         """The lock's lines about the target, as the steps stand."""
-        records, texts = [], self._texts
+        records, texts = list[Record](), self._texts
         added = followers((self.layout.order or as_in_target(self.steps, self.layout.targets)) * self.layout.ordered)
         sourced = (one for step in self.steps if step.source for one in (step, *added.get(step, ())))
         for step in (*added[None], *sourced):
@@ -132,13 +132,18 @@ class Target:
         return [step.source for step in steps if step.source and (step.action is Action.TRANSLATE or step.stale)]
 
     def _finding(self, kind: Kind, step: Step) -> Finding:
-        shown = step.written[0] if step.written else step.host.written[0] if step.host and step.host.written else None
-        unit = shown or step.shown or step.source
-        texts = (step.source and step.source.text, shown.text if shown else step.shown and step.shown.text)
-        changed = (self._texts.get(step.basis), step.suggestion) if step.stale else ()
-        place = _place(step.source if step.source and step.source.key else unit)
-        fields = dict(zip(("source", "text", "old_source", "suggestion"), map(flat, (*texts, *changed)), strict=False))
-        return Finding(kind, self.pair.shown, self.pair.name.language, place, **fields, by_person=step.person)
+        source, shown = step.source, next(iter((step.host or step).written), step.shown)
+        return Finding(
+            kind,
+            self.pair.shown,
+            self.pair.name.language,
+            _place(source if source and source.key else shown or source),
+            source=flat(source.text) if source else "",
+            text=flat(shown.text) if shown else "",
+            old_source=flat(self._texts.get(step.basis)) * step.stale,
+            suggestion=flat(step.suggestion) * step.stale,
+            by_person=step.person,
+        )
 
     def _gone(self) -> Iterator[Record]:
         """People's texts that the target no longer has: from earlier runs, from before this one, and from this one."""
@@ -148,10 +153,8 @@ class Target:
             if record.gone:
                 yield record
             elif (record.source, record.target) not in found and not self._is_excluded(record.key):
-                gone = "removed" if self.data is None else "deleted"
-                yield Record(
-                    record.key, record.source, record.target, "person", "", record.text, record.pair, gone=gone
-                )  # type: ignore[arg-type]
+                kept = Record(record.key, record.source, record.target, "person", text=record.text, pair=record.pair)
+                yield replace(kept, gone="removed" if self.data is None else "deleted")
         for step in self.steps:
             yield from planning.displaced(step, self._texts)
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from io import BytesIO
 from itertools import count
+from typing import TypeVar
 
 from zoo.documents import Mark, Passage, Span, edges
 from zoo.documents.document import Document
@@ -20,6 +21,8 @@ from zoo.sync.layouts.base import MARKER, WHOLE, Layout, Warn, job_for, marked, 
 from zoo.sync.matching import matched
 from zoo.sync.ordering import moved
 from zoo.sync.units import Action, LeftAloneError, Record, Step, Text, Unit, digest_of
+
+_Inline = TypeVar("_Inline", Span, Mark)
 
 _XML = (".xml", ".xhtml", ".html", ".htm", ".opf", ".ncx", ".rels", ".vml")
 _TEXT = re.compile(rb't="s"[^<>]*><v>\d+|>([^<>]+)(?=<)')  # The first is the number of one of Excel's strings.
@@ -162,7 +165,7 @@ class Package(Layout):
         """A translation from another file, with the links, pictures and notes of the passage whose place it takes."""
         spans, marks = list(place.spans), list(place.marks)
 
-        def counterpart(own: Span | Mark, others: list) -> Span | Mark:
+        def counterpart(own: _Inline, others: list[_Inline]) -> _Inline:
             xml = _xml(own)
             alike = [other for other in others if xml and _tags(_xml(other)) == _tags(xml)]
             if chosen := next((other for other in alike if _xml(other) == xml), alike[0] if alike else None):
@@ -171,13 +174,13 @@ class Package(Layout):
                 raise self._refusal(unit)
             return chosen or own
 
-        placed = [replace(counterpart(span, spans), at=span.at, shown=span.shown) for span in translation.spans]  # type: ignore[call-arg]
+        placed = [replace(counterpart(span, spans), at=span.at, shown=span.shown) for span in translation.spans]
         nested = [
-            replace(counterpart(mark, marks), start=mark.start, end=mark.end, parent=mark.parent)  # type: ignore[call-arg]
+            replace(counterpart(mark, marks), start=mark.start, end=mark.end, parent=mark.parent)
             for mark in translation.marks
         ]
         unseen = [replace(mark, start=0, end=0, parent=None) for mark in marks if mark.start == mark.end]
-        return Passage(translation.text, tuple(placed), (*nested, *unseen))  # type: ignore[arg-type]
+        return Passage(translation.text, tuple(placed), (*nested, *unseen))
 
     def _checked(self, data: bytes, steps: Sequence[Step]) -> bytes:
         """The new file, once it is seen to hold each person's text. `steps` has the owner of each of its passages."""
@@ -220,7 +223,7 @@ def _tags(xml: str) -> list[str]:
 
 def _with_text(passage: Passage, text: str) -> Passage:
     """A passage with a text that the lock has kept, which has no marks. Each span stands where its label does."""
-    offsets = []
+    offsets = list[int]()
     for span in passage.spans:
         label = next((label for label in (span.label, "\n") if label.strip(" ") and label in text), "")
         at = text.index(label) if label else len(text)

@@ -147,7 +147,7 @@ class Blocks(Layout):
 
     def __init__(self, source: Document | None, target: Document | None, language: str) -> None:
         self._source, self._target = source and _Page.of(source, language), target and _Page.of(target)
-        self.sources, self.targets = ([*page.blocks] if page else [] for page in (self._source, self._target))
+        self.sources, self.targets = (list[Unit](page.blocks if page else ()) for page in (self._source, self._target))
         self._recorded: list[Step] = []
 
     def link(self, records: Sequence[Record], texts: Mapping[str, Text]) -> list[Step]:
