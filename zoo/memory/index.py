@@ -184,8 +184,9 @@ class Memories:
 
     @property
     def version(self) -> tuple[int, ...]:
-        """What changes whenever an entry is added."""
-        return tuple(memory.added for memory in self.memories)
+        """What changes once a memory has grown by an eighth at most, so that not every correction calibrates it anew."""
+        spare_bits = (max(memory.added.bit_length() - 4, 0) for memory in self.memories)
+        return tuple(memory.added >> bits << bits for memory, bits in zip(self.memories, spare_bits, strict=True))
 
     def exact(self, text: str) -> list[Entry]:
         """The entries that differ from a text only in slots and tags: those with its very values, then the latest.

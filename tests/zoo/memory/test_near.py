@@ -47,6 +47,14 @@ def test_a_number_that_a_match_spells_out_gives_way_to_the_models(monkeypatch):
     assert scripted(str)[0].translate(["Take 4 pills."], memory=memory) == ["Nimm vier Pillen."]
 
 
+def test_a_memory_is_calibrated_anew_for_each_of_its_first_entries_and_later_only_as_it_grows():
+    memories, versions = Memories((memory := Memory(),)), []
+    for number in range(200):
+        memory.add([(f"Entry {number}", "x")])
+        versions.append(memories.version)
+    assert len(set(versions[:10])) == 10 and 5 <= len(set(versions[100:])) <= 10
+
+
 def test_an_entry_that_was_corrected_no_longer_guides():
     first, second = Memory([("Save the file", "old"), ("Save the file", "newer")]), Memory({"Save the file": "newest"})
     assert [match.target for match in Memories((first,)).near("Save the page")] == ["newer"]
@@ -59,7 +67,7 @@ def test_an_entry_that_was_corrected_no_longer_guides():
         ("Take 4 pills now.", None, "Take 4 pills now."),
         ("Take {n} pills now.", None, "Take {n} pills now."),
         ("Take the pills now.", {"pills": "Tabletten"}, "Take the Tabletten now."),
-        ("Take the pills now.", None, "Nimm drei Pillen."),
+        ("Take the pills now.", None, "Take the pills now."),
     ],
 )
 def test_a_match_that_is_copied_costs_no_number_placeholder_or_term(monkeypatch, line, glossary, expected):
@@ -70,3 +78,26 @@ def test_a_match_that_is_copied_costs_no_number_placeholder_or_term(monkeypatch,
     [result] = scripted(str)[0].stream([line], memory={"Take 3 pills now!": "Nimm drei Pillen."}, glossary=glossary)
     assert result.translation == expected
     assert 0.5 <= result.segments[0].match.similarity < 1
+
+
+@pytest.mark.parametrize(
+    ("line", "alone", "expected"),
+    [
+        ("Please send it by Monday.", "Bitte senden Sie es bis Montag.", "Bitte schick es bis Montag!"),
+        ("Send it by Friday.", "Senden Sie es bis Freitag.", "Schick es bis Freitag!"),
+        ("Please send it by next Friday.", "Bitte senden Sie es bis zum Freitag.", "Bitte schick es bis zum Freitag!"),
+        ("Kindly send it by Friday.", "Bitte senden Sie es bis Freitag.", "Bitte schick es bis Freitag!"),
+        ("please send it by Friday", "Anders.", "Bitte schick es bis Freitag!"),
+        ("Kindly send it before Friday.", "Anders.", "Bitte schick es bis Freitag!"),
+        ("Please pay it by Friday.", "Bitte zahlen Sie es bis Freitag.", "Bitte zahlen Sie es bis Freitag."),
+    ],
+)
+def test_a_match_that_is_copied_whole_gets_the_words_in_which_the_sentence_differs(monkeypatch, line, alone, expected):
+    def translate(self, tasks, options, progress):
+        texts = (task.guide.matches[0].target if task.guide else unguided[task.text] for task in tasks)
+        return [Output([Candidate(text, -1.0)]) for text in texts]
+
+    unguided = {"Please send it by Friday.": "Bitte senden Sie es bis Freitag.", line: alone}
+    monkeypatch.setattr(FakeEngine, "translate", translate)
+    memory = {"Please send it by Friday.": "Bitte schick es bis Freitag!"}
+    assert scripted(str)[0].translate([line], memory=memory) == [expected]
