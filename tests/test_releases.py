@@ -171,3 +171,17 @@ def test_a_servers_state_keeps_its_glossary_files_and_usage(tmp_path):
         translated = ask("POST", f"{document}/result", **served["document"]).content.decode()
         assert translated == "# schläft Katze\n\ngrün klein Hund Haus\n"
         assert server.get(served["download"]).content.decode() == "schläft Katze\n"
+        correction = {"from": "en", "to": "de", "source": "sleeps cat", "target": "Mieze pennt"}
+        assert server.post("/api/memory", "first-key", json=correction).status_code == 201
+        assert ask("POST", "/v2/translate", text="sleeps cat", source_lang="EN", target_lang="DE").text.count("pennt")
+
+
+def test_a_servers_state_keeps_each_keys_corrections(tmp_path):
+    state = unpack(FIXTURES / "state-2", tmp_path / "state")
+    with serving("--model", MODEL, "--kernels", "torch", "--state", state) as server:
+        answers = [
+            server.post("/api/translate", key, json={"text": "sleeps cat"}) for key in ("first-key", "second-key", None)
+        ]
+        assert [answer.json()["translation"] for answer in answers] == ["Mieze pennt", "Kater döst", "schläft Katze"]
+        entries = server.get("/api/memory", "first-key").json()["entries"]
+        assert [(entry["from"], entry["source"]) for entry in entries] == [("ko", "고양이"), ("en", "sleeps cat")]

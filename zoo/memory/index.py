@@ -184,7 +184,7 @@ class Memories:
 
     @property
     def version(self) -> tuple[int, ...]:
-        """What changes once a memory has grown by an eighth at most, so that not every correction calibrates it anew."""
+        """What changes as a memory grows, by steps of up to an eighth: not every correction is worth a calibration."""
         spare_bits = (max(memory.added.bit_length() - 4, 0) for memory in self.memories)
         return tuple(memory.added >> bits << bits for memory, bits in zip(self.memories, spare_bits, strict=True))
 

@@ -93,7 +93,7 @@ class Choices:
         for read in filter(None, [catalogs.fitting(source, targets), *languages.matches(source, targets)]):
             if written := catalogs.fitting(target, targets[read]):
                 return read, written
-        lack = f"No model here translates {languages.spoken(source)} into {languages.spoken(target)}."
+        lack = f"This server does not offer {languages.spoken(source)} into {languages.spoken(target)}."
         mend = f"Whoever runs the server can run `zoo download {choosing.pair_name(source, target)}`."
         if self.downloads:
             mend = f"`zoo list --from {source} --to {target}` shows any that can be served by name."

@@ -106,12 +106,14 @@ class OnDemand(ServedModels):
             raise ZooError(f"The model '{model}' is not served here. Choose from: {', '.join(self.sides)}.")
         return super()._route(model, search_options, sample, **given)
 
-    def _pivots(self, model: LoadedModel, direction: Direction) -> bool:
-        via = self.defaults.via
-        return bool(via and all(side and not languages.same(via, side) for side in direction))
-
     def _choose(self, source: str, target: str) -> Sequence[Choice]:
-        self._require_allowed(*(side for side in (source, target) if not languages.same(side, self.defaults.via or "")))
+        """The models of a pair, by way of the default pivot language if two models can take that way."""
+        self._require_allowed(source, target)
+        via = self.defaults.via
+        if via and not any(languages.same(via, side) for side in (source, target)):
+            steps = [*self._choices.get(source, via), *self._choices.get(via, target)]
+            if len(steps) == 2:
+                return steps
         return self._choices.get(source, target)
 
     def _model(self, name: str) -> LoadedModel:

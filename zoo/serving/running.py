@@ -11,6 +11,7 @@ import sys
 
 import uvicorn
 
+from zoo import progress
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
 from zoo.files import expand
@@ -54,6 +55,7 @@ def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptio
         os.environ["PYTHONSAFEPATH"] = "1"  # The processes that parse files are to import nothing from this folder.
         if options.state is None:
             log.info("Callers' corrections and glossaries last until the server stops. To keep them, give --state DIR.")
+        progress.draws_bars = False  # Several downloads may run at once, so each logs lines.
         server = _Server(config, service)
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn passes its signal on when it is done.
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))

@@ -138,13 +138,12 @@ class ServedModels:
         options = self._options(search_options, **given)
         self._require_allowed(None if options.detects else options.from_, options.to)
         route = self.router.route(options, model, sample)
-        if route.guess or not self.router.detects(options) or model:
+        if model or route.guess or not self.router.detects(options):  # A text without words is in no language.
             self._require_allowed(*route.direction)
         if (beams := route.model.beams(options)) > self._most_beams:
             raise ZooError(f"This search keeps {beams} hypotheses, and the most is {self._most_beams}. Ask for fewer.")
-        if self._pivots(route.model, route.direction):
-            name = model if self.router.chooses else route.model.name
-            route = self.router.route(replace(options, via=self.defaults.via), name, sample)
+        if (model or not self.router.chooses) and self._pivots(route.model, route.direction):
+            route = self.router.route(replace(options, via=self.defaults.via), route.model.name, sample)
         return replace(route, glossary=self._references.glossary(route.direction))
 
     def _options(self, search_options: tuple = (), **given: Any) -> TranslateOptions:

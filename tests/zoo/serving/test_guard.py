@@ -4,6 +4,8 @@ import http.client
 
 import pytest
 
+from zoo.serving.config import ServerOptions
+
 ASKED = {"q": "1", "source": "en", "target": "de", "text": "1", "target_lang": "de"}
 
 
@@ -11,6 +13,7 @@ def test_every_route_that_translates_or_tells_of_a_caller_needs_a_key(server):
     posts = [
         "/translate",
         "/detect",
+        "/suggest",
         "/translate_file",
         "/v2/translate",
         "/v2/document",
@@ -18,13 +21,14 @@ def test_every_route_that_translates_or_tells_of_a_caller_needs_a_key(server):
         "/v3/glossaries",
     ]
     gets = ["/v2/usage", "/v2/languages", "/v3/languages", "/v2/glossaries", "/v2/glossaries/x/entries"]
+    own = ["/api/models", "/api/documents/x", "/api/loading", "/api/memory", "/api/memory.tmx"]
     for key in (None, "wrong"):
         assert {server.post(path, key, json=ASKED).status_code for path in posts} == {403}
         assert {server.get(path, key).status_code for path in gets} == {403}
         assert {
             server.post(path, key, json={"text": "1"}).status_code for path in ("/api/translate", "/api/documents")
         } == {401}
-        assert {server.get(path, key).status_code for path in ("/api/models", "/api/documents/x")} == {401}
+        assert {server.get(path, key).status_code for path in own} == {401}
 
 
 @pytest.mark.parametrize(
@@ -44,6 +48,16 @@ def test_only_its_own_page_and_an_allowed_sites_may_call(server, headers, status
     assert answer.status_code == status
     allowed = headers.get("Origin") == "https://friend.example"
     assert answer.headers.get("Access-Control-Allow-Origin") == (headers["Origin"] if allowed else None)
+
+
+def test_a_browser_extension_is_told_the_flag_that_allows_it(server):
+    origin = "moz-extension://0f4a1c52-7b1e"
+    assert (
+        server.post("/translate", json=ASKED, headers={"Origin": origin})
+        .json()["error"]
+        .endswith(f"--allow-origin {origin}")
+    )
+    assert ServerOptions(allow_origin=[origin]).allow_origin == (origin,)
 
 
 def test_an_allowed_site_passes_the_preflight_and_a_link_from_any_site_opens_the_docs(server):

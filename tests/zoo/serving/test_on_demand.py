@@ -128,7 +128,7 @@ def test_the_last_resort_serves_captions_and_other_text_only_with_a_warning(open
     ("asked", "cause"),
     [
         ({"from": "sv", "to": "en"}, "No model for Swedish to English can be had"),
-        ({"from": "en", "to": "bo"}, "No model here translates English into Tibetan"),
+        ({"from": "en", "to": "bo"}, "does not offer English into Tibetan"),
         ({"model": "facebook/nllb-200-distilled-600M"}, "is not served here"),
     ],
 )
@@ -168,7 +168,7 @@ def test_with_keys_or_off_loopback_only_what_is_downloaded_is_served(hosted, fla
     assert routed(served, "auto", "en", sample=KOREAN).names == ["firefox:ko-en"]
     assert routed(served, "en", "de").names == ["transformer"]
     for asked in [("en", "ko"), ("ko", "de"), ("fi", "en"), ("auto", "en", None, "犬が走っています。")]:
-        with pytest.raises(ZooError, match=r"No model here translates [A-Z]\w+ into [A-Z].* `zoo download"):
+        with pytest.raises(ZooError, match=r"does not offer [A-Z]\w+ into [A-Z].* `zoo download"):
             routed(served, *asked)
     for name in ("firefox:ja-en", "Helsinki-NLP/opus-mt-fi-en", str(tmp_path)):
         with pytest.raises(ZooError, match="is not served here"):
@@ -198,6 +198,12 @@ def test_languages_are_fetched_ahead_and_no_others_are_allowed(hosted):
         with pytest.raises(ZooError, match=r"does not translate (Japanese|German). It offers: English \(en\), Korean"):
             routed(served, *asked)
     assert "transformer" not in served.sides and not hosted[0].asked
+
+
+def test_a_default_pivot_fetches_no_direct_model(hosted):
+    served = on_demand({"via": "en"})
+    assert routed(served, "ja", "ko").names == ["firefox:ja-en", "firefox:en-ko"]
+    assert routed(served, "en", "de", "transformer").pivot is None and not hosted[1].asked
 
 
 def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeypatch):

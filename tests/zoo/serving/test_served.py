@@ -52,6 +52,26 @@ def test_a_model_that_reads_any_language_is_given_only_real_ones():
         served.route(None, {"from_": "nonsense", "to": "en"})
 
 
+@pytest.mark.parametrize(
+    ("asked", "cause"),
+    [
+        ({"from_": "de"}, "several languages. Give `to` one of: English .en., French"),
+        ({"from_": "de", "to": "ko"}, "No model here translates from German into Korean"),
+    ],
+)
+def test_no_model_is_said_to_translate_only_if_none_does(asked, cause):
+    served = ServedModels(Router([FakeModel(str, "en-de"), FakeModel(str, "de-en", "de-fr")]), TranslateOptions())
+    with pytest.raises(ZooError, match=cause):
+        served.route(None, asked)
+
+
+def test_named_models_serve_only_the_allowed_languages():
+    served = ServedModels(Router([FakeModel(str, "en-de", "en-fr", "fr-en")]), TranslateOptions(), ["en", "fr"])
+    assert (served.targets, served.first_direction) == ({"en": ["fr"], "fr": ["en"]}, ("en", "fr"))
+    with pytest.raises(ZooError, match="does not translate German"):
+        served.route(None, {"from_": "en", "to": "de"})
+
+
 def test_a_text_comes_back_as_it_is_only_if_its_script_is_the_targets_too():
     served = serving("zho_Hans-zho_Hant", "zho_Hans-eng_Latn")
     translated = {

@@ -42,7 +42,7 @@ def _field(option: Option) -> tuple[Any, Any]:
 class _Choices(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    model: Name | None = Field(None, description="A served model. By default the first that knows the languages.")
+    model: Name | None = Field(None, description="One that `/api/models` lists. By default the server chooses.")
 
 
 _FIELDS: dict[str, Any] = {option.keyword: _field(option) for option in TranslateOptions.declared() if option.is_remote}
