@@ -22,7 +22,7 @@ from zoo.serving.on_demand import OnDemand
 from zoo.serving.served import ServedModels, warm_up
 from zoo.serving.service import Service
 from zoo.serving.state import State
-from zoo.text import languages
+from zoo.text import detection, languages
 from zoo.translation.options import TranslateOptions
 
 log = logging.getLogger(__name__)
@@ -117,6 +117,8 @@ def _warm_up(served: ServedModels) -> int:
     workers = min(model.warm_up() for model in served.resident)
     for model in served.resident:
         warm_up(model, served.defaults)
+    if served.router.detects(served.defaults):
+        detection.detectable()  # Its model takes a second to load.
     return min(workers, _MOST_WORKERS)
 
 
