@@ -74,10 +74,10 @@ class Service:
             raise Refusal(401, "Everyone without a key would share this correction. Make up a key of your own.")
         return await self.memories.add(owner, source_language, target_language, source, target)
 
-    async def prepare(self, texts: Sequence[str], work: Callable[[], T]) -> T:
+    async def prepare(self, request: Request, texts: Sequence[str], work: Callable[[], T]) -> T:
         """What `work` returns, which reads these texts and finds their routes. It waits for models that they need.
 
-        For long texts it runs in a thread, and holds up nobody.
+        For long texts it runs in a thread, and holds up nobody. A caller who hangs up ends its wait, but no download.
         """
 
         async def attempt() -> T:
@@ -86,7 +86,7 @@ class Service:
             with self._long.admitting():
                 return await asyncio.to_thread(work)
 
-        return await when_ready(attempt)
+        return await when_ready(attempt, lambda: while_connected(request))
 
     async def translate(self, request: Request, owner: str, lines: Sequence[Line]) -> list[Outcome]:
         """The outcomes of a request's lines, once its body is read. It ends early if the caller hangs up."""

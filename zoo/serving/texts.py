@@ -70,7 +70,9 @@ async def translate(
     service = service_of(request)
     service.require_within_limits(texts)
     asked = await service.with_memory(owner, asked)
-    read = await service.prepare(texts, lambda: [_read(service.served, text, model, asked, reading) for text in texts])
+    read = await service.prepare(
+        request, texts, lambda: [_read(service.served, text, model, asked, reading) for text in texts]
+    )
     outcomes = iter(await service.translate(request, owner, [line for text in read for line in text.lines]))
     return [_written(text, [next(outcomes) for _ in text.lines], reading) for text in read]
 

@@ -8,6 +8,7 @@ import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Hashable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -55,11 +56,14 @@ class Background:
             future.set_result(result)
 
 
-async def when_ready(work: Callable[[], Awaitable[T]]) -> T:
-    """What `work` returns, once it no longer raises `NotReady`."""
+async def when_ready(
+    work: Callable[[], Awaitable[T]], waiting: Callable[[], AbstractContextManager] = nullcontext
+) -> T:
+    """What `work` returns, once it no longer raises `NotReady`. Each wait is in the block of `waiting`."""
     held = []  # Or a pivot's first model might be dropped to make room for its second, and so on for ever.
     while True:
         try:
             return await work()
         except NotReady as missing:
-            held.append(await asyncio.wrap_future(missing.future))
+            with waiting():
+                held.append(await asyncio.wrap_future(missing.future))

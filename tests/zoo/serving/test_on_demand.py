@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import deepl
 import pytest
+import requests
 from libretranslatepy import LibreTranslateAPI
 
 import firefox_models
@@ -90,6 +91,9 @@ def test_a_download_is_shown_made_once_and_holds_up_no_other_request(open_server
             until(lambda: "vocab.gz" in index.sent)
             [shown] = open_server.get("/api/loading").json()["loading"]
             other = open_server.post("/api/translate", json={"text": CAPTION, "model": "transformer"})
+            with pytest.raises(requests.Timeout):
+                requests.post(f"{open_server.url}/translate", {"q": KOREAN, "target": "en"}, timeout=(60, 0.05))
+            until(lambda: 'route="/translate",status="499"' in open_server.get("/metrics").text)
             assert not any(future.done() for future in waiting)
         finally:
             gate.set()
@@ -156,14 +160,13 @@ def routed(served, source, target, model=None, sample=""):
     return asyncio.run(when_ready(lambda: asyncio.to_thread(served.route, model, asked, sample)))
 
 
-@pytest.mark.parametrize("flags", [{"keys": "keys.txt"}, {"host": "0.0.0.0", "allow_anyone": True}])
-def test_with_keys_or_off_loopback_only_what_is_downloaded_is_served(hosted, flags, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "keys.txt").write_text("key\n")
+def test_with_keys_or_off_loopback_only_what_is_downloaded_is_served(hosted, tmp_path, monkeypatch):
+    assert ServerOptions(host="::1").downloads and not ServerOptions(host="0.0.0.0", allow_anyone=True).downloads
+    monkeypatch.setenv("ZOO_API_KEYS", "key")
     succeed("download", "ko-en")
     for host in hosted:
         host.asked.clear()
-    served = on_demand(**flags)
+    served = on_demand()
     assert served.targets == {"cs": ["en"], "de": ["en"], "en": ["cs", "de", "fr"], "fr": ["en"], "ko": ["en"]}
     assert routed(served, "auto", "en", sample=KOREAN).names == ["firefox:ko-en"]
     assert routed(served, "en", "de").names == ["transformer"]
@@ -200,12 +203,6 @@ def test_languages_are_fetched_ahead_and_no_others_are_allowed(hosted):
     assert "transformer" not in served.sides and not hosted[0].asked
 
 
-def test_a_default_pivot_fetches_no_direct_model(hosted):
-    served = on_demand({"via": "en"})
-    assert routed(served, "ja", "ko").names == ["firefox:ja-en", "firefox:en-ko"]
-    assert routed(served, "en", "de", "transformer").pivot is None and not hosted[1].asked
-
-
 def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeypatch):
     hosted[0].refusals["models.json"] = iter([404] * 2)
     served = on_demand()
@@ -216,17 +213,15 @@ def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeyp
     until(lambda: routed(served, "en", "de").names == ["firefox:en-de"])
 
 
-@pytest.mark.parametrize("name", ["terms.csv", "terms.tbx"])
-def test_a_glossary_and_a_memory_find_their_pairs_among_thousands(hosted, tmp_path, name):
-    sections = "".join(
-        f'<langSet xml:lang="{a}"><tig><term>{b}</term></tig></langSet>' for a, b in [("ja", "犬"), ("ko", "개")]
-    )
-    (tmp_path / "terms.tbx").write_text(f"<martif><termEntry>{sections}</termEntry></martif>", encoding="utf-8")
-    (tmp_path / "terms.csv").write_text("ja,ko\n犬,개\n", encoding="utf-8")
-    served = on_demand({"glossary": tmp_path / name, "memory": tmp_path / "terms.csv"})
-    route, other = routed(served, "ja", "ko"), routed(served, "ja", "en")
-    assert (route.glossary.find("犬")[0].target, route.memory.exact("犬")[0].target) == ("개", "개")
-    assert other.glossary is other.memory is None
+def test_a_glossary_and_a_memory_find_their_pairs_among_thousands_and_a_pivot_holds_where_it_can(hosted, tmp_path):
+    section = '<langSet xml:lang="{}"><tig><term>{}</term></tig></langSet>'.format
+    termbase = f"<martif><termEntry>{section('ja', '猫')}{section('ko', '고양이')}</termEntry></martif>"
+    (tbx := tmp_path / "terms.tbx").write_text(termbase, encoding="utf-8")
+    (table := tmp_path / "terms.csv").write_text("ja,ko\n犬,개\n", encoding="utf-8")
+    served = on_demand({"glossary": [table, tbx], "memory": table, "via": "en"})
+    route, other = routed(served, "ja", "ko"), routed(served, "en", "de", "transformer")
+    assert (dict(route.glossary), route.memory.exact("犬")[0].target) == ({"犬": "개", "猫": "고양이"}, "개")
+    assert route.names == ["firefox:ja-en", "firefox:en-ko"] and other.glossary is other.memory is other.pivot is None
 
 
 def test_the_least_recently_used_model_is_dropped_first_but_never_one_in_use():

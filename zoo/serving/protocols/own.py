@@ -71,11 +71,11 @@ async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) 
     numbered = enumerate((line for text in texts for line in lines_of(text)), 1)
     options = await service.with_memory(owner, schemas.options_of(asked))
     try:
-        route = await service.prepare((), lambda: service.served.route(asked.model, options, " ".join(texts)))
+        route = await service.prepare(request, (), lambda: service.served.route(asked.model, options, " ".join(texts)))
     except SameLanguageError as same:
         sides: dict[str, Any] = {"model": None, "models": [], "from": same.guess.language, "to": same.guess.language}
         return _answer(sides, same.guess, [Translation(n, line, line, []) for n, line in numbered], started)
-    lines = await service.prepare(texts, lambda: [Line(number, line, route) for number, line in numbered])
+    lines = await service.prepare(request, texts, lambda: [Line(number, line, route) for number, line in numbered])
     results = [outcome.result for outcome in await service.translate(request, owner, lines)]
     sides = {"model": route.model.name, "models": route.names, **_sides(route.model, route.direction)}
     answer = partial(_answer, sides, route.guess, results, started)
