@@ -23,7 +23,7 @@ _ESCAPE = re.compile(r"\\(?:u(.{0,4})|\n[ \t\f]*|(.?))")
 _READ = dict(zip("fnrt", "\f\n\r\t", strict=True))
 _WRITTEN = {code: f"\\u{code:04X}" for code in range(32)}
 _WRITTEN |= {ord(character): f"\\{letter}" for letter, character in (_READ | {"\\": "\\"}).items()}
-_BUNDLE = re.compile(r"(?i)message|strings|labels|bundle|i18n|l10n|locali[sz]|translation|lang|texts?\b|resources?\b")
+_BUNDLE = re.compile(r"(?i)message|strings|labels|bundle|i18n|l10n|locali[sz]|translation")
 _SETTINGS = re.compile(r"(?i)(?:application|bootstrap|build|config|gradle|local|log4j2?|logging|pom|sonar)(?:[-.]|\Z)")
 
 
@@ -92,10 +92,12 @@ class Properties(KeyedFormat):
     def recognises(self, path: Path, head: str) -> bool | None:
         if _SETTINGS.match(path.stem):
             return False
+        if _BUNDLE.search(path.stem) and not re.search(r"(?i)config|queue|broker", path.stem):
+            return True
         bundle = [path, *path.parent.glob(f"{glob.escape(path.stem)}_*.properties")]
-        by_name = _BUNDLE.search(path.stem) or locales.in_locale_folder(path) or any(map(locales.in_name, bundle))
+        by_name = locales.in_locale_folder(path) or any(map(locales.in_name, bundle))
         values = [re.sub(r"\\u\w{4}", "é", match["value"]) for match in _LINE.finditer(head) if match["value"]]
-        return locales.recognised(values, bool(by_name))
+        return locales.recognised(values, by_name)
 
     def spell(self, language: str) -> str:
         return locales.Locale.of(language).by_region().joined("_")

@@ -129,7 +129,7 @@ class YamlMessages(KeyedFormat):
         keys = _TOP_KEY.findall(head)
         rooted = keys and all(locales.is_locale(key) and not rest.partition("#")[0].strip() for key, rest in keys)
         named = bool(locales.in_name(path)) or locales.in_locale_folder(path)
-        if rooted and named:
+        if (rooted and named) or (locales.in_name(path) and locales.in_locale_folder(path)):
             return True
         if _SETTINGS.match(path.stem) and not (rooted or locales.in_locale_folder(path)):
             return False
