@@ -74,7 +74,7 @@ class FileTranslation:
         """Parse a file and find its route. It waits for a model that has to be fetched."""
         contents = await readers.call(upload.contents, order.target)
         route, notices = await when_ready(partial(asyncio.to_thread, order.route, upload.name, contents))
-        if (target := route.direction.target) and languages.standard(target) != order.target:
+        if (target := route.locale) and languages.standard(target) != order.target:
             contents = await readers.call(upload.contents, target)  # A catalog's plural forms depend on it.
         lines = await asyncio.to_thread(lambda: [Line(n, text, route) for n, text in unpacked(contents.passages)])
         return cls(upload, readers, route, lines, contents.fragments, notices)
@@ -97,7 +97,7 @@ class FileTranslation:
 
     async def written(self) -> tuple[bytes, list[dict[str, Any]]]:
         """The translated file and its warnings."""
-        given = self._passages, self.route.direction.target, self.name, self.fragments
+        given = self._passages, self.route.locale, self.name, self.fragments
         data, warnings = await self.readers.call(self.upload.written, *given)
         for warning in warnings:
             self._findings.add(documents.of_format(*warning))

@@ -32,7 +32,7 @@ def translate_all(plan: Plan, routes: Routes, review: Review, progress: Progress
 
 def lines_of(document: Document, route: Route) -> list[Line]:
     """A document's passages, ready for the pipeline."""
-    return [Line(number, passage, route) for number, passage in document.passages(route.direction.target)]
+    return [Line(number, passage, route) for number, passage in document.passages(route.locale)]
 
 
 def written(document: Document, route: Route, outcomes: Iterable[Outcome], review: Review) -> bytes:
@@ -43,7 +43,7 @@ def written(document: Document, route: Route, outcomes: Iterable[Outcome], revie
             review.add(result, confidence)
             yield passage
 
-    return document.written(passages(), route.direction.target, lambda *warning: review.add(of_format(*warning)))
+    return document.written(passages(), route.locale, lambda *warning: review.add(of_format(*warning)))
 
 
 def of_format(line: int, message: str) -> Translation:

@@ -104,6 +104,12 @@ class Route:
         """The text's language and the translation's."""
         return Direction((self.pivot or self.engine).direction.source, self.engine.direction.target)
 
+    @property
+    def locale(self) -> str | None:
+        """The language that a translated file is labelled with: the user's pt-BR, where the model knows only pt."""
+        target, asked = self.direction.target, self.options.to and languages.standard(self.options.to)
+        return asked if target and asked and asked.startswith(f"{languages.standard(target)}-") else target
+
 
 class Router:
     """Chooses among models. A request goes to the one that it names, or else to the first that knows its languages."""

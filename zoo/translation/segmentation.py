@@ -125,6 +125,11 @@ class Segmenter:
             low = stop.end
         return Stretch(start, end, parts, prose=True)
 
+    def _numbers_of(self, span: Span) -> plurals.Numbers:
+        """What a passage's own span may be shown as. A directive such as %d is a number, as it is in bare text."""
+        is_integer = span.label.startswith("%") and plurals.is_count(span.label)
+        return span.numbers or self._numbers.get(span.at, plurals.ANY if is_integer else ())
+
     def _constraints(self, start: int, end: int, protected: Sequence[spans.Protected]) -> list[Constraint]:
         """The constraints in a stretch, in order. Each kind is looked for in what those before it have left."""
         constraints = [
@@ -147,7 +152,7 @@ class Segmenter:
             return stops
         spans = [self._spans[at] for at in range(start, end) if at in self._spans]
         stops += [
-            Constraint(span.at, span.at + 1, _kind(span), numbers=span.numbers or self._numbers.get(span.at, ()))
+            Constraint(span.at, span.at + 1, _kind(span), numbers=self._numbers_of(span))
             for span in spans
             if span.shown != SPACE
         ]
@@ -239,7 +244,7 @@ def sentences_of(part: Sentence | Stretch, nested: bool = True) -> Iterator[Sent
 
 def _kind(span: Span) -> str:
     """The kind of constraint that a passage's own span is. A count such as %d keeps its order among its kind."""
-    if span.numbers and (placeholders := spans.Protection().find(span.source)):
+    if span.numbers and (placeholders := spans.Protection().find(span.label)):
         return placeholders[0].kind
     return "stop" if span.shown == STOP else "inline"
 

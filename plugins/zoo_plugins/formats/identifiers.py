@@ -15,7 +15,7 @@ _CODE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _LONGEST = 2000
-_SLUG = re.compile(r"[a-z]+(?:[/-][a-z]+)+|true|false|null")
+_SLUG = re.compile(r"[a-z]+(?:[/-][a-z]+)+|true|false|null|ltr|rtl")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CODE_KEYS = re.compile(
     r"(?:id|key|slug|type|kind|variant|icon|image|picture|logo|file|filename|path|route|ur[il]|href|src|class|classname"

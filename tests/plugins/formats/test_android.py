@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from documents import counting, saying, texts, translated, units, updated, writing
+from fakes import scripted
 from zoo import ZooError
 from zoo.documents import WORD
 from zoo.documents.document import Document
@@ -94,6 +95,27 @@ def test_an_unformatted_strings_arguments_get_numbers_only_if_they_move():
 )
 def test_plurals_get_the_targets_quantities_and_one_its_number(language, forms):
     assert units("a.xml", translated("a.xml", STRINGS, counting, language))["dogs.other"] == forms
+
+
+def test_a_plural_with_a_reference_keeps_its_forms():
+    source = STRINGS.replace(">One dog<", ">@string/app<")
+    assert units("a.xml", translated("a.xml", source, language="ru"))["dogs.other"] == {
+        "one": "@string/app",
+        "other": "%d DOGS",
+    }
+
+
+def test_an_addresss_escapes_are_no_arguments():
+    assert (
+        string("see http://a.org/b%20c%2Fd%20e", writing("http://a.org/b%20c%2Fd%20e")) == "http://a.org/b%20c%2Fd%20e"
+    )
+
+
+def test_a_whole_number_is_shown_to_the_model_as_one(tmp_path):
+    seen = []
+    (tmp_path / "a.xml").write_text(resources('<string name="a">Kim sent %d photos</string>'))
+    scripted(lambda text: seen.append(text) or text)[0].translate_file(tmp_path / "a.xml", tmp_path / "b.xml")
+    assert re.fullmatch(r"Kim sent \d+ photos", seen[0])
 
 
 def test_a_new_translation_lacks_what_is_not_translatable():

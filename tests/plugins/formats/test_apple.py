@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from documents import counting, saying, texts, translated, units, updated, writing
+from documents import counting, in_node, saying, texts, translated, units, updated, writing
+from fakes import scripted
 from zoo import ZooError
 from zoo.documents import WORD
 from zoo.documents.document import Document
@@ -122,6 +123,25 @@ def test_a_catalogs_units_have_its_states():
     assert document.bitexts()[0][:3] == ([("Done", "Fertig"), ("Stop", "Halt")], "en", "de")
     back = updated("a.xcstrings", written, written, remove=["Open", "Stop"])
     assert json.loads(back) == json.loads(source)
+
+
+def test_a_plural_that_only_the_translation_has_fits_its_source():
+    german = unit("%#@n@ in %2$@") | substitution(one="Eine Datei", other="%lld Dateien")
+    document = Document.of("a.xcstrings", catalog({"%lld files in %@": {"localizations": {"de": german}}}).encode())
+    (source,), (target,) = document.units(), document.units("de")
+    assert document.format.placeholders(source) == document.format.placeholders(target) == {"%1$d", "%2$@"}
+
+
+def test_a_catalog_gets_the_variant_that_was_asked_for(tmp_path):
+    (tmp_path / "a.xcstrings").write_text(catalog({"Stop": {}}))
+    scripted(str.upper, "en-de")[0].translate_file(tmp_path / "a.xcstrings", tmp_path / "b.xcstrings", to="de-AT")
+    assert [*json.loads((tmp_path / "b.xcstrings").read_text())["strings"]["Stop"]["localizations"]] == ["de-AT"]
+
+
+def test_locizes_converter_reads_a_filled_catalog():
+    script = "require('locize-xcstrings').xcstrings2locize(input).resources.ru"
+    read = in_node("locize-xcstrings", script, json.loads(translated("a.xcstrings", catalog(ENTRIES), language="ru")))
+    assert read["Stop"]["value"] == "STOP" and read["Done"]["value"] == "Готово"
 
 
 def test_a_catalogs_source_language_is_never_written():

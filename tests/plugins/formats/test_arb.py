@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from documents import texts, translated, updated, writing
+from documents import in_node, texts, translated, updated, writing
 from zoo.documents.document import Document
 from zoo.testing import FormatConformance
 
@@ -59,6 +59,17 @@ def test_an_exact_branch_never_stands_beside_its_category(language, branches):
 def test_apostrophes_are_doubled_only_where_the_file_does_so():
     assert translated("a.arb", '{"a": "It\'s", "b": "Go"}', writing("l'eau")).count("l'eau") == 2
     assert translated("a.arb", '{"a": "It\'\'s", "b": "Go"}', writing("l'eau")).count("l''eau") == 2
+
+
+def test_formatjs_parses_a_translated_plural():
+    source = '{"a": "{n, plural, =1{Of {who}} other{{n} of {who}}}"}'
+    written = translated(
+        "a.arb", source, lambda passage: replace(passage, text=passage.text.replace("of ", "d'")), "pl"
+    )
+    parser = "@formatjs/icu-messageformat-parser"
+    branches = in_node(parser, f"require('{parser}').parse(input.a)[0].options", json.loads(written))
+    assert [*branches] == ["=1", "few", "many", "other"]
+    assert [part["value"] for part in branches["few"]["value"]] == ["n", " d’", "who"]
 
 
 def test_metadata_follows_its_message():

@@ -5,6 +5,7 @@ import javaproperties
 import pytest
 
 from documents import saying, texts, translated, units, updated, writing
+from zoo import ZooError
 from zoo.testing import FormatConformance
 
 BUNDLE = r"""# A comment that ends with \
@@ -39,6 +40,12 @@ def test_a_translation_is_read_back_by_any_java(line):
 def test_a_file_keeps_its_encoding():
     assert translated("a.properties", "a=Café", writing("개 ü")) == "a=개 ü"
     assert translated("a.properties", b"#\xa9\na=Caf\xe9", writing("개 ü")) == b"#\xa9\na=\\uAC1C \xfc"
+
+
+def test_another_encoding_is_not_taken_for_latin_1():
+    assert texts("a.properties", "# 저장 단추\na=Save".encode("cp949")) == ["Save"]
+    with pytest.raises(ZooError, match="encoding"):
+        texts("a.properties", "a=저장하기".encode("cp949"))
 
 
 def test_apostrophes_are_doubled_only_beside_an_argument():

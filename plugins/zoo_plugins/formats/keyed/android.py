@@ -34,7 +34,7 @@ class AndroidTree(Tree):
     unique_names = False
 
     def parse(self) -> Node:
-        self.require_few(self.text.count("<") // 4)
+        self.require_few(max(self.text.count("<string") + self.text.count("<item"), self.text.count("<") // 4))
         tokens = self._tokens = scan_xml(self.text)
         index = next(index for index, token in enumerate(tokens) if token.kind == "start")
         if tokens[index].name != "resources":

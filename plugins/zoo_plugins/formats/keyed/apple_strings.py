@@ -21,7 +21,7 @@ class StringsTree(Tree):
     holds_settings = False
 
     def parse(self) -> Node:
-        self.require_few(self.text.count('";'))
+        self.require_few(self.text.count(";"))
         root, line, end = Node("", "mapping"), 1, 0
         while (blank := _BETWEEN.match(self.text, end)) and (start := blank.end()) < len(self.text):
             line += self.text.count("\n", root.children[-1].start if root.children else 0, start)

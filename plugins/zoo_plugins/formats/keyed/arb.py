@@ -37,7 +37,7 @@ class ArbTree(JsonTree):
         if self.job.is_other_language(named):
             path = PurePath(self.job.output)
             wanted = path.with_stem(path.stem.removesuffix(named) + locale).name
-            self.job.warn(1, f"Flutter takes a file's language from its name, so rename {path.name} to {wanted}.")
+            self.job.warn(1, f"Rename {path.name} to {wanted}, since Flutter takes a file's language from its name.")
         if locale and self._locale and self._locale.text != locale:
             yield Edit(*self._locale.value, self.spelled(locale))
 

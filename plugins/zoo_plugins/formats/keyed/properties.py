@@ -23,6 +23,10 @@ _ESCAPE = re.compile(r"\\(?:u(.{0,4})|\n[ \t\f]*|(.?))")
 _READ = dict(zip("fnrt", "\f\n\r\t", strict=True))
 _WRITTEN = {code: f"\\u{code:04X}" for code in range(32)}
 _WRITTEN |= {ord(character): f"\\{letter}" for letter, character in (_READ | {"\\": "\\"}).items()}
+# A byte-order mark, or an entry with what is no word in Latin-1, as text in cp949 or cp1251 is not.
+_NOT_LATIN = re.compile(
+    rb"\A(?:\xff\xfe|\xfe\xff|\xef\xbb\xbf)|\0|^[ \t]*+[^#!\n].*?(?:[\x80-\x9f]|[\xa1-\xff]{4})", re.M
+)
 _BUNDLE = re.compile(r"(?i)message|strings|labels|bundle|i18n|l10n|locali[sz]|translation")
 _SETTINGS = re.compile(r"(?i)(?:application|bootstrap|build|config|gradle|local|log4j2?|logging|pom|sonar)(?:[-.]|\Z)")
 
@@ -104,8 +108,7 @@ class Properties(KeyedFormat):
 
 
 def _is_latin(data: bytes, job: Job) -> bool:
-    is_wide = b"\0" in data or data.startswith((b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf"))
-    return job.encoding == "utf-8" and not is_wide and data.decode(errors="ignore").encode() != data
+    return job.encoding == "utf-8" and data.decode(errors="ignore").encode() != data and not _NOT_LATIN.search(data)
 
 
 def _narrowed(text: str, last: str) -> str:

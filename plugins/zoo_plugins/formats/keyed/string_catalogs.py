@@ -4,6 +4,7 @@ A unit's forms are named by their way through a localization: "", "plural.one", 
 "substitutions.files.plural.one", or "values.0" in a set of phrases.
 """
 
+import re
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -157,7 +158,11 @@ class StringCatalog(TextFormat):
         return units
 
     def placeholders(self, unit: Unit) -> frozenset[str]:
-        return placeholders(unit.texts.values())
+        """In a substitution, a directive with no number is the substitution's own argument."""
+        texts = unit.texts.items()
+        return placeholders(
+            re.sub(r"%(?!\d+\$)", "", text) if "substitutions" in form else text for form, text in texts
+        )
 
     def update(self, target: bytes | None, source: bytes, changes: Changes, job: Job) -> bytes:
         def edits(text: str) -> Iterator[Edit]:

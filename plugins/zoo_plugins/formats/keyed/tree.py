@@ -160,7 +160,7 @@ class Tree(ABC):
         dialect = dialect or self.dialect(" ".join(texts.values()))
         stem = key if "" in texts else key.removesuffix("other")
         messages = {form: Message(texts[form], node.line, stem + form, dialect) for form, node in group.nodes.items()}
-        if self._is_plural(texts):
+        if self._is_plural(group):
             return translate_plural(messages, self.job, str(group.stem).endswith("ordinal_"), self.declares_plurals)
         return {
             form: message.text if self.is_setting(group, form) else translate_message(message, self.job)
@@ -170,12 +170,14 @@ class Tree(ABC):
     def is_setting(self, group: Group, form: str) -> bool:
         """Whether a text is for the program, going by its key."""
         name = next((name for name in reversed((*group.path, group.name(form))) if isinstance(name, str)), "")
-        return self.holds_settings and identifiers.is_setting(name, group.nodes[form].text)
+        node = group.nodes[form]
+        return node.kind == "literal" or (self.holds_settings and identifiers.is_setting(name, node.text))
 
     def use(self, group: Group) -> Use:
         """What a translation holds for a unit. One with no words for a person is copied."""
-        if group.use != "translate" or self._is_plural(texts := group.texts):
+        if group.use != "translate" or self._is_plural(group):
             return group.use
+        texts = group.texts
         worded = (form for form, text in texts.items() if any(map(str.isalpha, text)) and not identifiers.is_code(text))
         return "copy" if all(self.is_setting(group, form) for form in worded) else "translate"
 
@@ -202,8 +204,11 @@ class Tree(ABC):
         if entries > MAX_ENTRIES:
             raise ZooError(f"{self.job.name} has more than {MAX_ENTRIES:,} entries. Split it.")
 
-    def _is_plural(self, texts: dict[str, str]) -> bool:
-        return "other" in texts and bool(self.declares_plurals or "one" in texts or _COUNT.search(texts["other"]))
+    def _is_plural(self, group: Group) -> bool:
+        """Whether a unit gets the target's categories. One with a reference for a form keeps the forms that it has."""
+        if "other" not in group.nodes or any(node.kind == "literal" for node in group.nodes.values()):
+            return False
+        return bool(self.declares_plurals or "one" in group.nodes or _COUNT.search(group.last.text))
 
     def _groups(self, parent: Node, path: tuple[str | int, ...], prefix: str, use: Use) -> Iterator[Group]:
         forms, plurals = self._plural_forms(parent), dict[str, Group]()
@@ -220,15 +225,13 @@ class Tree(ABC):
                     yield plurals[stem]
                 plurals[stem].nodes[category] = node
             else:
-                node_use = "copy" if node.kind == "literal" and node_use == "translate" else node_use
                 yield Group(_joined(prefix, node.name), parent, path, node.name, node_use, {"": node})
 
     def _plural_forms(self, parent: Node) -> dict[Node, tuple[str, str]]:
         """The children that are forms of a plural, each with its stem and category. Russian's may lack `other`."""
         if not self.plural_keys or (self.declares_plurals and parent is self.root):
             return {}
-        texts = (node for node in parent.children if node.kind == "text" or (node.kind == "literal" and not node.text))
-        named = (node for node in texts if str(node.name).endswith(CATEGORIES))
+        named = (node for node in parent.children if not node.is_container and str(node.name).endswith(CATEGORIES))
         forms = {node: (match[1], match[2]) for node in named if (match := _PLURAL_KEY.fullmatch(str(node.name)))}
         stems = {stem for stem, category in forms.values() if category == "other"}
         stems |= {stem for stem, _ in forms.values() if self.declares_plurals}

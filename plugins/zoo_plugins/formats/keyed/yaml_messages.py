@@ -36,7 +36,7 @@ class YamlTree(Tree):
     plural_keys = True
 
     def parse(self) -> Node:
-        self.require_few(self.text.count("\n") // 4)
+        self.require_few(max(self.text.count(": "), sum(map(self.text.count, "\n,")) // 4))
         reader = Reader(self)
         document, self._flow = reader.document(), reader.flow
         roots = [node for node in document.children if _is_language(node)]
