@@ -1,138 +1,64 @@
-"""Near matches: finding those that are to guide a sentence's search, and seeing that they have done no harm."""
+"""Near matches: finding those that are to guide a sentence's search. `verification` checks what comes of it."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from difflib import SequenceMatcher
-from itertools import pairwise
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
 
 from zoo.engine.contract import Engine, Guide, Task
 from zoo.engine.options import SearchOptions
 from zoo.memory import template
-from zoo.memory.index import Memories
-from zoo.text import units
-from zoo.text.invariants import numbers
-from zoo.text.units import Range
-from zoo.translation import fallback, masking, retry
+from zoo.memory.index import Memories, hashed_words
+from zoo.memory.template import Template
+from zoo.results import Match
+from zoo.translation import retry
 from zoo.translation.retry import Attempt
 
-
-def guide(text: str, memory: Memories | None) -> Guide | None:
-    """What guides the search for a sentence, if the memory has anything like it."""
-    return Guide(memory, tuple(matches)) if memory and (matches := memory.near(text)) else None
-
-
-def verify(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) -> None:
-    """Translate alone each guided sentence that has lost a number or a constraint, and keep that if it is no worse.
-
-    A match may spell out a number that the sentence has another for, or have no place for a placeholder or a term.
-    Then each sentence that came out as a match's very translation is mended.
-    """
-    doubted = [attempt for attempt in attempts if attempt.guide and attempt.searched and _faults(attempt)]
-    for attempt, other in zip(doubted, _alone(doubted, engine, options), strict=True):
-        if _faults(other) <= _faults(attempt):
-            _adopt(attempt, other)
-    _mend_copies([attempt for attempt in attempts if attempt.guide and attempt.searched], engine, options)
+_NEAR = 0.5
+_MOST_RELAYED = 3  # Of a sentence's matches, since each costs a translation.
+_UNCALIBRATED = Memories(())  # A memory is calibrated on its sources, which a pivot's second model cannot read.
 
 
-def _mend_copies(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) -> None:
-    """Keep a match's "Friday" from standing for a sentence's "Monday".
+class Relayed(NamedTuple):
+    """A near match on its way through a pivot."""
 
-    The model translates both sources alone, and what differs between the two is changed in the copy. If the copy lacks
-    the words to change, the model's own translation is taken.
-    """
-    copies = {attempt: source for attempt in attempts if (source := _copied_from(attempt)) and engine.fits(source)}
-    tasks = [Task(source, attempt.line, attempt.seed, attempt.max_length) for attempt, source in copies.items()]
-    theirs = retry.searched(tasks, engine, options)
-    for attempt, other, output in zip(copies, _alone([*copies], engine, options), theirs, strict=True):
-        best, *rest = attempt.drafts
-        if (text := _merged(best.text, output.hypotheses[0].text, other.drafts[0].text)) == best.text:
-            continue
-        mended = replace(attempt, drafts=[masking.read(attempt.masked, text or "", best.score)])
-        if text and _faults(mended) <= _faults(attempt):
-            attempt.drafts = [*mended.drafts, *(draft for draft in rest if draft.text != text)]
-        elif _faults(other) <= _faults(attempt):
-            _adopt(attempt, other)
+    match: Match
+    example: Match
+    """The same, with its source as the first model has translated it."""
+    words: str
+    """The `hashed_words` of that."""
 
 
-def _copied_from(attempt: Attempt) -> str | None:
-    """The source of the match whose translation the best draft is, if the sentence has a word or two otherwise.
-
-    Where more differs, it is mostly the same thing in other words, and the copy is better than the model's own.
-    """
-    assert attempt.guide
-    written = _wording(attempt.drafts[0].text)
-    for match in attempt.guide.matches:
-        source, target = template.masked(match.source, match.target)
-        if _wording(target) == written:
-            edits = _edits(_wording(source), _wording(attempt.masked.text))
-            return source if len(edits) == 1 and all(max(j - i, m - k) <= 2 for i, j, k, m in edits) else None
-    return None
+def guide(attempt: Attempt, text: str, memory: Memories) -> None:
+    """Give a sentence its near matches, if the memory has any."""
+    if matches := memory.near(text):
+        attempt.guide = Guide(memory, tuple(matches))
+        attempt.match = matches[0] if matches[0].similarity >= _NEAR else None
 
 
-def _places(text: str) -> list[Range]:
-    """Where a text has words and numbers."""
-    return [(start, end) for start, end in units.words(text) if any(map(str.isalnum, text[start:end]))]
+def relay(
+    lines: Sequence[Sequence[tuple[Attempt, str, Memories]]], engine: Engine, options: SearchOptions
+) -> list[list[Relayed]]:
+    """For each line's sentences, their close matches, whose sources a pivot's first `engine` translates too."""
+    tasks: list[list[tuple[Match, str, Task]]] = [[] for _ in lines]
+    for of_line, sentences in zip(tasks, lines, strict=True):
+        for attempt, text, memory in sentences:
+            for match in memory.near(text)[:_MOST_RELAYED]:
+                source, target = template.masked(match.source, match.target)
+                if match.similarity >= _NEAR and engine.fits(source):
+                    of_line.append((match, target, Task(source, attempt.line, attempt.seed, attempt.max_length)))
+    outputs = iter(retry.searched([task for of_line in tasks for *_, task in of_line], engine, options))
+
+    def relayed(match: Match, target: str) -> Relayed:
+        source = next(outputs).hypotheses[0].text
+        return Relayed(match, Match(source, target, match.similarity), hashed_words(Template(source).key))
+
+    return [[relayed(match, target) for match, target, _ in of_line] for of_line in tasks]
 
 
-def _wording(text: str) -> list[str]:
-    """What is at a text's `_places`, as it is compared. All numbers are alike, since `_faults` looks after them."""
-    words = (text[start:end] for start, end in _places(text))
-    return [units.fold(word) if units.has_letters(word) else "0" for word in words]
-
-
-def _edits(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
-    """Each stretch in which two lists of words differ: its start and end in the one, and in the other."""
-    opcodes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [(i, j, k, m) for kind, i, j, k, m in opcodes if kind != "equal"]
-
-
-def _merged(text: str, before: str, after: str) -> str | None:
-    """A text with the changes of words that lead from `before` to `after`. None if one has no certain place in it."""
-    (words, old, new), places, new_places = map(_wording, (text, before, after)), _places(text), _places(after)
-    edits = []
-    for i, j, k, m in _edits(old, new):
-        if i == j:  # New words go where their neighbours are.
-            left, right = i > 0, j < len(old)
-            i, j, k, m = i - left, j + right, k - left, m + right
-        starts = [at for at in range(len(words)) if words[at : at + j - i] == old[i:j]]
-        if len(starts) != 1 or i == j:
-            return None
-        start, end = places[starts[0]][0], places[starts[0] + j - i - 1][1]
-        edits.append((start, end, after[new_places[k][0] : new_places[m - 1][1]] if k < m else ""))
-    if any(first[1] > second[0] for first, second in pairwise(sorted(edits))):
-        return None
-    merged = text
-    for start, end, replacement in sorted(edits, reverse=True):
-        merged = (merged[:start] + replacement if replacement else merged[:start].removesuffix(" ")) + merged[end:]
-    merged = merged.lstrip(", ")
-    return merged[:1].upper() + merged[1:] if text[:1].isupper() else merged
-
-
-def _alone(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) -> list[Attempt]:
-    """Each attempt again, translated with no guide."""
-    alone = [_unguided(attempt) for attempt in attempts]
-    retry.translate(alone, engine, options, lambda _: None)
-    fallback.mend([attempt for attempt in alone if attempt.mends and attempt.is_faulty], engine, options)
-    return alone
-
-
-def _adopt(attempt: Attempt, other: Attempt) -> None:
-    attempt.masked, attempt.levels, attempt.drafts = other.masked, other.levels, other.drafts
-    attempt.cut_at, attempt.notices = other.cut_at, other.notices
-
-
-def _unguided(attempt: Attempt) -> Attempt:
-    """An attempt as it began, but with no guide."""
-    levels = [0] * len(attempt.levels)
-    masked = masking.mask_sentence(attempt.text, attempt.sentence, levels)
-    return replace(attempt, guide=None, drafts=[], levels=levels, masked=masked)
-
-
-def _faults(attempt: Attempt) -> int:
-    """How many constraints and numbers the best draft lacks or has too many of, with one more if it loops."""
-    draft = attempt.drafts[0]
-    given, written = Counter(numbers(attempt.masked.text)), Counter(numbers(draft.text))
-    lost = masking.faults(attempt.sentence.constraints, attempt.masked, draft)
-    loops = bool(attempt.cut_at) or attempt.fails("repetition")
-    return len(lost) + (given - written).total() + (written - given).total() + loops
+def guide_relayed(attempt: Attempt, relayed: Sequence[Relayed]) -> None:
+    """Give a sentence in the pivot language those of its line's matches that are still near it."""
+    words = hashed_words(Template(attempt.masked.text).key)
+    near = (one for one in relayed if Levenshtein.normalized_similarity(words, one.words) >= _NEAR)
+    if best := sorted(dict.fromkeys(near), key=lambda one: -one.match.similarity):
+        attempt.guide, attempt.match = Guide(_UNCALIBRATED, tuple(one.example for one in best)), best[0].match

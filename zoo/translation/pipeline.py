@@ -28,7 +28,7 @@ from zoo.text.tags import MarkupError
 from zoo.text.terms import Glossary, Term
 from zoo.text.units import Range
 from zoo.text.validation import require_length
-from zoo.translation import adapting, checks, fallback, guiding, locating, masking, retry, reuse
+from zoo.translation import adapting, checks, fallback, guiding, locating, masking, retry, reuse, verification
 from zoo.translation.options import TranslateOptions
 from zoo.translation.pairing import Paired, Places, composed
 from zoo.translation.restoring import Restorer
@@ -89,6 +89,7 @@ class _State:
     places: Places | None = None
     """Those of its sentences, from its own passage to the last engine's."""
     pairs: list[Paired] = field(default_factory=list)
+    relayed: Sequence[guiding.Relayed] = ()
 
 
 def translate(lines: Sequence[Line], progress: Progress = lambda _: None, confidence: bool = False) -> list[Outcome]:
@@ -252,13 +253,10 @@ def _run_stages(
     options = replace(states[0].line.route.options, n_best=1) if pivot else states[0].line.route.options
     trees, attempts = zip(*(_segmented(state, engine, pivot) for state in states), strict=True)
     by_sentence = {attempt.sentence: attempt for of_line in attempts for attempt in of_line}
-    for state, of_line in zip(states, attempts, strict=True):
-        for attempt in of_line if state.line.route.memory and not state.line.route.pivot else ():
-            text = state.passage.readable(attempt.sentence.start, attempt.sentence.end)
-            attempt.guide = guiding.guide(text, state.line.route.memory)
+    _guide(dict(zip(states, attempts, strict=True)), engine, options, pivot)
     retry.translate([*by_sentence.values()], engine, options, lambda n: progress(n * len(states) / len(by_sentence)))
     fallback.mend([a for a in by_sentence.values() if a.mends and a.searched and a.is_faulty], engine, options)
-    guiding.verify([*by_sentence.values()], engine, options)
+    verification.verify([*by_sentence.values()], engine, options)
     retry.force([*by_sentence.values()], engine)
     aligning = [state.line.route.options.align and not pivot for state in states]
     aligned = [a for line in zip(states, attempts, aligning, strict=True) for a in _to_align(*line)]
@@ -274,6 +272,26 @@ def _run_stages(
             segments, state.warnings = locating.across_pivot(state.segments, state.warnings, segments)
         state.segments, state.warnings = segments, state.warnings + warnings
         state.places = places if state.places is None else composed(state.places, places)
+
+
+def _guide(lines: dict[_State, list[Attempt]], engine: Engine, options: TranslateOptions, pivot: bool) -> None:
+    """Give sentences their near matches. A `pivot`'s first model translates those too, and they guide its second."""
+    looked_up = {}
+    for state, attempts in lines.items():
+        if not (memory := state.line.route.memory):
+            continue
+        texts = (state.passage.readable(attempt.sentence.start, attempt.sentence.end) for attempt in attempts)
+        if pivot:
+            looked_up[state] = [(attempt, text, memory) for attempt, text in zip(attempts, texts, strict=True)]
+        elif state.line.route.pivot:
+            for attempt in attempts if state.relayed else ():
+                guiding.guide_relayed(attempt, state.relayed)
+        else:
+            for attempt, text in zip(attempts, texts, strict=True):
+                guiding.guide(attempt, text, memory)
+    if looked_up:
+        for state, relayed in zip(looked_up, guiding.relay([*looked_up.values()], engine, options), strict=True):
+            state.relayed = relayed
 
 
 def _segmented(state: _State, engine: Engine, masks_terms: bool) -> tuple[Stretch, list[Attempt]]:

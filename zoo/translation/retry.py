@@ -22,7 +22,6 @@ from zoo.translation.masking import LEVELS, Draft, Masked
 from zoo.translation.segmentation import ORDERED, Sentence
 
 _ROUNDS = 4
-_NEAR = 0.5
 _ITS_TRANSLATION = 0.5  # A word with this share from a lost constraint is the model's rendering of it, and gives way.
 
 
@@ -42,6 +41,8 @@ class Attempt:
     splits: bool = False
     """Whether that may be done clause by clause."""
     guide: Guide | None = None
+    match: Match | None = None
+    """The closest of its near matches, if that is close enough for a person to learn from."""
     drafts: list[Draft] = field(default_factory=list)
     """The hypotheses, best first."""
     searched: bool = False
@@ -59,11 +60,6 @@ class Attempt:
         return bool(
             self.notices or self.cut_at or (constraints and masking.faults(constraints, self.masked, self.drafts[0]))
         )
-
-    @property
-    def match(self) -> Match | None:
-        """The closest of its near matches, if that is close enough for a person to learn from."""
-        return self.guide.matches[0] if self.guide and self.guide.matches[0].similarity >= _NEAR else None
 
     def fails(self, kind: str) -> bool:
         """Whether the best draft fails the check of this kind."""

@@ -101,3 +101,17 @@ def test_a_match_that_is_copied_whole_gets_the_words_in_which_the_sentence_diffe
     monkeypatch.setattr(FakeEngine, "translate", translate)
     memory = {"Please send it by Friday.": "Bitte schick es bis Freitag!"}
     assert scripted(str)[0].translate([line], memory=memory) == [expected]
+
+
+def test_through_a_pivot_a_match_guides_the_second_model_in_the_language_that_it_reads(monkeypatch):
+    def translate(self, tasks, options, progress):
+        guides.extend((self.direction.source, task.text, task.guide.matches) for task in tasks if task.guide)
+        return [Output([Candidate(task.text.replace("roter Hund", "red dog"), -1.0)]) for task in tasks]
+
+    guides, source = [], "Mein roter Hund schläft hier."
+    monkeypatch.setattr(FakeEngine, "translate", translate)
+    translator, line = scripted(str, "de-en", "en-fr")[0], "Es regnet sehr. Mein roter Hund schläft dort."
+    [result] = translator.stream([line], from_="de", to="fr", via="en", memory={source: "Mon toutou."}, retry=False)
+    example = Match("Mein red dog schläft hier.", "Mon toutou.", 0.833)
+    assert guides == [("en", "Mein red dog schläft dort.", (example,))]
+    assert [segment.match for segment in result.segments] == [None, Match(source, "Mon toutou.", 0.833)]
