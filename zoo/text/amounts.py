@@ -53,6 +53,15 @@ def find(text: str, start: int = 0, end: int | None = None) -> Iterator[Amount]:
         start = high
 
 
+def spaced_alike(amounts: list[str], translation: str) -> str:
+    """A translation without the space that a model puts after a sign, where an amount had none: €12 is not € 12."""
+    for amount in amounts:
+        if typed := regex.match(r"(\D*\p{Sc})(\d+)", amount):
+            sign = regex.escape(typed[1])
+            translation = regex.sub(rf"(?<!\d\s?)({sign}) (?={typed[2]}(?!\d))", r"\1", translation)
+    return translation
+
+
 def locate(amounts: list[str], translation: str) -> list[tuple[int, int] | None]:
     """Where a translation has each of these amounts, or None. One that is listed twice needs two places."""
     written, places = list(find(translation)) if amounts else [], list[tuple[int, int] | None]()

@@ -14,7 +14,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 
 from zoo.text import amounts, plurals, terms, units
@@ -93,6 +93,7 @@ def mask_sentence(text: str, sentence: Sentence, levels: Sequence[int]) -> Maske
 
 def read(masked: Masked, text: str, score: float) -> Draft:
     """A translation of a masked sentence, with the places where it has the constraints."""
+    text = amounts.spaced_alike([*compress(masked.wanted, (kind == "amount" for kind in masked.kinds))], text)
     draft = Draft(text, score, [None] * len(masked.wanted))
     if not masked.wanted:
         return draft

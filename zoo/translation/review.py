@@ -5,6 +5,7 @@ import heapq
 import io
 import logging
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, replace
@@ -56,9 +57,9 @@ class Review:
     def add(self, result: Translation, confidence: float | None = None) -> None:
         self._lines += bool(result.segments)
         self._flagged += bool(result.warnings)
-        for kind, notice in {notice.kind: notice for notice in reversed(result.warnings)}.items():
-            self._counts[kind] += 1
-            if len(places := self._examples.setdefault(kind, (notice, []))[1]) < _SHOWN:
+        for topic, notice in {_topic(notice): notice for notice in reversed(result.warnings)}.items():
+            self._counts[topic] += 1
+            if len(places := self._examples.setdefault(topic, (notice, []))[1]) < _SHOWN:
                 label = result.key or (_opening(result.source) if isinstance(result.line, Place) else "")
                 places.append((result.line, f" of {self.file}" * bool(self.file) + f" ({label!r})" * bool(label)))
         matches = _matches(result)
@@ -86,9 +87,9 @@ class Review:
         if not self._flagged:
             return ""
         lines = [f"{self._flagged:,} of {self._lines:,} lines need{'s' * (self._flagged == 1)} checking."]
-        for kind in sorted(self._examples, key=_gravity, reverse=True):
-            notice, ((first, detail), *others) = self._examples[kind]
-            more = f" and {rest:,} more" if (rest := self._counts[kind] - _SHOWN) > 0 else ""
+        for topic in sorted(self._examples, key=_gravity, reverse=True):
+            notice, ((first, detail), *others) = self._examples[topic]
+            more = f" and {rest:,} more" if (rest := self._counts[topic] - _SHOWN) > 0 else ""
             also = f" Likewise {_listed(others)}{more}." if others else ""
             lines.append(f"  {spoken(first, notice, detail)}{also}")
         return "\n".join(lines)
@@ -175,6 +176,13 @@ def _finding(notice: Notice, line: int = 0, place: str = "", text: str = "") -> 
         "message": notice.message,
         "quote": _opening(text, _LONG_QUOTE),
     }
+
+
+def _topic(notice: Notice) -> str:
+    """What the warnings on one line of a summary share: their kind or, since a format's differ, their first words."""
+    if notice.kind != "document":
+        return notice.kind
+    return " ".join(re.sub(r"(?s)(?<!\w)'.*'(?!\w)", "", notice.message).split()[:3])
 
 
 def _opening(source: str, length: int = _QUOTED) -> str:

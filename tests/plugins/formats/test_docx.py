@@ -4,7 +4,7 @@ import zipfile
 import pytest
 from lxml import etree
 
-from documents import W, docx, field, run, saying, texts, translated, unpacked, writing
+from documents import W, docx, field, packed, run, saying, texts, translated, unpacked, writing
 from zoo import ZooError
 from zoo.documents import STOP, WORD
 from zoo.testing import FormatConformance
@@ -196,3 +196,20 @@ def test_a_right_to_left_target_gets_its_direction_in_the_schemas_order_and_lose
 def test_too_much_is_refused_before_the_xml_is_parsed(body, cause):
     with pytest.raises(ZooError, match=f"more than {cause}"):
         texts("a.docx", docx(body + "<w:p>"))
+
+
+def test_a_drop_down_lists_items_are_translated_and_keep_their_values():
+    items = '<w:listItem w:displayText="Red wine" w:value="1"/><w:listItem w:value="Water"/>'
+    control = f"<w:sdtPr><w:dropDownList>{items}</w:dropDownList></w:sdtPr><w:sdtContent>{run('Water')}</w:sdtContent>"
+    source = docx(f"<w:p>{run('I drink ')}<w:sdt>{control}</w:sdt></w:p>")
+    assert texts("a.docx", source) == ["Red wine", "Water", "Water", f"I drink {WORD}"]
+    written = translated("a.docx", source)
+    assert select(written, "//w:listItem/@*") == ["RED WINE", "1", "Water", "WATER"]
+    assert select(written, "//w:t/text()") == ["I DRINK ", "WATER"]
+
+
+def test_a_chart_is_translated():
+    link = '<Relationships><Relationship Id="c" Type="a/chart" Target="chart.xml"/></Relationships>'
+    parts = {"word/_rels/document.xml.rels": link, "word/chart.xml": "<chart><tx><v>Sales</v></tx></chart>"}
+    source = packed(unpacked(docx('<w:p><w:r><w:drawing><c:chart r:id="c"/></w:drawing></w:r></w:p>')) | parts)
+    assert unpacked(translated("a.docx", source))["word/chart.xml"] == b"<chart><tx><v>SALES</v></tx></chart>"

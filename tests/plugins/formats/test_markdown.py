@@ -171,3 +171,8 @@ def test_a_file_past_a_limit_is_refused_before_any_passage_is_read(source, cause
 
 def test_a_picture_that_is_kept_in_its_link_is_no_long_passage():
     assert texts("a.md", f"![a dog](data:image/png;base64,{'A' * 101_000})") == ["a dog"]
+
+
+def test_a_flood_of_brackets_is_text_and_the_links_round_it_are_links():
+    source = f"See [one](a) {'[![' * 40}and [two [2]](b)\n"
+    assert texts("a.md", source) == [f"See one {'[![' * 40}and two [2]"]

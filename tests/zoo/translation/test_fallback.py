@@ -14,6 +14,7 @@ ANSWERS = {
     "A dog sleeps here.": ["Ein Hund Hund Hund schläft.", "Hier schläft ein Hund."],
     "Open the door": ["Open the door", "Open the door!", "Öffne die Tür"],
     "Save File": ["Save File"],
+    "Pay €12 or £ 5.": ["Zahle € 12 oder £ 5."],
     "save file": ["speichere die Datei"],
     LONG: ["Wenn es rot wird."],
     "When the light turns red,": ["Wenn das Licht rot wird."],
@@ -64,3 +65,7 @@ def test_what_cannot_be_mended_stays_and_is_warned_of(model):
 def test_the_search_s_own_answer_can_be_had(model):
     assert results(model, ["Take 250 pills."], retry=False) == [("Nimm 520 Pillen.", ["number"])]
     assert results(model, [LONG], split=False) == [("Wenn es rot wird.", ["short"])]
+
+
+def test_an_amount_gets_no_space_after_its_sign_that_it_did_not_have(model):
+    assert results(model, ["Pay €12 or £ 5."]) == [("Zahle €12 oder £ 5.", [])]

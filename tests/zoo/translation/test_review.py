@@ -45,3 +45,15 @@ def test_a_file_with_no_lines_has_its_places_named_and_quoted():
     listed, more = notes.listed([], most=1)
     assert (listed["line"], listed["place"], listed["quote"]) == (9, "Slide 3", sources[9])
     assert more["message"] == "1 more warning is not listed, from cell A!B2 on: 1 short."
+
+
+def test_a_formats_warnings_are_summed_up_only_with_their_like():
+    review = Review()
+    for line, message in enumerate(
+        ["The text 'a' may not fit.", "The text 'b' stays.", "The text 'c' may not fit."], 1
+    ):
+        review.add(Translation(line, "", "", [], [Notice("document", message)]))
+    assert review.summary().splitlines()[1:] == [
+        "  Line 1: the text 'a' may not fit. Likewise line 3.",
+        "  Line 2: the text 'b' stays.",
+    ]

@@ -15,6 +15,7 @@ from zoo_plugins.formats.office.runs import NON_BREAKING, Item, passage_of, styl
 from zoo_plugins.formats.package import Package
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "dir", "bdo")
+_LISTS = ("dropDownList", "comboBox", "ddList")
 _BREAKS = {"tab": STOP, "ptab": STOP, "br": SPACE, "cr": SPACE}  # Each cell between tabs is translated alone.
 _VISIBLE = ("drawing", "pict", "object", "sym", "ruby", "pgNum", "AlternateContent", "oMath", "oMathPara")
 _STALE = ("proofErr", "lastRenderedPageBreak", "softHyphen", "rPr")  # They speak of the old words and their layout.
@@ -58,6 +59,8 @@ class Paragraphs:
             elif name == "sdt" and changes_before.pop() < self.changes:  # A control round whole paragraphs.
                 properties = range(element, self._content(element).start)
                 self.tokens.fill(properties, _BINDING.sub("", source_of(tokens, properties)))
+            elif name in _LISTS:
+                self._choices(element)
             elif name in ("tblPr", "sectPr"):
                 self.language.set_direction(tokens, element)
             elif name == "p":
@@ -69,6 +72,18 @@ class Paragraphs:
                     drop_caps[next(following, 0)] = element
                 else:
                     self._paragraph(element, drop_caps.pop(element, None))
+
+    def _choices(self, choices: int) -> None:
+        """Translate what a drop-down list shows. The values that it stores stay, and no two items become alike."""
+        tokens, w, place = self.tokens, self.prefix, paragraph_place(self._number + 1)
+        name = w + ("val" if tokens[choices].local == "ddList" else "displayText")
+        items = tokens.children(choices, "listItem", "listEntry")
+        texts = {item: tokens.get(item, name) or tokens.get(item, w + "value") for item in items}
+        taken = set(texts.values())
+        for item, text in texts.items():
+            if (translation := self._package.translate(Passage(text), place).text) not in taken:
+                taken.add(translation)
+                tokens.set(item, name, translation)
 
     def _paragraph(self, paragraph: int, drop_cap: int | None) -> None:
         """Translate a paragraph. Word keeps a drop cap in a paragraph of its own, before the rest of its word."""
@@ -144,6 +159,13 @@ class Paragraphs:
             )
         return Item("span", opening + self._written(translation, result) + closing, WORD)
 
+    def _choice(self, control: Item, unbound: str) -> Item:
+        """A drop-down list as a span. What is chosen is translated alone, as its item is, so that the two agree."""
+        before, translation = self.changes, self._translated(control.inside)
+        if self.changes == before:
+            return Item("span", control.whole, WORD)
+        return Item("span", unbound + self._written(translation, control.inside) + control.closing, WORD)
+
     def _with_fields(self, items: list[Item]) -> tuple[Item, ...]:
         """The items with each field made one.
 
@@ -195,7 +217,10 @@ class Paragraphs:
                 text = "".join(token.text for token in self.tokens[child : tag.stop]).strip()
                 has_words = not text or tag.local == "ins" or any(map(str.isalpha, text))
                 unbound = replace(group, xml=_BINDING.sub("", opening))
-                items.append(unbound if has_words else Item("span", group.whole, WORD))  # A check box, or a date.
+                if tag.local == "sdt" and any(self.tokens.all(*_LISTS, within=self.tokens.child(child, "sdtPr"))):
+                    items.append(self._choice(group, unbound.xml))
+                else:
+                    items.append(unbound if has_words else Item("span", group.whole, WORD))  # A check box, or a date.
             else:
                 items.append(self._opaque(child, self._source(child, tag.stop)))
         return self._with_fields(items)

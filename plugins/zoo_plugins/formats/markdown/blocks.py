@@ -42,6 +42,8 @@ class Markdown(TextFormat):
     def edits(self, text: str, job: Job) -> Iterator[Edit]:
         if text.count("\n") + text.count("|") > MAX_LINES:
             raise ZooError(f"{job.name} has more than {MAX_LINES:,} lines and table cells. Split it.")
+        if text.isspace():
+            return
         job.add_links(text)
         header = front_matter(text)
         yield from translate_front_matter(header, job)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
@@ -10,6 +10,7 @@ from markdown_it.rules_inline import StateInline
 from zoo_plugins.formats.templates import CODE_BLOCK, EXPRESSION, JSX_TAG
 
 MAX_DEPTH = 100
+_DEEPEST_LABEL = 20
 _ATTRIBUTES = r"\{(?::| *[#.]| *[\w-]+=)[^{}\n]{1,500}\}"
 _OPAQUE = re.compile(
     "|".join(
@@ -68,6 +69,7 @@ def commonmark() -> MarkdownIt:
     markdown = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH}).enable(["table", "strikethrough"])
     markdown.validateLink = lambda url: True  # type: ignore[method-assign]  # Nothing is shown, so any link is one.
     markdown.inline.ruler.before("escape", "pair", _pair)
+    markdown.inline.ruler.before("pair", "brackets", _brackets)
     return markdown
 
 
@@ -93,6 +95,28 @@ def _recording(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInli
         return True
 
     return recorded
+
+
+def _brackets(state: StateInline, silent: bool) -> bool:
+    """The inline rule for a flood of brackets, which are text. The rule for links would search on from each."""
+    if state.src[state.pos] not in "![" or state.pos not in _too_deep(state.src):
+        return False
+    state.pending += "" if silent else state.src[state.pos]
+    state.pos += 1
+    return True
+
+
+@lru_cache(8)
+def _too_deep(source: str) -> set[int]:
+    """The offsets of each `[`, and of a `!` before it, inside which more brackets open than do in any link."""
+    offsets, opened = set[int](), list[range]()
+    for bracket in re.finditer(r"!?\[|\]", source):
+        if bracket[0] == "]":
+            del opened[-1:]
+        else:
+            opened.append(range(*bracket.span()))
+            offsets.update(opened[-_DEEPEST_LABEL] if len(opened) >= _DEEPEST_LABEL else ())
+    return offsets
 
 
 def _opaque(state: StateInline, silent: bool) -> bool:
