@@ -1,6 +1,6 @@
 """An XML document's elements, to find and to change in place. What is not changed keeps every byte."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from zoo.documents.markup import Token, children, escape, source_of, with_attribute
 
@@ -11,6 +11,10 @@ class Xml(list[Token]):
     0 stands for an element that is missing: it has no attributes, children or text. Reading gives what was parsed,
     whatever has been changed since.
     """
+
+    def __init__(self, tokens: Iterable[Token]) -> None:
+        super().__init__(tokens)
+        self._found: dict[tuple[int, str], int] = {}  # A group of many shapes is asked the same for each.
 
     @property
     def root(self) -> int:
@@ -28,7 +32,9 @@ class Xml(list[Token]):
     def child(self, element: int, *path: str) -> int:
         """The first element that a path of names leads to, or 0."""
         for name in path:
-            element = next(self.children(element, name), 0)
+            if (element, name) not in self._found:
+                self._found[element, name] = next(self.children(element, name), 0)
+            element = self._found[element, name]
         return element
 
     def get(self, element: int, name: str, default: str = "") -> str:

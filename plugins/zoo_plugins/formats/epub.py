@@ -105,9 +105,9 @@ class _Book:
                 raise MarkupError("it declares an entity, and entities are not expanded")
             pages.check_passages(text, replace(job, name=f"{part} in {job.name}"))
             self._tokens[part] = tokens = scan_html(text)
-        for token in tokens:
+        for index, token in enumerate(tokens):
             if {"pagebreak", "page-list"} & {*token.attributes.get("epub:type", "").split()}:  # Such as "xiv".
-                token.attributes = {**token.attributes, "translate": "no"}
+                token.attributes = {} if token.partner == index + 1 else {"translate": "no"}
         pages.translate_tokens(tokens, job)
 
     def _translate_metadata(self) -> None:

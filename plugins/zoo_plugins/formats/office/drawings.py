@@ -71,7 +71,7 @@ class Drawings:
                 continue
             if token.local == "cNvPr":
                 self._describe(xml, index, place)
-            elif token.local == "bodyPr" and (inherited := inherit(xml, owner := path[-2])):
+            elif _opens_body(xml, index, path[-1]) and (inherited := inherit(xml, owner := path[-2])):
                 body = Body(xml, path[-1], [(xml, owner), *inherited[0]], inherited[1])
                 is_new = body.translate(lambda passage: translate(passage, place), package.job.language)
                 if xml[owner].local == "tc":
@@ -144,6 +144,10 @@ class Drawings:
         spans = tuple(replace(span, at=moved.at) for span, moved in zip(passage.spans, twin.spans, strict=True))
         marks = zip(passage.marks, twin.marks, strict=True)
         return Passage(twin.text, spans, tuple(replace(mark, start=to.start, end=to.end) for mark, to in marks))
+
+
+def _opens_body(xml: Xml, element: int, parent: int) -> bool:
+    return xml[element].local == "bodyPr" and xml.child(parent, "bodyPr") == element
 
 
 def _outline(passage: Passage) -> tuple:

@@ -90,7 +90,7 @@ class Body:
         old, new = self.blocks(False), self.blocks(True)
         if _first(settings, "wrap") == "none":
             return not fitting.is_too_wide(old, new, width)
-        fits = ((xml, child) for xml, element in settings for child in xml.children(element, *_AUTOFITS))
+        fits = ((xml, child) for xml, element in settings for name in _AUTOFITS if (child := xml.child(element, name)))
         holder, autofit = next(fits, (self.xml, 0))
         scale = number(holder.get(autofit, "fontScale"), 1e5) / 1e5
         scale = scale if 0 < scale < 1 else 1

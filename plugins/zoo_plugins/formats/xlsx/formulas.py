@@ -46,6 +46,7 @@ _ROLES = {
     "HLOOKUP": ("rw", "r"),
     "XLOOKUP": ("rrpp", "r"),
 }
+_MOST_PASSED = 100  # More areas than this are taken to be read, so that nested calls take linear time.
 _NAME = r"[\w\\.?]++"
 _CELL = r"\$?[A-Za-z]{1,3}\$?\d{1,7}"
 TOKEN = re.compile(
@@ -54,9 +55,9 @@ TOKEN = re.compile(
       (?: (?P<area>{_CELL}(?::{_CELL})?|\$?[A-Za-z]{{1,3}}:\$?[A-Za-z]{{1,3}}|\$?\d{{1,7}}:\$?\d{{1,7}})(?![\w.(\[])
         | (?P<number>\d++(?:\.\d*+)?(?:[Ee][+-]?\d++)?)
         | (?P<function>{_NAME})?(?P<opens>[({{])
-        | (?P<table>{_NAME})?(?P<columns>\[(?:'.|[^\[\]']|\[(?:'.|[^\[\]'])*+\])*+\])
+        | (?P<table>{_NAME})?(?P<columns>(?<!')\[(?:'.|[^\[\]']|\[(?:'.|[^\[\]'])*+\])*+\])
         | (?P<name>{_NAME}) )
-    | (?P<sign><>|<=|>=|\S)""",
+    | (?P<sign><>|<=|>=|'(?:[^']|'')*+'?|\S)""",
     re.VERBOSE | re.DOTALL,
 )
 _CORNER = re.compile(r"(\$?)([A-Za-z]{0,3})(\$?)(\d{0,7})")
@@ -155,6 +156,9 @@ def _returned(call: _Call, result: Uses) -> _Value:
             result.read += (area._replace(right=area.left) for area in areas)
         elif role == "w":
             result.read += (area._replace(bottom=area.top) for area in areas)
+    if len(passed) > _MOST_PASSED:
+        result.read += passed
+        return _Value()
     return _Value(tuple(passed))
 
 

@@ -15,7 +15,7 @@ from zoo_plugins.formats.xlsx.sheets import Cell, Sheet, Table
 MAX_STEPS = 5_000_000
 """The most columns and areas that following the formulas may look at."""
 
-_COLUMN = re.compile(r"(?s)\[(@?)((?:'.|[^\[\]'])++)\]")
+_COLUMN = re.compile(r"(?s)(?<!')\[(@?)((?:'.|[^\[\]'])++)\]")
 _RULES = {"conditionalFormatting": "a conditional format", "dataValidation": "a validation"}
 _DEEPEST_NAME = 50
 _ROW = attrgetter("row")
