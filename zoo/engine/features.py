@@ -34,13 +34,16 @@ class Features:
         [probe] = self.computed([(tuple(codec.encode(["Anna 1"])[0]), tuple(codec.encode_target(["Paul 2"])[0]))])
         self.width, self._identity = probe.shape[1], probe.tobytes()  # Other weights give other features.
 
-    def of(self, pairs: Sequence[Tokens]) -> dict[Tokens, np.ndarray]:
-        """For each pair, [target, width]: the features from which the model predicts each token of the translation."""
+    def of(self, pairs: Sequence[Tokens], private: bool = False) -> dict[Tokens, np.ndarray]:
+        """For each pair, [target, width]: the features from which the model predicts each token of the translation.
+
+        Those of `private` pairs are not kept, since the generator would turn them back into text.
+        """
         names = {pair: self.name(pair) for pair in pairs}
         kept = load(list(names.values()))
         missing = [pair for pair, name in names.items() if len(kept.get(name, b"")) != 2 * self.width * len(pair[1])]
         new = {names[pair]: rows.tobytes() for pair, rows in zip(missing, self.computed(missing), strict=True)}
-        save(new)
+        save({} if private else new)
         kept |= new
         return {pair: np.frombuffer(kept[name], np.float16).reshape(-1, self.width) for pair, name in names.items()}
 

@@ -64,7 +64,7 @@ class Guidance:
     def batcher(self, tasks: Iterable[EncodedTask], memory: Memories) -> Callable[[Sequence[EncodedTask]], Source]:
         """What makes a batch for the `network` from any of these tasks, whose examples are from one memory."""
         weights = self.weights(memory)
-        known = self._features.of([example.tokens for task in tasks for example in task.examples])
+        known = self._features.of([example.tokens for task in tasks for example in task.examples], memory.private)
 
         def source(batch: Sequence[EncodedTask]) -> Source:
             plain = self._model.codec.source([task.tokens for task in batch])
@@ -111,13 +111,14 @@ class Guidance:
         if not (weights := features.load([name]).get(name)):
             if len(trials) > _SAMPLE / 2:
                 log.info("Calibrating the memory for this model, which is done once.")
-            features.save({name: (weights := self._fit(trials).numpy().tobytes())})
+            weights = self._fit(trials, memory.private).numpy().tobytes()
+            features.save({} if memory.private else {name: weights})
         return torch.frombuffer(bytearray(weights), dtype=torch.float32)
 
-    def _fit(self, trials: list[tuple[Tokens, list[Example]]]) -> Tensor:
+    def _fit(self, trials: list[tuple[Tokens, list[Example]]], private: bool) -> Tensor:
         """The weights under which the translations of some entries are likeliest, given each one's examples."""
         known = self._features.of(
-            [pair for held_out, others in trials for pair in (held_out, *(e.tokens for e in others))]
+            [pair for held_out, others in trials for pair in (held_out, *(e.tokens for e in others))], private
         )
         runtime, generator, observed = self._model.runtime, self._model.members[0].network.generator, []
         for held_out, examples in trials:

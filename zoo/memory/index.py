@@ -176,11 +176,20 @@ class Memory:
                 raise
 
 
+class PrivateMemory(Memory):
+    """A memory of which nothing is cached on the disk, so that a server's caller can delete an entry for good."""
+
+
 @dataclass(frozen=True)
 class Memories:
     """Several memories as one. A later one wins over an earlier one."""
 
     memories: tuple[Memory, ...]
+
+    @property
+    def private(self) -> bool:
+        """Whether any of them is, or there are none to tell, as for the matches that cross a pivot."""
+        return not self.memories or any(isinstance(memory, PrivateMemory) for memory in self.memories)
 
     @property
     def version(self) -> tuple[int, ...]:

@@ -18,7 +18,7 @@ from zoo.corpora import Pair
 from zoo.corpora.writing import Row, writer_of
 from zoo.engine.directions import Direction
 from zoo.errors import ZooError, named
-from zoo.memory.index import Memory, sentences
+from zoo.memory.index import Memory, PrivateMemory, sentences
 from zoo.serving.glossaries import QUOTA
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
@@ -78,7 +78,7 @@ class KeyMemory:
             if entry.id not in self.entries or entry.pair not in indexes:
                 added[entry.pair].append((entry.source, entry.target))
         for pair, texts in added.items():
-            indexes[pair] = indexes.get(pair) or Memory((), pair)
+            indexes[pair] = indexes.get(pair) or PrivateMemory((), pair)
             indexes[pair].add(texts)
         characters = sum(len(entry.source) + len(entry.target) + _PER_ENTRY for entry in entries.values())
         return KeyMemory(mark, entries, indexes, _PER_KEY + _PER_INDEX * len(indexes) + characters)

@@ -5,8 +5,9 @@ import torch
 
 import tiny
 from zoo import Memory
-from zoo.engine import guidance
+from zoo.engine import features, guidance
 from zoo.engine.features import Features
+from zoo.memory.index import PrivateMemory
 from zoo.runtime import Runtime
 from zoo.search import compiled
 from zoo.translation.options import TranslateOptions
@@ -49,6 +50,16 @@ def test_a_guided_result_depends_on_no_kernel_batch_or_cache(monkeypatch):
     monkeypatch.setattr(Features, "computed", lambda self, pairs: computed.extend(pairs) or compute(self, pairs))
     assert scored(translator(), lines)[0] == texts
     assert len(computed) == 1  # The pair by which a model is told from others.
+
+
+@pytest.mark.parametrize(("kind", "cached"), [(Memory, True), (PrivateMemory, False)])
+def test_nothing_of_a_private_memory_is_cached_on_the_disk(monkeypatch, kind, cached):
+    model, saved = translator(), {}
+    model.translate([LINE], "greedy", memory={"old dog sings": "Katze"})  # The model's own entries come now.
+    monkeypatch.setattr(features, "load", lambda names: {})
+    monkeypatch.setattr(features, "save", saved.update)
+    assert model.translate([LINE], "greedy", memory=kind(MATCH)) == ["Katze schläft Vogel"]
+    assert bool(saved) is cached
 
 
 def test_a_matchs_number_is_never_offered():
