@@ -1,83 +1,74 @@
-// The text that the user writes: when it is worth translating, and the mirror behind it that shows marks.
+// The text that the user writes, and the mirror behind it that shows marks.
 
-import { kept } from "./kept.js";
-import { patch } from "./marks.js";
-import { byId, figure, fill, html, show } from "./shared/dom.js";
+import { pickerView } from "./documents.js";
+import { h, remembered } from "./drawing.js";
+import { choice, writing } from "./languages.js";
+import { light, painted } from "./marks.js";
+import { byId, figure } from "./shared/dom.js";
+import { awaitKeys, revise, state, update } from "./state.js";
+import { offer } from "./wants.js";
 
-// In milliseconds: the pause that starts a translation, that while a syllable is being composed, and the longest wait
-// for someone who never pauses.
-const [PAUSE, COMPOSING_PAUSE, LONGEST_WAIT] = [200, 700, 1200];
-const LONG = 400; // Characters from which the type is smaller.
+const [PAUSE, COMPOSING_PAUSE] = [200, 700]; // Milliseconds without a key, after which the text is translated.
 const JAMO = /[\u3131-\u318e]$/;
-
-const [source, mirror] = ["source", "mirror"].map(byId);
-const draft = kept("sessionStorage", "text");
-let marked = []; // An element with marks for each line that was last translated.
-let composing = false;
-let [timer, since] = [0, null];
-let edited, settled, most;
 
 // The text to translate. A Korean keyboard leaves the last syllable open until the next key, so one that is being
 // composed counts, but a lone letter of one does not.
-export function text() {
-  const end = source.selectionEnd;
-  return composing ? source.value.slice(0, end).replace(JAMO, "") + source.value.slice(end) : source.value;
+export function typed() {
+  const { text, composing } = state;
+  return composing === null ? text : text.slice(0, composing).replace(JAMO, "") + text.slice(composing);
 }
 
-export function setText(value) {
-  source.value = value;
-  changed(0);
+function oninput({ target, isComposing }) {
+  update({ composing: isComposing ? target.selectionEnd : null });
+  if (target.value === state.text) return;
+  revise({ text: target.value });
+  awaitKeys(isComposing ? COMPOSING_PAUSE : PAUSE);
 }
 
-export function setWriting(attributes) {
-  // A script that runs from left to right does not rule out a paragraph in one that does not.
-  const wanted = { ...attributes, dir: attributes.dir === "rtl" ? "rtl" : "auto" };
-  if (!composing) for (const element of [source, mirror]) fill(element, wanted, []);
+function clear() {
+  byId("source").select();
+  byId("source").focus();
+  if (!document.execCommand("delete")) revise({ text: "" }); // The command can be undone, and setting the value cannot.
 }
 
-// Puts these elements behind the text. Each shows for as long as it reads like the line in its place.
-export function mark(elements) {
-  const present = [...mirror.children].map((element, n) => (element === marked[n] ? null : element));
-  const line = (text, n) => [elements[n], present[n]].find((each) => each?.textContent === text) ?? html("div", {}, text);
-  marked = elements;
-  patch(mirror, source.value.split("\n").map(line));
+// Lights up the mirror's word at the caret.
+function onkeyup({ target, key, isComposing }) {
+  if (isComposing || !/^(Arrow|Home|End)/.test(key)) return;
+  const lines = target.value.slice(0, target.selectionStart).split("\n");
+  let [left, before] = [lines.at(-1).length, null];
+  for (const node of byId("mirror").children[lines.length - 1].childNodes) {
+    if (left < node.textContent.length) return light(node.dataset?.links || left ? node : before);
+    [left, before] = [left - node.textContent.length, node];
+  }
+  light(before);
 }
 
-function changed(wait) {
-  const size = [...source.value].length;
-  mark(marked);
-  draft.set(source.value);
-  show(byId("size"), size > most / 2 && `${figure(size)} of ${figure(most)}`);
-  byId("size").classList.toggle("over", size > most);
-  byId("desk").classList.toggle("long", size > LONG);
-  byId("clear").hidden = !size;
-  edited();
-  clearTimeout(timer);
-  since ??= performance.now();
-  const settle = () => {
-    since = null;
-    settled();
-  };
-  if (!wait || !source.value.trim()) settle();
-  else timer = setTimeout(settle, composing ? wait : Math.min(wait, since + LONGEST_WAIT - performance.now()));
-}
+const markedLine = remembered(({ source, sourceMarks }) => h("div", {}, painted(source, sourceMarks)));
 
-// Calls `onEdit` at every change of the text, and `onSettle` when it is time to translate.
-export function startEditor(limit, onEdit, onSettle) {
-  [most, edited, settled] = [limit, onEdit, onSettle];
-  source.oninput = (event) => {
-    composing = event.isComposing;
-    changed(composing ? COMPOSING_PAUSE : PAUSE);
-  };
-  source.addEventListener("compositionend", () => {
-    composing = false;
-    changed(PAUSE);
-  });
-  byId("clear").onclick = () => {
-    source.select();
-    source.focus();
-    if (!document.execCommand("delete")) setText(""); // The command can be undone, and setting the value cannot.
-  };
-  setText(draft.get() ?? "");
-  if (matchMedia("(hover: hover)").matches) source.focus(); // A phone's keyboard would cover the page.
+// The pane of the text. Each of the `lines`, which have a `source` and `sourceMarks`, shows while it reads like the text's.
+export function editorView(lines) {
+  const [size, most] = [[...state.text].length, offer().limits.max_text];
+  const { lang, dir } = writing(choice().from);
+  const prose = { class: "prose", lang, dir: dir === "rtl" ? dir : "auto" }; // Any paragraph may run from the right.
+  const mirror = state.text.split("\n").map((text, n) => (lines[n]?.source === text ? markedLine(lines[n]) : h("div", {}, text)));
+  const created = (field) => matchMedia("(hover: hover)").matches && field.focus(); // A phone's keyboard would cover the page.
+  const words = { "aria-label": "Text to translate", placeholder: "Type or paste text, or drop a document." };
+  const field = { id: "source", ...prose, ...words, spellcheck: "false", autocomplete: "off", rows: 1, value: state.text };
+  return h(
+    "div",
+    { key: "editor", class: "pane" },
+    h(
+      "div",
+      { id: "editor" },
+      h("div", { id: "mirror", ...prose, "aria-hidden": true, translate: "no" }, mirror),
+      h("textarea", { ...field, oninput, oncompositionend: oninput, onkeyup, created }),
+    ),
+    h(
+      "div",
+      { class: "tools" },
+      pickerView(),
+      h("span", { id: "size", class: size > most ? "quiet over" : "quiet" }, size > most / 2 && `${figure(size)} of ${figure(most)}`),
+      h("button", { id: "clear", hidden: !size, onclick: clear }, "Clear"),
+    ),
+  );
 }

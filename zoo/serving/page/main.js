@@ -1,66 +1,82 @@
-// The page's start: it asks what the server offers, and joins the text and the languages to the view that is on show.
+// The page. After each update of the state it asks the server for what is missing, and is drawn anew:
+//
+//     event ─ update ─ state ─┬─ wants ─ pursue ─ server ─ update
+//                             └─ views ─ draw
+//
 // Every address is relative, so the page also works under a proxy's prefix.
 
-import { call, told } from "./api.js";
-import { startDocuments } from "./documents.js";
-import * as editor from "./editor.js";
-import { asked, startLanguages, writing } from "./languages.js";
-import { startPointing } from "./marks.js";
-import { byId, show } from "./shared/dom.js";
+import { documentsView, droppingView, formatsView, sending, startDocuments } from "./documents.js";
+import { draw, h } from "./drawing.js";
+import { editorView } from "./editor.js";
+import { AUTO, choice, languagesView } from "./languages.js";
+import { memoryView, memoryWanted, troubleView } from "./memory.js";
+import { failure, loadingFor, loadingView, unlockView, waitingWanted } from "./notices.js";
+import { byId } from "./shared/dom.js";
+import { start, state, update } from "./state.js";
+import { advanceSwap, swapButton, swapNote } from "./swapping.js";
 import * as systems from "./systems.js";
 import * as translation from "./translation.js";
+import { answerTo, offer, offerWanted, pursue, renew } from "./wants.js";
 
-// A view can `run` on the text, `stop` that, `outdate` what it shows, and give its `current` translation.
-let view = translation;
-let beforeSwap = {};
+const LONG = 400; // Characters from which the type is smaller.
 
-function chooseView() {
-  const comparing = location.hash === "#compare";
-  view.stop();
-  view = comparing ? systems : translation;
-  byId("desk").classList.toggle("comparing", comparing);
-  byId("result").hidden = byId("hint").hidden = comparing;
-  byId("side-by-side").hidden = !comparing;
-  for (const link of document.querySelectorAll("nav a")) {
-    link.setAttribute("aria-current", (link.hash === "#compare") === comparing ? "page" : "false");
+// A view has the `request` that it shows, the `outcome` of that, its `wants`, a `resultView` and a `belowView`.
+const view = () => (state.comparing ? systems : translation);
+
+function headerView() {
+  const link = (href, label, current) => h("a", { href, "aria-current": current && "page" }, label);
+  return h(
+    "header",
+    {},
+    h("h1", {}, h("img", { src: "icon.svg", alt: "", width: 26, height: 26 }), "nmt-zoo"),
+    h("nav", { "aria-label": "Views" }, link("#translate", "Translate", !state.comparing), link("#compare", "Side by side", state.comparing)),
+  );
+}
+
+function mainView(outcome) {
+  const { wanted, error, refusal, shown, lines } = outcome;
+  const detected = choice().from === AUTO ? (refusal ?? shown)?.detected?.name : null;
+  const kind = [state.comparing && "comparing", state.text.length > LONG && "long"].filter(Boolean).join(" ");
+  const loading = new Set([choice(), ...sending().map(({ request }) => request)].flatMap(loadingFor));
+  return [
+    h(
+      "section",
+      { id: "desk", class: kind, "aria-label": "Text" },
+      languagesView(detected, swapButton(outcome)),
+      swapNote(),
+      editorView(lines),
+      view().resultView(outcome),
+    ),
+    h(
+      "div",
+      { id: "notices" },
+      h("div", { id: "failure" }, failure(error, !error?.reason && (() => renew(wanted)))),
+      h("div", { id: "trouble" }, troubleView()),
+      [...loading].map(loadingView),
+    ),
+    view().belowView(outcome),
+    documentsView(),
+    memoryView(),
+  ];
+}
+
+function follow() {
+  const [offered, outcome] = [offerWanted(), offer() && view().outcome()];
+  if (outcome && state.swapping) {
+    advanceSwap(outcome);
+    if (!state.swapping) return; // That was an update, which is followed in turn.
   }
-  editor.mark([]);
+  const waits = outcome && (outcome.pending || outcome.busy || sending().length > 0);
+  pursue([offered, ...(outcome ? [...view().wants(outcome), memoryWanted(), waits && waitingWanted()] : [])]);
+  const absent = () => h("div", { id: "trouble" }, failure(answerTo(offered).error, () => renew(offered)));
+  draw(byId("page"), [
+    headerView(),
+    h("main", {}, unlockView(), outcome ? mainView(outcome) : absent()),
+    h("footer", { class: "quiet" }, outcome && formatsView(), h("a", { href: "docs" }, "The API, for programs")),
+    droppingView(),
+  ]);
 }
 
-function run() {
-  editor.setWriting(writing(asked().from === "auto" ? null : asked().from));
-  view.run();
-}
-
-// The translation becomes the text. To swap straight back brings back what was typed, and not a translation of it.
-function swap(turnLanguages) {
-  const [typed, written] = [editor.text(), view.current()];
-  const next = typed === beforeSwap.next ? beforeSwap.typed : (written ?? typed);
-  beforeSwap = { typed, next };
-  turnLanguages();
-  editor.setText(next);
-}
-
-async function start() {
-  show(byId("trouble"));
-  let offer;
-  try {
-    offer = await call("models");
-  } catch (error) {
-    return show(byId("trouble"), told(error, start));
-  }
-  byId("desk").hidden = false;
-  startLanguages(offer, run, swap);
-  systems.startSystems(offer);
-  startDocuments(offer);
-  startPointing();
-  chooseView();
-  editor.startEditor(offer.limits.max_text, () => view.outdate(), run);
-  window.ononline = run;
-  window.onhashchange = () => {
-    chooseView();
-    run();
-  };
-}
-
-start();
+start(follow);
+startDocuments(() => view().request());
+addEventListener("hashchange", () => update({ comparing: location.hash === "#compare", open: null, swapping: false }));

@@ -1,144 +1,148 @@
 // The second view: several models or searches side by side on the same text, with their times.
 
-import { newest, told, translate } from "./api.js";
-import * as editor from "./editor.js";
-import { asked, detect, fittingModels, list, writing } from "./languages.js";
-import { marksOf, painted, shading, warning } from "./marks.js";
+import { translate } from "./api.js";
+import { closer, h, remembered, select } from "./drawing.js";
+import { typed } from "./editor.js";
+import { choice, modelLabel, writing } from "./languages.js";
+import { lineView, shading, stepLight, warningView } from "./marks.js";
+import { failure } from "./notices.js";
 import { placed } from "./placing.js";
-import { byId, figure, html, show } from "./shared/dom.js";
+import { byId, figure } from "./shared/dom.js";
 import { rareAmong } from "./shared/words.js";
+import { awaitKeys, revise, state, update } from "./state.js";
+import { answerTo, offer, renew, want } from "./wants.js";
 
 const [USUAL, MOST] = [3, 6]; // Systems on show.
-const nextSignal = newest();
-let offer = null;
-let systems = [];
-let arranged = false; // Whether the user has chosen the systems. Until then they follow the languages.
+const PAUSE = 500; // Milliseconds after a key in an option.
+const SEED = { name: "seed", type: "int", choices: [], help: "Decides what sampling draws. The same seed gives the same translation." };
 
 const duration = (seconds) => (seconds < 1 ? `${figure(Math.max(seconds * 1000, 1))} ms` : `${figure(seconds, 1)} s`);
 
-// Pairs of a model and a search, in the order in which they are offered: first each model, then the other searches.
+// Systems in the order in which they are offered: first each model, then the other searches.
 function suggestions() {
-  const searches = new Set([offer.defaults.search, ...offer.searches.map((each) => each.name)]);
-  return [...searches].flatMap((search) => fittingModels().map((model) => [model, search]));
+  const named = choice().choices.model.filter(Boolean);
+  const models = named.length > 1 ? named : choice().choices.model.slice(0, 1);
+  const searches = new Set([offer().defaults.search, ...offer().searches.map(({ name }) => name)]);
+  const all = [...searches].flatMap((search) => models.map((model) => ({ model, search, options: {} })));
+  return { all, usual: all.slice(0, models.length > 1 ? Math.min(models.length, MOST) : USUAL) };
 }
 
-// A labelled control for one option of a search. The server reads and checks what is typed.
-function control({ name, type, choices, help, default: usual }) {
-  let input = html("input", { type: "text", name, placeholder: usual ?? "", autocomplete: "off" });
-  if (type === "bool" || choices.length) {
-    input = html("select", { name });
-    const values = type === "bool" ? ["true", "false"] : choices;
-    list(input, [["", usual ?? ""], ...values.filter((each) => each !== String(usual)).map((each) => [each, each])]);
-  }
-  return html("label", {}, html("strong", {}, name.replaceAll("_", " ")), input, html("small", {}, help));
+// The systems on show, each with an `id`, a `model`, a `search` and the `options` as they were typed. One whose model does
+// not know the languages has another, until they are changed back.
+function systems() {
+  const [{ model: models }, searches] = [choice().choices, offer().searches.map(({ name }) => name)];
+  const fitted = (system) => ({ ...system, model: models.includes(system.model) ? system.model : models[0] });
+  return wished().filter(({ search }) => searches.includes(search)).map(fitted);
+}
+const wished = () => state.systems ?? suggestions().usual.map((system, id) => ({ ...system, id }));
+
+// The fields of a request for a system. A document goes to the first.
+export function request(system = systems()[0]) {
+  const { from, to } = choice();
+  const given = Object.entries(system?.options ?? {}).map(([name, value]) => [name, value.trim()]);
+  const { seed, ...search_options } = Object.fromEntries(given.filter(([, value]) => value));
+  // What is no whole number goes as it is, for the server to refuse.
+  return { from, to, model: system?.model, search: system?.search, search_options, seed: /^-?\d+$/.test(seed) ? Number(seed) : seed };
 }
 
-function system([modelName, searchName]) {
-  const [model, search] = ["Model", "Search"].map((label) => html("select", { "aria-label": label }));
-  list(model, offer.models.map(({ name }) => [name, name]), modelName);
-  list(search, offer.searches.map(({ name }) => [name, name]), searchName);
-  const options = html("details");
-  const listOptions = () => {
-    const own = offer.searches.find(({ name }) => name === search.value).options;
-    show(options, html("summary", {}, "Options"), own.map(control));
-    options.hidden = !own.length;
-  };
-  const remove = () => {
-    arrange(systems.filter((each) => each !== made));
-    byId("add").focus();
-  };
-  const onchange = ({ target }) => {
-    if (target === search) listOptions();
-    arranged = true;
-    run();
-  };
-  const [output, time] = [html("div", { class: "prose", translate: "no" }), html("p", { class: "time quiet" })];
-  const close = html("button", { class: "close", "aria-label": "Remove", title: "Remove", onclick: remove }, "✕");
-  const head = [html("div", { class: "choice" }, model, search, close), html("div", { class: "facts" }, time, options)];
-  const request = () => {
-    const given = [...options.querySelectorAll("[name]")].map(({ name, value }) => [name, value.trim()]);
-    const search_options = Object.fromEntries(given.filter(([, value]) => value));
-    return { ...asked(), model: model.value, search: search.value, search_options, n_best: 1, align: false };
-  };
-  const made = { output, time, request, element: html("section", { class: "system", onchange }, head, output) };
-  listOptions();
-  return made;
+// As `outcome` of translation.js, for the first system that is not refused. `all` has each `system` with its own.
+export function outcome() {
+  const text = typed();
+  const all = systems().map((system) => {
+    const asked = { ...request(system), n_best: 1, align: true };
+    const load = async (signal) => ({ ...(await translate(text, asked, signal)), asked });
+    const wanted = text.trim() ? want(`system ${system.id}`, [text, asked], load) : null;
+    const answer = answerTo(wanted);
+    const shown = answer.last?.asked.from === asked.from && answer.last.asked.to === asked.to ? answer.last : null;
+    return { ...answer, system, wanted, shown };
+  });
+  const first = all.find(({ refusal }) => !refusal) ?? all[0] ?? {};
+  const answers = all.map(({ value }) => value).filter(Boolean);
+  const marks = (n) => answers.flatMap(({ lines }) => placed(lines[n], []).sourceMarks);
+  const lines = answers[0]?.lines.map(({ source }, n) => ({ source, sourceMarks: marks(n) })) ?? [];
+  const error = first.refusal ?? all.find(({ error }) => error?.passing)?.error;
+  return { ...first, all, lines, error, busy: all.some(({ pending }) => pending), text: first.value?.translation };
 }
-
-function place(wanted) {
-  systems = wanted;
-  show(byId("systems"), systems.map((each) => each.element));
-  byId("add").disabled = systems.length >= MOST;
-}
-
-function arrange(wanted) {
-  arranged = true;
-  place(wanted);
-  run();
-}
-
-// Draws the answers that are of the same text as the newest, with the words shaded in which they differ.
-function draw(typed) {
-  const answered = systems.filter((each) => each.answer && each.typed === typed);
-  const first = answered[0]?.answer;
-  const differing = first?.lines.map((_, n) => rareAmong(answered.map(({ answer }) => answer.lines[n].translation)));
-  for (const { answer, output, time } of answered) {
-    const lines = answer.lines.map((line, n) => {
-      const own = placed(line);
-      const marks = [...marksOf(own, "target"), ...shading(own.text, differing[n])];
-      return [html("div", { class: "line" }, painted(own.text, marks)), own.warnings.map(({ message }) => warning(message))];
-    });
-    show(output, html("div", writing(answer.to), lines));
-    show(time, duration(answer.seconds));
-  }
-  detect(first?.from ?? null);
-}
-
-export function outdate() {
-  for (const each of systems) each.output.classList.toggle("stale", each.typed !== editor.text());
-}
-
-export const stop = nextSignal;
-export const current = () => systems.find((each) => each.answer && each.typed === editor.text())?.answer.translation;
 
 // One system runs at a time, or each one's time would hold the wait for the others.
-export async function run() {
-  const [signal, typed] = [nextSignal(), editor.text()];
-  const usual = suggestions().slice(0, fittingModels().length > 1 ? Math.min(fittingModels().length, MOST) : USUAL);
-  const present = systems.map(({ request }) => [request().model, request().search]);
-  if (!arranged && JSON.stringify(usual) !== JSON.stringify(present)) place(usual.map(system));
-  const due = systems.filter((each) => each.typed !== typed || each.settings !== JSON.stringify(each.request()));
-  for (const each of due) {
-    Object.assign(each, { answer: null, typed: null });
-    show(each.time, typed.trim() && "Translating…");
-    if (!typed.trim()) show(each.output);
-  }
-  outdate();
-  draw(typed);
-  for (const each of typed.trim() ? due : []) {
-    const request = each.request();
-    try {
-      Object.assign(each, { answer: await translate(typed, request, signal), typed, settings: JSON.stringify(request) });
-    } catch (error) {
-      if (signal.aborted) return;
-      Object.assign(each, { typed, settings: null });
-      show(each.output, told(error, run));
-      show(each.time);
-    }
-    outdate();
-    draw(typed);
-  }
+export const wants = ({ all }) => [all.find(({ pending }) => pending)?.wanted];
+
+const change = (id, fields) => revise({ systems: wished().map((system) => (system.id === id ? { ...system, ...fields } : system)) });
+
+// A labelled control for one option of a search. The server reads and checks what is typed.
+function optionView(system, { name, type, choices, help, default: usual }) {
+  const set = ({ target }) => change(system.id, { options: { ...system.options, [name]: target.value } });
+  const [field, values] = [{ name, value: system.options[name] ?? "" }, type === "bool" ? ["true", "false"] : choices];
+  const control = values.length
+    ? select({ ...field, onchange: set }, [["", String(usual ?? "")], ...values.filter((one) => one !== String(usual)).map((one) => [one, one])])
+    : h("input", { ...field, type: "text", placeholder: usual, autocomplete: "off", oninput: (event) => (set(event), awaitKeys(PAUSE)) });
+  return h("label", { key: name }, h("strong", {}, name.replaceAll("_", " ")), control, h("small", {}, help));
 }
 
-export function startSystems(given) {
-  offer = given;
-  byId("add").onclick = () => {
-    const taken = systems.map(({ request }) => [request().model, request().search].join());
-    arrange([...systems, system(suggestions().find((each) => !taken.includes(each.join())) ?? suggestions()[0])]);
-    systems.at(-1).element.querySelector("select").focus();
-  };
-  byId("again").onclick = () => {
-    for (const each of systems) each.settings = null;
-    run();
-  };
+// A line of a system, with the words shaded in which it differs from the `others`.
+const paragraphView = remembered((line, others) => {
+  const { text, targetMarks, warnings } = placed(line, []);
+  return h("div", {}, lineView(text, [...targetMarks, ...(others.length > 1 ? shading(text, rareAmong(others)) : [])]), warnings.map(warningView));
+});
+
+function systemView({ system, wanted, value, shown, pending, refusal }, answers, isAlone) {
+  const { id, model, search } = system;
+  const remove = () => revise({ systems: wished().filter((other) => other.id !== id) }).then(() => byId("add").focus());
+  const models = choice().choices.model.map((name) => [name ?? "", modelLabel(name)]);
+  const { searches } = offer();
+  const options = [...searches.find(({ name }) => name === search).options, SEED].map((option) => optionView(system, option));
+  const others = (n) => (value ? answers.map(({ lines }) => lines[n].translation) : []);
+  const onkeydown = (event) => stepLight(event.currentTarget, event.key) && event.preventDefault();
+  const prose = { class: pending ? "prose stale" : "prose", role: "group", "aria-label": "Translation", translate: "no", onkeydown };
+  const chooseModel = ({ target }) => change(id, { model: target.value || null });
+  const chooseSearch = ({ target }) => change(id, { search: target.value, options: { seed: system.options.seed ?? "" } });
+  return h(
+    "section",
+    { key: id, class: "system" },
+    h(
+      "div",
+      { class: "choice" },
+      select({ "aria-label": "Model", value: model ?? "", onchange: chooseModel }, models),
+      select({ "aria-label": "Search", value: search, onchange: chooseSearch }, searches.map(({ name }) => [name, name])),
+      !isAlone && closer("Remove", remove),
+    ),
+    h(
+      "div",
+      { class: "facts" },
+      h("p", { class: "time quiet" }, value ? duration(value.seconds) : pending && "Translating…"),
+      h("details", {}, h("summary", {}, "Options"), options),
+    ),
+    h(
+      "div",
+      { ...prose, ...writing(shown?.to), tabindex: shown && 0 },
+      failure(refusal, () => renew(wanted)) ?? shown?.lines.map((line, n) => paragraphView(line, others(n))),
+    ),
+    !model && shown?.model && h("p", { class: "quiet" }, `by ${shown.models.join(" and ")}`),
+  );
+}
+
+async function add() {
+  const { all } = suggestions();
+  const unused = all.find((one) => !systems().some(({ model, search }) => model === one.model && search === one.search));
+  await update({ systems: [...wished(), { ...(unused ?? all[0]), id: Math.max(-1, ...wished().map(({ id }) => id)) + 1 }] });
+  byId("systems").lastChild.querySelector("select").focus();
+}
+
+export const resultView = () => null;
+
+export function belowView({ all }) {
+  const answers = all.map(({ value }) => value).filter(Boolean);
+  const legend = ": a word that at most half of them wrote. They run one after another, and each time is the server's. A document goes to the first.";
+  return h(
+    "div",
+    { id: "side-by-side" },
+    h("div", { id: "systems" }, all.map((one) => systemView(one, answers, all.length === 1))),
+    h(
+      "div",
+      { class: "bar start" },
+      h("button", { id: "add", disabled: all.length >= MOST, onclick: add }, "Add another"),
+      h("button", { id: "again", onclick: () => all.forEach(({ wanted }) => wanted && renew(wanted)) }, "Run again"),
+      h("p", { class: "quiet" }, h("span", { class: "differs" }, "Shaded"), legend),
+    ),
+  );
 }

@@ -1,162 +1,144 @@
 // The first view: one translation that follows the text, with its sentences to choose and its words to point at.
 
-import { closeAlternatives, toggleAlternatives } from "./alternatives.js";
-import { newest, told, translate } from "./api.js";
-import * as editor from "./editor.js";
-import { asked, detect, writing } from "./languages.js";
-import { light, marksOf, painted, patch, warning } from "./marks.js";
-import { placed } from "./placing.js";
-import { byId, html, show } from "./shared/dom.js";
+import { translate } from "./api.js";
+import { copyButton } from "./copying.js";
+import { h, remembered } from "./drawing.js";
+import { typed } from "./editor.js";
+import { AUTO, choice, modelView, nameOf, writing } from "./languages.js";
+import { lineView, stepLight, warningView } from "./marks.js";
+import { fieldView, panelView, panelWants, percent, toggle } from "./panel.js";
+import { placed, sentencesOf } from "./placing.js";
+import { state, update } from "./state.js";
+import { answerTo, want } from "./wants.js";
 
-// What is said of a wait, after how many milliseconds.
-const WAITS = [[600, "Translating…"], [15_000, "Still translating. A shorter text is quicker."]];
-const output = byId("translation");
-const nextSignal = newest();
-const choices = new Map(); // The alternatives that the user chose, which outlast edits to other sentences.
-const drawings = new WeakMap(); // For a line of an answer, what `drawn` made of it.
-let shown = null; // The answer on show, with the text that was `typed`, the `settings` asked, and its `text` as chosen.
+const LONG_WAIT = 15; // Seconds.
 
-const sentences = () => [...output.querySelectorAll(".sentence")];
-const isCurrent = () => shown?.typed === editor.text() && shown.settings === JSON.stringify(asked());
-
-// The translation of what is typed now, with the user's choices. Null if it has not come yet.
-export const current = () => (isCurrent() ? shown.text : null);
-
-// Dims a translation that is no longer that of the text.
-export function outdate() {
-  output.classList.toggle("stale", shown !== null && !isCurrent());
-  byId("copy").disabled = !current();
+// The fields of a request, for a text or a document, as this view shows them.
+export function request() {
+  const { from, to, model } = choice();
+  return { from, to, model };
 }
 
-export function stop() {
-  nextSignal();
-  closeAlternatives();
-}
-
-export async function run() {
-  const [signal, typed, request] = [nextSignal(), editor.text(), asked()];
-  const settings = JSON.stringify(request);
-  outdate();
-  if (!typed.trim()) return display(null);
-  if (isCurrent()) return display(shown);
-  // Lines that have not changed are sent blank, so that the others keep their numbers. Detection needs them all.
-  const known = shown?.settings === settings && request.from !== "auto" ? shown.lines : [];
-  const lines = typed.split("\n");
-  const unchanged = (n) => known[n]?.source === lines[n];
-  const timers = WAITS.map(([wait, words]) => setTimeout(() => signal.aborted || show(byId("status"), words), wait));
-  try {
-    const wanted = lines.map((line, n) => (unchanged(n) ? "" : line)).join("\n");
-    const answer = await translate(wanted, { ...request, align: true, n_best: 1 }, signal);
-    display({ ...answer, typed, settings, lines: answer.lines.map((line, n) => (unchanged(n) ? known[n] : line)) });
-  } catch (error) {
-    if (signal.aborted) return;
-    show(byId("failure"), told(error, run));
-    show(byId("status"));
-  } finally {
-    timers.forEach(clearTimeout);
-  }
-}
-
-function display(answer) {
-  closeAlternatives();
-  const focused = sentences().indexOf(document.activeElement);
-  const seen = new Map();
-  const keyOf = ({ source, hypotheses }) => {
-    const sentence = JSON.stringify([answer.settings, source, hypotheses[0].text]);
-    seen.set(sentence, (seen.get(sentence) ?? 0) + 1);
-    return `${seen.get(sentence)} ${sentence}`;
+function translationWanted() {
+  const [text, asked, { revision }] = [typed(), request(), state];
+  const load = async (signal) => {
+    // Lines that have not changed are sent blank, so that the others keep their numbers. Detection needs them all.
+    const last = state.answers.translation?.value;
+    const known = asked.from !== AUTO && last?.revision === revision && String(Object.values(last.asked)) === String(Object.values(asked)) ? last.lines : [];
+    const lines = text.split("\n").map((line, n) => (known[n]?.source === line ? null : line));
+    const answer = await translate(lines.join("\n"), { ...asked, align: true, n_best: 1 }, signal);
+    return { ...answer, asked, revision, lines: answer.lines.map((line, n) => (lines[n] === null ? known[n] : line)) };
   };
-  const lines = (answer?.lines ?? []).map((line) => {
-    const keys = line.segments.map(keyOf);
-    const state = JSON.stringify(keys.map((key) => [key, choices.get(key)]));
-    if (drawings.get(line)?.state !== state) drawings.set(line, { state, ...drawn(line, keys, answer) });
-    return drawings.get(line);
-  });
-  shown = answer && { ...answer, text: lines.map((each) => each.text).join("\n") };
-  if (!answer) choices.clear();
-
-  patch(output, lines.map((each) => each.target));
-  editor.mark(lines.map((each) => each.source));
-  sentences()[focused]?.focus();
-  if (!output.querySelector('[tabindex="0"]')) sentences()[0]?.setAttribute("tabindex", 0);
-  detect(answer?.from ?? null);
-  if (answer) editor.setWriting(writing(answer.from));
-  show(byId("failure"));
-  show(byId("status"), answer && !asked().model && `by ${answer.model}`);
-  outdate();
+  return text.trim() ? want("translation", [text, asked], load) : null;
 }
 
-// A line's translation as `text`, and the elements of its `source` and `target`. `keys` are its sentences' in `choices`.
-function drawn(line, keys, { from, to, model }) {
-  const own = placed(line, keys.map((key) => choices.get(key)));
-  const holders = own.sentences.map((sentence) => {
-    const choose = (text) => {
-      choices.set(keys[sentence.index], text);
-      holder.focus();
-      display(shown);
+// An answer's lines with the user's wordings. A sentence's id holds wherever it moves in the text: it has its languages,
+// its model, its source, and which it is of equal ones.
+function worded({ from, to, model, revision, lines }) {
+  const seen = new Map();
+  return lines.map((line) => {
+    const ids = sentencesOf(line).map(({ source }) => {
+      seen.set(source, (seen.get(source) ?? 0) + 1);
+      return JSON.stringify([from, to, source, model, seen.get(source)]);
+    });
+    // A correction stands in only `until` the server answers with it.
+    const wordings = ids.map((id) => state.wordings[id]).map((wording) => (wording?.until <= revision ? null : wording?.text));
+    return { ids, line: placed(line, wordings) };
+  });
+}
+
+// What there is for the text: all that `answerTo` gives, and the `wanted` itself. `lines` are those to show, which may be
+// of an older text, and `text` is the translation as the user has worded it, if it is of the present one.
+export function outcome() {
+  const [wanted, { from, to }] = [translationWanted(), request()];
+  const answer = answerTo(wanted);
+  const shown = answer.last?.asked.from === from && answer.last.asked.to === to ? answer.last : null;
+  const rows = shown ? worded(shown) : [];
+  const lines = rows.map(({ line }) => line);
+  return { ...answer, wanted, shown, rows, lines, text: answer.value && lines.map(({ text }) => text).join("\n") };
+}
+
+// The sentence whose panel is open, with its `id` and `place`. One that has been typed on, as when a syllable is
+// completed, is found by its place.
+function opened({ rows, shown }) {
+  if (!state.open) return null;
+  const { id, place, draft } = state.open;
+  const row = rows.findIndex(({ ids }) => ids.includes(id));
+  const [n, index] = row >= 0 ? [row, rows[row].ids.indexOf(id)] : draft == null ? place : [];
+  const sentence = rows[n]?.line.sentences[index];
+  return sentence && { ...sentence, id: rows[n].ids[index], place: [n, index], from: shown.from, to: shown.to, model: shown.asked.model };
+}
+
+export function wants(result) {
+  const sentence = opened(result);
+  return [result.wanted, ...(sentence ? panelWants(sentence) : [])];
+}
+
+// A paragraph of the translation. `stop` is the id of the Tab key's sentence, and `open` the sentence with a panel.
+function paragraphView(line, n, ids, to, stop, open) {
+  const holders = line.sentences.map(({ range, chosen, match }, index) => {
+    const id = ids[index];
+    const matched = match && !chosen && percent(match);
+    const attributes = {
+      key: index,
+      class: ["sentence", chosen && "chosen", matched && "matched"].filter(Boolean).join(" "),
+      "data-match": matched,
+      role: "button",
+      tabindex: id === stop ? 0 : -1,
+      "aria-expanded": id === open?.id,
+      onfocus: () => state.at === id || update({ at: id }),
+      // A click that ends a selection is for copying.
+      onclick: ({ detail }) => (!detail || getSelection().isCollapsed) && toggle(id, [n, index], id === open?.id),
     };
-    // A click that ends a selection is for copying.
-    const onclick = (event) =>
-      (!event.detail || getSelection().isCollapsed) &&
-      toggleAlternatives(holder, line, sentence, { from, to, model }, choose);
-    const kind = sentence.written === sentence.best ? "sentence" : "sentence chosen";
-    const holder = html("span", { class: kind, role: "button", tabindex: -1, "aria-expanded": false, onclick });
-    return { range: sentence.target, holder };
+    return { range, holder: (nodes) => (id === open?.id && state.open.draft != null ? fieldView(open) : h("span", attributes, nodes)) };
   });
-  const changed = own.sentences.some(({ written, best }) => written !== best);
-  const target = html(
-    "div",
-    writing(to),
-    html("div", { class: "line" }, painted(own.text, [...holders, ...marksOf(own, "target")])),
-    own.warnings.map(({ message }) => warning(changed ? `Before your choice: ${message}` : message)),
-  );
-  return { text: own.text, target, source: html("div", {}, painted(line.source, marksOf(own, "source"))) };
+  return h("div", writing(to), lineView(line.text, [...holders, ...line.targetMarks]), open && panelView(open), line.warnings.map(warningView));
 }
+const closedParagraphView = remembered(paragraphView);
 
 // The translation is one stop for the Tab key. Within it, arrows move by sentence and by word.
-output.onkeydown = (event) => {
+function onkeydown(event) {
   const { target, key } = event;
   if (!target.matches(".sentence") || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey) return;
-  const forward = getComputedStyle(target).direction === "rtl" ? -1 : 1;
-  const [byWord, bySentence] = [{ ArrowRight: forward, ArrowLeft: -forward }[key], { ArrowDown: 1, ArrowUp: -1 }[key]];
-  if (byWord) {
-    const words = [...target.querySelectorAll(".word")];
-    const at = words.findIndex((word) => word.matches(".pointed.lit"));
-    const next = words.at(at < 0 ? Math.min(byWord, 0) : (at + byWord) % words.length);
-    for (const word of words) word.classList.toggle("pointed", word === next);
-    light(next);
-  } else if (bySentence) sentences()[sentences().indexOf(target) + bySentence]?.focus();
+  const [sentences, step] = [[...event.currentTarget.querySelectorAll(".sentence")], { ArrowDown: 1, ArrowUp: -1 }[key]];
+  if (step) sentences[sentences.indexOf(target) + step]?.focus();
   else if (key === "Enter" || key === " ") target.click();
-  else return;
+  else if (!stepLight(target, key)) return;
   event.preventDefault();
-};
-output.addEventListener("focusin", ({ target }) => {
-  if (!target.matches(".sentence")) return;
-  output.querySelector('.sentence[tabindex="0"]')?.setAttribute("tabindex", -1);
-  target.setAttribute("tabindex", 0);
-});
-
-// Browsers give `navigator.clipboard` only to HTTPS and to this machine, and an office's server is often neither.
-function copyByCommand(text) {
-  const put = (event) => {
-    event.clipboardData.setData("text/plain", text);
-    event.preventDefault();
-  };
-  getSelection().selectAllChildren(output);
-  document.addEventListener("copy", put);
-  const copied = document.execCommand("copy");
-  document.removeEventListener("copy", put);
-  if (copied) getSelection().removeAllRanges();
-  return copied;
 }
 
-byId("copy").onclick = async () => {
-  const { text } = shown;
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    if (!copyByCommand(text)) return show(byId("status"), "The browser would not copy it. Copy the selected text yourself.");
+function status({ pending, error, shown }) {
+  if (state.copied === false) return "The browser would not copy it. Copy the selected text yourself.";
+  if (pending && state.waiting && !error) {
+    return state.waiting.seconds < LONG_WAIT || state.waiting.loading.length ? "Translating…" : "Still translating. A shorter text is quicker.";
   }
-  show(byId("copy"), "Copied");
-  setTimeout(() => show(byId("copy"), "Copy"), 1500);
-};
+  if (shown && !shown.model) return `The text is in ${nameOf(shown.to)} already.`;
+  const { model, choices } = choice();
+  return shown && (!model || choices.model.length < 2) && `by ${shown.models.join(" and ")}`;
+}
+
+// The pane of the translation.
+export function resultView(result) {
+  const { rows, shown, value, wanted } = result;
+  const [open, ids] = [opened(result), rows.flatMap((row) => row.ids)];
+  const stop = open?.id ?? (ids.includes(state.at) ? state.at : ids[0]);
+  const paragraphs = rows.map(({ line, ids }, n) =>
+    open?.place[0] === n ? paragraphView(line, n, ids, shown.to, stop, open) : closedParagraphView(line, n, ids, shown.to, ids.includes(stop) && stop),
+  );
+  const region = { role: "region", "aria-label": "Translation", "aria-describedby": "hint", "aria-live": open ? "off" : "polite" };
+  const kind = !wanted ? "prose idle" : value ? "prose" : "prose stale";
+  return h(
+    "div",
+    { id: "result", class: "pane" },
+    h("div", { id: "translation", class: kind, ...region, translate: "no", tabindex: -1, onkeydown }, paragraphs),
+    h("div", { class: "tools" }, modelView(), h("span", { id: "status", class: "quiet" }, status(result)), copyButton(() => outcome().text)),
+  );
+}
+
+export const belowView = () =>
+  h(
+    "p",
+    { id: "hint", class: "quiet" },
+    "Point at a word to see its counterpart. Choose a sentence to edit it, or for other translations of it. ",
+    h("span", { class: "keys" }, "By keyboard: Tab to the translation, then ← → for words, ↑ ↓ for sentences, and Enter."),
+  );
