@@ -10,6 +10,25 @@ PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobil
 
 @pytest.fixture(scope="module")
 def browser():
+    yield from _chromium()
+
+
+@pytest.fixture(scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.peers)])
+def each_browser(request):
+    yield from _chromium() if request.param == "chromium" else _firefox()
+
+
+def _firefox():
+    """The system's own Firefox, which Playwright drives by WebDriver BiDi."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("needs Firefox on the PATH")
+    with playwright.sync_playwright() as driver:
+        only_here = {"network.dns.disabled": True}
+        yield driver.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=only_here)
+
+
+def _chromium():
     playwright = pytest.importorskip("playwright.sync_api")
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not path:
