@@ -21,7 +21,7 @@ from servers import HOLD, serving, until
 playwright = pytest.importorskip("playwright.sync_api")
 pytest.importorskip("uvicorn")
 browser, expect = browsing.each_browser, playwright.expect
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=8_000)
 
 KEY, OTHER_KEY, MANY, LONGEST = "open-sesame", "other-key", "transformer-multilingual", 24
 DOG, CHILDREN = "A black dog runs.", "Two children play in the park."
@@ -539,6 +539,7 @@ def test_korean_is_composed_undisturbed_and_arabic_runs_from_the_right(visit, br
     assert [request.post_data_json["text"] for request in sent] == ["고양", "고양이"]
     assert page.locator("#translation .line").evaluate("line => getComputedStyle(line).direction") == "rtl"
 
+    keyboard.send("Input.insertText", {"text": "이"})
     page.select_option("#from", "en")
     write(page, DOG)
     compose("ㄱ")

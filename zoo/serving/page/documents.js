@@ -34,8 +34,8 @@ const isUnfinished = ({ stage }) => stage === "sending" || stage === "translatin
 const change = (id, fields) => update({ jobs: state.jobs.map((job) => (job.id === id ? { ...job, ...fields } : job)) });
 const drop = (id) => update({ jobs: state.jobs.filter((job) => job.id !== id) });
 
-// The jobs whose upload is unanswered, as it is while their model is fetched.
-export const sending = () => state.jobs.filter(({ stage }) => stage === "sending");
+// Whether an upload is unanswered, as it is while its model is fetched.
+export const isSending = () => state.jobs.some(({ stage }) => stage === "sending");
 
 async function send({ id, file, request }, signal) {
   await call("documents/check", { json: { name: file.name, size: file.size }, signal });

@@ -5,12 +5,12 @@
 //
 // Every address is relative, so the page also works under a proxy's prefix.
 
-import { documentsView, droppingView, formatsView, sending, startDocuments } from "./documents.js";
+import { documentsView, droppingView, formatsView, isSending, startDocuments } from "./documents.js";
 import { draw, h } from "./drawing.js";
 import { editorView } from "./editor.js";
 import { AUTO, choice, languagesView } from "./languages.js";
 import { memoryView, memoryWanted, troubleView } from "./memory.js";
-import { failure, loadingFor, loadingView, unlockView, waitingWanted } from "./notices.js";
+import { failure, loadingView, unlockView, waitingWanted } from "./notices.js";
 import { byId } from "./shared/dom.js";
 import { start, state, update } from "./state.js";
 import { advanceSwap, swapButton, swapNote } from "./swapping.js";
@@ -37,7 +37,6 @@ function mainView(outcome) {
   const { wanted, error, refusal, shown, lines } = outcome;
   const detected = choice().from === AUTO ? (refusal ?? shown)?.detected?.name : null;
   const kind = [state.comparing && "comparing", state.text.length > LONG && "long"].filter(Boolean).join(" ");
-  const loading = new Set([choice(), ...sending().map(({ request }) => request)].flatMap(loadingFor));
   return [
     h(
       "section",
@@ -52,7 +51,7 @@ function mainView(outcome) {
       { id: "notices" },
       h("div", { id: "failure" }, failure(error, !error?.reason && (() => renew(wanted)))),
       h("div", { id: "trouble" }, troubleView()),
-      [...loading].map(loadingView),
+      state.waiting?.loading.map(loadingView),
     ),
     view().belowView(outcome),
     documentsView(),
@@ -66,7 +65,7 @@ function follow() {
     advanceSwap(outcome);
     if (!state.swapping) return; // That was an update, which is followed in turn.
   }
-  const waits = outcome && (outcome.pending || outcome.busy || sending().length > 0);
+  const waits = outcome && (outcome.pending || outcome.busy || isSending());
   pursue([offered, ...(outcome ? [...view().wants(outcome), memoryWanted(), waits && waitingWanted()] : [])]);
   const absent = () => h("div", { id: "trouble" }, failure(answerTo(offered).error, () => renew(offered)));
   draw(byId("page"), [

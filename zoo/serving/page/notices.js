@@ -54,13 +54,10 @@ export const waitingWanted = () =>
     }
   });
 
-// The models that the server is fetching for a translation into a language.
-export const loadingFor = ({ from, to }) =>
-  (state.waiting?.loading ?? []).filter((one) => one.to === to && (from === "auto" || one.from === from));
-
+// A model that the server is fetching. One that is only being read from its disk has no languages.
 export function loadingView({ from, to, model, stage, done, total }) {
   const downloads = stage === "downloading";
-  const what = `${downloads ? "Downloading" : "Loading"} ${model ?? "a model"} for ${nameOf(from)} into ${nameOf(to)}…`;
+  const what = `${downloads ? "Downloading" : "Loading"} ${model ?? "a model"}${from ? ` for ${nameOf(from)} into ${nameOf(to)}` : ""}…`;
   const amount = downloads && done > 0 && (total ? `${figure(done / 1e6)} of ${megabytes(total)}` : megabytes(done));
   const share = downloads && total ? { key: "share", value: Math.min(done / total, 1) } : {};
   return h(

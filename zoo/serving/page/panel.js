@@ -28,7 +28,7 @@ function ranked({ translation, segments }, rank) {
 
 function alternativesWanted({ source, from, to, model }) {
   const search_options = { size: COUNT, margin: null }; // A margin, as under --fast, would drop the others.
-  const asked = { from, to, model, search: "beam", search_options, n_best: COUNT, align: false };
+  const asked = { from, to, model, search: "beam", search_options, n_best: COUNT, align: false, memory: false };
   return want("alternatives", [source, asked], async (signal) => {
     const { lines } = await translate(source, asked, signal);
     return Array.from({ length: COUNT }, (_, rank) => ranked(lines[0], rank));
@@ -88,7 +88,7 @@ function alternativesView(sentence) {
   if (error) return failure(error, () => renew(wanted), { created: reveal });
   if (!value) return note("Looking for other translations…");
   const texts = [...new Set([sentence.best, ...value, sentence.written])].filter(Boolean);
-  if (texts.length < 2) return !sentence.match && note("The model found no other translation.");
+  if (texts.length < 2) return note("The model found no other translation.");
   const option = (text) => {
     const onclick = () => (reword(sentence.id, text === sentence.best ? null : { text }), discard());
     return h("button", { "aria-pressed": text === sentence.written, onclick }, painted(text, shading(text, rareAmong([sentence.best, text]))));

@@ -49,7 +49,7 @@ export function request(system = systems()[0]) {
 export function outcome() {
   const text = typed();
   const all = systems().map((system) => {
-    const asked = { ...request(system), n_best: 1, align: true };
+    const asked = { ...request(system), n_best: 1, align: true, memory: false };
     const load = async (signal) => ({ ...(await translate(text, asked, signal)), asked });
     const wanted = text.trim() ? want(`system ${system.id}`, [text, asked], load) : null;
     const answer = answerTo(wanted);
@@ -132,7 +132,7 @@ export const resultView = () => null;
 
 export function belowView({ all }) {
   const answers = all.map(({ value }) => value).filter(Boolean);
-  const legend = ": a word that at most half of them wrote. They run one after another, and each time is the server's. A document goes to the first.";
+  const legend = ": a word that at most half of them wrote. They run one after another, without the memory, and each time is the server's. A document goes to the first.";
   return h(
     "div",
     { id: "side-by-side" },
