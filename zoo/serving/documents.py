@@ -49,6 +49,8 @@ class Documents:
         self._running: dict[str, asyncio.Task] = {}
         self._finished: dict[str, float] = {}
         """When each of the last few translations was stored."""
+        self._abandoned: dict[str, asyncio.Task] = {}
+        """What will delete each document whose caller has left."""
         self._stopping = False
 
     async def accept(
@@ -102,6 +104,21 @@ class Documents:
         if task := self._running.get(id):
             task.cancel()
         await self._state.query("DELETE FROM documents WHERE id = ?", id)
+
+    def abandon(self, id: str, seconds: float) -> None:
+        """Delete a document in so many seconds, unless `reclaim` is called for it before then."""
+
+        async def expire() -> None:
+            await asyncio.sleep(seconds)
+            await self.delete(id)
+            self._abandoned.pop(id, None)
+
+        self.reclaim(id)
+        self._abandoned[id] = asyncio.create_task(expire())
+
+    def reclaim(self, id: str) -> None:
+        if task := self._abandoned.pop(id, None):
+            task.cancel()
 
     async def sweep(self) -> None:
         """Delete what is due, show that this server's translations are alive, and fail those of a server that died."""

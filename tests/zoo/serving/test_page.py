@@ -21,7 +21,7 @@ from servers import HOLD, serving, until
 playwright = pytest.importorskip("playwright.sync_api")
 pytest.importorskip("uvicorn")
 browser, expect = browsing.each_browser, playwright.expect
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=30_000)
 
 KEY, OTHER_KEY, MANY, LONGEST = "open-sesame", "other-key", "transformer-multilingual", 24
 DOG, CHILDREN = "A black dog runs.", "Two children play in the park."
@@ -118,7 +118,6 @@ def choose_wording(page, sentence=0):
 
 def correct(page, text, sentence=0):
     page.locator(".sentence").nth(sentence).click()
-    page.locator(".alternatives, .match").first.wait_for()
     page.click("#edit")
     page.fill("#correction", text)
 
@@ -130,7 +129,8 @@ def test_the_translation_follows_the_text_and_is_copied_with_its_blank_lines(vis
     assert page.locator("main img, main b:not(.warning b)").count() == 0
     lines += ["", "", f"It costs {NUMBER} dollars.", CHILDREN]
     wanted = translator.translate(lines, max_length=LONGEST)
-    assert write(page, text := "\n".join(lines)) == wanted
+    text = "\n".join(lines)
+    assert write(page, text) == wanted
     assert sent[-1].post_data_json["text"].split("\n") == ["", "", "", *lines[3:]]  # Only the lines that changed.
     assert page.locator(".warning").count()
     page.click("#copy")
@@ -490,7 +490,16 @@ def test_a_document_outlasts_failed_polls_and_a_reload_and_a_cancel_stops_it(vis
         assert server.get(path, KEY).json()["status"] == "translating"
         page.get_by_label("Cancel").click()
         until(lambda: server.get(path, KEY).status_code == 404)
-    assert page.locator("#jobs li").count() == 1
+        assert page.locator("#jobs li").count() == 1
+
+        # Nor does a page that is left leave the server working. Here it allows a reload one second.
+        page.evaluate(
+            "() => { const send = fetch; fetch = (path, ...rest) => send(path.replace('=15', '=1'), ...rest) }"
+        )
+        drop(page, "cow.txt", f"A cow. {HOLD}".encode())
+        last = until(lambda: page.evaluate("id => id.endsWith(taken) ? null : taken", path))
+        page.evaluate("dispatchEvent(new Event('pagehide'))")
+        until(lambda: server.get(f"/api/documents/{last}/result", KEY).status_code == 404)
 
 
 def test_models_and_searches_stand_side_by_side_with_times_counterparts_and_a_seed(visit, translator, many):

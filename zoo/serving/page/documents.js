@@ -25,12 +25,14 @@ const ENCODINGS = [
 ];
 const UNREADABLE = "It cannot be read. If it is a folder, drop the files in it. If it has changed, drop it again.";
 const LOST = "The server no longer has it, or never got all of it.";
+const GRACE = 15; // Seconds that a reload may take.
 const controllers = new Map(); // By a job's id.
 let queue = Promise.resolve(); // Files go one at a time, so that a dropped dozen does not fill the server's queue.
 let requestOnScreen = null;
 
 const newId = () => Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("").toUpperCase();
 const isUnfinished = ({ stage }) => stage === "sending" || stage === "translating";
+const isDoubtful = ({ warnings }) => warnings.some(({ kind }) => kind === "unchanged" || kind === "language");
 const change = (id, fields) => update({ jobs: state.jobs.map((job) => (job.id === id ? { ...job, ...fields } : job)) });
 const drop = (id) => update({ jobs: state.jobs.filter((job) => job.id !== id) });
 
@@ -67,7 +69,7 @@ async function follow(job, signal) {
     if (status.error) throw new Failure(status.error, 500);
     const blob = await ask(() => call(`${path}/result`, { as: "blob", signal }));
     change(id, { stage: "done", status, blob, error: null });
-    if (!status.warnings.some(({ kind }) => kind === "unchanged" || kind === "language")) save(status.name, blob);
+    if (!isDoubtful(status)) save(status.name, blob);
   } catch (error) {
     if (signal.aborted) return;
     change(id, { stage: "failed", error: error.status === 404 ? new Failure(job.file ? LOST : `${LOST} Drop it again.`, 404) : error });
@@ -120,7 +122,7 @@ function warningsView({ warnings }) {
 function jobView(job) {
   const { row, stage, name, request, progress, status, blob } = job;
   const onclose = () => (isUnfinished(job) ? cancel(job) : drop(job.id), byId("pick").focus({ preventScroll: true }));
-  const doubted = status?.warnings.some(({ kind }) => kind === "unchanged" || kind === "language");
+  const doubted = status && isDoubtful(status);
   const download = { key: "download", class: !doubted && "primary", onclick: () => save(status.name, blob) };
   const from = request.from === AUTO ? "Detected language" : nameOf(request.from);
   const facts = [request.to && `${from} → ${nameOf(request.to)}`, request.model, request.search].filter(Boolean).join(" · ");
@@ -179,4 +181,8 @@ export function startDocuments(request) {
   onDrag("dragleave", (depth) => Math.max(depth - 1, 0));
   onDrag("drop", () => 0);
   addEventListener("beforeunload", (event) => state.jobs.some(isUnfinished) && event.preventDefault());
+  // If this is no reload, nobody asks after them again, and the server stops.
+  addEventListener("pagehide", () => {
+    for (const { id } of state.jobs.filter(isUnfinished)) call(`documents/${id}?after=${GRACE}`, { method: "DELETE", keepalive: true }).catch(() => null);
+  });
 }

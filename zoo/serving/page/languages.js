@@ -49,7 +49,7 @@ export const modelLabel = (name) => name ?? (offer().auto ? "Best model" : "Any 
 // The change of state that makes these the languages.
 export function turnedTo(from, to) {
   const recent = [...new Set([from, to, ...state.recent])].filter((code) => code && code !== AUTO).slice(0, RECENT);
-  return { from, to, recent, open: null, finder: null };
+  return { from, to, recent, finder: null };
 }
 
 function choose(side, code) {
@@ -86,9 +86,16 @@ export function languagesView(detected, swapButton) {
   ];
 }
 
+// For a text that the model cannot read.
+export function detectButton() {
+  const { from, choices } = choice();
+  const onclick = () => choose("from", AUTO).then(() => byId("from").focus());
+  return from !== AUTO && choices.from.includes(AUTO) && h("button", { id: "detect", onclick }, `Not ${nameOf(from)}? Detect its language`);
+}
+
 export function modelView() {
   const { model, choices } = choice();
-  const onchange = ({ target }) => update({ model: target.value || null, open: null });
+  const onchange = ({ target }) => update({ model: target.value || null });
   const options = choices.model.map((name) => [name ?? "", modelLabel(name)]);
   return select({ id: "model", "aria-label": "Model", value: model ?? "", hidden: options.length < 2, onchange }, options);
 }
@@ -129,9 +136,10 @@ function finderView({ side, query }, codes, chosen) {
   const close = () => update({ finder: null }).then(() => byId(`find-${side}`).focus());
   const onkeydown = (event) => {
     const stops = [byId("query"), ...byId("found").children];
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const [at, columns] = [stops.indexOf(event.target), getComputedStyle(byId("found")).gridTemplateColumns.split(" ").length];
+    const step = (at > 0 ? { ArrowDown: columns, ArrowUp: -columns, ArrowRight: 1, ArrowLeft: -1 } : { ArrowDown: 1 })[event.key];
     if (event.isComposing) return;
-    if (step) stops[stops.indexOf(event.target) + step]?.focus();
+    if (step) stops[Math.max(at + step, 0)]?.focus();
     else if (event.key === "Escape") close();
     else if (event.key === "Enter" && event.target === stops[0] && shown.length) pick(shown[0]);
     else return;
@@ -145,7 +153,7 @@ function finderView({ side, query }, codes, chosen) {
   };
   const label = `Search ${codes.filter(language).length} languages by name or code`;
   const oninput = ({ target }) => update({ finder: { side, query: target.value } });
-  const field = { id: "query", type: "search", value: query, placeholder: label, "aria-label": label, autocomplete: "off", oninput };
+  const field = { id: "query", type: "search", value: query, placeholder: "Name or code", "aria-label": label, autocomplete: "off", oninput };
   return h(
     "div",
     { id: "finder", key: side, role: "group", "aria-label": `${SIDES[side]} which language`, onkeydown },

@@ -11,6 +11,7 @@ import { editorView } from "./editor.js";
 import { AUTO, choice, languagesView } from "./languages.js";
 import { memoryView, memoryWanted, troubleView } from "./memory.js";
 import { failure, loadingView, unlockView, waitingWanted } from "./notices.js";
+import { leave } from "./panel.js";
 import { byId } from "./shared/dom.js";
 import { start, state, update } from "./state.js";
 import { advanceSwap, swapButton, swapNote } from "./swapping.js";
@@ -78,4 +79,4 @@ function follow() {
 
 start(follow);
 startDocuments(() => view().request());
-addEventListener("hashchange", () => update({ comparing: location.hash === "#compare", open: null, swapping: false }));
+addEventListener("hashchange", () => leave().then(() => update({ comparing: location.hash === "#compare", swapping: false })));

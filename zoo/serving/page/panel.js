@@ -42,28 +42,22 @@ export const panelWants = (sentence) => [alternativesWanted(sentence), entryWant
 
 const focusSentence = () => document.querySelector('.sentence[tabindex="0"]')?.focus();
 
-// Closes the panel. What was being typed in the sentence is saved.
-function close() {
-  const { id, draft, original } = state.open ?? {};
+export const toggle = (id, place, isOpen) => update({ open: isOpen ? null : { id, place }, at: id });
+
+const edit = ({ id, place, from, to, source, written }) => update({ open: { id, place, entry: { from, to, source }, written, draft: written }, at: id });
+
+// Closes the panel, and saves the draft if there is one.
+function save() {
+  const { id, entry, draft } = state.open;
   const text = draft?.replace(/\s*\n\s*/g, " ").trim();
-  if (text && text !== original) correct(id, state.open.pair, text);
+  if (text) correct(id, entry, text);
   return update({ open: null });
 }
 
+// To leave a sentence saves what was changed in it.
+export const leave = () => (state.open?.draft === state.open?.written ? update({ open: null }) : save());
+const finish = () => save().then(focusSentence);
 const discard = () => update({ open: null }).then(focusSentence);
-
-export function toggle(id, place, isOpen) {
-  close();
-  if (!isOpen) update({ open: { id, place }, at: id });
-}
-
-function edit({ id, place, from, to, source, written, best }) {
-  update({ open: { id, place, pair: { from, to, source }, draft: written, original: best, start: written }, at: id });
-}
-
-// Leaving the sentence saves only what was changed. Saving it outright also keeps a wording that was only chosen.
-const leave = () => (state.open.draft === state.open.start ? update({ open: null }) : close());
-const finish = () => close().then(focusSentence);
 
 // The sentence as a field. The browser owns its content until the editing ends.
 export function fieldView({ id }) {
@@ -81,6 +75,7 @@ export function fieldView({ id }) {
 
 const note = (text) => h("p", { class: "quiet", ...ENGLISH }, text);
 const button = (label, onclick, attributes) => h("button", { key: label, onclick, ...attributes }, label);
+const actions = (...children) => h("div", { key: "actions", class: "actions", ...ENGLISH }, children);
 
 function alternativesView(sentence) {
   const wanted = alternativesWanted(sentence);
@@ -94,17 +89,20 @@ function alternativesView(sentence) {
     return h("button", { "aria-pressed": text === sentence.written, onclick }, painted(text, shading(text, rareAmong([sentence.best, text]))));
   };
   const created = (list) => {
-    reveal(list.parentElement);
+    reveal(list.querySelector("button"));
     if (document.activeElement.matches(".sentence")) list.querySelector('[aria-pressed="true"]')?.focus({ preventScroll: true });
   };
-  return h("div", { key: sentence.id, class: "alternatives", role: "group", "aria-label": "Other translations", created }, note("Choose a translation"), texts.map(option));
+  return h("div", { key: sentence.id, class: "alternatives", role: "group", "aria-label": "Other translations", created }, texts.map(option));
 }
 
-function matchView({ match, source, from, to }) {
+function matchView(sentence) {
+  const { match, source, from, to } = sentence;
+  const [entry] = answerTo(entryWanted(sentence)).value?.entries ?? [];
+  const title = note(`${percent(match)} match, ${match.similarity < 1 ? "which guided the translation" : "taken from the memory"}`);
   return h(
     "div",
     { key: "match", class: "match" },
-    note(match.similarity < 1 ? `Guided by a ${percent(match)} match in the memory` : "Taken from the memory: a 100% match"),
+    actions(title, entry && button("Delete this correction", () => (forget(entry), discard()))),
     h("p", writing(from), painted(match.source, shading(match.source, rareAmong([source, match.source])))),
     h("p", writing(to), match.target),
   );
@@ -118,23 +116,17 @@ function step(event) {
 }
 
 export function panelView(sentence) {
-  const actions = (...children) => h("div", { key: "actions", class: "actions", ...ENGLISH }, children);
   if (state.open.draft != null) {
-    const save = button("Save", finish, { id: "save", class: "primary", disabled: !state.open.draft.trim() });
+    const controls = [button("Save", finish, { id: "save", class: "primary", disabled: !state.open.draft.trim() }), button("Cancel", discard)];
     const source = h("p", { class: "quiet", ...writing(sentence.from) }, sentence.source);
-    const controls = actions(save, button("Cancel", discard), note("It goes into your memory, for this sentence and those like it."));
-    return h("div", { key: "editing", class: "panel", created: reveal }, source, controls);
+    return h("div", { key: "editing", class: "panel", created: reveal }, source, actions(note("It goes into your memory, for sentences like it too."), controls));
   }
-  const [entry] = answerTo(entryWanted(sentence)).value?.entries ?? [];
   return h(
     "div",
     { key: "choosing", class: "panel", onkeydown: step, created: reveal },
+    actions(note("Choose a translation, or write your own."), button("Edit", () => edit(sentence), { id: "edit" })),
     alternativesView(sentence),
     sentence.match && matchView(sentence),
-    actions(
-      button("Edit", () => edit(sentence), { id: "edit" }),
-      entry && button("Delete this correction", () => (forget(entry), discard())),
-    ),
   );
 }
 

@@ -41,27 +41,24 @@ const KEPT = {
   localStorage: LANGUAGES,
   sessionStorage: [...LANGUAGES, "text", "wordings", "unswapped", "open", "systems", "jobs", "key", "revision"],
 };
-const PLACE = `nmt-zoo ${location.pathname} state`;
 let follow = null;
 let due = false;
 
-// Runs an action on each storage. Where the browser refuses to keep anything, the page starts afresh each time.
-function withStorages(action) {
+// Runs an action for each part that is kept. Where the browser refuses to keep one, the page starts without it.
+function forKept(action) {
   for (const [storage, names] of Object.entries(KEPT)) {
-    try {
-      action(window[storage], names);
-    } catch {}
+    for (const name of names) {
+      try {
+        action(window[storage], `nmt-zoo ${location.pathname} ${name}`, name);
+      } catch {}
+    }
   }
 }
 
 // Changes the state. The promise resolves when the page shows the change.
-export function update(change = {}) {
-  const changed = Object.keys(change).filter((name) => change[name] !== state[name]);
+export function update(change) {
   Object.assign(state, change);
-  withStorages((storage, names) => {
-    if (!names.some((name) => changed.includes(name))) return;
-    storage.setItem(PLACE, JSON.stringify(Object.fromEntries(names.map((name) => [name, state[name]]))));
-  });
+  forKept((storage, key, name) => name in change && storage.setItem(key, JSON.stringify(state[name])));
   if (!due) queueMicrotask(() => ((due = false), follow()));
   due = true;
   return Promise.resolve();
@@ -72,9 +69,9 @@ export const revise = (change) => update({ unswapped: null, swapping: false, not
 
 // Restores what was kept, and calls `onChange` now and after every update.
 export function start(onChange) {
-  withStorages((storage) => Object.assign(state, JSON.parse(storage.getItem(PLACE))));
+  forKept((storage, key, name) => (state[name] = JSON.parse(storage.getItem(key)) ?? state[name]));
   follow = onChange;
-  update();
+  update({ ...state });
 }
 
 const LONGEST_WAIT = 1200; // Milliseconds, for someone who never pauses.

@@ -4,9 +4,9 @@ import { translate } from "./api.js";
 import { copyButton } from "./copying.js";
 import { h, remembered } from "./drawing.js";
 import { typed } from "./editor.js";
-import { AUTO, choice, modelView, nameOf, writing } from "./languages.js";
+import { AUTO, choice, detectButton, modelView, nameOf, writing } from "./languages.js";
 import { lineView, stepLight, warningView } from "./marks.js";
-import { fieldView, panelView, panelWants, percent, toggle } from "./panel.js";
+import { fieldView, leave, panelView, panelWants, percent, toggle } from "./panel.js";
 import { placed, sentencesOf } from "./placing.js";
 import { state, update } from "./state.js";
 import { answerTo, want } from "./wants.js";
@@ -71,6 +71,7 @@ function opened({ rows, shown }) {
 
 export function wants(result) {
   const sentence = opened(result);
+  if (state.open && !sentence && (result.last || !result.pending)) leave(); // Its sentence is gone from the screen.
   return [result.wanted, ...(sentence ? panelWants(sentence) : [])];
 }
 
@@ -131,6 +132,7 @@ export function resultView(result) {
     "div",
     { id: "result", class: "pane" },
     h("div", { id: "translation", class: kind, ...region, translate: "no", tabindex: -1, onkeydown }, paragraphs),
+    value?.lines.some(({ warnings }) => warnings.some(({ kind }) => kind === "unreadable")) && detectButton(),
     h("div", { class: "tools" }, modelView(), h("span", { id: "status", class: "quiet" }, status(result)), copyButton(() => outcome().text)),
   );
 }

@@ -7,7 +7,7 @@ from sqlite3 import Row
 from time import perf_counter
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -133,7 +133,9 @@ async def check(request: Request, file: schemas.FileOffer, _: Owner) -> None:
 @router.get("/api/documents/{id}", response_model=schemas.FileStatus, responses=errors(404, 422))
 async def status(request: Request, id: str, owner: Owner) -> Any:
     """Say how far a file's translation is, and what to check in it."""
-    return _status(await service_of(request).documents.find(id, owner))
+    row = await service_of(request).documents.find(id, owner)
+    service_of(request).documents.reclaim(id)
+    return _status(row)
 
 
 @router.get(
@@ -150,10 +152,17 @@ async def result(request: Request, id: str, owner: Owner) -> Response:
 
 
 @router.delete("/api/documents/{id}", status_code=204, responses=errors(404, 422))
-async def delete(request: Request, id: str, owner: Owner) -> None:
-    """Stop parsing or translating a file, and delete it now."""
+async def delete(request: Request, id: str, owner: Owner, after: Annotated[int, Query(ge=0, le=60)] = 0) -> None:
+    """Stop parsing or translating a file, and delete it.
+
+    With `after`, that happens only if nobody asks for its status within so many seconds. A page that is left sends it,
+    since it cannot tell a reload from the closing of its tab.
+    """
     await service_of(request).documents.find(id, owner)
-    await service_of(request).documents.delete(id)
+    if after:
+        service_of(request).documents.abandon(id, after)
+    else:
+        await service_of(request).documents.delete(id)
 
 
 @router.get("/health")
