@@ -97,6 +97,13 @@ def test_norwegians_root_key_is_quoted_and_follows_the_files_name():
     assert updated("no.yml", "en:\n  a: Go\n", "# Ours\n", "no", write={"a": "Gå"}) == '# Ours\n"no":\n  a: Gå\n'
 
 
+def test_a_pattern_for_dates_stays_under_any_key_but_a_sentence_does_not():
+    assert texts("a.yml", "a: '%b %d at %H:%M'\nb: You have %d of %d\nc: It ends at %H:%M") == [
+        "You have %d of %d",
+        "It ends at %H:%M",
+    ]
+
+
 def test_aliases_are_never_expanded():
     assert texts("a.yml", BOMB) == ["Some words"]
 

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from zoo.documents import Edit, Job
-from zoo.documents.contract import Result
 from zoo_plugins.formats import locales, printf
 from zoo_plugins.formats.keyed.base import KeyedFormat
 from zoo_plugins.formats.keyed.tree import Layout, Node, Tree, with_surrogates_joined
 from zoo_plugins.formats.message_syntax import Dialect
+
+Result = TypeVar("Result")
 
 _BLANK = r"(?:[ \t\f]|\\\n)*+"
 _LINE = re.compile(

@@ -103,8 +103,9 @@ class YamlTree(Tree):
 
     def is_setting(self, group: Group, form: str) -> bool:
         """Also a pattern for dates or numbers, such as "%B %d, %Y" and "%u%n"."""
-        pattern = (self.is_rails and _NO_PROSE.match(group.key)) or len(_STRFTIME.findall(group.nodes[form].text)) > 1
-        return bool(pattern) or super().is_setting(group, form)
+        text = group.nodes[form].text
+        is_date = len({*_STRFTIME.findall(text)}) > 1 and len(re.findall(r"[^\W\d]{2,}", text)) < 2
+        return is_date or bool(self.is_rails and _NO_PROSE.match(group.key)) or super().is_setting(group, form)
 
     def _language(self) -> str:
         return self.spelled(locales.Locale.of(locales.of_output(self.job)).joined("-"))
