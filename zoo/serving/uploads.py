@@ -82,7 +82,7 @@ class FileTranslation:
     @property
     def name(self) -> str:
         """That of the translation."""
-        return translated_name(self.upload.name, *self.route.direction)
+        return translated_name(self.upload.name, self.route.direction.source, self.route.locale)
 
     async def translate(self, lane: Lane) -> AsyncIterator[float]:
         """Translate the passages, and give the share that is done after each piece."""
