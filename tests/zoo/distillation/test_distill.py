@@ -7,6 +7,7 @@ import signal
 from collections import Counter
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 import small_jobs
@@ -131,3 +132,11 @@ def test_text_is_read_alone_or_as_the_source_side_of_pairs(name, header, row, pa
     assert list(UserText([name], None, EN_DE, "utf-8", None, 0).lines()) == [english for english, _ in pairs]
     test = UserText(["text.en"], name, EN_DE, "utf-8", None, 0).test
     assert test.references == [[german for _, german in pairs]] * paired
+
+
+def test_a_workbook_is_a_table_of_text_and_no_document():
+    book, pairs = openpyxl.Workbook(), tiny.pairs(12)
+    for row in (("en", "de"), *pairs):
+        book.active.append(row)
+    book.save("both.xlsx")
+    assert list(UserText(["both.xlsx"], None, EN_DE, "utf-8", None, 0).lines()) == [english for english, _ in pairs]

@@ -108,7 +108,8 @@ class Paragraphs:
         passage = passage_of(items)
         translation = self._package.translate(passage, self._number)
         initials = [mark.start == 0 and mark.end == 1 and not mark.opening for mark in passage.marks]
-        if any(initials) and passage.text[:2].isalpha() and len(passage.text) > 1:  # A large first letter stays one.
+        is_alike = len(translation.marks) == len(initials)  # A person's correction has marks of its own.
+        if is_alike and any(initials) and re.match(r"[^\W\d_]{2}", passage.text):  # A large first letter stays one.
             ranges = [
                 (0, 1) if pinned else (m.start, m.end) for pinned, m in zip(initials, translation.marks, strict=True)
             ]

@@ -141,6 +141,8 @@ class Drawings:
         """The translation that a paragraph got in a diagram's data, with the formatting that it has in the drawing."""
         if not (twin := self._in_diagrams.get(_outline(passage))):
             return self._package.translate(passage, place)
+        if (len(twin.spans), len(twin.marks)) != (len(passage.spans), len(passage.marks)):  # As a person corrected it.
+            return twin
         spans = tuple(replace(span, at=moved.at) for span, moved in zip(passage.spans, twin.spans, strict=True))
         marks = zip(passage.marks, twin.marks, strict=True)
         return Passage(twin.text, spans, tuple(replace(mark, start=to.start, end=to.end) for mark, to in marks))
