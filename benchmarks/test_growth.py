@@ -37,6 +37,11 @@ PARAGRAPH = {
     "po": 'msgid "Dog {0} sleeps in the <b>green</b> house."\nmsgstr ""\n\n',
     "docx": '<w:p><w:r><w:t xml:space="preserve">Dog {0} sleeps in the </w:t></w:r>'
     "<w:r><w:rPr><w:b/></w:rPr><w:t>green house.</w:t></w:r></w:p>",
+    "pptx": '<sp><txBody><bodyPr/><p><r><t>Dog {0} sleeps in the </t></r><r><rPr b="1"/><t>house.</t></r></p>'
+    "</txBody></sp>",
+    "xlsx": '<row><c r="A{0}" t="inlineStr"><is><t>Dog {0} sleeps.</t></is></c>'
+    '<c r="B{0}"><f>COUNTIF(C$1:C{0},C{0})</f></c></row>',
+    "epub": "<p>Dog {0} sleeps in the <b>green</b> house.</p>\n",
 }
 
 pytestmark = pytest.mark.parametrize("factor", [1, 10], ids=["once", "tenfold"])
@@ -99,7 +104,7 @@ def test_ten_times_the_document(benchmark, row, scale, ending, factor):
     count = factor * PARAGRAPHS[scale]
     row(f"a .{ending} file", f"{count:,} paragraphs", baseline=factor == 1, ratio="time")
     text = "".join(map(PARAGRAPH[ending].format, range(1, count + 1)))
-    document = Document.of(f"a.{ending}", word_file(text) if ending == "docx" else text.encode())
+    document = Document.of(f"a.{ending}", file_of(ending, text))
 
     document.passages()  # The first reading imports the format.
 
@@ -115,10 +120,36 @@ def test_ten_times_the_document(benchmark, row, scale, ending, factor):
     tracemalloc.stop()
 
 
-def word_file(body):
+def file_of(ending, body):
+    """The bytes of a file with this body: the text itself, or the least that its format's package holds."""
     kind = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
     namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    link = '<Relationships><Relationship Id="a" Type="a/officeDocument" Target="{}.xml"/></Relationships>'
+    office = {"_rels/.rels": link.format("main"), "_rels/main.xml.rels": link.format("text")}
+    packages = {
+        "docx": {
+            "[Content_Types].xml": f'<Types><Default Extension="xml" ContentType="{kind}"/></Types>',
+            "word/document.xml": f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>',
+        },
+        "pptx": {
+            **office,
+            "main.xml": '<presentation><sldIdLst><sldId r:id="a"/></sldIdLst></presentation>',
+            "text.xml": f"<sld>{body}</sld>",
+        },
+        "xlsx": {
+            **office,
+            "main.xml": '<workbook><sheet name="A" r:id="a"/></workbook>',
+            "text.xml": f"<worksheet><sheetData>{body}</sheetData></worksheet>",
+        },
+        "epub": {
+            "META-INF/container.xml": '<container><rootfile full-path="a.opf"/></container>',
+            "a.opf": '<package><item id="a" href="a.html" media-type="application/xhtml+xml"/><spine/></package>',
+            "a.html": f"<html><body>{body}</body></html>",
+        },
+    }
+    if ending not in packages:
+        return body.encode()
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        archive.writestr("[Content_Types].xml", f'<Types><Default Extension="xml" ContentType="{kind}"/></Types>')
-        archive.writestr("word/document.xml", f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>')
+        for name, xml in packages[ending].items():
+            archive.writestr(name, xml)
     return data.getvalue()

@@ -5,7 +5,7 @@ import pytest
 import xlsxwriter
 from lxml import etree
 
-from documents import converted, edited, looking_up, places, saying, texts, translated, unpacked, worded
+from documents import converted, edited, looking_up, packed, places, saying, texts, translated, unpacked, worded
 from zoo import ZooError
 from zoo.documents import STOP, WORD
 from zoo.testing import FormatConformance
@@ -215,6 +215,13 @@ def test_the_texts_that_a_result_depends_on_stay_with_a_warning(formula, kept):
 )
 def test_the_texts_that_lists_rules_and_filters_go_by_stay(build, kept):
     assert texts("a.xlsx", book(build)) == [word for word in WORDS if word not in kept.split()]
+
+
+def test_a_pivot_tables_source_stays():
+    link = '<Relationship Id="p" Type="a/pivotCacheDefinition" Target="cache.xml"/></Relationships>'
+    cache = '<pivotCacheDefinition><worksheetSource ref="B1:C3" sheet="My data"/></pivotCacheDefinition>'
+    parts = unpacked(edited(book(), "xl/_rels/workbook.xml.rels", "</Relationships>", link))
+    assert texts("a.xlsx", packed(parts | {"xl/cache.xml": cache})) == ["Fruit", "Apple", "Lemon"]
 
 
 def test_a_formula_that_is_filled_down_reads_every_row():
