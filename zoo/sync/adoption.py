@@ -21,6 +21,8 @@ Drafts = Callable[[list[str]], Sequence[str]]
 _LEAST_PAIRED = 0.5  # The share of the shorter side's sentences that must surely have a counterpart.
 _ALIKE = 0.35  # The share of its trigrams that a draft has in common with a person's translation, and not by chance.
 _LENGTHS = 2.0  # How many times as long or short as expected a translation may be.
+_PARALLEL = 1.5  # The same, where lengths are all the evidence that there is.
+_SCRIPTS = 3.5  # And for a whole file's bytes, of which a letter of some scripts takes three.
 _SHORT = 3  # Words.
 _MEND = "Give it the paragraphs of its source, or move it away to have it translated anew."
 
@@ -86,9 +88,9 @@ def _aligned(
         sum(len(aligned.sides[side]) for aligned in sure) / len(sentences) if sentences else 1
         for side, sentences in enumerate((alignment.source, alignment.target))
     )
-    if _skeleton(sources) == _skeleton(targets) and _is_telling(sources):
-        return []
     if max(shares) < _LEAST_PAIRED:
+        if _is_parallel(sources, targets):  # A weak model's drafts count against even a true translation.
+            return []
         raise LeftAloneError(f"Too few of its sentences have a sure counterpart in the source. {_MEND}")
     groups = []
     for aligned in alignment.passages:
@@ -99,13 +101,15 @@ def _aligned(
     return groups
 
 
-def _skeleton(units: Sequence[Unit]) -> list[str]:
-    return [unit.frame or unit.digest for unit in units]
-
-
-def _is_telling(units: Sequence[Unit]) -> bool:
-    """Whether no two paragraphs in a row have the same markup, so that one cannot be taken for its neighbour."""
-    return any(not unit.worded for unit in units) and all(a != b for a, b in pairwise(_skeleton(units)))
+def _is_parallel(sources: Sequence[Unit], targets: Sequence[Unit]) -> bool:
+    """Whether two files have the same markup, and either mostly the same code or times, or lengths that all agree."""
+    if [unit.frame for unit in sources] != [unit.frame for unit in targets]:
+        return False
+    pairs = [(source, target) for source, target in zip(sources, targets, strict=True) if source.worded]
+    lengths = [(len(_wording(source).encode()), len(_wording(target).encode())) for source, target in pairs]
+    ratio = (sum(length for _, length in lengths) + 1) / (sum(length for length, _ in lengths) + 1)
+    agree = all(1 / _PARALLEL < (target + 20) / (source * ratio + 20) < _PARALLEL for source, target in lengths)
+    return len(_landmarks(sources, targets)) >= max(len(pairs), 3) or (agree and 1 / _SCRIPTS < ratio < _SCRIPTS)
 
 
 def _by_place(
