@@ -1,9 +1,11 @@
-"""How time and memory grow with ten times the lines, ten times the length, and ten times the document.
+"""How time and memory grow with ten times the lines, ten times the length, the document and the project.
 
 Lines go through a pipe into `zoo run` with its default model and search. The clock starts once it has answered a first
 line, and memory is the process's peak resident size. Lengths go through each architecture with random weights under
 beam search, and memory is that of the tensors, without the weights. A document is read and written with no model,
-whose cost is that of as many lines, and memory is the peak of Python's objects.
+whose cost is that of as many lines, and memory is the peak of Python's objects. A project is synced with a model
+that only writes capitals: pages of 20 paragraphs, and one JSON file with 10 messages for each page. With nothing to do,
+the time is that of the whole command.
 """
 
 import io
@@ -20,6 +22,7 @@ import pytest
 
 import workloads
 from measuring import ZOO, peak_mb
+from projects import Project, forget
 from workloads import translator_of
 from zoo.documents.document import Document
 from zoo.runtime import Runtime
@@ -30,6 +33,7 @@ LINES = {"tiny": 2, "quick": 128, "full": WINDOW}  # Memory can be flat only fro
 LENGTH = {"tiny": 2, "quick": 10, "full": 20}
 SENTENCES = {"tiny": 1, "quick": 4, "full": 16}
 PARAGRAPHS = {"tiny": 2, "quick": 100, "full": 500}
+PAGES = {"tiny": 1, "quick": 5, "full": 50}
 PARAGRAPH = {
     "md": "Dog {0} sleeps in the **green** house.\n\n",
     "html": "<p>Dog {0} sleeps in the <b>green</b> house.</p>\n",
@@ -118,6 +122,33 @@ def test_ten_times_the_document(benchmark, row, scale, ending, factor):
     rewrite()
     benchmark.extra_info["peak_mb"] = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
+
+
+@pytest.mark.parametrize("work", ["a first sync", "every source changed", "--check in a clone", "nothing to do"])
+def test_ten_times_the_project(benchmark, row, scale, tmp_path, monkeypatch, work, factor):
+    count = factor * PAGES[scale]
+    row(f"zoo sync, {work}", f"{count:,} pages", baseline=factor == 1, ratio="time")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    project = Project(tmp_path / "site", "en", "{lang}")
+
+    def write(opening):
+        for page in range(count):
+            project[f"en/{page}.md"] = opening + "".join(PARAGRAPH["md"].format(20 * page + n) for n in range(20))
+        project["en/app.json"] = {f"{opening[:3]}key{n}": f"Cat {n} sleeps." for n in range(10 * count)}
+
+    write("")
+    run = project.sync
+    if work != "a first sync":
+        project.sync()
+    if work == "every source changed":
+        write("New words come first.\n\n")
+    elif work == "--check in a clone":
+        forget(project.root)
+        run = partial(project.sync, dry_run=True)
+    elif work == "nothing to do":
+        run = partial(subprocess.run, [ZOO, "sync"], cwd=project.root, check=True, capture_output=True)
+    benchmark.pedantic(run)
+    assert (project.root / "de/app.json").exists()
 
 
 def file_of(ending, body):

@@ -14,7 +14,9 @@ class Project:
 
     def __init__(self, root, input, output, *lines, to=("de",)):
         self.root, self.script = root, str.upper
-        self.translator, self.read = scripted(lambda text: self.script(text), *(f"en-{tag}" for tag in to))
+        self.translator, self.read = scripted(
+            lambda text: self.script(text), *(f"en-{tag.replace('-', '_')}" for tag in to)
+        )
         settings = [f"input = {input!r}", f"output = {output!r}", *lines]
         self["zoo.toml"] = "\n".join(['from = "en"', f"to = {json.dumps(to)}", "retry = false", "[[files]]", *settings])
 

@@ -190,6 +190,8 @@ def _located(values: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Some options with their paths taken from a folder. A model or a corpus that is known by its name keeps that."""
 
     def located(keyword: str, name: Any) -> Any:
+        if isinstance(name, int | float):
+            raise ZooError(f"{named(keyword)} cannot be {name!r}. Give a name in quotes.")
         if not isinstance(name, str | os.PathLike) or not os.fspath(name):
             return name
         path = folder / expand(name)

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["translate", "restore", "adopt", "rename", "remove", "stale", "misfit", "unpaired"]
+Kind = Literal["translate", "restore", "adopt", "move", "remove", "stale", "misfit", "unpaired"]
 
-_DONE = {"translate": "translated", "restore": "restored", "adopt": "adopted", "rename": "renamed", "remove": "removed"}
+_DONE = {"translate": "translated", "restore": "restored", "adopt": "adopted", "move": "moved", "remove": "removed"}
 _LONGEST = 2000
 
 

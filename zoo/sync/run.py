@@ -92,14 +92,11 @@ class Run:
     def _plan(self, pair: FilePair, source: bytes | None, orphans: Orphans) -> None:
         target = Target(pair, source, data := self._current[pair.target], self.lock.texts)
         records = self.lock.ledgers[pair.name].records
-        if (
-            data is None
-            and all(record.gone for record in records)
-            and (old := orphans.take(pair, target.layout.sources))
-        ):
+        is_new = data is None and all(record.gone for record in records)
+        if is_new and (old := orphans.take(pair, target.layout.sources)):
             target = self._heirs[old.name] = Target(pair, source, disk.read(old.target), self.lock.texts)
             records += self.lock.ledgers[old.name].records
-        target.plan(records, list if self.dry_run else partial(self.models.drafts, pair))
+        target.plan(records, None if self.dry_run else partial(self.models.drafts, pair))
         self.targets.append(target)
 
     def _carry_out(self, rule: Rule, language: str, group: Sequence[Target], progress: Progress) -> None:

@@ -1,9 +1,10 @@
 """One target on its way through a sync: read, planned, drafted and written."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from zoo.corpora.base import Pair
@@ -16,7 +17,7 @@ from zoo.sync.lock import Ledger
 from zoo.sync.ordering import as_in_target, followers
 from zoo.sync.pairs import FilePair
 from zoo.sync.report import Finding, Kind
-from zoo.sync.units import Action, Record, Step, Text, Unit, digest_of, flat
+from zoo.sync.units import Action, LeftAloneError, Record, Step, Text, Unit, digest_of, flat
 
 
 class Target:
@@ -32,8 +33,8 @@ class Target:
         self._records: list[Record] = []
         self._adopts = False
 
-    def plan(self, records: Sequence[Record], drafts: adoption.Drafts) -> None:
-        """Decide what is to be done, from the lock's records of this target."""
+    def plan(self, records: Sequence[Record], drafts: adoption.Drafts | None) -> None:
+        """Decide what is to be done, from the lock's records of this target. With no `drafts`, no model helps."""
         self._records, texts = list(records), self._texts
         live = [record for record in records if not record.gone and not self._is_excluded(record.key)]
         if not live and self.pair.source != self.pair.target and self._is_a_copy():
@@ -45,7 +46,7 @@ class Target:
             live, self._adopts = self._adopted(drafts), True
         self.steps = [step for step in layout.link(live, texts) if not self._is_excluded(_key(step))]
         if layout.ordered and not self._adopts:
-            adoption.pair_additions(self.steps, layout.targets, drafts)
+            adoption.pair_additions(self.steps, layout.targets, drafts or list)
         planning.decide(self.steps, texts, has_file=self.data is not None)
         for step in self.steps:
             if self.pair.is_orphan or (not step.source and step.target and step.target.source is not None):
@@ -98,6 +99,8 @@ class Target:
         return Ledger.of(self.pair.input, [*records, *gone.values()])
 
     def findings(self) -> Iterator[Finding]:
+        """What is done with each unit that is not in order, and what is left for people."""
+        rearranged = self.layout.rearranged(self.steps)
         for step in self.steps:
             source, shown = step.source, step.shown
             if source and step.action is not Action.KEEP:
@@ -106,8 +109,8 @@ class Target:
                     yield self._finding(kind, step)
             elif step.action is Action.REMOVE and shown and (shown.worded or step.person or not self._has_prose_to_do):
                 yield self._finding("remove", step)
-            elif source and shown and shown.key != source.key:
-                yield self._finding("rename", step)
+            elif source and shown and (shown.key != source.key or step in rearranged):
+                yield self._finding("move", step)
             elif source and shown and source.worded and (self._adopts or not step.record):
                 yield self._finding("adopt", step)
             if source and step.person and (detail := self.layout.misfit(step)):
@@ -171,9 +174,20 @@ class Target:
     def _is_a_copy(self) -> bool:
         return adoption.is_untranslated(self.layout.sources, self.layout.targets)
 
-    def _adopted(self, drafts: adoption.Drafts) -> list[Record]:
+    def _adopted(self, drafts: adoption.Drafts | None) -> list[Record]:
+        """With poor drafts, the source's own words may pair more: its names, numbers and cognates."""
         pair = Pair(self.pair.rule.options(self.pair.name.language).from_ or "en", self.pair.name.language)
-        return adoption.adopted(self.layout.sources, self.layout.targets, pair, drafts)
+        adopted = partial(adoption.adopted, self.layout.sources, self.layout.targets, pair)
+        try:
+            return adopted(drafts or list)
+        except LeftAloneError as error:
+            if not drafts:
+                raise LeftAloneError(
+                    "It is not in zoo.lock, and cannot be paired with no model. Run a sync."
+                ) from error
+            with suppress(LeftAloneError):
+                return adopted(list)
+            raise
 
     def _is_excluded(self, key: str) -> bool:
         """Whether `exclude_keys` matches a key, or a mapping or a list that it is in."""

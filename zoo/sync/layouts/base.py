@@ -47,6 +47,10 @@ class Layout(ABC):
     def written(self, steps: Sequence[Step], current: bytes | None, warn: Warn) -> bytes | None:
         """The target, which is `current` now, after the steps. It sets what each has `written`."""
 
+    def rearranged(self, steps: Sequence[Step]) -> set[Step]:
+        """The steps whose sources have moved, or have other markup round them."""
+        return set()
+
     def is_recorded(self, steps: Sequence[Step]) -> bool:
         """Whether the lock's records have all that a person did to the target, so that it can be deleted."""
         return True

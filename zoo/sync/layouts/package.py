@@ -6,6 +6,7 @@ source only rewords. Otherwise it is made from the source again, with the passag
 
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -25,15 +26,17 @@ from zoo.sync.units import Action, LeftAloneError, Record, Step, Text, Unit, dig
 _Inline = TypeVar("_Inline", Span, Mark)
 
 _XML = (".xml", ".xhtml", ".html", ".htm", ".opf", ".ncx", ".rels", ".vml")
-_TEXT = re.compile(rb't="s"[^<>]*><v>\d+|>([^<>]+)(?=<)')  # The first is the number of one of Excel's strings.
+_TEXT = re.compile(rb't="s"[^<>]*><v>\d+|(?:</f>|<f [^<>]*/>)<v>[^<>]*|<a:fld .*?</a:fld|>([^<>]+)(?=<)')
+"""Text in XML, but for what a program works out when it saves: the numbers of strings, results and fields."""
+_RESAVED = re.compile(r"^docProps/|Masters/|Layouts/|/theme/|/printerSettings/")  # Parts that it makes anew.
 _REFERENCE = re.compile(r"\s\w+:(?:id|embed|link)=")  # To another part of the package, which the source may lack.
 
 
 class _Contents:
     """A file's passages as units, and all else that it holds."""
 
-    def __init__(self, document: Document) -> None:
-        self.document, self.passages = document, dict[Unit, Passage]()
+    def __init__(self, document: Document, language: str) -> None:
+        self.document, self.language, self.passages = document, language, dict[Unit, Passage]()
 
         def collect(passage: Passage, line: int) -> Passage:
             text, inner = plain(passage), edges.inner(passage)
@@ -44,35 +47,35 @@ class _Contents:
 
         document.format.rewrite(document.data, job_for(document, None, collect))
 
-    def filled(self, language: str, fill: Callable[[Unit, Passage], Passage]) -> bytes:
+    def filled(self, fill: Callable[[Unit, Passage], Passage]) -> bytes:
         units = iter(self.passages)
-        job = job_for(self.document, language, lambda passage, _: fill(next(units), passage))
+        job = job_for(self.document, self.language, lambda passage, _: fill(next(units), passage))
         return self.document.format.rewrite(self.document.data, job)
 
     @cached_property
-    def rest(self) -> set[str]:
+    def rest(self) -> list[str]:
         """What is in no passage: comments, numbers, formulas and the hashes of pictures."""
-        numbers, document = count(), self.document
-        job = job_for(document, None, lambda passage, _: marked(passage, next(numbers)))
-        if not zipfile.is_zipfile(data := BytesIO(document.format.rewrite(document.data, job))):
-            return {digest_of(data.getvalue())}
+        numbers = count()
+        if not zipfile.is_zipfile(data := BytesIO(self.filled(lambda _, passage: marked(passage, next(numbers))))):
+            return [digest_of(data.getvalue())]
         with zipfile.ZipFile(data) as archive:
-            parts = [part for part in archive.infolist() if part.file_size and not part.filename.startswith("docProps")]
+            parts = [part for part in archive.infolist() if part.file_size and not _RESAVED.search(part.filename)]
+            parts.sort(key=lambda part: part.filename)
             xml = (archive.read(part) for part in parts if part.filename.lower().endswith(_XML))
-            texts = {text.decode(errors="replace").strip() for part in xml for text in _TEXT.findall(part)}
-        others = {str(part.CRC) for part in parts if not part.filename.lower().endswith(_XML)}
-        return others | {text for text in texts if text and not MARKER.search(text)}
+            texts = [text.decode(errors="replace").strip() for part in xml for text in _TEXT.findall(part)]
+        others = [str(part.CRC) for part in parts if not part.filename.lower().endswith(_XML)]
+        return others + [text for text in texts if text and not MARKER.search(text)]
 
     @property
     def rest_digest(self) -> str:
-        return digest_of([*sorted(self.rest)])
+        return digest_of([*self.rest])
 
 
 class Package(Layout):
     ordered = True
 
     def __init__(self, source: Document | None, target: Document | None, language: str) -> None:
-        self._source, self._target = source and _Contents(source), target and _Contents(target)
+        self._source, self._target = source and _Contents(source, language), target and _Contents(target, language)
         self.sources, self.targets = ([*side.passages] if side else [] for side in (self._source, self._target))
         self._language, self._translations = language, dict[Unit, Passage]()
         self._whole, self._recorded = Record(WHOLE, by="person"), list[Step]()
@@ -118,6 +121,9 @@ class Package(Layout):
         self._whole = Record(WHOLE, digest, digest_of(data or b"") * (by == "model"), by, rest)
         return data
 
+    def rearranged(self, steps: Sequence[Step]) -> set[Step]:
+        return moved(steps, self._recorded)
+
     def is_recorded(self, steps: Sequence[Step]) -> bool:
         return self._whole.by == "model"
 
@@ -130,7 +136,7 @@ class Package(Layout):
         assert self._target
         if any(step.parts or step.host or (not step.source and step.action is Action.KEEP) for step in steps):
             return False
-        return self._target.rest_digest == self._whole.words or self._target.rest <= self._source.rest
+        return self._target.rest_digest == self._whole.words or Counter(self._target.rest) <= Counter(self._source.rest)
 
     def _rebuilt(self, steps: Sequence[Step]) -> bytes:
         assert self._source
@@ -141,7 +147,7 @@ class Package(Layout):
                 return self._carried(self._target.passages[step.target], passage, unit)
             return self._new(step, unit, passage)
 
-        return self._checked(self._source.filled(self._language, fill), [step for step in steps if step.source])
+        return self._checked(self._source.filled(fill), [step for step in steps if step.source])
 
     def _in_place(self, steps: Sequence[Step]) -> bytes:
         source, target = self._source, self._target
@@ -154,7 +160,7 @@ class Package(Layout):
                 return passage
             return self._carried(self._new(step, step.source, source.passages[step.source]), passage, unit)
 
-        return self._checked(target.filled(self._language, fill), [by_target[unit] for unit in target.passages])
+        return self._checked(target.filled(fill), [by_target[unit] for unit in target.passages])
 
     def _new(self, step: Step, unit: Unit, passage: Passage) -> Passage:
         if step.action is Action.TRANSLATE:
@@ -185,7 +191,7 @@ class Package(Layout):
     def _checked(self, data: bytes, steps: Sequence[Step]) -> bytes:
         """The new file, once it is seen to hold each person's text. `steps` has the owner of each of its passages."""
         assert self._source
-        units = list(_Contents(replace(self._source.document, data=data)).passages)
+        units = list(_Contents(replace(self._source.document, data=data), self._language).passages)
         expected = [step.target if step.action is Action.KEEP else None for step in steps]
         links = dict(enumerate(range(len(units))))
         if len(units) != len(steps):

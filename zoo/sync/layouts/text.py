@@ -19,7 +19,7 @@ from zoo.documents import Edit, Passage, TextFormat, edges
 from zoo.documents.document import Document
 from zoo.sync import linking
 from zoo.sync.layouts.base import MARKER, Layout, Warn, job_for, marked, plain, unwrapped
-from zoo.sync.ordering import in_target_order
+from zoo.sync.ordering import in_target_order, moved
 from zoo.sync.units import Action, Record, Step, Text, Unit, digest_of, flat
 
 _BLANK = " \t\n"
@@ -200,6 +200,11 @@ class Blocks(Layout):
         known = {digest_of(piece.text) for piece in pieces}
         _read_back(_apart(_Page(base.document, text).blocks, known), pieces, places, steps)
         return data
+
+    def rearranged(self, steps: Sequence[Step]) -> set[Step]:
+        frames = {step: (step.record.frame, step.target.frame) for step in steps if step.record and step.target}
+        reframed = {step for step in frames if step.source and step.source.frame not in frames[step]}
+        return reframed | moved(steps, self._recorded)
 
     def _gap(self, last: _Piece | None, piece: _Piece) -> str:
         """The white space between two pieces: the target's or the source's where they are neighbours there."""
