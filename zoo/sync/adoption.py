@@ -57,7 +57,7 @@ def adopted(sources: Sequence[Unit], targets: Sequence[Unit], pair: Pair, drafts
         for place, index in enumerate(olds):
             source = sources[index]
             host = sources[olds[0]].digest if place else ""
-            record = Record("", source.digest, first.digest, frame=source.frame, host=host)
+            record = Record("", source.digest, first.digest, frame=source.frame, tight=source.tight, host=host)
             records[index] = [
                 replace(record, by="person") if source.worded or source.digest != first.digest else record
             ]

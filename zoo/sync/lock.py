@@ -21,7 +21,7 @@ NAME = "zoo.lock"
 
 _CONFLICT = re.compile(r"([<=>|])\1{6}")
 _DEFAULTS = {declared.name: declared.default for declared in fields(Record) if declared.name != "by"}
-_TYPES: dict[str, Any] = {"text": str | dict, "suggestion": str | dict, "pair": list, "part": bool}
+_TYPES: dict[str, Any] = {"text": str | dict, "suggestion": str | dict, "pair": list, "part": bool, "tight": bool}
 
 
 class TargetName(NamedTuple):

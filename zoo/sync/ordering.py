@@ -1,7 +1,7 @@
 """The order of a document's units after a sync: the target's own, but for what is new or has moved in the source."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from zoo.sync.matching import rising
 from zoo.sync.units import Step, Unit
@@ -32,12 +32,10 @@ def followers(order: Sequence[Step]) -> dict[Step | None, list[Step]]:
     return groups
 
 
-def in_target_order(
-    steps: Sequence[Step], recorded: Sequence[Step], targets: Sequence[Unit], is_tight: Callable[[Unit], bool]
-) -> list[Step]:
+def in_target_order(steps: Sequence[Step], recorded: Sequence[Step], targets: Sequence[Unit]) -> list[Step]:
     """The steps as they are to be written. What a person added stays after the unit that it follows.
 
-    A new unit follows the one before it in the source, and what was added there, unless it `is_tight` and that is not.
+    A new unit follows the one before it in the source, and what was added there, unless it is `tight` and that is not.
     """
     groups, movers = followers(as_in_target(steps, targets)), moved(steps, recorded)
     arrivals, anchor = defaultdict[Step | None, deque[Step]](deque), None
@@ -51,8 +49,8 @@ def in_target_order(
         order += [anchor] if anchor else []
         coming = arrivals[anchor]
         for step in added:
-            while anchor and coming and coming[0].source and is_tight(coming[0].source):
-                if step.target and is_tight(step.target):
+            while anchor and coming and coming[0].source and coming[0].source.tight:
+                if step.target and step.target.tight:
                     break
                 order.append(coming.popleft())
             order.append(step)

@@ -105,7 +105,7 @@ def records_of(step: Step, texts: Mapping[str, Text]) -> Iterator[Record]:
     source, units = step.source, step.host.written[:1] if step.host else step.written
     record = Record(by="person" if step.person else "model")
     if source:
-        record = replace(record, key=source.key, source=step.basis, frame=source.frame)
+        record = replace(record, key=source.key, source=step.basis, frame=source.frame, tight=source.tight)
         record = replace(record, stale=source.digest, suggestion=step.suggestion) if step.stale else record
     if step.host and units:
         yield replace(record, target=units[0].digest, host=step.host.basis)

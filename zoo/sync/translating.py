@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zoo.corpora.base import Pair
 from zoo.corpora.writing import PairTable, writer_of
@@ -22,10 +22,10 @@ from zoo.sync.config import Project, Rule
 from zoo.sync.journal import Journal
 from zoo.sync.pairs import FilePair, confined
 from zoo.sync.units import Record, Text, digest_of
-from zoo.translation import streaming
-from zoo.translation.pipeline import Line
 from zoo.translation.review import Review
-from zoo.translation.router import Route, Router
+
+if TYPE_CHECKING:  # The pipeline is imported late, so that a sync with nothing to do answers at once.
+    from zoo.translation.router import Route, Router
 
 _FIRST_BATCH, _LARGEST_BATCH = 32, 512  # Passages between two notes in the journal.
 
@@ -44,11 +44,13 @@ def remembered(records: Iterable[Record], texts: Mapping[str, Text]) -> list[tup
 class Models:
     """Gives routes. With a `router`, that serves every rule in place of the models that they name."""
 
-    def __init__(self, router: Router | None) -> None:
+    def __init__(self, router: "Router | None") -> None:
         self._router = cache(_load) if router is None else lambda _: router
 
-    def route(self, rule: Rule, language: str, sample: Sequence[str], pairs: Sequence[tuple[str, str]] = ()) -> Route:
+    def route(self, rule: Rule, language: str, sample: Sequence[str], pairs: Sequence[tuple[str, str]] = ()) -> "Route":
         """The route into a language, with `pairs` as the last of its memories."""
+        from zoo.translation import streaming
+
         options = rule.options(language)
         if pairs:
             options = replace(options, memory=(*options.memory, Memory(pairs, (options.from_, language))))
@@ -62,7 +64,7 @@ class Models:
         return drafts(self._router(pair.rule.loading), Pair(source or "en", pair.name.language), texts)
 
 
-def _load(options: LoadOptions) -> Router:
+def _load(options: LoadOptions) -> "Router":
     from zoo.loading import load_translator
 
     return load_translator(options).router
@@ -116,7 +118,7 @@ def _writer(destination: Destination, review: Review, pairs: PairTable | None) -
 
 def translations(
     passages: Iterable[tuple[str, int, Passage]],
-    route: Route,
+    route: "Route",
     stamp: str,
     journal: Journal,
     review: Review,
@@ -126,10 +128,12 @@ def translations(
 
     `stamp` tells the journal's translations apart from those with other options or another memory.
     """
+    from zoo.translation import pipeline, streaming
+
     rest, size = iter(passages), _FIRST_BATCH
     while batch := list(islice(rest, size)):
         keys = [digest_of(repr((stamp, file, passage.key, passage))) for file, _, passage in batch]
-        new = {key: Line(line, passage, route) for key, (_, line, passage) in zip(keys, batch, strict=True)}
+        new = {key: pipeline.Line(line, passage, route) for key, (_, line, passage) in zip(keys, batch, strict=True)}
         new = {key: line for key, line in new.items() if key not in journal.translations}
         progress(len(batch) - len(new))
         outcomes = dict(zip(new, streaming.outcomes(new.values(), progress, review), strict=True))

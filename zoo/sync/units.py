@@ -40,6 +40,8 @@ class Unit:
     """A hash of the markup round it on its line, such as a list's marker. Only prose has one."""
     anchors: str = ""
     """A hash of the ids that links need its translation to keep."""
+    tight: bool = False
+    """Whether no blank line is before it, as in a list or a table."""
     draft: bool = False
     """Whether the file's own state says that it needs review."""
     source: Text | None = None
@@ -64,6 +66,7 @@ class Record:
     """Its source and its text for the memory, where they are not just those. Empty if they are no pair."""
     frame: str = ""
     anchors: str = ""
+    tight: bool = False
     stale: str = ""
     """The digest of the source that has replaced the one which it translates."""
     suggestion: Text | None = None

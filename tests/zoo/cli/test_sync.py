@@ -52,10 +52,10 @@ def test_wrong_placeholders_are_an_error(app):
     assert (result.exit_code, "de.json:hi does not fit its source: it lacks {name}" in result.stderr) == (1, True)
 
 
-def test_with_nothing_to_do_it_imports_no_torch_and_touches_no_file(app):
+def test_with_nothing_to_do_it_imports_not_even_numpy_and_touches_no_file(app):
     sync()
     times = {path: path.stat().st_mtime_ns for path in (app.root, *app.root.iterdir())}
-    program = "import sys, zoo.cli; zoo.cli.zoo(['sync'], standalone_mode=False); print({'torch'} & {*sys.modules})"
+    program = "import sys, zoo.cli; zoo.cli.zoo(['sync'], standalone_mode=False); print({'numpy'} & {*sys.modules})"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout.strip() == b"set()"
     assert {path: path.stat().st_mtime_ns for path in (app.root, *app.root.iterdir())} == times
 

@@ -62,6 +62,7 @@ def fresh(project, name):
         ("- Wash the dog\n- Feed the cat\n", "- Feed the cat\n- Wash the dog\n", []),
         ("# Getting", "Hello there\n\n## Getting", ["Hello there"]),
         ("y = 2", "y = 3\n\nz = 4", []),
+        ("dog\n- Feed", "dog\n\n- Feed", []),
         ("| 42 |", "| 43 |", []),
         ("Small hut |\n", "Tiny hut |\n| Red car | Old bus |\n", ["Tiny hut", "Red car", "Old bus"]),
         ("\nThe last words are here. They end the page.\n", "", []),
@@ -207,6 +208,21 @@ def test_a_page_on_one_line_changes_passage_by_passage(site):
     assert site["de/b.html"] == (
         '<html lang="de"><p class="x">ONE <b>PIG</b></p><ul><li>Zwei&nbsp;<i>Katzen</i></li><li>MORE</li></ul></html>'
     )
+
+
+def test_a_page_in_another_encoding_is_still_the_models_in_utf_8(site):
+    page = '<meta charset="iso-8859-1"><p>A café</p>\n<p>Two</p>\n<hr>\n'
+    for text in (page, page.replace("Two", "Three").replace("A ", "No ")):
+        site["en/b.html"] = text.encode("latin-1")
+        assert not site.settle().of("stale")
+    assert site["de/b.html"] == '<meta charset="UTF-8"><p>NO CAFÉ</p>\n<p>THREE</p>\n<hr>\n'
+
+
+def test_a_cell_that_a_person_made_a_symbol_is_not_added_again(site):
+    site.edit("de/a.md", "| BIG HOUSE |", "| ✓ |")
+    site.edit("en/a.md", "Small hut", "Tiny hut")
+    site.settle()
+    assert "\n| ✓ | TINY HUT |\n" in site["de/a.md"]
 
 
 def test_subtitles_are_numbered_and_timed_anew_round_a_correction(site):

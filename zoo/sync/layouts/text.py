@@ -99,7 +99,7 @@ class _Page:
                 done += len(blocks[-1].tail)
             for lines in _LINES.finditer(text, done, stop):
                 gap, done = text[done : lines.start()], lines.end()
-                blocks.append(_Block(lines[0], digest_of(lines[0]), worded=False, start=lines.start(), gap=gap))
+                blocks.append(_Block(lines[0], _verbatim(lines[0]), worded=False, start=lines.start(), gap=gap))
 
         for edit, numbers in probed:
             old = text[edit.start : edit.end]
@@ -115,7 +115,7 @@ class _Page:
         uses, line, done = Counter(number for block in blocks for number in block.numbers), 1, 0
         for index, block in enumerate(blocks):
             line, done = line + text.count("\n", done, block.start), block.start
-            block.line, block.index = line, index
+            block.line, block.index, block.tight = line, index, index > 0 and block.gap.count("\n") < 2
             if block.worded:
                 self._describe(block, uses)
         return blocks
@@ -183,7 +183,7 @@ class Blocks(Layout):
     def written(self, steps: Sequence[Step], current: bytes | None, warn: Warn) -> bytes | None:
         source, target = self._source, self._target
         assert source
-        self.order = in_target_order(steps, self._recorded, self.targets, _tight)
+        self.order = in_target_order(steps, self._recorded, self.targets)
         pieces = [piece for step in self.order for piece in _pieces(step, warn)]
         parts, places, length = [], [], 0
         for last, piece in zip([None, *pieces], pieces, strict=False):
@@ -197,14 +197,18 @@ class Blocks(Layout):
             return current
         job = job_for(base.document, None, lambda passage, _: passage)
         data = base.format.edited(base.document.data, job, lambda old: [Edit(0, len(old), text)])
-        known = {digest_of(piece.text) for piece in pieces}
-        _read_back(_apart(_Page(base.document, text).blocks, known), pieces, places, steps)
+        encoding = base.document.encoding if data == base.document.data else "utf-8"
+        page = _Page.of(replace(base.document, data=data, encoding=encoding))
+        if declared := base.format.declaration and base.format.declaration.search(text):  # It may be UTF-8 now.
+            at, growth = declared.start(1), len(page.text) - len(text)
+            places = [(start + growth * (start > at), end + growth * (end > at)) for start, end in places]
+        _read_back(_apart(page.blocks, {_verbatim(piece.text) for piece in pieces}), pieces, places, steps)
         return data
 
     def rearranged(self, steps: Sequence[Step]) -> set[Step]:
         frames = {step: (step.record.frame, step.target.frame) for step in steps if step.record and step.target}
         reframed = {step for step in frames if step.source and step.source.frame not in frames[step]}
-        return reframed | moved(steps, self._recorded)
+        return reframed | {*filter(_is_respaced, frames)} | moved(steps, self._recorded)
 
     def _gap(self, last: _Piece | None, piece: _Piece) -> str:
         """The white space between two pieces: the target's or the source's where they are neighbours there."""
@@ -212,7 +216,7 @@ class Blocks(Layout):
             first = (self.targets or self.sources)[0]
             return first.gap if isinstance(first, _Block) else ""
         sides = [(last.target, piece.target, self.targets), (last.source, piece.source, self.sources)]
-        if piece.source and piece.target and piece.framed.frame != piece.target.frame:
+        if piece.target and (piece.framed.frame != piece.target.frame or _is_respaced(piece.step)):
             sides.reverse()
         for before, block, _ in sides:
             if before and block and block.index == before.index + 1:
@@ -229,9 +233,15 @@ def _numbers(units: Iterable[Unit]) -> list[int]:
     return sorted({number for unit in units if isinstance(unit, _Block) for number in unit.numbers})
 
 
-def _tight(unit: Unit) -> bool:
-    """Whether no blank line is before a block, as in a list or a table."""
-    return isinstance(unit, _Block) and unit.gap.count("\n") < 2
+def _verbatim(text: str) -> str:
+    """The digest of code or markup, in which every space counts."""
+    return digest_of(f"\0{text}")
+
+
+def _is_respaced(step: Step) -> bool:
+    """Whether the source has gained or lost the blank line before a block, and the target has not."""
+    source, record, target = step.source, step.record, step.target
+    return bool(source and record and target and record.tight == target.tight != source.tight)
 
 
 def _kind(block: _Block) -> str:
@@ -257,7 +267,7 @@ def _joined(blocks: Sequence[_Block], text: str) -> list[_Block]:
     for block in blocks:
         if block.worded:
             start, end = block.start - len(block.head), block.end + len(block.tail)
-            if joined and joined[-1].worded and _tight(block):
+            if joined and joined[-1].worded and block.gap.count("\n") < 2:
                 first = joined.pop()
                 start, block.gap, block.numbers = first.start, first.gap, sorted({*first.numbers, *block.numbers})
             block.start, block.text, block.head, block.tail = start, text[start:end], "", ""
@@ -273,11 +283,12 @@ def _apart(blocks: Sequence[_Block], known: Container[str]) -> list[_Block]:
         ways: dict[int, list[str]] = {0: []}
         for end in range(1, len(lines) + 1) if len(lines) <= _MOST_CUT else ():
             for start in list(ways):
-                if digest_of(text := "\n".join(lines[start:end])) in known:
+                if _verbatim(text := "\n".join(lines[start:end])) in known:
                     ways[end] = [*ways[start], text]
         start, line, gap = block.start, block.line, block.gap
         for text in (texts := ways.get(len(lines), [])):
-            cut.append(_Block(text, digest_of(text), line, worded=False, start=start, gap=gap))
+            cut.append(_Block(text, _verbatim(text), line, worded=False, start=start, gap=gap))
+            cut[-1].tight = gap.count("\n") < 2
             start, line, gap = start + len(text) + 1, line + text.count("\n") + 1, "\n"
         cut += [] if texts else [block]
     for index, block in enumerate(cut):
