@@ -23,15 +23,20 @@ _ALIKE = 0.35  # The share of its trigrams that a draft has in common with a per
 _LENGTHS = 2.0  # How many times as long or short as expected a translation may be.
 _PARALLEL = 1.5  # The same, where lengths are all the evidence that there is.
 _SCRIPTS = 3.5  # And for a whole file's bytes, of which a letter of some scripts takes three.
-_SHORT = 3  # Words.
+_SHORT = 2  # Words. A text so short may be the same in another language.
 _MEND = "Give it the paragraphs of its source, or move it away to have it translated anew."
 
 
-def is_untranslated(sources: Sequence[Unit], targets: Sequence[Unit]) -> bool:
-    """Whether a target that the lock does not know is only a copy of its source, made to be translated."""
-    texts = {(unit.key, flat(unit.text)) for unit in sources}
-    words = sum(len(flat(unit.text).split()) for unit in sources if unit.worded)
-    return words > _SHORT and bool(targets) and all((unit.key, flat(unit.text)) in texts for unit in targets)
+def as_untranslated(sources: Sequence[Unit], targets: Sequence[Unit]) -> list[Record]:
+    """If all of a target's texts are the source's, records that have them translated. Otherwise none."""
+    by_text = {(unit.key, flat(unit.text)): unit for unit in sources}
+    copies = [(by_text[text], unit) for unit in targets if (text := (unit.key, flat(unit.text))) in by_text]
+    if len(copies) < len(targets) or all(len(flat(unit.plain).split()) <= _SHORT for unit, _ in copies):
+        return []
+    return [
+        Record(source.key, source.digest, unit.digest, frame=source.frame, anchors="copy" * source.worded)
+        for source, unit in copies
+    ]
 
 
 def adopted(sources: Sequence[Unit], targets: Sequence[Unit], pair: Pair, drafts: Drafts) -> list[Record]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from zoo import registry
 from zoo.documents import Format, Job, folders
 from zoo.documents.document import PLAIN, Document, format_of, load_format, refuse_unread
@@ -139,11 +141,17 @@ class _Finder:
 
     def _of_folder(self, folder: Path, outputs: set[Path]) -> Iterator[FilePair]:
         shown, formats = Path(os.path.relpath(folder)), dict[Path, str | None]()
-        inside = folder.relative_to(self.root).as_posix()
-        exclude = [pattern.removeprefix(f"{inside}/") for pattern in self.files.exclude]
-        first = self._spelled(self.output, self.files.to[0], None)
-        for found in folders.contents(shown, first, exclude):
+        first, inside = self._spelled(self.output, self.files.to[0], None), folder.relative_to(self.root).as_posix()
+        try:
+            excluded = GitIgnoreSpec.from_lines(
+                one.removeprefix("./").removeprefix(f"{inside}/") for one in self.files.exclude
+            )
+        except ValueError as error:
+            raise ZooError(f"Cannot read {named('exclude')}. Give patterns such as '*.po' or drafts/.") from error
+        for found in folders.contents(shown, first, ()):
             path = folder / (name := found.relative_to(shown))
+            if excluded.match_file(name):
+                continue
             if path in outputs or any(parent in outputs for parent in path.parents[: len(name.parts) - 1]):
                 continue
             if path.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(self.root)):

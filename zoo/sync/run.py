@@ -68,7 +68,7 @@ class Run:
 
     def planned(self) -> Report:
         for target in self.targets:
-            self.report.findings += target.findings()
+            self.report.findings += self._findings(target)
         return self.report
 
     def carry_out(self) -> Report:
@@ -86,7 +86,11 @@ class Run:
             self.lock.save()
         self.journal.remove()
         self.settled.save()
-        self.report.warnings += self.reviews.finish()
+        self.report.warnings += self.reviews.summaries()
+        try:
+            self.reviews.write_tables()
+        except ZooError as error:
+            self._fail(error.text)
         return self.report
 
     def _plan(self, pair: FilePair, source: bytes | None, orphans: Orphans) -> None:
@@ -136,10 +140,15 @@ class Run:
             self._current[pair.target] = data
             self.report.written.append(pair.shown)
         self.lock.set(pair.name, ledger)
-        self.report.findings += (findings := [] if heir else list(target.findings()))
+        self.report.findings += (findings := self._findings(target))
         if data is not None and target.is_complete and not any(one.kind in ("stale", "misfit") for one in findings):
             source = data if pair.source == pair.target else self._sources.get(pair.source, b"")
             self.settled.add(pair, source, data, ledger)
+
+    def _findings(self, target: Target) -> list[Finding]:
+        if heir := self._heirs.get(target.pair.name):
+            return [Finding("move", heir.pair.shown, heir.pair.name.language, text=f"from {target.pair.shown}")]
+        return list(target.findings())
 
     def _records_in(self, language: str) -> Iterator[Record]:
         for name, ledger in sorted(self._ledgers.items()):

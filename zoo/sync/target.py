@@ -37,8 +37,10 @@ class Target:
         """Decide what is to be done, from the lock's records of this target. With no `drafts`, no model helps."""
         self._records, texts = list(records), self._texts
         live = [record for record in records if not record.gone and not self._is_excluded(record.key)]
-        if not live and self.pair.source != self.pair.target and self._is_a_copy():
-            self.layout = self._read(None)
+        if not live and self.pair.source != self.pair.target:
+            live = adoption.as_untranslated(self.layout.sources, self.layout.targets)
+            if self.layout.targets and any(unit.worded for unit in self.layout.sources) and self.data == self._source:
+                self.layout, live = self._read(None), []
         layout = self.layout
         texts |= {unit.digest: unit.text for unit in layout.sources if unit.digest not in texts}
         texts |= {digest_of(unit.source): unit.source for unit in layout.targets if unit.source}
@@ -78,8 +80,6 @@ class Target:
             assert step.source
             if step.action is Action.TRANSLATE:
                 step.text = drafts[step.source]
-            elif step.shown and step.shown.text and drafts[step.source] == step.shown.text:
-                step.basis = step.source.digest
             else:
                 step.suggestion = drafts[step.source]
         return None if self.pair.is_orphan else self.layout.written(self.steps, current, warn)
@@ -100,6 +100,8 @@ class Target:
 
     def findings(self) -> Iterator[Finding]:
         """What is done with each unit that is not in order, and what is left for people."""
+        if self.layout.is_behind and not self._has_prose_to_do:
+            yield Finding("translate", self.pair.shown, self.pair.name.language)
         rearranged = self.layout.rearranged(self.steps)
         for step in self.steps:
             source, shown = step.source, step.shown
@@ -170,9 +172,6 @@ class Target:
         if is_blank and not source:
             return Copy(None, None)
         return layout_of(source, None if is_blank else pair.document(data or b"", False), pair.name.language)
-
-    def _is_a_copy(self) -> bool:
-        return adoption.is_untranslated(self.layout.sources, self.layout.targets)
 
     def _adopted(self, drafts: adoption.Drafts | None) -> list[Record]:
         """With poor drafts, the source's own words may pair more: its names, numbers and cognates."""

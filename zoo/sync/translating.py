@@ -97,12 +97,14 @@ class Reviews:
     def of(self, rule: Rule) -> Review:
         return self._reviews[rule.files.review, rule.files.save_pairs]
 
-    def finish(self) -> list[str]:
-        """Write the tables. Returns the summaries of the warnings."""
+    def summaries(self) -> list[str]:
+        """Those of the warnings."""
+        return [summary for review in self._reviews.values() if (summary := review.summary())]
+
+    def write_tables(self) -> None:
         for path, (write,) in self._tables.items():
             with making(path.parent):
                 write()
-        return [summary for review in self._reviews.values() if (summary := review.summary())]
 
 
 def _writer(destination: Destination, review: Review, pairs: PairTable | None) -> Callable[[], None]:

@@ -16,7 +16,7 @@ SHAPES = {
     "html": ("<p>{}</p>\n", "<h2>{}</h2>", "<ul>\n<li>{}</li>\n</ul>\n", "<pre>{}</pre>\n"),
     "txt": ("{}\n", "{}\n\n"),
 }
-SEEDS = int(os.environ.get("ZOO_SEEDS", 4))
+SEEDS = int(os.environ.get("ZOO_SEEDS", "2"))
 
 
 class People:

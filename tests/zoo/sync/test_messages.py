@@ -133,11 +133,19 @@ def test_a_first_run_adopts_by_key_and_keeps_the_targets_layout(tmp_path):
     assert app["de.json"].startswith('\ufeff{\r\n\t"quit":"Hinaus",\r\n\t"own":"Nur hier",\r\n\t"open":"OPEN THE DOOR"')
 
 
-def test_a_target_that_is_only_a_copy_is_translated(tmp_path):
-    app = Project(tmp_path, "en.json", "{lang}.json")
-    app["en.json"] = app["de.json"] = SOURCE
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("ok=Okay\nopen=Open the door\n", "ok=OKAY\nopen=OPEN THE DOOR\n"),
+        ("# Mine\nopen=Open the door\nok=Okay\n", "# Mine\nopen=OPEN THE DOOR\nok=OKAY\n"),
+        ("ok=Okay\n", "ok=Okay\nopen=OPEN THE DOOR\n"),
+    ],
+)
+def test_a_target_is_translated_if_it_is_plainly_a_copy(tmp_path, before, after):
+    app = Project(tmp_path, "messages.properties", "messages_{lang}.properties")
+    app["messages.properties"], app["messages_de.properties"] = "ok=Okay\nopen=Open the door\n", before
     app.settle()
-    assert app.json("de.json")["open"] == "OPEN THE DOOR"
+    assert app["messages_de.properties"] == after
 
 
 def test_without_the_lock_every_text_is_a_persons(corrected):

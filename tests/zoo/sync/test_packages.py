@@ -1,12 +1,10 @@
 """Files that are no text, which cannot be spliced line by line."""
 
-import io
 import re
-import zipfile
 
 import pytest
 
-from documents import docx, run, unpacked
+from documents import docx, edited, packed, run, unpacked
 from projects import Project
 
 
@@ -23,12 +21,7 @@ def paragraphs(project):
 
 
 def save(project, old, new, **added):
-    parts, output = unpacked(project.files()["de.docx"]), io.BytesIO()
-    assert old in body(project)
-    with zipfile.ZipFile(output, "w") as archive:
-        for name, data in (parts | {"word/document.xml": body(project).replace(old, new, 1)} | added).items():
-            archive.writestr(name, data)
-    project["de.docx"] = output.getvalue()
+    project["de.docx"] = packed(unpacked(edited(project.files()["de.docx"], "word/document.xml", old, new)) | added)
 
 
 @pytest.fixture
@@ -46,14 +39,22 @@ def test_an_unedited_file_follows_its_source(report):
     assert ("<w:b/>" in body(report), len(report.files())) == (True, 4)
 
 
+def test_a_changed_number_fails_a_check_and_reaches_the_target(report):
+    for number in ("41", "42"):
+        report["en.docx"] = word("The first one.", "A second comes.", "And that is all.", number)
+        assert not report.sync(dry_run=True).up_to_date
+        report.settle()
+        assert paragraphs(report)[-1] == number
+
+
 def test_a_correction_is_carried_over_with_its_formatting_and_the_old_file_is_kept(report):
     save(report, "SECOND COMES.</w:t></w:r>", f"Zweiter </w:t></w:r>{run('naht.', '<w:i/>')}")
-    edited = report.files()["de.docx"]
+    saved = report.files()["de.docx"]
     report["en.docx"] = word("Brand new.", "A second comes.")
     report.settle()
     assert (paragraphs(report), report.read) == (["BRAND NEW.", "A Zweiter naht."], ["Brand new."])
     assert re.search("<w:i/>((?!<w:r>).)*naht", body(report))
-    assert [data for name, data in report.files().items() if name.startswith("zoo.removed/")] == [edited]
+    assert [data for name, data in report.files().items() if name.startswith("zoo.removed/")] == [saved]
     report["de.docx"] = None
     report.settle()
     assert paragraphs(report)[1] == "A Zweiter naht."

@@ -28,6 +28,8 @@ class Layout(ABC):
     targets: list[Unit]
     order: list[Step] | None = None
     """The steps as `written` has arranged them, if it does."""
+    is_behind = False
+    """Whether the source has changed in what is no unit, such as a number in a sheet."""
     keeps_old = False
     """Whether the target may hold something of a person's that `written` leaves out, so that a copy must be kept."""
 

@@ -47,10 +47,10 @@ class _Contents:
 
         document.format.rewrite(document.data, job_for(document, None, collect))
 
-    def filled(self, fill: Callable[[Unit, Passage], Passage]) -> bytes:
+    def filled(self, fill: Callable[[Unit, Passage], Passage], warn: Warn = lambda line, message: None) -> bytes:
         units = iter(self.passages)
         job = job_for(self.document, self.language, lambda passage, _: fill(next(units), passage))
-        return self.document.format.rewrite(self.document.data, job)
+        return self.document.format.rewrite(self.document.data, replace(job, warn=warn))
 
     @cached_property
     def rest(self) -> list[str]:
@@ -85,6 +85,8 @@ class Package(Layout):
         for record in (record for record in records if record.key == WHOLE):
             if self._whole.by == "person":
                 self._whole = record if record.target == digest else replace(record, by="person")
+        if self._source and self._whole.source not in ("", digest_of(self._source.document.data)):
+            self.is_behind = self._whole.words != self._source.rest_digest
         units = [record for record in records if record.key != WHOLE]
         steps, self._recorded = linking.by_order(self.sources, units, self.targets, texts)
         return steps
@@ -102,22 +104,22 @@ class Package(Layout):
         digest = digest_of(source.document.data)
         changes = [step for step in steps if step.action is not Action.KEEP and (step.source or step.target)]
         reshaped = any(not (step.source and step.target) for step in changes) or moved(steps, self._recorded)
-        rest = whole.words if whole.source == digest else source.rest_digest
         by, data = whole.by, current
         if not target or whole.by == "model":
             if not target or changes or whole.source != digest:
-                by, data = "model", self._rebuilt(steps)
-        elif (reshaped or whole.words not in ("", rest)) and self._can_rebuild(steps):
-            self.keeps_old, by, data = True, "model", self._rebuilt(steps)
+                by, data = "model", self._rebuilt(steps, warn)
+        elif (reshaped or self.is_behind) and self._can_rebuild(steps):
+            self.keeps_old, by, data = True, "model", self._rebuilt(steps, warn)
         elif reshaped:
             raise LeftAloneError(
                 "It has paragraphs, comments or numbers of its own, so none can be added, moved "
                 "or removed for it. Change it by hand as its source was changed, or move it away."
             )
         else:
-            data = self._in_place(steps) if changes else current
-            if whole.words not in ("", rest):
+            data = self._in_place(steps, warn) if changes else current
+            if self.is_behind:
                 warn(0, "Numbers or pictures have changed in the source. Change them by hand in this edited file.")
+        rest = whole.words if whole.source == digest else source.rest_digest
         self._whole = Record(WHOLE, digest, digest_of(data or b"") * (by == "model"), by, rest)
         return data
 
@@ -138,7 +140,7 @@ class Package(Layout):
             return False
         return self._target.rest_digest == self._whole.words or Counter(self._target.rest) <= Counter(self._source.rest)
 
-    def _rebuilt(self, steps: Sequence[Step]) -> bytes:
+    def _rebuilt(self, steps: Sequence[Step], warn: Warn) -> bytes:
         assert self._source
         by_source = {step.source: step for step in steps}
 
@@ -147,9 +149,9 @@ class Package(Layout):
                 return self._carried(self._target.passages[step.target], passage, unit)
             return self._new(step, unit, passage)
 
-        return self._checked(self._source.filled(fill), [step for step in steps if step.source])
+        return self._checked(self._source.filled(fill, warn), [step for step in steps if step.source])
 
-    def _in_place(self, steps: Sequence[Step]) -> bytes:
+    def _in_place(self, steps: Sequence[Step], warn: Warn) -> bytes:
         source, target = self._source, self._target
         assert source
         assert target
@@ -160,7 +162,7 @@ class Package(Layout):
                 return passage
             return self._carried(self._new(step, step.source, source.passages[step.source]), passage, unit)
 
-        return self._checked(target.filled(fill), [by_target[unit] for unit in target.passages])
+        return self._checked(target.filled(fill, warn), [by_target[unit] for unit in target.passages])
 
     def _new(self, step: Step, unit: Unit, passage: Passage) -> Passage:
         if step.action is Action.TRANSLATE:
