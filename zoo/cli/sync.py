@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from zoo.aligning.counterparts import listed
 from zoo.cli import flags, review
 from zoo.engine.options import AUTO, LoadOptions
 from zoo.errors import Message, as_flag
@@ -70,7 +71,6 @@ def _show(report: "Report", check: bool, dry_run: bool) -> None:
     if stale := report.of("stale"):
         edit = "Run `zoo sync`, then edit" if check or dry_run else "Edit"
         log.info("%s", f"{edit} a stale text, or keep it with `zoo sync --accept {shlex.quote(stale[0].name)}`.")
-    for finding in [] if check or dry_run else report.of("remove"):
-        if finding.by_person:
-            log.info("%s", f"{finding.name} has gone with its source. A person wrote it, so zoo.lock keeps it.")
+    if kept := [finding.name for finding in report.of("remove") if finding.by_person and not (check or dry_run)]:
+        log.info("%s", f"People's texts that went with their sources are kept in zoo.lock: {listed(kept)}.")
     log.info(report.summary(done=not (check or dry_run)))

@@ -1,5 +1,6 @@
 """The models of a sync, loaded only when there is work, with people's texts as their memory."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,31 +15,45 @@ from zoo.documents import Passage
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError, named
 from zoo.files import making
-from zoo.memory.index import Memory
+from zoo.memory.index import Memory, sentences
 from zoo.outputs import Destination
 from zoo.progress import Progress
 from zoo.results import Notice, Translation
 from zoo.sync.config import Project, Rule
 from zoo.sync.journal import Journal
 from zoo.sync.pairs import FilePair, confined
-from zoo.sync.units import Record, Text, digest_of
+from zoo.sync.units import Record, Text, digest_of, flat
 from zoo.translation.review import Review
 
 if TYPE_CHECKING:  # The pipeline is imported late, so that a sync with nothing to do answers at once.
     from zoo.translation.router import Route, Router
 
+_UNREAD = re.compile(r"<[^<>]*>|\]\([^()]*\)|\{[^{}]*\}")  # Tags, links' targets and placeholders.
+_ENDS = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
 _FIRST_BATCH, _LARGEST_BATCH = 32, 512  # Passages between two notes in the journal.
 
 
 def remembered(records: Iterable[Record], texts: Mapping[str, Text]) -> list[tuple[str, str]]:
     """The pairs that people wrote, those that are gone first, since a later entry of a memory wins."""
-    pairs = []
+    pairs = list[tuple[str, str]]()
     for record in sorted(records, key=lambda record: not record.gone):
-        if record.text and record.gone != "deleted":
-            sides = [texts.get(record.source, ""), record.text] if record.pair is None else record.pair
-            forms = [side if isinstance(side, dict) else {"": side} for side in sides]
-            pairs += [(forms[0][form], forms[1][form]) for form in forms[0] if form in forms[1]] if forms else []
+        sides = [texts.get(record.source, ""), record.text or ""] if record.pair is None else record.pair
+        if sides and record.gone != "deleted":
+            sources, targets = (side if isinstance(side, dict) else {"": side} for side in sides)
+            own = [(sources[form], targets[form]) for form in sources if form in targets]
+            pairs += _still_true(own, flat(texts.get(record.stale))) if record.stale else own
     return pairs
+
+
+def _still_true(pairs: Sequence[tuple[str, str]], source: str) -> list[tuple[str, str]]:
+    """Those of a stale text's sentences whose words its new source has. A model would copy the others as they are."""
+
+    def letters(text: str) -> str:
+        return "".join(filter(str.isalpha, _UNREAD.sub("", text)))
+
+    parts = (part for pair in pairs for part in sentences(*pair, (None, None)) or [pair])
+    now = {letters(line) for form in source.split(" | ") for line in (form, *_ENDS.split(form))}
+    return [part for part in parts if letters(part[0]) in now]
 
 
 class Models:

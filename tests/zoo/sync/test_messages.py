@@ -12,7 +12,7 @@ SOURCE = {"open": "Open the door", "menu": {"save": "Save {name} now", "icon": "
 def app(tmp_path):
     project = Project(tmp_path, "en.json", "{lang}.json")
     project["en.json"] = SOURCE
-    project.settle()
+    project.sync()
     return project
 
 

@@ -36,7 +36,7 @@ LAST = "THE LAST WORDS ARE HERE. THEY END THE PAGE."
 def site(tmp_path):
     project = Project(tmp_path, "en", "{lang}")
     project["en/a.md"] = PAGE
-    project.settle()
+    project.sync()
     return project
 
 
@@ -120,6 +120,13 @@ def test_a_changed_paragraph_is_found_beside_a_new_one(corrected):
     assert (stale.place, stale.text, "gate" in stale.source, "door" in stale.old_source) == ("9", MINE, True, True)
     assert f"SOMETHING NEW IS SAID.\n\n{MINE}\n\n- WASH" in corrected["de/a.md"]
     assert corrected.settle(accept="de/a.md:9").up_to_date
+
+
+def test_a_suggestion_keeps_the_persons_sentences_that_still_hold(site):
+    site.edit("de/a.md", LAST, "Hier stehen die letzten Worte. Die Seite endet so.")
+    site.edit("en/a.md", "end the page", "end the pages")
+    (stale,) = site.settle().of("stale")
+    assert stale.suggestion == "Hier stehen die letzten Worte. THEY END THE PAGES."
 
 
 def test_what_a_person_added_or_put_in_order_stays(site):
