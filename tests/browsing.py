@@ -1,8 +1,12 @@
 """Pages in a real browser. Playwright keeps an event loop running, so `browser` lasts for one module of tests."""
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
+
+from servers import until
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
@@ -23,9 +27,17 @@ def _firefox():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (path := shutil.which("firefox-esr") or shutil.which("firefox")):
         pytest.skip("needs Firefox on the PATH")
-    with playwright.sync_playwright() as driver:
-        only_here = {"network.dns.disabled": True}
-        yield driver.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=only_here)
+    with playwright.sync_playwright() as driver, tempfile.TemporaryDirectory() as folder:
+        settings = {"firefox_user_prefs": {"network.dns.disabled": True}, "downloads_path": folder}
+        firefox = driver.firefox.launch(channel="moz-firefox", executable_path=path, **settings)
+        firefox.downloads = Path(folder)
+        try:
+            firefox.new_context().close()
+        except playwright.Error as error:
+            if "unknown command" not in error.message:
+                raise
+            pytest.skip("needs a Playwright that is no newer than this Firefox: 1.60 drives Firefox ESR 153")
+        yield firefox
 
 
 def _chromium():
@@ -45,6 +57,17 @@ def fits(page):
 
 def saved(page, button):
     """The bytes of the file that a click saves."""
-    with page.expect_download() as download:
-        page.click(button)
-    return download.value.path().read_bytes()
+    return downloaded(page, lambda: page.click(button))[1]
+
+
+def downloaded(page, action):
+    """The name and bytes of the file that is saved after an action. Playwright does not hear of Firefox's."""
+    if not (folder := getattr(page.context.browser, "downloads", None)):
+        with page.expect_download() as download:
+            action()
+        return download.value.suggested_filename, download.value.path().read_bytes()
+    for earlier in folder.iterdir():
+        earlier.unlink()
+    action()
+    [file] = until(lambda: [file for file in folder.iterdir() if file.suffix != ".part" and file.stat().st_size])
+    return file.name, file.read_bytes()

@@ -4,7 +4,9 @@ import json
 import re
 import threading
 import unicodedata
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from xml.etree import ElementTree
 
 import pytest
@@ -14,7 +16,7 @@ import firefox_models
 import hosts
 import tiny
 import zoo
-from browsing import PHONE, fits, saved
+from browsing import PHONE, downloaded, fits, saved
 from documents import docx, run
 from servers import HOLD, serving, until
 
@@ -50,18 +52,36 @@ def many():
     return zoo.load(MANY, kernels="torch")
 
 
-@pytest.fixture
-def visit(browser, server):
-    """Opens the page. Whatever the test does, the page must raise no error and load nothing from elsewhere."""
-    contexts, faults = [], []
+@pytest.fixture(scope="module")
+def tabs(browser):
+    """A function that gives the one tab of a desktop or of a dark phone. A new tab costs more than most tests."""
 
-    def visit(key=KEY, url=server.url, **options):
-        contexts.append(browser.new_context(**options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Failed to load" in message.text or faults.append(message.text))
-        page.on("request", lambda request: url in request.url or faults.append(request.url))
+    @cache
+    def tab(phone):
+        page = browser.new_context(**(PHONE | {"color_scheme": "dark"} if phone else {})).new_page()
+        page.faults, page.requested = [], []
+        page.on("pageerror", lambda error: page.faults.append(error))
+        page.on("console", lambda message: "Failed to load" in message.text or page.faults.append(message.text))
+        page.on("request", lambda request: page.requested.append(request.url))
         page.on("dialog", lambda dialog: dialog.accept())
+        return page
+
+    return tab
+
+
+@pytest.fixture
+def visit(tabs, server):
+    """Opens the page afresh. Whatever the test does, the page must raise no error and load nothing from elsewhere."""
+    visited = []
+
+    def visit(key=KEY, url=server.url, phone=False):
+        visited.append((page := tabs(phone), url))
+        page.unroute_all()
+        page.set_viewport_size(PHONE["viewport"] if phone else {"width": 900, "height": 640})
+        page.goto(f"{url}/icon.svg")
+        page.evaluate("localStorage.clear(); sessionStorage.clear()")
+        page.faults.clear()
+        page.requested.clear()
         page.goto(url)
         if key:
             page.fill("#key", key)
@@ -70,10 +90,10 @@ def visit(browser, server):
         return page
 
     yield visit
-    for context in contexts:
-        context.close()
     server.call("DELETE", "/api/memory", KEY)
-    assert not faults
+    for page, url in visited:
+        assert not page.faults
+        assert all(url in address for address in page.requested)
 
 
 def write(page, text):
@@ -95,11 +115,18 @@ def lit(page, pane="#translation"):
     return [page.locator(f"{side} .lit").all_text_contents() for side in ("#mirror", pane)]
 
 
-def requests(page, ending="/translate"):
-    """A list that gets each request for a translation, or for another path."""
-    sent = []
-    page.on("request", lambda request: request.url.endswith(ending) and sent.append(request))
-    return sent
+def watch(page):
+    """Have the page's `sent` list the text of each request for a translation."""
+    page.evaluate(
+        """() => {
+            const send = fetch;
+            window.sent = [];
+            window.fetch = (path, request) => {
+                if (path === "api/translate") sent.push(JSON.parse(request.body).text);
+                return send(path, request);
+            };
+        }"""
+    )
 
 
 def pasted(page):
@@ -124,14 +151,15 @@ def correct(page, text, sentence=0):
 
 def test_the_translation_follows_the_text_and_is_copied_with_its_blank_lines(visit, translator):
     page = visit()
-    lines, sent = [DOG, "", '<img src="x"> & <b>a cat</b>'], requests(page)
+    lines = [DOG, "", '<img src="x"> & <b>a cat</b>']
+    watch(page)
     assert write(page, "\n".join(lines)) == translator.translate(lines, max_length=LONGEST)
     assert page.locator("main img, main b:not(.warning b)").count() == 0
     lines += ["", "", f"It costs {NUMBER} dollars.", CHILDREN]
     wanted = translator.translate(lines, max_length=LONGEST)
     text = "\n".join(lines)
     assert write(page, text) == wanted
-    assert sent[-1].post_data_json["text"].split("\n") == ["", "", "", *lines[3:]]  # Only the lines that changed.
+    assert page.evaluate("sent.at(-1)").split("\n") == ["", "", "", *lines[3:]]  # Only the lines that changed.
     assert page.locator(".warning").count()
     page.click("#copy")
     expect(page.locator("#copy")).to_have_text("Copied")
@@ -203,6 +231,11 @@ def test_a_swap_waits_for_the_translation_unless_it_is_taken_back(visit, server,
     expect(page.locator("#from")).to_have_value("de")
     assert desk(page) == ["de", "en", *translator.translate([text], max_length=LONGEST)]
     page.click("#swap")
+    with server.holding(), page.expect_event("requestfailed"):  # It hangs up on a slow answer that is outdated.
+        page.fill("#source", f"A cat. {HOLD}")
+        expect(page.locator("#status")).to_have_text("Translating…")
+        page.fill("#source", CHILDREN)
+    assert settled(page) == translator.translate([CHILDREN])
     for undo in (lambda: page.click("#swap"), lambda: page.press("#source", "!")):
         with server.holding():
             page.fill("#source", text := f"{text} Yes")
@@ -339,16 +372,6 @@ def test_warnings_are_marked_at_their_own_sentence(visit, translator):
     assert marked == [False, False, True, True, False]
 
 
-def test_a_slow_answer_never_replaces_a_newer_one(visit, translator):
-    page, held = visit(), []
-    page.route("**/api/translate", lambda route: held.append(route), times=1)
-    page.fill("#source", DOG)
-    expect(page.locator("#status")).to_have_text("Translating…")
-    with page.expect_event("requestfailed"):  # It hangs up, so the server can stop too.
-        newer = write(page, CHILDREN)
-    assert newer == translator.translate([CHILDREN])
-
-
 def test_a_failure_says_what_to_do_and_one_that_passes_needs_nothing(visit):
     page = visit(key=None)
     for key, said in (("wrong", "needs an API key"), (KEY, "not valid")):
@@ -356,7 +379,7 @@ def test_a_failure_says_what_to_do_and_one_that_passes_needs_nothing(visit):
         page.fill("#key", key)
         page.keyboard.press("Enter")
     write(page, DOG)
-    page.fill("#source", "🐶" * 901)
+    page.evaluate("source.select(); document.execCommand('insertText', false, '🐶'.repeat(901))")
     expect(page.locator("#failure")).to_contain_text("Split it")
     assert page.inner_text("#size") == "901 of 900"
     assert page.locator("#copy").is_disabled()
@@ -403,6 +426,7 @@ def test_any_language_is_found_and_its_download_shown_and_the_page_outlives_its_
             expect(page.locator("#to option")).to_have_text(["German"])
             assert "Hund" in settled(page)[0]
             assert page.locator("#failure").is_hidden()
+            page.goto("about:blank")
 
 
 def drop(page, name, content):
@@ -418,28 +442,30 @@ def drop(page, name, content):
     )
 
 
+def translated(page, name, content):
+    return downloaded(page, lambda: drop(page, name, content))
+
+
 def test_a_dropped_document_comes_back_translated_by_the_model_on_screen(visit, translator, many):
     page = visit()
     wanted = json.dumps({"dog": translator.translate([DOG])[0]}, ensure_ascii=False).encode()
-    with page.expect_download() as download, page.expect_response(lambda answer: answer.request.method == "DELETE"):
-        drop(page, "안내.en.json", json.dumps({"dog": DOG}).encode())
-    assert (download.value.suggested_filename, download.value.path().read_bytes()) == ("안내.de.json", wanted)
+    with page.expect_response(lambda answer: answer.request.method == "DELETE"):
+        assert translated(page, "안내.en.json", json.dumps({"dog": DOG}).encode()) == ("안내.de.json", wanted)
     assert saved(page, "#jobs >> text=Download") == wanted
 
     text = "A lady in a striped scarf is juggling oranges."
     assert many.translate([text], to="de") != translator.translate([text])
     page.select_option("#model", MANY)
     for model in (many, translator):  # Side by side, the first system is the one.
-        with page.expect_download() as download:
-            drop(page, "lady.txt", text.encode())
-        assert [download.value.path().read_text()] == model.translate([text], to="de", max_length=LONGEST)
+        assert [translated(page, "lady.txt", text.encode())[1].decode()] == model.translate(
+            [text], to="de", max_length=LONGEST
+        )
         page.click("text=Side by side")
         page.wait_for_selector(".system")
 
 
 def test_a_document_that_is_refused_or_doubtful_says_why(visit):
-    page, downloads = visit(), []
-    page.on("download", lambda download: downloads.append(download.suggested_filename))
+    page = visit()
     drop(page, "scan.pdf", b"%PDF-1.7" + b" " * 6000)
     drop(page, "encoding.png", b"\x89PNG\r\n\x1a\n\xff")
     drop(page, "large.txt", b"a" * 5001)
@@ -449,21 +475,21 @@ def test_a_document_that_is_refused_or_doubtful_says_why(visit):
     page.get_by_label("Encoding").select_option("cp949")
     assert "개" in saved(page, "#jobs >> text=Try again").decode()
 
-    drop(page, "numbers.json", b'{"a": 1}')
-    drop(page, "french.txt", f"{FRENCH} Un chien noir court sur la plage.".encode())
-    expect(page.locator("#jobs .doubt")).to_contain_text(["Nothing", "French"])
     paragraphs = (f"<w:p>{run(text)}</w:p>" for text in (DOG, f"The ticket costs {NUMBER} dollars."))
-    with page.expect_download():
-        drop(page, "ticket.docx", docx("".join(paragraphs)))
+    french = f"{FRENCH} Un chien noir court sur la plage.".encode()
+    files = {"numbers.json": b'{"a": 1}', "french.txt": french, "ticket.docx": docx("".join(paragraphs))}
+    first_saved, _ = downloaded(page, lambda: [drop(page, *file) for file in files.items()])
+    assert first_saved == "ticket.de.docx"
+    expect(page.locator("#jobs .doubt")).to_contain_text(["Nothing", "French"])
     ticket = page.locator("#jobs li").last
     ticket.get_by_text("to check").click()
     expect(ticket.locator(".warning").first).to_contain_text(re.compile(r"^Paragraph 2.*The ticket costs"))
-    assert downloads == ["old.de.txt", "ticket.de.docx"]
 
 
 def test_a_document_outlasts_failed_polls_and_a_reload_and_a_cancel_stops_it(visit, server):
     page, status = visit(), re.compile(r"/api/documents/[0-9A-F]{32}$")
-    with server.holding():
+    with ExitStack() as held:
+        held.enter_context(server.holding())
         page.route(status, lambda route: route.abort())
         drop(page, "dog.txt", f"{DOG} {HOLD}".encode())
         expect(page.locator("#jobs .failure")).to_contain_text("keeps trying")
@@ -471,7 +497,7 @@ def test_a_document_outlasts_failed_polls_and_a_reload_and_a_cancel_stops_it(vis
         expect(page.locator("#jobs .failure")).to_have_count(0)
         page.reload()
         expect(page.locator("#jobs li")).to_contain_text("dog.txt")
-    assert "Hund" in saved(page, "#jobs >> text=Download").decode()
+        assert "Hund" in downloaded(page, held.close)[1].decode()
 
     # The server has taken this one, and the page has not heard so.
     page.evaluate(
@@ -529,11 +555,13 @@ def test_models_and_searches_stand_side_by_side_with_times_counterparts_and_a_se
     expect(page.locator(".system .line")).to_have_text(wanted[1:])
 
 
-def test_korean_is_composed_undisturbed_and_arabic_runs_from_the_right(visit, browser):
+def test_korean_is_composed_undisturbed_and_arabic_runs_from_the_right_on_a_dark_phone(visit, browser):
     if browser.browser_type.name != "chromium":
         pytest.skip("only Chromium lets a test act as an input method")
-    page = visit(**PHONE)
-    sent, keyboard = requests(page), page.context.new_cdp_session(page)
+    page = visit(phone=True)
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 21, 27)"
+    keyboard = page.context.new_cdp_session(page)
+    watch(page)
 
     def compose(syllable):
         keyboard.send("Input.imeSetComposition", {"text": syllable, "selectionStart": 1, "selectionEnd": 1})
@@ -545,7 +573,7 @@ def test_korean_is_composed_undisturbed_and_arabic_runs_from_the_right(visit, br
         compose(syllable)
         settled(page)
     assert page.input_value("#source") == "고양이"
-    assert [request.post_data_json["text"] for request in sent] == ["고양", "고양이"]
+    assert page.evaluate("sent") == ["고양", "고양이"]
     assert page.locator("#translation .line").evaluate("line => getComputedStyle(line).direction") == "rtl"
 
     keyboard.send("Input.insertText", {"text": "이"})
@@ -565,29 +593,33 @@ def test_korean_is_composed_undisturbed_and_arabic_runs_from_the_right(visit, br
     expect(page.locator(".sentence[data-match]")).to_have_text("개")
 
 
-@pytest.mark.parametrize("width", [320, 362])
-def test_a_narrow_dark_phone_has_room_for_everything_and_shows_failures(visit, browser, width):
-    phone = PHONE if browser.browser_type.name == "chromium" else {}
-    page = visit(**phone | {"viewport": {"width": width, "height": 560}}, color_scheme="dark")
-    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 21, 27)"
+def fits_phones(page):
+    for width in (362, 320):
+        page.set_viewport_size({"width": width, "height": 560})
+        assert fits(page)
+
+
+def test_a_narrow_phone_has_room_for_everything_and_shows_failures(visit, browser):
+    page = visit(phone=browser.browser_type.name == "chromium")
+    fits_phones(page)
     write(page, f"{DOG} {CHILDREN} {'x' * 60}\nكلب أسود يجري.\n{' ' * 400}")
     assert page.locator("#source").evaluate("source => source.scrollHeight <= source.clientHeight")
     assert page.locator("#mirror .word").last.bounding_box()["x"] > 120  # Its paragraph starts at the right.
     correct(page, "y" * 60)
-    assert fits(page)
+    fits_phones(page)
     page.click("#save")
     page.click("#corrections")
     drop(page, f"{'z' * 80}.pdf", b"%PDF-1.7")
     expect(page.locator("#jobs .failure")).to_be_in_viewport()
-    assert fits(page)
+    fits_phones(page)
     page.click("text=Side by side")
     expect(page.locator(".system .line").first).to_be_visible()
-    assert fits(page)
+    fits_phones(page)
 
-    page.fill("#source", f"{DOG}\n" * 60)
+    page.evaluate("text => { source.value = text; source.dispatchEvent(new Event('input')) }", f"{DOG}\n" * 60)
     for view in ("Side by side", "Translate"):
         page.get_by_role("link", name=view).click()
         for top in (0, 600, 100_000):
             page.evaluate("top => scrollTo(0, top)", top)
             expect(page.locator("#failure .failure")).to_be_in_viewport(ratio=1)
-        assert fits(page)
+        fits_phones(page)

@@ -9,6 +9,7 @@ import { awaitKeys, revise, state, update } from "./state.js";
 import { offer } from "./wants.js";
 
 const [PAUSE, COMPOSING_PAUSE] = [200, 700]; // Milliseconds without a key, after which the text is translated.
+const KEY = 4; // A change of more characters is no key but a paste or a cut, and is translated at once.
 const JAMO = /[\u3131-\u318e]$/;
 
 // The text to translate. A Korean keyboard leaves the last syllable open until the next key, so one that is being
@@ -18,11 +19,12 @@ export function typed() {
   return composing === null ? text : text.slice(0, composing).replace(JAMO, "") + text.slice(composing);
 }
 
-function oninput({ target, isComposing }) {
+function oninput({ target, isComposing, data }) {
   update({ composing: isComposing ? target.selectionEnd : null });
   if (target.value === state.text) return;
-  revise({ text: target.value });
-  awaitKeys(isComposing ? COMPOSING_PAUSE : PAUSE);
+  const atOnce = !isComposing && Math.max(data?.length ?? 0, Math.abs(target.value.length - state.text.length)) > KEY;
+  revise({ text: target.value, typing: false });
+  if (!atOnce) awaitKeys(isComposing ? COMPOSING_PAUSE : PAUSE);
 }
 
 function clear() {
