@@ -159,6 +159,13 @@ def _words(links: Links, start: int, end: int, barred: Sequence[Range]) -> Range
     inside = np.array([2 * (min(end, high) - max(start, low)) >= high - low for low, high in source.words])
     inside = inside if inside.any() else touching(source.words, [(start, end)])
     free, shares = ~touching(target.words, barred), links.shares[:, inside].sum(1)
+    word = source.words[int(inside.argmax())] if inside.any() else (start, end)
+    is_part = word[0] <= start and end <= word[1] and word != (start, end)
+    if is_part:  # In a word that was copied, such as H<sub>2</sub>O<sub>2</sub>, each part keeps its place.
+        spelling = source.text[slice(*word)]
+        if copies := [row for row, copy in enumerate(target.words) if target.text[slice(*copy)] == spelling]:
+            shift = target.words[max(copies, key=lambda row: shares[row])][0] - word[0]
+            return start + shift, end + shift
     if not free.any() or not inside.any():
         return (gap(target, links.shares[:, [low < start for low, _ in source.words]].sum(1), barred)[0],) * 2
     first, last = best_run((shares - _INSIDE) * np.where(links.certain, _CERTAIN, 1) - _BARRED * ~free)
@@ -173,9 +180,8 @@ def _words(links: Links, start: int, end: int, barred: Sequence[Range]) -> Range
     if not is_word[-1] and wordlike[last] and last + 1 < len(free) and free[last + 1] and not wordlike[last + 1]:
         last += 1
     low, high = target.words[first][0], target.words[last][1]
-    # A part of a word, as in CO<sub>2</sub>, is found by its letters.
-    part, word = source.text[start:end], source.words[int(inside.argmax())]
-    if word[0] <= start and end <= word[1] and word != (start, end):
+    if is_part:  # In another word, such as CO<sub>2</sub>-Ausstoß, it is found by its letters.
+        part = source.text[start:end]
         at = target.text.find(part, low, high) if start == word[0] else target.text.rfind(part, low, high)
         return (at, at + len(part)) if at >= 0 else (low, high)
     return low, high

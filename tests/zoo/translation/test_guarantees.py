@@ -137,6 +137,11 @@ def test_a_tag_goes_with_its_words():
     assert [in_clear(sentence, lines[0]) for sentence in read] == ["red dog sings * cat"]
 
 
+def test_the_tags_inside_a_copied_word_keep_their_places():
+    word = "<i>H</i><sub>2</sub>O<sub>2</sub>"
+    assert scripted(SCRIPTS["reversing"])[0].translate([f"add {word} now"], markup="xml") == [f"now {word} add"]
+
+
 def test_a_line_is_tried_again_only_for_what_is_missing():
     translator, read = scripted(
         lambda text: text.replace("cat", "Katze").replace(first_mask, "").replace("dog", "Hund")
