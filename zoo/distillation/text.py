@@ -90,7 +90,7 @@ def _opened(spec: str, pair: Pair, encoding: str, columns: str | None) -> tuple[
         raise ZooError(
             f"By its name, {spec} is in '{pair.target}'. For {named('pair')} {pair}, give text in '{pair.source}'."
         )
-    is_workbook = path.suffix.lower() == ".xlsx"  # It is a table here, and no document.
+    is_workbook = format_of(path) == "xlsx"  # It is a table here, and no document.
     if not is_workbook and (bilingual := BilingualDocument.find(spec, path, path, encoding)):
         return bilingual, pair
     if not is_workbook and path.is_file() and format_of(path) and is_recognised(path, encoding):

@@ -19,9 +19,9 @@ _FORMATS = {  # Each one's class, the endings of its files, and its summary.
     "xliff": ("xliff.filling:Xliff", (".xlf", ".xliff"), "XLIFF 1.2 and 2. Empty targets are filled, for review."),
     "srt": ("subtitles.cues:SubRip", (".srt",), "SubRip subtitles."),
     "vtt": ("subtitles.cues:WebVtt", (".vtt",), "WebVTT subtitles."),
-    "docx": ("docx.document:Docx", (".docx",), "Word documents."),
-    "pptx": ("pptx:Pptx", (".pptx",), "PowerPoint presentations, with their notes, charts and SmartArt."),
-    "xlsx": ("xlsx.workbook:Xlsx", (".xlsx",), "Excel workbooks. Text that a formula depends on stays."),
+    "docx": ("docx.document:Docx", (".docx", ".docm", ".dotx", ".dotm"), "Word documents."),
+    "pptx": ("pptx:Pptx", (".pptx", ".pptm", ".potx", ".potm", ".ppsx", ".ppsm"), "PowerPoint presentations."),
+    "xlsx": ("xlsx.workbook:Xlsx", (".xlsx", ".xlsm", ".xltx", ".xltm"), "Excel workbooks."),
     "epub": ("epub:Epub", (".epub",), "EPUB books, with their titles and tables of contents."),
 }
 _TELLTALES = {

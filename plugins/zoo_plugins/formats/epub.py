@@ -20,6 +20,7 @@ _OBFUSCATIONS = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/
 _VERTICAL_LANGUAGES = ("ja", "zh", "yue")
 _VERTICAL = re.compile(r"(writing-mode\s*:\s*)(?:vertical|tb)-rl")
 _RIGHT_TO_LEFT = re.compile(r"(?<![\w-])(direction\s*:\s*)rtl")
+_PAGE_NUMBERS = {"pagebreak", "page-list", "doc-pagebreak", "doc-pagelist"}  # Such as "xiv".
 _PROGRESSION = "page-progression-direction"
 
 
@@ -50,16 +51,21 @@ class _Book:
         if not self._spine:
             raise package.damaged(f"{name} lists no pages")
         items = {xml.get(item, "id"): item for item in xml.all("item")}
-        in_order = [items.get(xml.get(page, "idref"), 0) for page in xml.children(self._spine)] + list(items.values())
-        links = ((xml.get(item, "href").partition("#")[0], xml.get(item, "media-type")) for item in in_order)
-        self._kinds = {part: kind for link, kind in links if (part := package.find(link, name))}
+        parts = {item: package.find(xml.get(item, "href").partition("#")[0], name) for item in items.values()}
+        in_order = [items.get(xml.get(page, "idref"), 0) for page in xml.children(self._spine)]
+        self._spine_parts = {parts.get(item) for item in in_order}
+        self._kinds = {parts[item]: xml.get(item, "media-type") for item in (*in_order, *parts) if parts.get(item)}
         package.expect(self._parts(*_PAGES))
+        self._authors = {xml.text(author).strip().casefold() for author in xml.all("creator", "publisher")}
         self._tokens: dict[str, list[Token]] = {}
         self._contents = {part: package.xml(part) for part in self._parts("application/x-dtbncx+xml")}
 
     def translate(self) -> None:
         for part in self._parts(*_PAGES):
             self._translate_page(part)
+        for part in self._parts("image/svg+xml"):
+            if part in self._spine_parts and b"<text" in self._package.read(part):
+                self._package.job.warn(self._place(part), "The page is a drawing, whose text is not translated.")
         self._translate_metadata()
         for xml in self._contents.values():
             for entry in xml.all("docTitle", "navMap", "navList"):
@@ -95,18 +101,14 @@ class _Book:
 
     def _translate_page(self, part: str) -> None:
         package, text = self._package, self._package.text(part)
-
-        def at(line: int) -> int:
-            return self._place(f"line {line} of {part}")
-
-        job = replace(package.job, translate=lambda passage, line: package.translate(passage, at(line)))
+        job = replace(package.job, translate=lambda passage, line: self._translate(passage, f"line {line} of {part}"))
         with package.locating(part):
             if "<!ENTITY" in text.partition("<body")[0]:
                 raise MarkupError("it declares an entity, and entities are not expanded")
             pages.check_passages(text, replace(job, name=f"{part} in {job.name}"))
             self._tokens[part] = tokens = scan_html(text)
         for index, token in enumerate(tokens):
-            if {"pagebreak", "page-list"} & {*token.attributes.get("epub:type", "").split()}:  # Such as "xiv".
+            if _PAGE_NUMBERS & {*token.attributes.get("epub:type", "").split(), token.attributes.get("role")}:
                 token.attributes = {} if token.partner == index + 1 else {"translate": "no"}
         pages.translate_tokens(tokens, job)
 
@@ -133,13 +135,18 @@ class _Book:
         if self._parts("application/smil+xml"):
             self._package.job.warn(self._place("narration"), "The recorded voice still reads the old text.")
 
+    def _translate(self, passage: Passage, where: str) -> Passage:
+        """A passage's translation. An author's or the publisher's name, as on the title page, stays."""
+        is_name = " ".join(passage.text.split()).casefold() in self._authors
+        return passage if is_name else self._package.translate(passage, self._place(where))
+
     def _translated(self, text: str, where: str, is_html: bool = False) -> str:
         passage, write = Passage(text), str
         if is_html and "</" in text:
             with suppress(MarkupError):
                 tokens = scan_html(text)
                 passage, write = passage_of(tokens, range(len(tokens)), "html"), escape  # type: ignore[assignment]
-        translation = self._package.translate(passage, self._place(where))
+        translation = self._translate(passage, where)
         return text if translation == passage else translation.write(write)
 
     def _set_direction(self, direction: str, old: str) -> None:

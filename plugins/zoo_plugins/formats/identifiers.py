@@ -2,6 +2,8 @@
 
 import re
 
+from babel.numbers import is_currency
+
 _CODE = re.compile(
     r"""(?!.*\.\.\.)[\w@~*./\\\u00c0-\u052f가-힣-]*\.\w+ (?:[/?\#][!-~]*)?  # A file, a host or a dotted key.
     | [a-z][a-z0-9+.-]*:[^\s{%]\S*  # A URL, or a key with its namespace.
@@ -15,6 +17,9 @@ _CODE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _LONGEST = 2000
+_SYMBOL = re.compile(r"TRUE|FALSE|(?=[IVXL])(?:XL|L?X{0,3})(?:IX|IV|V?I{0,3})\.?")  # A value, or a chapter's numeral.
+_ONE_WORD = re.compile(r"\W*+[^\W\d_]++\W*+|[\d.]++[A-Z][a-z]{2,}|[A-Z][a-z]++[\d.]++")  # Also 1.Aims and Fig.2.
+_CURRENCY = re.compile("(?!ALL|CUP|GEL|MAD|PEN|TOP|TRY)[A-Z]{3}")
 _SLUG = re.compile(r"[a-z]+(?:[/-][a-z]+)+|true|false|null|ltr|rtl")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CODE_KEYS = re.compile(
@@ -30,9 +35,14 @@ def is_code(text: str) -> bool:
     return len(text) < _LONGEST and bool(_CODE.fullmatch(text))
 
 
-def is_code_in_prose(text: str) -> bool:
-    """The same for a cell or a caption, where letters alone are a word in any case: SKU-12 is a code, but not iPod."""
-    return is_code(text) and not re.fullmatch(r"\W*+[^\W\d_]++\W*+", text)
+def is_prose(text: str) -> bool:
+    """Whether a cell or a paragraph has a word that is no code. SKU-12, USD and XIV are codes, but iPod is not."""
+    return any(
+        any(map(str.isalpha, word))
+        and not (_SYMBOL.fullmatch(word) or (_CURRENCY.fullmatch(word) and is_currency(word)))
+        and (_ONE_WORD.fullmatch(word) or not is_code(word))
+        for word in text.split()
+    )
 
 
 def is_setting(name: str, value: str) -> bool:

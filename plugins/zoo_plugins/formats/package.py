@@ -14,6 +14,7 @@ from zoo import ZooError
 from zoo.documents import Job, Passage
 from zoo.documents.markup import MarkupError, scan_xml
 from zoo_plugins.formats.elements import Xml
+from zoo_plugins.formats.identifiers import is_prose
 from zoo_plugins.formats.xliff import XML_DECLARATION
 
 MAX_UNPACKED = 500_000_000
@@ -96,8 +97,9 @@ class Package:
             return Xml(scan_xml(excerpt or self.text(name)))
 
     def translate(self, passage: Passage, place: int) -> Passage:
-        """`job.translate`, which also counts the `changes`."""
-        translation = self.job.translate(passage, place)
+        """`job.translate`, which also counts the `changes`. A passage of nothing but codes and numbers stays."""
+        self.job.require_length(len(passage.text), place)
+        translation = self.job.translate(passage, place) if is_prose(passage.text) else passage
         self.changes += translation != passage
         return translation
 

@@ -15,6 +15,11 @@ def direction(tag: str | None) -> str | None:
         return None
 
 
+def new_rtl(tag: str | None, old: str) -> str:
+    """What an attribute such as `rtl` must be for a language: "1" or "0", or "" if its `old` one is right."""
+    return {("rtl", False): "1", ("ltr", True): "0"}.get((direction(tag) or "", old in ("1", "true")), "")
+
+
 def with_region(tag: str) -> str:
     """A tag with the likeliest region where it has none, since Office's proofing tools are for de-DE and not for de."""
     try:

@@ -127,3 +127,16 @@ def test_epubcheck_accepts_the_translation(tmp_path):
     (path := tmp_path / "a.epub").write_bytes(translated("a.epub", BOOK, language="ar"))
     checked = subprocess.run(["java", "-jar", shutil.which("epubcheck"), path], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stderr
+
+
+def test_the_authors_name_and_a_pages_number_stay_in_the_text():
+    body = '<p>AN\n AUTHOR</p><p>Go<span role="doc-pagebreak" aria-label="iv"/> on</p>'
+    assert texts("a.epub", epub(body))[1:3] == ["Go on", "Contents"]
+
+
+def test_a_page_that_is_a_drawing_is_warned_of():
+    source = edited(
+        epub("<text>Words</text>"), OPF, f'{LINK}" media-type="application/xhtml', f'{LINK}" media-type="image/svg'
+    )
+    translated("a.epub", source, warnings=(warnings := []))
+    assert worded(warnings) == [f"{CHAPTER}: The page is a drawing, whose text is not translated."]

@@ -1,12 +1,15 @@
 """What Word, PowerPoint, Excel and EPUB have in common."""
 
 import io
+import re
 import zipfile
+from dataclasses import replace
 
 import pytest
 
 from documents import docx, packed, run, texts, translated, unpacked
 from zoo import ZooError
+from zoo.documents.document import Document
 
 RELATION = '<Relationships><Relationship Id="{}" Type="a/{}" Target="{}"/></Relationships>'
 
@@ -94,3 +97,31 @@ def test_an_archive_with_a_password_is_refused_as_one(name):
 def test_an_encrypted_file_is_told_from_an_old_one(name, stream, cause):
     with pytest.raises(ZooError, match=cause):
         texts(name, b"\xd0\xcf\x11\xe0" + stream.encode("utf-16-le"))
+
+
+@EACH
+@pytest.mark.parametrize("code", ["SKU-1042", "Q3 2024", "DE89 3704 0044", "USD 40", "TRUE", "XIV.", "ann@example.org"])
+def test_a_text_of_nothing_but_codes_stays(name, code):
+    assert texts(name, with_text(name, lambda text: text.replace("Dogs", code))[1]) == []
+
+
+@pytest.mark.parametrize("words", ["1.Aims", "Fig.2", "TOP", "YES", "iPod", "Part XIV", "I do", "Q3 sales", "1.서론"])
+def test_a_short_text_is_not_taken_for_a_code(words):
+    assert texts("a.xlsx", with_text("a.xlsx", lambda text: text.replace("Dogs", words))[1]) == [words]
+
+
+@pytest.mark.parametrize(
+    ("usual", "name"), [("a.docx", "a.dotx"), ("a.pptx", "a.ppsx"), ("a.pptx", "A.POTM"), ("a.xlsx", "a.xlsm")]
+)
+def test_templates_shows_and_files_with_macros_are_read_and_keep_their_ending(usual, name):
+    document = Document.of(name, packed(FILES[usual]))
+    assert [passage.text for _, passage in replace(document, output=f"de/{name.lower()}").passages()] == ["Dogs"]
+    with pytest.raises(ZooError, match=f"would not open {usual}"):
+        replace(document, output=usual).passages()
+
+
+def test_words_pictures_descriptions_and_links_tips_are_translated():
+    picture = '<w:r><w:drawing><docPr name="Picture 1" descr="A dog"/></w:drawing></w:r>'
+    source = docx(f'<w:p>{picture}<w:hyperlink w:tooltip="Go there">{run("Dogs")}</w:hyperlink></w:p>')
+    written = unpacked(translated("a.docx", source))["word/document.xml"].decode()
+    assert re.findall('(?:name|descr|tooltip)="(.*?)"', written) == ["Picture 1", "A DOG", "GO THERE"]

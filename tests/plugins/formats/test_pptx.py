@@ -241,3 +241,19 @@ def test_libreoffice_reads_the_translation(tmp_path):
     assert all(
         text in shown for text in ("OUR DOGS", "SPEAK SLOWLY.", "IN A GROUP", "IN A CELL", "BY SEASON", "SPRING")
     )
+
+
+def test_a_links_tip_is_translated():
+    source = titled('<a:r><a:rPr><a:hlinkClick tooltip="Go there"/></a:rPr><a:t>Dogs</a:t></a:r>')
+    assert select(translated("a.pptx", source), "//a:r//@tooltip | //a:t/text()") == ["GO THERE", "DOGS"]
+
+
+def test_a_number_in_a_list_gets_the_direction_of_the_other_items():
+    source = deck(lambda slide: setattr(slide.placeholders[1], "text", "Dogs\n2024"))
+    assert select(translated("a.pptx", source, language="ar"), "//a:pPr/@rtl") == ["1", "1"]
+
+
+def test_an_object_from_another_program_is_warned_of():
+    source = deck(prose, lambda slide: slide.shapes.add_ole_object(io.BytesIO(b"data"), "Other.Program", *BOX))
+    translated("a.pptx", source, warnings=(warnings := []))
+    assert worded(warnings) == ["slide 2: An object from another program is not translated."]

@@ -167,7 +167,7 @@ FORMULAS = {
     "=INDEX(B2:B3,MATCH(A3,A2:A3,0))": "Apple Lemon",
     "=LEN(INDEX(B2:B3,1))": "Sweet Sour",
     '=SUMPRODUCT(--(LEFT(Kinds,2)="Sw"))': "Sweet Sour",
-    '=A2&" pie"': "Apple",
+    '=A2&"!"': "Apple",
     "=LEN(G1)": "Sour",
 }
 
@@ -218,10 +218,8 @@ def test_the_texts_that_lists_rules_and_filters_go_by_stay(build, kept):
 
 
 def test_a_pivot_tables_source_stays():
-    link = '<Relationship Id="p" Type="a/pivotCacheDefinition" Target="cache.xml"/></Relationships>'
     cache = '<pivotCacheDefinition><worksheetSource ref="B1:C3" sheet="My data"/></pivotCacheDefinition>'
-    parts = unpacked(edited(book(), "xl/_rels/workbook.xml.rels", "</Relationships>", link))
-    assert texts("a.xlsx", packed(parts | {"xl/cache.xml": cache})) == ["Fruit", "Apple", "Lemon"]
+    assert texts("a.xlsx", relating(book(), "pivotCacheDefinition", cache)) == ["Fruit", "Apple", "Lemon"]
 
 
 def test_a_formula_that_is_filled_down_reads_every_row():
@@ -272,3 +270,58 @@ def test_libreoffice_calculates_the_same_results_from_the_translation(tmp_path):
 
     source = book(build)
     assert results(source) == results(translated("a.xlsx", source, NAMES, warnings=[])) == [28, 1, 4, 7]
+
+
+def test_a_run_with_no_formatting_gets_none_from_the_others():
+    source = book(lambda file, sheet: sheet.write_rich_string("A5", "Be ", file.add_format({"bold": True}), "careful"))
+    plain, bold = opened(translated("a.xlsx", source), rich_text=True)["A5"].value
+    assert (plain, bold.text, bold.font.b) == ("BE ", "CAREFUL", True)
+
+
+def test_a_tab_stays_one_and_a_link_shows_its_cells_translation():
+    source = book(lambda _, sheet: sheet.write_url("A5", "internal:A1", string="Go\tup"))
+    source = edited(source, SHEET, "Go\tup", "Go&#9;up")
+    cell = opened(translated("a.xlsx", source))["A5"]
+    assert (cell.value, cell.hyperlink.display) == ("GO\tUP", "GO_x0009_UP")
+
+
+def test_the_choices_that_name_other_lists_stay():
+    def build(file, sheet):
+        file.define_name("Lemon", "='My data'!$B$3")
+        sheet.data_validation("E1", {"validate": "list", "source": "=$A$2:$A$3"})
+        sheet.data_validation("F1", {"validate": "list", "source": "=INDIRECT(E1)"})
+
+    assert set(WORDS) - set(texts("a.xlsx", book(build))) == {"Lemon"}
+
+
+def relating(data, kind, xml):
+    """A workbook with one more part."""
+    link = f'<Relationship Id="p" Type="a/{kind}" Target="more.xml"/></Relationships>'
+    return packed(unpacked(edited(data, "xl/_rels/workbook.xml.rels", "</Relationships>", link)) | {"xl/more.xml": xml})
+
+
+def test_the_headers_that_a_slicer_or_a_query_names_stay():
+    sliced = relating(TABLE, "slicerCache", '<slicerCacheDefinition sourceName="Kind"/>')
+    queried = edited(TABLE, "xl/tables/table1.xml", ' name="Shop"', ' name="Shop" tableType="queryTable"')
+    kept = [set(texts("a.xlsx", TABLE)) - set(texts("a.xlsx", data)) for data in (sliced, queried)]
+    assert kept == [{"Kind"}, {"Fruit", "Kind", "Price", "Cost"}]
+
+
+def test_macros_are_warned_of():
+    translated("a.xlsm", relating(book(), "vbaProject", ""), warnings=(warnings := []))
+    assert [warning[:18] for warning in worded(warnings)] == ["macros and queries"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "shown"),
+    [
+        ('=IF(C2>1,"","Too few")', "Too few"),
+        ('=IFERROR(C2&" items",0)', " items"),
+        ('=CONCATENATE("Sum: ",C2)', "Sum: "),
+        ('=TEXT(C2,"d mmm")&"-"', None),
+        ('=IF(COUNTIF(A:A,"Pear"),1,"N-1")', None),
+    ],
+)
+def test_words_that_a_formula_shows_are_warned_of(formula, shown):
+    translated("a.xlsx", calculating(formula), warnings=(warnings := []))
+    assert [warning.split("'")[1] for warning in worded(warnings)] == [shown] * bool(shown)

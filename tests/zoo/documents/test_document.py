@@ -78,7 +78,10 @@ def test_what_cannot_be_translated_is_refused_by_name(name, data, fault):
         texts(name, data)
 
 
-@pytest.mark.parametrize("ending", sorted({".txt", *document.endings()} - {".docx", ".pptx", ".xlsx", ".epub"}))
+@pytest.mark.parametrize(
+    "ending",
+    [e for e in (".txt", *document.endings()) if document.format_of(e) not in ("docx", "pptx", "xlsx", "epub")],
+)
 @pytest.mark.parametrize("end", ["\n", "\r"])
 def test_a_flood_of_empty_lines_is_refused_in_every_format_that_is_text(ending, end):
     lines = end * (contract.MAX_LINES + 1)

@@ -37,6 +37,7 @@ class Docx(Format):
         for name in bodies + others:
             package.check_lengths(name, paragraph_place)
             xml, before = package.xml(name), package.changes
+            drawings.describe(xml, xml.all("docPr", "hyperlink"), Place(1, "a picture's description or a link's tip"))
             Paragraphs(xml, _prefix(xml, package), package).translate(numbers)
             if package.changes > before:
                 package.save(name, xml.source())

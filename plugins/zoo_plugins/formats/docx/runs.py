@@ -11,6 +11,7 @@ from zoo.documents import SPACE, STOP, WORD, Passage, Place
 from zoo.documents.markup import children, escape, source_of, with_attribute
 from zoo_plugins.formats.docx.properties import Language
 from zoo_plugins.formats.elements import Xml
+from zoo_plugins.formats.identifiers import is_prose
 from zoo_plugins.formats.office.runs import NON_BREAKING, Item, passage_of, styled
 from zoo_plugins.formats.package import Package
 
@@ -100,7 +101,7 @@ class Paragraphs:
             self.language.set_direction(self.tokens, drop_cap)
         if self.changes > before:
             self.tokens.fill(self._content(paragraph), self._written(translation, items))
-        if self.changes > before or not translation.has_words:
+        if self.changes > before or not is_prose(translation.text):
             self.language.set_direction(self.tokens, paragraph)
 
     def _translated(self, items: tuple[Item, ...]) -> Passage:

@@ -1,6 +1,6 @@
 """The parts that hold DrawingML: slides, a sheet's shapes, charts and SmartArt."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -8,7 +8,6 @@ from math import inf
 from zoo.documents import Passage
 from zoo_plugins.formats import proofing
 from zoo_plugins.formats.elements import Xml
-from zoo_plugins.formats.identifiers import is_code_in_prose
 from zoo_plugins.formats.office import fitting, runs
 from zoo_plugins.formats.office.parts import Office
 from zoo_plugins.formats.office.shapes import POINT, Body, Element, number
@@ -48,6 +47,13 @@ class Drawings:
         for drawing in package.related(name, "diagramDrawing"):
             self._part(drawing, place, self._recalling)
 
+    def describe(self, xml: Xml, elements: Iterable[int], place: int) -> None:
+        """Translate what is read out for some pictures or shapes, and the tips of links."""
+        for element in elements:
+            for name, text in xml[element].attributes.items():
+                if name.rpartition(":")[2] in ("title", "descr", "tooltip"):
+                    xml.set(element, name, self._translated(text, place))
+
     def _part(
         self,
         name: str,
@@ -62,6 +68,7 @@ class Drawings:
         package = self._package
         package.check_lengths(name, lambda _: place)
         xml, path, cells, changed = package.xml(name), [0, 0], dict[int, Body](), set[int]()
+        self.describe(xml, xml.all("hlinkClick"), place)  # First, since their runs are written anew.
         for index, token in enumerate(xml):
             if token.kind == "end" and xml[element := path.pop()].local == "tbl":
                 if changed:
@@ -70,7 +77,7 @@ class Drawings:
             if token.kind != "start":
                 continue
             if token.local == "cNvPr":
-                self._describe(xml, index, place)
+                self.describe(xml, [index], place)
             elif _opens_body(xml, index, path[-1]) and (inherited := inherit(xml, owner := path[-2])):
                 body = Body(xml, path[-1], [(xml, owner), *inherited[0]], inherited[1])
                 is_new = body.translate(lambda passage: translate(passage, place), package.job.language)
@@ -83,20 +90,15 @@ class Drawings:
                     package.job.warn(place, f"The translation '{quoted}' may not fit its box.")
             path.append(index)
         package.save(name, xml.source())
+        if any(xml.all("oleObj")):
+            package.job.warn(place, "An object from another program is not translated.")
         return xml
-
-    def _describe(self, xml: Xml, element: int, place: int) -> None:
-        """Translate what is read out for a picture or a shape."""
-        for name in ("title", "descr"):
-            if (text := xml.get(element, name)) and not is_code_in_prose(text):
-                xml.set(element, name, self._translated(text, place))
 
     def _table(self, xml: Xml, table: int, path: list[int], cells: dict[int, Body], place: int) -> None:
         """Give a translated table the language's direction, and warn if its rows have grown past the bottom."""
         job, properties = self._package.job, xml.child(table, "tblPr")
-        direction = proofing.direction(job.language)
-        if properties and direction and (direction == "rtl") != (xml.get(properties, "rtl") in ("1", "true")):
-            xml.set(properties, "rtl", str(int(direction == "rtl")))
+        if properties and (rtl := proofing.new_rtl(job.language, xml.get(properties, "rtl"))):
+            xml.set(properties, "rtl", rtl)
         widths = [number(xml.get(column, "w")) / POINT for column in xml.children(xml.child(table, "tblGrid"))]
 
         def height(row: int, translated: bool) -> float:
@@ -129,8 +131,7 @@ class Drawings:
             self._part(shapes, place, self._package.translate)
 
     def _translated(self, text: str, place: int) -> str:
-        passage = runs.passage_of(list(runs.text_items(text)))
-        translation = self._package.translate(passage, place)
+        translation = self._package.translate(passage := runs.plain_passage(text), place)
         return text if translation == passage else translation.write()
 
     def _remembering(self, passage: Passage, place: int) -> Passage:

@@ -21,6 +21,7 @@ _KINDS = {
     "PowerPoint": ("a PowerPoint file", ".pptx"),
     "Excel": ("an Excel file", ".xlsx"),
 }
+_ENDING = re.compile(r"\.(?:do[ct]|p[po][st]|xl[st])[xm]")  # Each must agree with what its package says it is.
 _TEXT_OR_END = re.compile(r"<(?:\w+:)?t(?: [^<>]*)?>([^<]*)|</(?:\w+:)?(?:p|si)>")
 
 
@@ -40,6 +41,9 @@ class Office(Package):
             raise ZooError(f"{job.name} is encrypted. Remove its password or protection in {program}, and save it.")
         if data.startswith(_OLE):
             raise ZooError(f"{job.name} is in the binary format of {program} 97. Save it as {ending}.")
+        given, wanted = (posixpath.splitext(name)[1].lower() for name in (job.name, job.output))
+        if given != wanted and _ENDING.fullmatch(given) and _ENDING.fullmatch(wanted) and not outer:
+            raise ZooError(f"{program} would not open {job.output}. End it with {given}, as {job.name} ends.")
         super().__init__(data, job, kind, outer)
         self._relations: dict[str, dict[str, Relation]] = {}
 

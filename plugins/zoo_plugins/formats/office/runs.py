@@ -58,6 +58,11 @@ def passage_of(items: Sequence[Item]) -> Passage:
     return with_stops(builder.passage())
 
 
+def plain_passage(text: str) -> Passage:
+    """The passage of a text that has no formatting, such as an attribute's."""
+    return passage_of(list(text_items(text)))
+
+
 def styled(passage: Passage, items: Sequence[Item]) -> Iterator[tuple[str, str | None]]:
     """The translation of some items in reading order: each text with its run, and each piece of XML with None."""
     runs = [dominant(items).run]
@@ -69,7 +74,7 @@ def styled(passage: Passage, items: Sequence[Item]) -> Iterator[tuple[str, str |
         elif part.source:
             yield part.source, None
         if isinstance(part, Edge):
-            runs = [*runs, str(part.mark.note or runs[-1])] if part.opens else runs[:-1]
+            runs = [*runs, runs[-1] if part.mark.note is None else str(part.mark.note)] if part.opens else runs[:-1]
 
 
 def dominant(items: Sequence[Item]) -> Item:
@@ -108,7 +113,7 @@ def _build(builder: Builder, items: Sequence[Item], base: Item) -> None:
             builder.span(item.xml, item.text)
         elif item.kind == "group":
             inner = dominant(item.inside)
-            builder.open(item.xml, inner.run)
+            builder.open(item.xml, inner.run or None)
             _build(builder, item.inside, inner)
             builder.close(item.closing)
         else:

@@ -58,7 +58,10 @@ class Body:
                 changed = True
                 written = self._written(translation, items, xml.prefix(paragraph), language)
                 xml.fill(range(content[0], xml[content[-1]].stop), "".join(written))
-                self._set_language(paragraph, language)
+                if language and (end := xml.child(paragraph, "endParaRPr")):
+                    xml.set(end, "lang", proofing.with_region(language))
+            if content and (rtl := proofing.new_rtl(language, self._inherited(paragraph, "rtl"))):
+                self._set_direction(paragraph, rtl)
         return changed
 
     def blocks(self, translated: bool) -> list[Block]:
@@ -129,14 +132,9 @@ class Body:
             else:
                 yield f"<{a}r>{run.replace(name, named, 1)}<{a}t>{escape(text)}</{a}t></{a}r>"
 
-    def _set_language(self, paragraph: int, language: str | None) -> None:
-        """Give a paragraph the language's direction. Its alignment names a side, so that is mirrored with it."""
-        xml, direction = self.xml, proofing.direction(language)
-        if language and (end := xml.child(paragraph, "endParaRPr")):
-            xml.set(end, "lang", proofing.with_region(language))
-        if not direction or (direction == "rtl") == (self._inherited(paragraph, "rtl") in ("1", "true")):
-            return
-        attributes = {"rtl": str(int(direction == "rtl"))}
+    def _set_direction(self, paragraph: int, rtl: str) -> None:
+        """Turn a paragraph round. Its alignment names a side, so that is mirrored with it."""
+        xml, attributes = self.xml, {"rtl": rtl}
         is_label = xml[self.element].local in ("rich", "t")  # That of a chart or a diagram, which centre their text.
         if side := _MIRRORED.get(self._inherited(paragraph, "algn") or ("ctr" if is_label else "l")):
             attributes["algn"] = side

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from itertools import chain, cycle
 from typing import NamedTuple
 
+from zoo_plugins.formats.identifiers import is_prose
+
 LAST_ROW, LAST_COLUMN = 1_048_576, 16_384
 
 
@@ -69,6 +71,8 @@ class _Value(NamedTuple):
 
     areas: tuple[Area, ...] = ()
     constant: str | None = None
+    typed: str = ""
+    """The first words that are typed in the formula and that it may give."""
 
 
 @dataclass
@@ -89,6 +93,8 @@ class Uses:
     passed: tuple[Area, ...] = ()
     strings: list[str] = field(default_factory=list)
     """Those that are typed in it. A cell that equals one must stay."""
+    shown: str = ""
+    """The first of those that has words, and may be in its result."""
 
 
 def uses(formula: str, resolve: Callable[[re.Match[str]], tuple[Area, ...]]) -> Uses:
@@ -108,10 +114,10 @@ def uses(formula: str, resolve: Callable[[re.Match[str]], tuple[Area, ...]]) -> 
         elif token["string"] is not None:
             text = token["string"].replace('""', '"')
             result.strings += {text, text.removeprefix("<>").removeprefix("=")}
-            call.operands.append(_Value((), text))
+            call.operands.append(_Value((), text, text if is_prose(text) else ""))
         else:
             call.operands.append(_Value((), token["number"]) if token["number"] else _Value(resolve(token)))
-    result.passed = _returned(calls[0], result).areas
+    result.passed, _, result.shown = _returned(calls[0], result)
     return result
 
 
@@ -139,7 +145,7 @@ def _end_argument(call: _Call, result: Uses) -> None:
     else:
         is_exact = signs in (["="], ["<>"]) and constants  # Only a text that equals the constant matters.
         result.read += () if is_exact else areas
-        call.arguments.append(_Value())
+        call.arguments.append(_Value(typed=_first_typed(operands) if set(signs) == {"&"} else ""))
     call.operands, call.signs = [], []
 
 
@@ -148,8 +154,11 @@ def _returned(call: _Call, result: Uses) -> _Value:
     first, rest = _ROLES.get(call.name, ("", "r"))
     roles: Iterator[str] = chain(first, cycle(rest))
     passed = [UNKNOWN] * (call.name in ("INDIRECT", "OFFSET"))
-    for role, (areas, _), following in zip(roles, call.arguments, [*call.arguments[1:], _Value()], strict=False):
+    given = [*call.arguments] if call.name in ("CONCAT", "CONCATENATE", "TEXTJOIN") else []
+    for role, argument, following in zip(roles, call.arguments, [*call.arguments[1:], _Value()], strict=False):
+        areas = argument.areas
         passed += areas if role in "pcw" else ()
+        given += [argument] * (role == "p")
         if role == "r" or (role == "t" and not _is_plain(following.constant)):
             result.read += areas
         elif role == "c":
@@ -158,8 +167,12 @@ def _returned(call: _Call, result: Uses) -> _Value:
             result.read += (area._replace(bottom=area.top) for area in areas)
     if len(passed) > _MOST_PASSED:
         result.read += passed
-        return _Value()
-    return _Value(tuple(passed))
+        passed = []
+    return _Value(tuple(passed), typed=_first_typed(given))
+
+
+def _first_typed(values: list[_Value]) -> str:
+    return next((value.typed for value in values if value.typed), "")
 
 
 def _is_plain(criterion: str | None) -> bool:

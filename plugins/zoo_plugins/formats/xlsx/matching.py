@@ -27,13 +27,14 @@ class Matching:
     def __init__(self, package: Office, sheets: Sequence[Sheet], names: Mapping[str, Sequence[str]]) -> None:
         self.kept: dict[str, str] = {}
         """Each text that must stay, in lower case, and what depends on it."""
-        self.unsure: dict[str, str] = {}
-        """For a sheet, the first thing in it that reads cells which only calculating would tell."""
+        self.warnings: dict[tuple[str, str], tuple[str, str]] = {}
+        """By their sheet and their kind, the first place and message of what a person should check."""
         self.tables = {table.name: table for sheet in sheets for table in sheet.tables}
         self._package, self._names, self._steps = package, names, 0
         self._named: dict[str, tuple[Area, ...]] = {}
         self._passed: dict[int, tuple[Area, ...]] = {}
         self._waiting: dict[Area, str] = {}
+        self._reachable = [*names, *self.tables, *(sheet.key for sheet in sheets)]
         self._unread = {sheet.key: _by_column(sheet.cells) for sheet in sheets}
         for sheet in sheets:
             self._add_formulas(sheet)
@@ -41,7 +42,9 @@ class Matching:
         for name in names:
             self._name(name, 0)
 
-    def add_pivot_source(self, xml: Xml) -> None:
+    def add_cache(self, xml: Xml) -> None:
+        """Add a pivot table's source, or the column that a slicer names."""
+        self._keep(filter(None, [xml.get(xml.root, "sourceName")]), "a slicer")
         for source in xml.all("worksheetSource", "rangeSet"):
             name = xml.get(source, "name").lower()
             areas = [self.tables[name].area] if name in self.tables else self._name(name, 0)
@@ -53,7 +56,8 @@ class Matching:
         while waiting:
             area, reader = waiting.pop()
             if area == UNKNOWN:
-                self.unsure.setdefault(reader.partition("!")[0], reader)
+                message = "It uses INDIRECT or OFFSET, whose cells cannot be told. Check its result."
+                self.warnings.setdefault((reader.partition("!")[0], "unknown"), (reader, message))
             for cell in self._take(area):
                 if cell.string and cell.formula is None:
                     self.kept.setdefault(cell.string.plain.casefold(), reader)
@@ -89,7 +93,11 @@ class Matching:
             if cell.formula:
                 filled = sheet.area(cell.filled) if cell.filled else None
                 reader = f"the formula in {sheet.name}!{cell.reference}"
-                self._passed[id(cell)] = shared[cell.group] = self._uses(cell.formula, sheet, filled, reader).passed
+                used = self._uses(cell.formula, sheet, filled, reader)
+                self._passed[id(cell)] = shared[cell.group] = used.passed
+                if used.shown:
+                    message = f"Words that are typed in formulas, such as '{used.shown[:40]}', are not translated."
+                    self.warnings.setdefault((sheet.key, "typed"), (reader, message))
             elif cell.group:
                 self._passed[id(cell)] = shared.get(cell.group, ())
 
@@ -108,6 +116,9 @@ class Matching:
                 reader = f"a filter of {sheet.name}"
                 self._keep((part.get(value, "val") for value in part.all("filter", within=filters)), reader)
                 self._read(_custom_filtered(part, filters, sheet), reader)
+        for table in sheet.tables:
+            if table.xml.get(table.xml.root, "tableType") in ("queryTable", "xml"):  # Refreshing puts them back.
+                self._keep(table.names, f"the query of the table '{table.name}'")
         for pivot in map(self._package.xml, self._package.related(sheet.part, "pivotTable")):
             self._read([sheet.area(pivot.get(place, "ref")) for place in pivot.all("location")], "a pivot table")
 
@@ -124,6 +135,9 @@ class Matching:
         self._read(used.read, reader)
         self._keep(used.strings, reader)
         self._keep((_unquoted(name) for text in used.strings for _, name in _COLUMN.findall(text)), reader)
+        if "INDIRECT(" in formula.upper():  # Any text that is a name may lead there, as in a list of lists.
+            self._keep((text for name in self._reachable for text in (name, name.replace("_", " "))), reader)
+            self._reachable = []
         return used
 
     def _resolve(self, sheet: Sheet | None, filled: Area | None, depth: int, token: re.Match[str]) -> tuple[Area, ...]:

@@ -12,7 +12,7 @@ from zoo_plugins.formats.office import runs
 from zoo_plugins.formats.office.runs import Item
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
-_TO_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\0-\x09\x0b-\x1f]")
+_TO_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\0-\x08\x0b-\x1f]")
 _CODE = re.compile(r"""(?s)(&(?:"[^"]*"?|K[\dA-Fa-f+-]{6}|\d+|P[+-]\d+|.)|\n)""")
 
 
@@ -26,7 +26,7 @@ def decoded(text: str) -> str:
 
 def encoded(text: str, in_attribute: bool = False) -> str:
     text = _TO_ESCAPE.sub(lambda character: f"_x{ord(character[0]):04X}_", text)
-    return text.replace("\n", "_x000a_") if in_attribute else text
+    return text.replace("\n", "_x000a_").replace("\t", "_x0009_") if in_attribute else text
 
 
 @dataclass(eq=False)

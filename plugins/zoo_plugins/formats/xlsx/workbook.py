@@ -12,7 +12,7 @@ from zoo import ZooError
 from zoo.documents import STOP, Format, Job, Passage, Place
 from zoo_plugins.formats import proofing
 from zoo_plugins.formats.elements import Xml
-from zoo_plugins.formats.identifiers import is_code_in_prose
+from zoo_plugins.formats.identifiers import is_prose
 from zoo_plugins.formats.office import runs
 from zoo_plugins.formats.office.drawings import Drawings
 from zoo_plugins.formats.office.parts import Office
@@ -83,8 +83,8 @@ class Workbook:
         for name in xml.all("definedName"):
             names.setdefault(xml.get(name, "name").lower(), []).append(xml.text(name))
         self._matching = Matching(package, self._sheets, names)
-        for cache in package.related(main, "pivotCacheDefinition"):
-            self._matching.add_pivot_source(package.xml(cache))
+        for cache in package.related(main, "pivotCacheDefinition", "slicerCache"):
+            self._matching.add_cache(package.xml(cache))
         self._matching.follow()
         self._new: dict[String, str] = {}
         self._texts: dict[str, str] = {}
@@ -97,10 +97,10 @@ class Workbook:
             self._find_headers(sheet)
         for sheet in self._sheets:
             self._translate_cells(sheet)
-        for reader in self._matching.unsure.values():
-            self._job.warn(
-                self._place(reader), "It uses INDIRECT or OFFSET, whose cells cannot be told. Check its result."
-            )
+        for reader, message in self._matching.warnings.values():
+            self._job.warn(self._place(reader), message)
+        if self._package.related(self._main, "vbaProject", "connections"):
+            self._job.warn(self._place("macros and queries"), "They may look for a text that is now translated.")
         for sheet in self._sheets:
             self._update_results(sheet)
         drawings = Drawings(self._package, lambda chart, place: self._texts)
@@ -125,7 +125,7 @@ class Workbook:
                     self._taken[table] -= set() if self._stays(name) else {name.casefold()}
 
     def _stays(self, text: str) -> bool:
-        return not any(map(str.isalpha, text)) or is_code_in_prose(text) or text.casefold() in self._matching.kept
+        return not is_prose(text) or text.casefold() in self._matching.kept
 
     def _translate_cells(self, sheet: Sheet) -> None:
         kept: dict[int, dict[str, Cell]] = {}
@@ -138,16 +138,14 @@ class Workbook:
                     string.plain if stays else self._translate_cell(string, self._at(sheet, cell.reference))
                 )
                 self._texts.setdefault(string.plain, self._new[string])
-            if string.plain.casefold() in self._matching.kept and Passage(string.plain).has_words:
+            if string.plain.casefold() in self._matching.kept and is_prose(string.plain):
                 kept.setdefault(cell.column, {}).setdefault(string.plain, cell)
         for cells in kept.values():
-            if texts := [text for text in cells if not is_code_in_prose(text)]:
-                others = f", nor {'is' if len(texts) == 2 else 'are'} {len(texts) - 1:,} more below it" * (
-                    len(texts) > 1
-                )
-                reason = f"{self._matching.kept[texts[0].casefold()]} depends on the exact text"
-                place = self._at(sheet, cells[texts[0]].reference)
-                self._job.warn(place, f"The text '{texts[0][:40]}' is not translated{others}: {reason}.")
+            (text, first), *more = cells.items()
+            others = f", nor {'are' if more[1:] else 'is'} {len(more):,} more below it" if more else ""
+            reason = f"{self._matching.kept[text.casefold()]} depends on the exact text"
+            place = self._at(sheet, first.reference)
+            self._job.warn(place, f"The text '{text[:40]}' is not translated{others}: {reason}.")
 
     def _translate_cell(self, string: String, place: int) -> str:
         """Translate a cell's text, and give the new one. In the first row of a table, it names a column too."""
@@ -205,10 +203,11 @@ class Workbook:
         for element in xml.all("dataValidation", "hyperlink"):
             cells = xml.get(element, "sqref") or xml.get(element, "ref") or xml.text(xml.child(element, "sqref"))
             for name, limit in _MESSAGES.items():
-                passage = runs.passage_of(list(runs.text_items(decoded(xml.get(element, name)))))
+                passage = runs.plain_passage(decoded(xml.get(element, name)))
                 place = self._at(sheet, "".join(cells.split()[:1]))
                 if passage.text and (translation := self._within(limit, passage, place)) != passage:
                     xml.set(element, name, encoded(translation.write(), in_attribute=True))
+            self._copy_translation(xml, element, "display")
         for margin in xml.all(*_MARGINS):
             place = self._place(f"{xml[margin].local[-6:].lower()} of sheet '{sheet.name}'")
             passage = header_passage(xml.text(margin))
@@ -216,18 +215,22 @@ class Workbook:
                 xml.set_text(margin, translation.write(_doubled))
 
     def _save(self, sheet: Sheet) -> None:
-        xml, direction = sheet.xml, proofing.direction(self._job.language)
-        for view in xml.all("sheetView") if direction and any(cell.string for cell in sheet.cells) else ():
-            if (direction == "rtl") != (xml.get(view, "rightToLeft") in ("1", "true")):
-                xml.set(view, "rightToLeft", str(int(direction == "rtl")))
+        xml = sheet.xml
+        for view in xml.all("sheetView") if any(cell.string for cell in sheet.cells) else ():
+            if rtl := proofing.new_rtl(self._job.language, xml.get(view, "rightToLeft")):
+                xml.set(view, "rightToLeft", rtl)
         for table in sheet.tables:
             for column in table.columns:
-                if (new := self._texts.get(old := decoded(table.xml.get(column, "totalsRowLabel")), old)) != old:
-                    table.xml.set(column, "totalsRowLabel", encoded(new, in_attribute=True))
+                self._copy_translation(table.xml, column, "totalsRowLabel")
             self._rename(table.xml, [table])
             self._package.save(table.part, table.xml.source())
         self._rename(xml, sheet.tables)
         sheet.save(lambda formula: self._matching.renamed(formula, sheet.tables))
+
+    def _copy_translation(self, xml: Xml, element: int, name: str) -> None:
+        """Give an attribute that repeats a cell's text what that has become."""
+        if (new := self._texts.get(old := decoded(xml.get(element, name)), old)) != old:
+            xml.set(element, name, encoded(new, in_attribute=True))
 
     def _rename(self, xml: Xml, around: list[Table]) -> None:
         for formula in xml.all(*_FORMULAS):
