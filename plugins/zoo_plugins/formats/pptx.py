@@ -64,13 +64,10 @@ class _Templates:
 
     def _parts_above(self, name: str) -> list[str]:
         """A slide's layout and master, or a layout's master."""
-        if masters := self._package.related(name, "slideMaster"):
-            return masters[:1]
-        if (layouts := self._package.related(name, "slideLayout")[:1]) and name not in (
-            masters := self._package.related(layouts[0], "slideMaster")[:1]
-        ):
-            return layouts + masters
-        return []
+        related = self._package.related
+        layouts = [] if related(name, "slideMaster") else related(name, "slideLayout")[:1]
+        masters = related(next(iter(layouts), name), "slideMaster")[:1]
+        return [] if name in masters else layouts + masters
 
     def _part(self, name: str) -> tuple[Xml, dict[str, int]]:
         """A template's XML, and its placeholders by index and by kind."""

@@ -37,7 +37,7 @@ class Language:
         if (opening, rtl) not in self._runs:
             w = self._prefix
             tokens = Xml(scan_xml(f"{opening}{'' if f'<{w}rPr' in opening else f'<{w}rPr/>'}</{w}r>", fragment=True))
-            properties = next(index for index, token in enumerate(tokens) if token.local == "rPr")
+            properties = next(tokens.all("rPr"))
             for name in _SCRIPT_TWINS if rtl else ():
                 if (old := tokens.child(properties, name)) and not tokens.child(properties, f"{name}Cs"):
                     twin = tokens.source(old).replace(w + name, f"{w}{name}Cs")

@@ -8,7 +8,7 @@ from functools import lru_cache
 import regex
 
 from zoo.documents import SPACE, STOP, WORD, Passage, Place
-from zoo.documents.markup import children, escape, source_of, with_attribute
+from zoo.documents.markup import escape, source_of, with_attribute
 from zoo_plugins.formats.docx.properties import Language
 from zoo_plugins.formats.elements import Xml
 from zoo_plugins.formats.identifiers import is_prose
@@ -43,10 +43,6 @@ class Paragraphs:
         self.language = Language(package.job.language, prefix)
         self._number = 0
 
-    @property
-    def changes(self) -> int:
-        return self._package.changes
-
     def translate(self, numbers: Iterator[int]) -> None:
         """Put the translations into the tokens' sources. Each paragraph takes one of `numbers`."""
         tokens, changes_before = self.tokens, []
@@ -54,12 +50,12 @@ class Paragraphs:
         for token in tokens:  # By their ends, so that a text box is done before the paragraph that it hangs on.
             element, name = token.partner or 0, token.name.removeprefix(self.prefix)
             if token.kind == "start" and name == "sdt":
-                changes_before.append(self.changes)
+                changes_before.append(self._package.changes)
             elif token.kind != "end":
                 continue
-            elif name == "sdt" and changes_before.pop() < self.changes:  # A control round whole paragraphs.
-                properties = range(element, self._content(element).start)
-                self.tokens.fill(properties, _BINDING.sub("", source_of(tokens, properties)))
+            elif name == "sdt" and changes_before.pop() < self._package.changes:  # A control round whole paragraphs.
+                properties = tokens.child(element, "sdtPr")
+                tokens.replace(properties, _BINDING.sub("", tokens.source(properties)))
             elif name in _LISTS:
                 self._choices(element)
             elif name in ("tblPr", "sectPr"):
@@ -88,20 +84,20 @@ class Paragraphs:
 
     def _paragraph(self, paragraph: int, drop_cap: int | None) -> None:
         """Translate a paragraph. Word keeps a drop cap in a paragraph of its own, before the rest of its word."""
-        before, items = self.changes, self._items(paragraph)
+        before, items = self._package.changes, self._items(paragraph)
         initial = self._items(drop_cap) if drop_cap else ()
         letters = [item for item in initial if item.kind == "text"]
         first_run = next((item.run for item in items if item.kind == "text"), "")
         items = (*(replace(item, run=first_run, style=_style(first_run)) for item in letters), *items)
         translation = self._translated(items)
-        if self.changes > before and drop_cap and letters:
+        if self._package.changes > before and drop_cap and letters:
             cap, translation = _split_initial(translation)
             others = "".join(item.whole for item in initial if item.kind != "text")
             self.tokens.fill(self._content(drop_cap), others + self._written(Passage(cap), tuple(letters)))
             self.language.set_direction(self.tokens, drop_cap)
-        if self.changes > before:
+        if self._package.changes > before:
             self.tokens.fill(self._content(paragraph), self._written(translation, items))
-        if self.changes > before or not is_prose(translation.text):
+        if self._package.changes > before or not is_prose(translation.text):
             self.language.set_direction(self.tokens, paragraph)
 
     def _translated(self, items: tuple[Item, ...]) -> Passage:
@@ -148,9 +144,9 @@ class Paragraphs:
         """
         if instruction.lstrip().upper().startswith(("HYPERLINK", "TOC")):
             return Item("group", opening, inside=result, closing=closing)
-        before = self.changes
+        before = self._package.changes
         translation = self._translated(result) if _REPEATING.match(instruction) else None
-        if not translation or self.changes == before:
+        if not translation or self._package.changes == before:
             return Item("span", opening + "".join(item.whole for item in result) + closing, WORD)
         if "REF" not in instruction.upper():  # It repeats a property of the file, which is not translated.
             opening = re.sub(
@@ -163,8 +159,8 @@ class Paragraphs:
 
     def _choice(self, control: Item, unbound: str) -> Item:
         """A drop-down list as a span. What is chosen is translated alone, as its item is, so that the two agree."""
-        before, translation = self.changes, self._translated(control.inside)
-        if self.changes == before:
+        before, translation = self._package.changes, self._translated(control.inside)
+        if self._package.changes == before:
             return Item("span", control.whole, WORD)
         return Item("span", unbound + self._written(translation, control.inside) + control.closing, WORD)
 
@@ -199,24 +195,20 @@ class Paragraphs:
         """What is in a paragraph, or in a link or the like within one."""
         items: list[Item] = []
         content = self._content(element)
-        for child in children(self.tokens, element):
+        for child in self.tokens.children(element):
             tag = self.tokens[child]
             if child not in content or tag.local in _STALE:
                 continue
             if tag.name == self.prefix + "r":
                 items += self._run(child)
             elif tag.local == "fldSimple":
-                inner = self._content(child)
-                opening, closing = self._source(child, inner.start), self._source(inner.stop, tag.stop)
-                items.append(
-                    self._field(tag.attributes.get(self.prefix + "instr", ""), opening, self._items(child), closing)
-                )
+                instruction, (opening, closing) = self.tokens.get(child, self.prefix + "instr"), self._ends(child)
+                items.append(self._field(instruction, opening, self._items(child), closing))
             elif tag.local in _CONTAINERS:
-                holder = next((i for i in children(self.tokens, child) if self.tokens[i].local == "sdtContent"), child)
-                inner = self._content(holder)
-                opening, closing = self._source(child, inner.start), self._source(inner.stop, tag.stop)
+                holder = self.tokens.child(child, "sdtContent") or child
+                opening, closing = self._ends(child, holder)
                 group = Item("group", opening, inside=self._items(holder), closing=closing)
-                text = "".join(token.text for token in self.tokens[child : tag.stop]).strip()
+                text = self.tokens.text(child).strip()
                 has_words = not text or tag.local == "ins" or any(map(str.isalpha, text))
                 unbound = replace(group, xml=_BINDING.sub("", opening))
                 if tag.local == "sdt" and any(self.tokens.all(*_LISTS, within=self.tokens.child(child, "sdtPr"))):
@@ -224,16 +216,14 @@ class Paragraphs:
                 else:
                     items.append(unbound if has_words else Item("span", group.whole, WORD))  # A check box, or a date.
             else:
-                items.append(self._opaque(child, self._source(child, tag.stop)))
+                items.append(self._opaque(child, self.tokens.source(child)))
         return self._with_fields(items)
 
     def _run(self, run: int) -> Iterator[Item]:
-        content = self._content(run)
-        opening, closing = self._source(run, content.start), self.tokens[content.stop].source
-        for child in children(self.tokens, run):
-            tag = self.tokens[child]
-            xml = opening + self._source(child, tag.stop) + closing
-            text = "".join(token.text for token in self.tokens[child : tag.stop])
+        opening, closing = self._ends(run)
+        for child in self.tokens.children(run):
+            tag, text = self.tokens[child], self.tokens.text(child)
+            xml = opening + self.tokens.source(child) + closing
             role = tag.attributes.get(self.prefix + "fldCharType")
             if tag.local in ("t", "noBreakHyphen"):
                 text = text.replace("\xad", "") if tag.local == "t" else NON_BREAKING
@@ -254,13 +244,15 @@ class Paragraphs:
 
     def _content(self, element: int) -> range:
         """The tokens inside an element, after its properties."""
-        first = next(children(self.tokens, element), None)
-        has_properties = first is not None and self.tokens[first].local.endswith("Pr")
-        start = self.tokens[first].stop if first and has_properties else element + 1
+        first = self.tokens[next(self.tokens.children(element), 0)]
+        start = first.stop if first.local.endswith("Pr") else element + 1
         return range(start, self.tokens[element].stop - 1)
 
-    def _source(self, start: int, stop: int) -> str:
-        return source_of(self.tokens, range(start, stop))
+    def _ends(self, element: int, holder: int = 0) -> tuple[str, str]:
+        """An element's XML before and after its content, or that of a `holder` within it."""
+        content, tokens = self._content(holder or element), self.tokens
+        before, after = range(element, content.start), range(content.stop, tokens[element].stop)
+        return source_of(tokens, before), source_of(tokens, after)
 
 
 @lru_cache(1024)
