@@ -98,7 +98,7 @@ def translate(checked: Plan, router: "Router", options: TranslateOptions, io: st
         log.warning("There is nothing to translate, so the output is a copy of the input.")
     if options.markup and checked.folder:
         log.warning("--markup is for lines, so it does not apply to the files in a folder.")
-    routes = document_routes.find(checked, router, options)  # This reads weights, which has a progress bar of its own.
+    checked, routes = document_routes.find(checked, router, options)  # This reads weights, with a progress bar.
     with reviewing(io) as review, show_progress(checked.passages) as progress:
         documents.translate_all(checked, routes, review, progress)
 

@@ -7,6 +7,7 @@ from zoo.documents.contract import Bitext, Edit, Format, Job, TextFormat
 from zoo.documents.units import Changes, Unit, Use
 from zoo.results import Place
 from zoo.text.inline import SPACE, STOP, WORD, Builder, Edge, Mark, Passage, Span
+from zoo.text.languages import is_locale
 
 __all__ = [
     "SPACE",
@@ -26,4 +27,5 @@ __all__ = [
     "TextFormat",
     "Unit",
     "Use",
+    "is_locale",
 ]

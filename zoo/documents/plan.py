@@ -2,14 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from zoo import registry
-from zoo.documents import folders
+from zoo.documents import Format, folders
 from zoo.documents.document import PLAIN, UNREAD, Document, endings, format_of, refuse_unread
 from zoo.documents.structured import is_for_programs, refuse_structured
 from zoo.errors import ZooError, named
@@ -25,17 +25,53 @@ class Plan:
     """Documents, each opened when its turn comes and with its translation's place, and files that are only copied."""
 
     documents: Sequence[tuple[Callable[[], Document], Destination]]
-    passages: int
-    """About how many there are to translate. A catalog's plural forms depend on the language."""
+    counts: Mapping[str, int]
+    """For each document, by its name, about how many passages it has. Plural forms depend on the language."""
     openings: Mapping[str, Sequence[str]]
     """For each document, by its name, as much of its text as tells its language."""
     copies: Sequence[tuple[Path, Destination]] = ()
     folder: bool = False
+    locale_files: Mapping[str, Path] = field(default_factory=dict)
+    """For each of a folder's documents that holds a program's messages in one language, its path from the folder."""
+
+    @property
+    def passages(self) -> int:
+        return sum(self.counts[name] for name in self.openings)
 
     @property
     def destinations(self) -> list[Destination]:
         """All that is written."""
         return [destination for _, destination in (*self.documents, *self.copies)]
+
+    def copying(self, names: Collection[str]) -> "Plan":
+        """This plan, with some of a folder's documents only copied."""
+        copies = [(to.sources[0], to) for _, to in self.documents if str(to.sources[0]) in names]
+        for path, destination in copies:
+            destination.check(path)
+        documents = [(opened, to) for opened, to in self.documents if str(to.sources[0]) not in names]
+        openings = {name: texts for name, texts in self.openings.items() if name not in names}
+        return replace(self, documents=documents, openings=openings, copies=[*self.copies, *copies])
+
+    def renaming(self, places: Mapping[str, Path]) -> "Plan":
+        """This plan, with some of a folder's documents copied, and translated to other paths in the output folder.
+
+        Where the folder has a file with text in that place already, it is a person's translation, and is copied.
+        """
+        held, moved, openings = {to.path: to.sources[0] for to in self.destinations}, [], {}
+        for opened, to in self.documents:
+            if to.folder and (place := places.get(name := str(to.sources[0]))):
+                if (rival := held.get(path := to.folder / place)) and self.counts.get(str(rival)) != 0:
+                    log.warning(
+                        f"{name} is not translated, since {rival} is there. `zoo sync` fills in what that lacks."
+                    )
+                    continue
+                _require_room(to.folder, place, False)
+                held[path], openings[name] = to.sources[0], self.openings[name]
+                moved.append((opened, replace(to, path=path)))
+        rest, paths = self.copying(places), {to.path for _, to in moved}
+        documents = [(opened, to) for opened, to in rest.documents if to.path not in paths]
+        copies = [(path, to) for path, to in rest.copies if to.path not in paths]
+        return replace(rest, documents=documents + moved, openings={**rest.openings, **openings}, copies=copies)
 
     def carry_out(self, translate: Callable[[Document], bytes | None]) -> None:
         """Write every file. Each appears when it is complete. A document whose translation is None is copied.
@@ -44,7 +80,7 @@ class Plan:
         """
         copied = list(self.copies)
         for opened, destination in sorted(self.documents, key=lambda document: not document[1].taken):
-            if (data := translate(document := opened())) is None:
+            if (data := translate(document := replace(opened(), output=str(destination.path or "")))) is None:
                 copied.append((Path(document.name), destination))
             with _in_its_folder(destination):
                 destination.write([document.data if data is None else data])
@@ -61,7 +97,7 @@ class Plan:
         )
         copied = f", and copied {len(copies):,} untranslated: {counts}" if counts else ""
         translated = len(self.destinations) - len(copies)
-        return f"Translated {translated:,} file{'s' * (translated > 1)}{copied}."
+        return f"Translated {translated:,} file{'s' * (translated != 1)}{copied}."
 
 
 def plan(
@@ -102,9 +138,10 @@ def plan(
 def plan_for(document: Document, destination: Destination) -> Plan:
     """The plan for one document."""
     destination.empty_input = _is_blank(document.data)
-    document = replace(document, output=str(destination.path or ""))
     texts = [passage.text for _, passage in document.passages()]
-    return Plan([(lambda: document, destination)], len(texts), {document.name: detection.openings(texts)})
+    return Plan(
+        [(lambda: document, destination)], {document.name: len(texts)}, {document.name: detection.openings(texts)}
+    )
 
 
 def check_target(target: Path, format: str | None, outright: bool) -> None:
@@ -127,13 +164,12 @@ def _folder(
     if target.exists() and not target.is_dir():
         raise ZooError(f"{source} is a folder, so its translation is one too, but {target} is a file.")
     wanted = format and (PLAIN if format.lower() == PLAIN else registry.shortest_name(registry.find("format", format)))
-    documents, copies, passages, openings = [], [], 0, {}
+    documents, copies, counts, openings, locale_files = [], [], {}, {}, {}
     inputs, written = {place_of(path) for path in paths}, {part for path in paths for part in (path, *path.parents)}
     fragments: set[str] = set()
 
     def open_linked(path: Path, format: str | None) -> Document:
-        output = str(target / path.relative_to(source))
-        return replace(Document.open(path, format, encoding), fragments=fragments, output=output)
+        return replace(Document.open(path, format, encoding), fragments=fragments)
 
     for path in paths:
         name, file_format = (
@@ -149,8 +185,11 @@ def _folder(
         if translatable and not is_for_programs(path, name, encoding):
             opened: Callable[[], Document] = partial(open_linked, path, file_format)
             document = opened()
-            passages += len(texts := [passage.text for _, passage in document.passages()])
-            openings[document.name] = detection.openings(texts)
+            texts = [passage.text for _, passage in document.passages()]
+            counts[document.name], openings[document.name] = len(texts), detection.openings(texts)
+            is_keyed = type(document.format).units is not Format.units and not document.format.has_states
+            if is_keyed or path.parent.suffix == ".lproj":
+                locale_files[document.name] = name
             destination.empty_input = _is_blank(document.data)
             documents.append((opened, destination))
         else:
@@ -162,7 +201,7 @@ def _folder(
     for path, _ in copies:
         if not wanted and (kind := UNREAD.get(path.suffix.lower())):
             log.warning(f"{path} is copied as it is, since {kind} files are not translated.")
-    return Plan(documents, passages, openings, copies, folder=True)
+    return Plan(documents, counts, openings, copies, True, locale_files)
 
 
 def _require_room(target: Path, name: Path, is_link: bool) -> None:

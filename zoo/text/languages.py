@@ -118,6 +118,15 @@ def is_language(tag: str) -> bool:
     return primary(tag) in _english().languages
 
 
+@lru_cache(4096)
+def is_locale(tag: str) -> bool:
+    """Whether a tag in a name or a key is of a language that programs are translated into. `app` and `new` are not."""
+    from babel import localedata
+
+    match = re.fullmatch(r"([a-z]{2,3})(?i:[-_][a-z]{4})?(?i:[-_](?:[a-z]{2}|\d{3}))?", tag)
+    return bool(match and (match[1] in ("iw", "tl") or localedata.exists(match[1])))
+
+
 def spellings(tag: str) -> set[str]:
     """Every code and English name of a tag's language, in lower case: de, deu, ger, german, austrian german."""
     names = [*_by_name("languages"), *_NAMES, *_ALIASES, *_cldr("language_aliases")]

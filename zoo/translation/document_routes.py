@@ -1,7 +1,8 @@
 """The route of each document of a plan, from the user's options, the languages that the file states, and its text.
 
-A folder has one source language, but for the files that are plainly in another. All the routes are found before
-anything is written, so a file that no model can serve leaves no half-translated folder.
+A folder has one source language, but for the files that are plainly in another. Of its locale files only the source's
+are translated. All the routes are found before anything is written, so a file that no model can serve leaves no
+half-translated folder.
 """
 
 import logging
@@ -10,8 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from zoo.documents import naming
 from zoo.documents.document import Document
 from zoo.documents.plan import Plan
 from zoo.errors import ZooError, named
@@ -61,21 +64,56 @@ class Evidence(NamedTuple):
         return self.targets[0] if self.targets else None
 
 
-def find(plan: Plan, router: Router, options: TranslateOptions) -> Routes:
-    """The routes of a plan's documents, with their models loaded."""
+def find(plan: Plan, router: Router, options: TranslateOptions) -> tuple[Plan, Routes]:
+    """The plan as it is in the request's languages, and the routes of its documents, with their models loaded."""
     if options.n_best > 1:
         raise ZooError(f"A document has room for one translation of each sentence. Leave out {named('n_best')}.")
+    if locales := naming.locales_in(paths := plan.locale_files.values()):
+        foreign = naming.in_other_locales(paths, source := _source_of_locales(plan, locales, router, options))
+        if others := [name for name, path in plan.locale_files.items() if path in foreign]:
+            listed = ", ".join(others[:3]) + (f" and {len(others) - 3:,} more" if others[3:] else "")
+            log.info(f"The source is {languages.spoken(source)}, so other locales' files are copied: {listed}.")
+            plan = plan.copying({*others})
+    routes = _routes(plan, router, options)
+    return plan.renaming(_places(plan, routes)), lambda document: routes.get(document.name)
+
+
+def _source_of_locales(plan: Plan, locales: set[str], router: Router, options: TranslateOptions) -> str:
+    """The language whose locale files are translated. Where the user leaves it open, English has the first claim."""
+    if not router.detects(options):
+        known = options.from_ or router.route(options).direction.source
+        return languages.standard(known) if known else "en"
+    if "en" in map(languages.primary, locales) and languages.primary(options.to) != "en":
+        return "en"
+    named = (name for name, path in plan.locale_files.items() if not naming.locales_in([path]))
+    texts = [text for name in [*named] or plan.locale_files for text in plan.openings[name]]
+    return guess.language if (guess := detection.guess(streaming.spread(texts, options.patterns))) else "en"
+
+
+def _places(plan: Plan, routes: Mapping[str, Route]) -> dict[str, Path]:
+    """Where the translations of locale files go, if they are named for their language. Pages keep their folders."""
+    pages = [to for _, to in plan.documents if str(to.sources[0]) not in plan.locale_files]
+    fixed = {folder for to in pages if to.path and to.folder for folder in to.path.relative_to(to.folder).parents}
+    places = {}
+    for name, path in plan.locale_files.items():
+        if (route := routes.get(name)) and route.direction.source and route.locale:
+            places[name] = Path(naming.translated_path(path, route.direction.source, route.locale, fixed))
+    return {name: place for name, place in places.items() if place != plan.locale_files[name]}
+
+
+def _routes(plan: Plan, router: Router, options: TranslateOptions) -> dict[str, Route]:
+    """The route of each document that needs one, by its name."""
     samples = {name: streaming.spread(openings, options.patterns) for name, openings in plan.openings.items()}
     open_target = router.chooses and not options.to
     if not (open_target or router.detects(options)):
-        only = router.route(options)
-        _warn_of_other_languages(samples, dict.fromkeys(samples, only))
-        return lambda _: only
+        routes = dict.fromkeys(samples, router.route(options))
+        _warn_of_other_languages(samples, routes)
+        return routes
 
     documents = (opened() for opened, _ in plan.documents)
     files = [Evidence.of(document.name, samples[document.name], document.languages()) for document in documents]
     finder = _Finder(router, options, streaming.spread([file.sample for file in files if file.sample]))
-    routes: dict[str, Route] = {}
+    routes = {}
     needless: dict[str, SameLanguageError] = {}
     for file in files:
         target = file.stated_target() if open_target else None
@@ -93,7 +131,7 @@ def find(plan: Plan, router: Router, options: TranslateOptions) -> Routes:
         log.warning(f"{name} is in {languages.english_name(same.guess.language)} already, so it is copied.")
     if not router.detects(options):
         _warn_of_other_languages(samples, routes)
-    return lambda document: routes.get(document.name)
+    return routes
 
 
 def _warn_of_other_languages(samples: Mapping[str, str], routes: Mapping[str, Route]) -> None:

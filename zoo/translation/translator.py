@@ -96,7 +96,7 @@ class Translator:
             exclude=patterns,
             glossaries=checked.paths,
         )
-        documents.translate_all(files, document_routes.find(files, self.router, checked), review, progress)
+        documents.translate_all(*document_routes.find(files, self.router, checked), review, progress)
         review.report()
 
     def perplexity(

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from babel import localedata
-
-from zoo.documents import Job
+from zoo.documents import Job, is_locale
 
 _TAG = re.compile(r"(?i)([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?")
 _AT_END = re.compile(r"(?<![^._-])(?=([a-z]{2,3}(?:[-_][A-Z][a-z]{3})?(?:[-_](?:[A-Z]{2}|\d{3}))?)\Z)")
@@ -38,12 +36,6 @@ class Locale(NamedTuple):
         """This locale as Apple names it, with Chinese by its script."""
         script = {"": "Hans", "CN": "Hans", "TW": "Hant"}.get(self.region) if self.language == "zh" else None
         return Locale("zh", self.script or script) if script else self
-
-
-def is_locale(tag: str) -> bool:
-    """Whether a tag is that of a language that programs are translated into. `app` and `new` are not."""
-    match = _TAG.fullmatch(tag)
-    return bool(match and match[1].islower() and (match[1] in ("iw", "tl") or localedata.exists(match[1])))
 
 
 def in_name(name: str | PurePath) -> str:

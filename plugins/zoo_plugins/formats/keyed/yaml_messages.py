@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from zoo.documents import Edit
+from zoo.documents import Edit, is_locale
 from zoo.documents.plurals import CATEGORIES
 from zoo_plugins.formats import locales
 from zoo_plugins.formats.keyed.base import KeyedFormat
@@ -128,7 +128,7 @@ class YamlMessages(KeyedFormat):
 
     def recognises(self, path: Path, head: str) -> bool | None:
         keys = _TOP_KEY.findall(head)
-        rooted = keys and all(locales.is_locale(key) and not rest.partition("#")[0].strip() for key, rest in keys)
+        rooted = keys and all(is_locale(key) and not rest.partition("#")[0].strip() for key, rest in keys)
         named = bool(locales.in_name(path)) or locales.in_locale_folder(path)
         if (rooted and named) or (locales.in_name(path) and locales.in_locale_folder(path)):
             return True
@@ -144,7 +144,7 @@ class YamlMessages(KeyedFormat):
 def _is_language(node: Node) -> bool:
     """Whether a key at the top is Rails's root, and not a message of Hugo's such as `to` or `no`."""
     holds = node.kind == "mapping" or (node.kind == "literal" and not node.text)
-    return holds and locales.is_locale(str(node.name)) and not _is_hugo_message(node)
+    return holds and is_locale(str(node.name)) and not _is_hugo_message(node)
 
 
 def _is_hugo_message(node: Node) -> bool:
