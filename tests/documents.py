@@ -1,7 +1,6 @@
 """Translating documents with no model, and sample files that use much of each format."""
 
 import io
-import json
 import shutil
 import subprocess
 import zipfile
@@ -67,14 +66,6 @@ def updated(name, source, target, language="de", write=(), **changes):
     texts = {key: {"": texts} if isinstance(texts, str) else texts for key, texts in dict(write).items()}
     old = None if target is None else Document.of(name, target.encode())
     return Document.of(name, source.encode()).updated(old, Changes(texts, **changes), language).decode()
-
-
-def in_node(package, expression, value):
-    """What an expression of JavaScript makes of `input`. The test skips unless NODE_PATH leads to the package."""
-    if not shutil.which("node") or subprocess.run(["node", "-r", package, "-e", ""], capture_output=True).returncode:
-        pytest.skip(f"Needs node and {package}.")
-    script = f"const input = {json.dumps(value)}; console.log(JSON.stringify({expression}))"
-    return json.loads(subprocess.check_output(["node", "-e", script]))
 
 
 def writing(text):

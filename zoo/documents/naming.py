@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import chain
 from pathlib import PurePath, PurePosixPath
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ _TAG = re.compile(
 )
 # A folder is all one language, or else Apple's pt-BR.lproj, or Android's values-pt-rBR-night or values-b+sr+Latn.
 _FOLDER = re.compile(
-    r"values-(b(?:\+\w+)+|[a-z]{2,3}(?:-r[A-Z]{2})?)(?:-.*)?|([a-z]{2,3}(?:[_-]\w{2,4}){0,2})(?:\.lproj)?"
+    r"values-(b(?:\+\w+)+|[a-z]{2,3}(?:-r[A-Z]{2})?)(?:-.*)?|([a-z]{2,3}(?:[_-]\w{2,4}){0,2})|([\w-]+)\.lproj"
 )
 _UNDERSCORED = (".properties", ".arb")  # Their programs look for messages_pt_BR.properties.
 _BILINGUAL = (".po", ".xlf", ".xliff", ".xcstrings")
@@ -51,16 +52,16 @@ def translated_name(name: str, source: str | None, target: str | None) -> str:
 
 
 def translated_path(path: PurePath, source: str, target: str, fixed: Collection[PurePath] = ()) -> PurePath:
-    """A locale file's path with `target` where it names `source`: in its name, or in a folder that is not `fixed`."""
+    """A locale file's path with `target` where it names `source`: in its name, and in folders that are not `fixed`."""
+    parts = list(path.parts)
     for before, tag, after in _mentions(path):
-        if languages.primary(tag) == languages.primary(source):
-            if _tag_of(path.stem, source):
-                return path.with_name(translated_name(path.name, source, target))
-            depth = before.count("/") + 1
-            if PurePath(*path.parts[:depth]) not in fixed:
-                code = _spelled(target, path).replace("-", "_" if "_" in tag or "_locales/" in before else "-")
-                return PurePath(before + code + after, *path.parts[depth:])
-    return path
+        depth = before.count("/")
+        if languages.primary(tag) != languages.primary(source) or PurePath(*path.parts[: depth + 1]) in fixed:
+            continue
+        code = _spelled(target, path).replace("-", "_" if "_" in tag or "_locales/" in before else "-")
+        is_file = depth == len(parts) - 1
+        parts[depth] = translated_name(path.name, source, target) if is_file else before.split("/")[-1] + code + after
+    return PurePath(*parts)
 
 
 def locales_in(paths: Collection[PurePath]) -> set[str]:
@@ -68,40 +69,42 @@ def locales_in(paths: Collection[PurePath]) -> set[str]:
     return {mention.tag for path in paths for mention in _mentions(path)}
 
 
-def in_other_locales(paths: Collection[PurePath], source: str) -> set[PurePath]:
+def in_other_locales(paths: Collection[PurePath], source: str, is_in: Callable[[PurePath, str], bool]) -> set[PurePath]:
     """Those of a folder's locale files that are named for another locale than the `source`'s.
 
-    id.json may be no Indonesian. So, but for values-id and id.lproj, it takes a sibling in the source language.
+    id.json may be no Indonesian, as values-id and app_id.arb are. It takes an en.json beside it, or text that `is_in`
+    that language.
     """
     places = {place.as_posix() for path in paths for place in (path, *path.parents)}
     mentions, siblings = {path: list(_mentions(path)) for path in paths}, defaultdict[tuple[str, str], set[str]](set)
-    for before, tag, after in (mention for own in mentions.values() for mention in own):
+    for before, tag, after in chain(*mentions.values()):
         siblings[before, after].add(tag)
 
-    def is_other(before: str, tag: str, after: str) -> bool:
-        tags = siblings[before, after]
-        best = languages.matches(source, tags) or [t for t in sorted(tags) if languages.primary(t) == source_language]
-        is_suffix = before.endswith(".") or (before.endswith("_") and after.lower() in _UNDERSCORED)
-        if before.endswith("values-") or (
-            is_suffix and before[:-1] + after in places
-        ):  # One with no tag is the source.
-            return tag not in (source_language, source)
-        return tag != best[0] if best else after == ".lproj"
+    def is_other(path: PurePath, before: str, tag: str, after: str) -> bool:
+        kin = sorted(tag for tag in siblings[before, after] if languages.primary(tag) == languages.primary(source))
+        is_bundle = before.endswith("_") and after.lower() in _UNDERSCORED
+        is_marked = is_bundle or before.endswith("values-") or after == ".lproj"
+        if (is_marked or before.endswith(".")) and before[
+            :-1
+        ] + after in places:  # A name with no locale is the source.
+            return tag not in (source, languages.primary(source))
+        return tag != (languages.matches(source, kin) or kin)[0] if kin else is_marked or is_in(path, tag)
 
-    source_language = languages.primary(source)
-    return {path for path, own in mentions.items() if any(is_other(*mention) for mention in own)}
+    return {path for path in paths if any(is_other(path, *mention) for mention in mentions[path])}
 
 
 def _mentions(path: PurePath) -> Iterator[_Mention]:
     """The locales that a path names, from the file outwards."""
     tags = [tag for tag in _TAG.finditer(path.stem) if languages.is_locale(tag["tag"])]
     spans = [(path, max(tags, key=_lateness).span("tag"))] if tags else []
-    spans += [
-        (folder, tag.span(tag.lastindex or 0)) for folder in path.parents if (tag := _FOLDER.fullmatch(folder.name))
-    ]
-    for place, (start, end) in spans:
+    folders = ((folder, _FOLDER.fullmatch(folder.name)) for folder in path.parents)
+    for place, (start, end) in spans + [(folder, tag.span(tag.lastindex or 0)) for folder, tag in folders if tag]:
         tag = re.sub(r"\+|-r(?=[A-Z]{2})", "-", place.name[start:end].removeprefix("b+"))
-        if languages.is_locale(tag) or place.name.startswith("values-in"):  # Android's Indonesian.
+        is_marked = place != path and (start, end) != (
+            0,
+            len(place.name),
+        )  # There values-in and German.lproj count too.
+        if languages.is_locale(tag) or (is_marked and len(tag) != 3 and languages.is_language(tag)):
             yield _Mention(place.as_posix().removesuffix(place.name[start:]), tag, place.name[end:])
 
 

@@ -80,7 +80,8 @@ class Plural:
         other = self.sources["other"]
         english = _rule("en", self.ordinal) or str
         example = 1 if 1 in numbers and 2 not in numbers else next(iter(numbers), ANY[0])
-        same = not self.ordinal and category in ("two", "few", "many") and category in self.sources
+        is_own = category in ("two", "few", "many") or (category == "zero" and numbers == (0,))
+        same = not self.ordinal and is_own and category in self.sources
         text = self.sources.get(category if same else english(example), other)
         if text.count(self.count) < other.count(self.count) and self.count and len(numbers) > 1:
             # "One file" cannot serve for 21 files too, as in Russian, or for none, as in French.

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from zoo.documents import naming
@@ -68,25 +68,35 @@ def find(plan: Plan, router: Router, options: TranslateOptions) -> tuple[Plan, R
     """The plan as it is in the request's languages, and the routes of its documents, with their models loaded."""
     if options.n_best > 1:
         raise ZooError(f"A document has room for one translation of each sentence. Leave out {named('n_best')}.")
-    if locales := naming.locales_in(paths := plan.locale_files.values()):
-        foreign = naming.in_other_locales(paths, source := _source_of_locales(plan, locales, router, options))
-        if others := [name for name, path in plan.locale_files.items() if path in foreign]:
-            listed = ", ".join(others[:3]) + (f" and {len(others) - 3:,} more" if others[3:] else "")
-            log.info(f"The source is {languages.spoken(source)}, so other locales' files are copied: {listed}.")
-            plan = plan.copying({*others})
+    if has_locales := naming.locales_in(plan.locale_files.values()):
+        plan = _copying_other_locales(plan, _source_of_locales(plan, router, options))
     routes = _routes(plan, router, options)
-    return plan.renaming(_places(plan, routes)), lambda document: routes.get(document.name)
+    return plan.renaming(_places(plan, routes)) if has_locales else plan, lambda document: routes.get(document.name)
 
 
-def _source_of_locales(plan: Plan, locales: set[str], router: Router, options: TranslateOptions) -> str:
+def _copying_other_locales(plan: Plan, source: str) -> Plan:
+    names: dict[PurePath, str] = {path: name for name, path in plan.locale_files.items()}
+
+    def is_in(path: PurePath, tag: str) -> bool:
+        guess = detection.guess(streaming.spread(plan.openings[names[path]]))
+        return bool(guess and languages.primary(guess.language) == languages.primary(tag))
+
+    if others := sorted(names[path] for path in naming.in_other_locales(names, source, is_in)):
+        listed = ", ".join(others[:3]) + (f" and {len(others) - 3:,} more" if others[3:] else "")
+        log.info(f"The source is {languages.spoken(source)}, so the files of other locales are copied: {listed}.")
+    return plan.copying({*others})
+
+
+def _source_of_locales(plan: Plan, router: Router, options: TranslateOptions) -> str:
     """The language whose locale files are translated. Where the user leaves it open, English has the first claim."""
     if not router.detects(options):
         known = options.from_ or router.route(options).direction.source
         return languages.standard(known) if known else "en"
-    if "en" in map(languages.primary, locales) and languages.primary(options.to) != "en":
+    locales = map(languages.primary, naming.locales_in(plan.locale_files.values()))
+    if "en" in locales and languages.primary(options.to) != "en":
         return "en"
-    named = (name for name, path in plan.locale_files.items() if not naming.locales_in([path]))
-    texts = [text for name in [*named] or plan.locale_files for text in plan.openings[name]]
+    unnamed = (name for name, path in plan.locale_files.items() if not naming.locales_in([path]))
+    texts = [text for name in [*unnamed] or plan.locale_files for text in plan.openings[name]]
     return guess.language if (guess := detection.guess(streaming.spread(texts, options.patterns))) else "en"
 
 

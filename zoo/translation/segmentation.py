@@ -246,7 +246,7 @@ def _kind(span: Span) -> str:
     """The kind of constraint that a passage's own span is. A count such as %d keeps its order among its kind."""
     if span.numbers and (placeholders := spans.Protection().find(span.label)):
         return placeholders[0].kind
-    return "stop" if span.shown == STOP else "inline"
+    return "stop" if span.shown == STOP else "placeholder" if span.label.startswith("%") else "inline"
 
 
 def _leads(constraint: Constraint, text: str, start: int) -> bool:

@@ -24,12 +24,14 @@ In `printf` the arguments can be numbered, and so may move. `android` is that wi
 
 _ROLE = r"(?::[\w.+-]{1,30}(?::[\w.+-]{1,30})?:|\{[\w:-]{1,30}\})"  # MyST writes the second kind.
 _BREAK = r"[ ]?(?>\r?\n|\r)[ ]*+"
+_OPENS_BLOCK = re.compile(r"\{[{%]-?[ ]*+(?:(?:if|unless|with|range|for)[ ]++[^-}%,]|[\#^][a-z])")  # In a template.
 # Each group's name, less its digit, says what the match is. `words` is the text of a mark.
 _SYNTAX = rf"""
-    (?P<tag>{TAG.pattern})
+    (?P<word5><%[=-][^%\n]{{1,200}}%> | <<\.\w+>>) | (?P<tag>{TAG.pattern})
     | (?P<entity>&(?:\w+|\#\d{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}});|(?<=[^\W\d])''(?=\w))
     | (?P<stop1>(?:\A|[ ]?\n)\s*+(?:>>>[ ]|\$[ ](?=[a-z.])).*(?:\n.+)*)  # A doctest or a shell's session.
     | (?P<stop2>(?:(?<=[^\s:]:):|[ ]::)[ ]*+$(?:\n++[ \t]++\S.*)*)  # A literal block, after one colon.
+    | (?P<flow>(?:{_OPENS_BLOCK.pattern}|\{{[{{%]-?[ ]*+(?:el(?:se|s?if)\b|end[a-z]*\b|/[a-z]))[^{{}}]{{0,200}}[}}%]\}})
     | (?P<stop3>(?:{_BREAK}){{2,}}+) | (?P<break>{_BREAK})
     | (?P<mark1>(?<![\w`]){_ROLE}?`(?P<words1>[^`<\s][^`<]{{0,500}})(?<=\S)\s+<[^`<>]+>`_{{0,2}})
     | (?P<mark2>(?<![\w`])(?::(?:dfn|emphasis|strong|guilabel):`|`(?=[^`]+`__))(?P<words2>[^`]+)`(?:__)?)
@@ -48,7 +50,7 @@ _DIALECTS = {
     r"| (?P<word3>\{\d+(?:,(?:[^{}]|\{[^{}]*\}){0,500})?\} | '[{}][^']{0,200}') | (?P<entity2>'')",
     "rst": r"| (?P<word3>(?<![^\s(])[^\W_][\w.-]{0,99}(?<!_)__?(?!\w)) | (?P<entity2>\\[ *`|_\\])",
 }
-_UNTRANSLATED = r"(?P<word4><xliff:g\b[^<>]*+(?<!/)>(?s:.){0,2000}?</xliff:g>) |"
+_UNTRANSLATED = r"(?P<word4><\w+:g\b[^<>]*+(?<!/)>(?s:.){0,2000}?</\w+:g>) |"
 _CHOICE_SYNTAX = re.compile(r"(?:\{\d+,\s*choice\s*,|\|)[-\d.∞ ]+[#<≤]")  # Of {0,choice,0#no file|1<{0} files}.
 _SHOWN = {"stop": STOP, "break": SPACE, "word": WORD, "entity": WORD}
 _LIGHT = "light markup"  # The name of its tokens, which no tag has.
@@ -62,8 +64,11 @@ def read(form: Form, dialect: Dialect) -> tuple[Passage, Callable[[Passage], str
     text = form.text
     tokens = list(_tokens(text, 0, len(text), dialect, form.count))
     ends = {token.name for token in tokens if token.kind == "end"}
+    has_blocks = _OPENS_BLOCK.search(text)  # With none, {{end}} is a variable.
     for index, token in enumerate(tokens):
-        if token.kind == "start" and token.name not in ends:  # Such as <file> in a line of usage.
+        if token.name == "flow" and token.kind == "opaque" and not has_blocks:
+            tokens[index] = Token("text", token.source, text=token.source)
+        elif token.kind == "start" and token.name not in ends:  # Such as <file> in a line of usage.
             tokens[index] = Token("opaque", token.source, text=WORD)
     pair(tokens)
     passage = _passage(tokens)
@@ -121,6 +126,8 @@ def _tokens(text: str, start: int, end: int, dialect: Dialect, count: tuple[int,
             yield Token("end", text[high:start], _LIGHT)
         elif kind == "comment":
             yield Token("other", source)
+        elif kind == "flow":  # As a stop, it keeps its place among the others.
+            yield Token("opaque", source, kind, text=STOP)
         elif kind == "choice":
             low = match.start()
             for limit in _CHOICE_SYNTAX.finditer(text, low, start):
@@ -151,6 +158,14 @@ def _escapes(tokens: Sequence[Token], dialect: Dialect) -> dict[int, str]:
         escapes["'"] = "’"
     if dialect in ("printf", "android") and any(printf.DIRECTIVE.search(token.source) for token in tokens):
         escapes["%"] = "%%"
+        # A bare sign means that nothing formats the text, unless it is Apple's: there "% off" would read an argument.
+        is_formatted = any(
+            token.source == "%%" or token.source.endswith("@") for token in tokens if token.source[:1] == "%"
+        )
+        if is_formatted and not any(
+            re.search(r"%[^\s.,;:!?)]", token.source) for token in texts if token.source != "%%"
+        ):
+            typed.discard("%")
     typed -= {token.text for token in texts if token.source == f"\\{token.text}"}
     typed -= {"java": {"'"}, "icu": {"'"}, "android": {"<", "&"}}.get(dialect, set())
     return {ord(text): source for text, source in escapes.items() if len(text) == 1 and text not in typed}

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 # The sign is a percentage in 10%ig, and an address's escape in %2F.
 DIRECTIVE = re.compile(
     r"%(?!(?<=\d%)[a-z]{2}|[2-9A-F][\dA-F])"
-    r"(?:\d{1,3}\$)?(?:\#@\w{1,99}@|arg\b|n(?![a-z])|[-+\#0,<]{0,4}\d{0,4}(?:\.\d{1,4})?"
-    r"(?:(?:hh?|ll?|[Lqz])?[@diuoxXfFeEgGcCsSpb]|[tT][A-Za-z]))"
+    r"(?:\d{1,3}\$)?(?:\#@\w{1,99}@|arg\b|n(?![a-z])|[-+\#0,'<]{0,4}\d{0,4}(?:\.\d{1,4})?"
+    r"(?:(?:hh?|ll?|[Lqz])?[@diuoxXfFeEgGcCsSpb]|[BDOU]\b|[tT][A-Za-z]))"
 )
 _ANY = re.compile(f"%%|{DIRECTIVE.pattern}")
 _NEEDS_NO_NUMBER = re.compile(r"%(?:%|n|arg|\d+\$|<)")
@@ -31,4 +31,4 @@ def arguments(text: str) -> set[str]:
     """The directives of a text that take an argument, each with its number and without flags, width or size."""
     directives = (directive for directive in _ANY.findall(numbered(text)) if directive not in ("%%", "%n", "%arg"))
     bare = (re.sub(r"\$#@\w+@", "$d", directive) for directive in directives)  # Apple's plural of a whole number.
-    return {re.sub(r"(?<=\$)[-+#,.\d]*[hlLqz]*", "", directive) for directive in bare}
+    return {re.sub(r"(?<=\$)[-+#,'.\d]*[hlLqz]*", "", directive) for directive in bare}

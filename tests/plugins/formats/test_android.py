@@ -80,6 +80,35 @@ def test_arguments_are_numbered_and_signs_escaped(source, answer, written):
     assert string(source, saying(answer)) == written
 
 
+@pytest.mark.parametrize("quote", ['"', r"\""])
+def test_a_tag_in_cdata_keeps_its_quotes(quote):
+    source = f"<![CDATA[Go <a href={quote}a b{quote}>now</a>]]>"
+    assert string(source, saying('<m0>"Los"</m0>')) == rf"<![CDATA[<a href={quote}a b{quote}>\"Los\"</a>]]>"
+
+
+def test_every_kind_of_string_is_translated_but_for_what_a_program_stores():
+    arrays = {
+        "days": "Daily Never",
+        "sizes": "16dp #fff 2",
+        "modeValues": "AUTO OFF",
+        "by": "name date_added",
+        "to": "it no",
+    }
+    body = "".join(
+        f'<array name="{name}">{"".join(f"<item>{item}</item>" for item in items.split())}</array>'
+        for name, items in arrays.items()
+    )
+    body += '<item type="string" name="a">Go <n:g xmlns:n="x">Home</n:g></item><item type="id" name="b">None</item>'
+    body += '<string name="pref_key_sound">sound</string><string name="monkey">ape</string>'
+    assert texts("a.xml", resources(body)) == ["Daily", "Never", f"Go {WORD}", "ape"]
+    assert units("a.xml", updated("a.xml", resources(body), "<resources/>", write={"a": "Los"})) == {"a": {"": "Los"}}
+
+
+def test_the_locale_for_lint_is_the_targets():
+    source = '<resources xmlns:tools="x" tools:locale="en"><string name="a">Go</string></resources>'
+    assert translated("a.xml", source) == source.replace('"en"', '"de"').replace("Go", "GO")
+
+
 def test_an_unformatted_strings_arguments_get_numbers_only_if_they_move():
     assert string("%s sent %s", saying("<s0/> gab <s1/>"), ' formatted="false"') == "%s gab %s"
     assert string("%s sent %s", saying("<s1/> von <s0/>"), ' formatted="false"') == "%2$s von %1$s"

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from openstep_parser import OpenStepDecoder
 
-from documents import counting, in_node, saying, texts, translated, units, updated, writing
+from documents import counting, saying, texts, translated, units, updated, writing
 from fakes import scripted
+from npm import in_node
 from zoo import ZooError
 from zoo.documents import WORD
 from zoo.documents.document import Document
@@ -60,6 +62,24 @@ class TestStringCatalog(FormatConformance):
     samples = (catalog(ENTRIES).encode(),)
     damaged = (b"{}", b"[1]", catalog({"a": "b"}).encode())
     fills = True
+
+
+@pytest.mark.parametrize("answer", ['Sag "ja"; \\ // /* 네 */ 😀', "a = b;\tc\nd"])
+def test_a_parser_of_property_lists_reads_back_what_was_meant(answer):
+    written = translated("a.strings", '/* A "b" */\n"a.b" = "Some words";\nbare = word;\n', writing(answer))
+    assert OpenStepDecoder.ParseFromString(f"{{{written}}}") == {"a.b": answer, "bare": answer}
+
+
+@pytest.mark.parametrize("source", ["50% off for %@", "50%% off for %'d"])
+def test_a_percent_sign_beside_an_argument_never_reads_one(source):
+    assert '"50%% sur ' in translated("a.strings", f'"a" = "{source}";', saying("50% sur <s0/>"))
+
+
+def test_an_argument_with_a_unit_is_a_word_of_its_sentence(tmp_path):
+    (tmp_path / "a.strings").write_text('"a" = "%dm ago";')
+    translator, _ = scripted(lambda text: "vor " + text.removesuffix(" ago"))
+    translator.translate_file(tmp_path / "a.strings", tmp_path / "b.strings")
+    assert (tmp_path / "b.strings").read_text() == '"a" = "vor %dm";'
 
 
 def test_only_the_values_of_a_strings_file_change():
@@ -138,9 +158,12 @@ def test_a_catalog_gets_the_variant_that_was_asked_for(tmp_path):
     assert [*json.loads((tmp_path / "b.xcstrings").read_text())["strings"]["Stop"]["localizations"]] == ["de-AT"]
 
 
+@pytest.mark.peers
 def test_locizes_converter_reads_a_filled_catalog():
     script = "require('locize-xcstrings').xcstrings2locize(input).resources.ru"
-    read = in_node("locize-xcstrings", script, json.loads(translated("a.xcstrings", catalog(ENTRIES), language="ru")))
+    read = in_node(
+        "locize-xcstrings", "2.0.0", script, json.loads(translated("a.xcstrings", catalog(ENTRIES), language="ru"))
+    )
     assert read["Stop"]["value"] == "STOP" and read["Done"]["value"] == "Готово"
 
 

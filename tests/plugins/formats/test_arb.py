@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from documents import in_node, texts, translated, updated, writing
+from documents import texts, translated, updated, writing
+from npm import in_node
 from zoo.documents.document import Document
 from zoo.testing import FormatConformance
 
@@ -56,18 +57,28 @@ def test_an_exact_branch_never_stands_beside_its_category(language, branches):
     assert re.fullmatch(r"\{n, plural, (.*)\}", written)[1] == branches
 
 
+def test_a_sources_zero_serves_where_that_is_only_for_none():
+    source = '{"a": "{n, plural, zero{None} other{{n} dogs}}"}'
+    assert "zero{None}" in translated("a.arb", source, lambda passage: passage, "ar")
+
+
 def test_apostrophes_are_doubled_only_where_the_file_does_so():
     assert translated("a.arb", '{"a": "It\'s", "b": "Go"}', writing("l'eau")).count("l'eau") == 2
     assert translated("a.arb", '{"a": "It\'\'s", "b": "Go"}', writing("l'eau")).count("l''eau") == 2
 
 
+def test_where_no_apostrophe_tells_a_curly_one_suits_both_settings():
+    assert translated("a.arb", '{"a": "Water"}', writing("l'eau")) == '{"a": "l’eau"}'
+
+
+@pytest.mark.peers
 def test_formatjs_parses_a_translated_plural():
     source = '{"a": "{n, plural, =1{Of {who}} other{{n} of {who}}}"}'
     written = translated(
         "a.arb", source, lambda passage: replace(passage, text=passage.text.replace("of ", "d'")), "pl"
     )
     parser = "@formatjs/icu-messageformat-parser"
-    branches = in_node(parser, f"require('{parser}').parse(input.a)[0].options", json.loads(written))
+    branches = in_node(parser, "2.11.4", f"require('{parser}').parse(input.a)[0].options", json.loads(written))
     assert [*branches] == ["=1", "few", "many", "other"]
     assert [part["value"] for part in branches["few"]["value"]] == ["n", " d’", "who"]
 

@@ -63,6 +63,24 @@ def test_an_identifier_stays_under_any_key():
     assert texts("a.json", json.dumps([{"a": value, "b": [value]} for value in values])) == []
 
 
+def test_a_pattern_stays_but_words_of_its_letters_do_not():
+    patterns = [
+        "EEEE, MMM d 'at' h:mm a",
+        "MMMM Do YYYY",
+        "dd/MM/yyyy",
+        "Monday, 2 Jan 2006 at 15:04",
+        "control shift S",
+    ]
+    patterns += ['[{"include": "all"}]', r"^[a-z]+\d$", "M12,4.5C7,4.5 2.73,7.61 1,12z", r"C:\Program Files\App"]
+    patterns += ["com.app.Bar$Inner", "AIzaSyA-abcDEFghiJKLmnoPQRstu"]
+    words = ["Add a mass", "Hmm", "Made in 2006", "May 2006", r"C:\Temp is full", "control Flow", "YYYY is the year"]
+    assert texts("a.json", json.dumps(patterns + words)) == words
+
+
+def test_a_templates_expression_is_no_word():
+    assert translated("a.json", '["Hi <%= user.name %>, <<.Name>>"]') == '["HI <%= user.name %>, <<.Name>>"]'
+
+
 def test_a_key_tells_a_setting_from_a_text_where_the_value_does_not():
     settings = {"type": "doc", "iconName": "house", "currency": "USD", "class": "big btn-dark", "file": "My dog.png"}
     words = [

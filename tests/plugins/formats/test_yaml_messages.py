@@ -6,7 +6,9 @@ import pytest
 import yaml
 
 from documents import counting, texts, translated, units, updated, writing
+from fakes import scripted
 from zoo import ZooError
+from zoo.documents import STOP
 from zoo.testing import FormatConformance
 
 RAILS = """# 개 😀 comes before every offset
@@ -145,3 +147,26 @@ def test_rails_reads_back_every_plural_form(tmp_path):
     """
     printed = subprocess.check_output(["ruby", "-ri18n", "-rjson", "-e", script], cwd=tmp_path)
     assert json.loads(printed) == ["21 dog =1", "3 dogs =22", "5 dogs =17", "It's so", ["year", "month", "day"]]
+
+
+def test_the_name_of_a_rails_models_field_is_no_setting():
+    assert texts("en.yml", "en:\n  activerecord:\n    attributes:\n      code: postcode\n  code: abc\n") == ["postcode"]
+
+
+@pytest.mark.parametrize(
+    "flow",
+    [
+        ("{{ if .A }}", "{{- else -}}", "{{ end }}"),
+        ("{% if a %}", "{% else %}", "{% endif %}"),
+        ("{{#if a}}", "{{else}}", "{{/if}}"),
+    ],
+)
+def test_a_templates_control_flow_keeps_its_order(flow, tmp_path):
+    message = "a: 'made by {} the cat {} the dog {} at home'\n"
+    (tmp_path / "en.yml").write_text(message.format(*flow))
+    scripted(lambda text: " ".join(text.split()[::-1]))[0].translate_file(tmp_path / "en.yml", tmp_path / "de.yml")
+    assert (tmp_path / "de.yml").read_text() == "a: 'by made {} cat the {} dog the {} home at'\n".format(*flow)
+
+
+def test_a_variable_named_as_a_keyword_is_a_word_of_its_sentence():
+    assert len(texts("en.yml", "a: From {{start}} to {{end}}, {{ range }} or {{ endDate }}\n")[0].split(STOP)) == 1

@@ -57,6 +57,8 @@ def translated(tmp_path, pair="en-de", **options):
             "zh-Hans",
             "zh-Hans.lproj/A.strings Base.lproj/C.strings",
         ),
+        ("English.lproj/A.strings German.lproj/B.strings", "ko", "ko.lproj/A.strings"),
+        ("en/app.en.json jar/messages_ko.properties", "de", "de/app.de.json"),
         ("en/id.json en/a.json it/b.json", "de", "de/id.json de/a.json"),
         ("_locales/en/messages.json _locales/pt_PT/messages.json", "pt-BR", "_locales/pt_BR/messages.json"),
         (
@@ -77,6 +79,12 @@ def test_a_translation_that_the_folder_has_stays_but_an_empty_one_is_filled(tmp_
     write(tmp_path / "in", "b/de.json", "")
     assert translated(tmp_path) == {"b/de.json"}
     assert "de.json is there" in caplog.text
+
+
+def test_with_no_sibling_in_the_source_language_the_text_confirms_a_name(tmp_path):
+    write(tmp_path / "in", "default.json")
+    write(tmp_path / "in", "fr.json", "Le chien rouge dort dans le jardin")
+    assert translated(tmp_path) == {"default.json"}
 
 
 def test_a_file_states_the_locale_of_its_new_name(tmp_path):

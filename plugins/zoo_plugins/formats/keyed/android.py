@@ -5,24 +5,26 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from zoo.documents import Edit
+from zoo.documents import Edit, is_locale
 from zoo.documents.markup import Token, children, escape, scan_xml, with_attribute
 from zoo.documents.plurals import CATEGORIES
-from zoo_plugins.formats import printf
+from zoo_plugins.formats import identifiers, printf
 from zoo_plugins.formats.keyed.base import KeyedFormat
 from zoo_plugins.formats.keyed.tree import Group, Kind, Layout, Node, Tree, with_surrogates_joined
 from zoo_plugins.formats.locales import Locale
 from zoo_plugins.formats.message_syntax import Dialect
 
-_KINDS: dict[str, Kind] = {"string": "text", "plurals": "mapping", "string-array": "list"}
-_RESOURCE = re.compile(r"(?s)<resources\b.*<(?:string|plurals|string-array)\s")
-_ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\.|"|[ \t\r\n]+', re.DOTALL)
+_KINDS: dict[str, Kind] = {"string": "text", "plurals": "mapping", "string-array": "list", "array": "list"}
+_RESOURCE = re.compile(r"(?s)<resources\b.*<(?:string|plurals|(?:string-)?array)\s")
+_QUOTING_TAG = re.compile(r"""(<\w++(?:[^<>"'\\]*+"[^<>"\\]*+")++[^<>"'\\]*+>)""")  # HTML in a text, with bare quotes.
+_ESCAPE = re.compile(rf'{_QUOTING_TAG.pattern}|\\u[0-9a-fA-F]{{4}}|\\.|"|[ \t\r\n]+', re.DOTALL)
 _SPECIAL = re.compile(r"""[\\'"\0-\x1f]|[^\S ]|(?<= ) """)
 _WRITTEN = {"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 # A node's text is markup, in which only a < or & that could be taken for markup is escaped.
 _MARKUP = re.compile(r"""(<!--.*?-->|</?[^\W\d](?:[^<>"']|"[^"<]*+"|'[^'<]*+')*+>)""", re.DOTALL)
 _LIKE_MARKUP = re.compile(r"<(?=[/!]|[^\W\d])|&(?=#?\w+;)")
 _UNFORMATTED = re.compile(r"""\sformatted\s*=\s*["']false""")
+_STORED = re.compile(r"(?:^|_)(?:keys?|values?|codes|ids)(?![a-z])|(?:Keys?|Values?|Codes|Ids)(?![a-z])|_default\Z")
 _CDATA = "<![CDATA["
 _OLD_CODES = {"he": "iw", "id": "in", "yi": "ji"}
 
@@ -36,6 +38,7 @@ class AndroidTree(Tree):
     def parse(self) -> Node:
         self.require_few(max(self.text.count("<string") + self.text.count("<item"), self.text.count("<") // 4))
         tokens = self._tokens = scan_xml(self.text)
+        self._as_typed = set[str]()
         index = next(index for index, token in enumerate(tokens) if token.kind == "start")
         if tokens[index].name != "resources":
             raise self.job.damaged(tokens[index].line, "it is not Android's <resources>, and no other XML is read")
@@ -47,7 +50,7 @@ class AndroidTree(Tree):
 
     def quoted(self, node: Node, text: str) -> str:
         pieces, tag = _MARKUP.split(text), re.split(r"[\s/]", node.style[1:], maxsplit=1)[0]
-        pieces[::2] = (_escaped(_unmarked(piece)) for piece in pieces[::2])
+        pieces[::2] = (self._escaped(_unmarked(piece)) for piece in pieces[::2])
         pieces[0] = re.sub(r"\A[@?]", r"\\\g<0>", re.sub(r"\A ", r"\\u0020", pieces[0]))
         pieces[-1] = re.sub(r" \Z", r"\\u0020", pieces[-1])
         if node.style.endswith(_CDATA) and len(pieces) == 1 and "]]>" not in text:
@@ -99,6 +102,25 @@ class AndroidTree(Tree):
             return texts
         return {form: printf.numbered(text) if printf.unnumbered(text)[1:] else text for form, text in texts.items()}
 
+    def is_setting(self, group: Group, form: str) -> bool:
+        """Also what a preference stores, as under pref_key_sound and sort_default."""
+        stored = _STORED.search(str(group.stem)) and re.fullmatch(r"[a-z]+", group.nodes[form].text)
+        return bool(stored) or super().is_setting(group, form)
+
+    def relabelled(self) -> Iterator[Edit]:
+        if self.job.language and (match := re.search(r"""\stools:locale\s*=\s*["']([^"']*)""", self.root.style)):
+            yield Edit(
+                self.root.start + match.start(1), self.root.start + match.end(1), Locale.of(self.job.language).language
+            )
+
+    def _escaped(self, text: str) -> str:
+        def escaped(match: re.Match[str]) -> str:
+            return _WRITTEN.get(match[0]) or f"\\u{ord(match[0]):04X}"
+
+        return "".join(
+            part if part in self._as_typed else _SPECIAL.sub(escaped, part) for part in _QUOTING_TAG.split(text)
+        )
+
     def _node(self, index: int, name: str | int, kind: Kind) -> Node:
         first, last = self._tokens[index], self._tokens[self._tokens[index].stop - 1]
         start, end = first.source.removesuffix(">").removesuffix("/"), last.at + len(last.source)
@@ -111,16 +133,17 @@ class AndroidTree(Tree):
             if typed.startswith(("@", "?")) and not any(token.kind == "start" for token in tokens):
                 node.kind, node.text = "literal", escape(typed)
             else:
-                node.text = _unescaped(tokens)
+                node.text = _unescaped(tokens, self._as_typed)
             node.style += _CDATA * any(token.source == _CDATA for token in tokens)
         return self.leaf(node)
 
     def _resource(self, index: int) -> Node:
         tag = self._tokens[index]
         name, product = tag.attributes.get("name", ""), tag.attributes.get("product", "default")
-        if tag.name not in _KINDS or not name:
+        kind = _KINDS.get(tag.attributes.get("type", "") if tag.name == "item" else tag.name)
+        if not (kind and name):
             return replace(self._node(index, f"{tag.name} {name}", "literal"), use=None)
-        node = self._node(index, name if product == "default" else f"{name}/{product}", _KINDS[tag.name])
+        node = self._node(index, name if product == "default" else f"{name}/{product}", kind)
         if product == "default" and (match := re.search(r"""\sname\s*=\s*["']([^"']*)""", tag.source)):
             node.key = (tag.at + match.start(1), tag.at + match.end(1))
         for item in children(self._tokens, index) if node.is_container else ():
@@ -132,10 +155,8 @@ class AndroidTree(Tree):
             node.children.append(self._node(item, quantity if node.kind == "mapping" else len(node.children), "text"))
         # References, and the values that a list of settings stores, are the same in every language.
         leaves = node.children if node.is_container else [node]
-        stored = node.kind == "list" and re.search(r"(?i)(?:values?|keys)\Z", name)
-        if leaves and all(
-            leaf.kind == "literal" or (stored and re.fullmatch(r"[a-z\d_.-]*", leaf.text)) for leaf in leaves
-        ):
+        texts = [leaf.text for leaf in leaves if leaf.kind != "literal"]
+        if leaves and (not texts or (kind == "list" and _is_stored(tag, texts))):
             node.use = "omit"
         return node
 
@@ -157,12 +178,26 @@ class Android(KeyedFormat):
         return f"b+{locale.joined('+')}" if locale.script or locale.region.isdigit() else locale.joined("-r")
 
 
-def _unescaped(tokens: Sequence[Token]) -> str:
-    """The text of a string as aapt reads it: white space runs together outside quotes, which do not show."""
+def _is_stored(array: Token, items: Sequence[str]) -> bool:
+    """Whether an array holds values for the program, by its name or by a sign among its items."""
+    if array.name == "array" and all(identifiers.is_code(item) or not re.search(r"[^\W\d]", item) for item in items):
+        return True  # Colours, sizes or numbers.
+    signed = _STORED.search(array.attributes["name"]) or "_" in "".join(items) or all(map(is_locale, items))
+    return bool(signed) and all(re.fullmatch(r"[a-z][\w.-]*|[A-Z\d_.-]*", item, re.ASCII) for item in items)
+
+
+def _unescaped(tokens: Sequence[Token], as_typed: set[str]) -> str:
+    """The text of a string as aapt reads it: white space runs together outside quotes, which do not show.
+
+    A tag such as <a href="…"> keeps them, and is added to `as_typed`.
+    """
     in_quotes = False
 
     def character(match: re.Match[str]) -> str:
         nonlocal in_quotes
+        if match[1]:
+            as_typed.add(match[1])
+            return match[1]
         if match[0] == '"':
             in_quotes = not in_quotes
             return ""
@@ -181,10 +216,6 @@ def _unescaped(tokens: Sequence[Token]) -> str:
     pieces[-1] = re.sub(r"(?<![ \t\n\\])[ \t\n]++\Z", "", pieces[-1])
     pieces[::2] = (_marked(_ESCAPE.sub(character, piece)) for piece in pieces[::2])
     return with_surrogates_joined("".join(pieces))
-
-
-def _escaped(text: str) -> str:
-    return _SPECIAL.sub(lambda match: _WRITTEN.get(match[0]) or f"\\u{ord(match[0]):04X}", text)
 
 
 def _marked(text: str) -> str:

@@ -42,22 +42,23 @@ class ArbTree(JsonTree):
             yield Edit(*self._locale.value, self.spelled(locale))
 
     def dialect(self, text: str) -> Dialect:
-        return "icu" if self._doubles_apostrophes else "plain"
+        return "icu" if self._apostrophes == {"''"} else "plain"
 
     def translated(self, group: Group, dialect: Dialect | None = None) -> dict[str, str]:
         """To Flutter, =1 and `one` are one branch. Where that serves 21 too, it is translated as `one` and named so."""
         text, targets = group.last.text, categories(self.job.language)
         for category, number in _EXACT.items():
             exact = re.compile(rf"(?<=[\s,}}])={number}(?=\s*\{{)")
-            if "plural" in text and len(targets.get(category, ())) > 1:
+            if re.search(r",\s*plural\s*,", text) and len(targets.get(category, ())) > 1:
                 text = exact.sub(category, text)
-        return super().translated(replace(group, nodes={"": replace(group.last, text=text)}))
+        written = super().translated(replace(group, nodes={"": replace(group.last, text=text)}))[""]
+        in_doubt = len(self._apostrophes) != 1 and "'" not in text  # A curly one is right with escaping and without.
+        return {"": re.sub(r"(?<=\w)'", "’", written) if in_doubt else written}
 
     @cached_property
-    def _doubles_apostrophes(self) -> bool:
-        """Whether the project has `use-escaping`, as far as its messages show."""
-        runs = {run for node in self.root.children if node.use for run in re.findall(r"(?<=\w)'+(?=\w)", node.text)}
-        return runs == {"''"}
+    def _apostrophes(self) -> set[str]:
+        """How words have them, which is all that shows whether the project doubles them, with `use-escaping`."""
+        return {run for node in self.root.children if node.use for run in re.findall(r"(?<=\w)'+(?=\w)", node.text)}
 
 
 class Arb(KeyedFormat):

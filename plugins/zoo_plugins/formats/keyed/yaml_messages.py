@@ -104,6 +104,8 @@ class YamlTree(Tree):
     def is_setting(self, group: Group, form: str) -> bool:
         """Also a pattern for dates or numbers, such as "%B %d, %Y" and "%u%n"."""
         text = group.nodes[form].text
+        if self.is_rails and group.key.startswith(("activerecord.", "activemodel.")):  # Here `code` names a field.
+            return group.nodes[form].kind == "literal"
         is_date = len({*_STRFTIME.findall(text)}) > 1 and len(re.findall(r"[^\W\d]{2,}", text)) < 2
         return is_date or bool(self.is_rails and _NO_PROSE.match(group.key)) or super().is_setting(group, form)
 
@@ -130,7 +132,8 @@ class YamlMessages(KeyedFormat):
         keys = _TOP_KEY.findall(head)
         rooted = keys and all(is_locale(key) and not rest.partition("#")[0].strip() for key, rest in keys)
         named = bool(locales.in_name(path)) or locales.in_locale_folder(path)
-        if (rooted and named) or (locales.in_name(path) and locales.in_locale_folder(path)):
+        is_english = locales.Locale.of(path.stem).language == "en"  # ml.yml and it.yml may be anything.
+        if is_english or (rooted and named) or (locales.in_name(path) and locales.in_locale_folder(path)):
             return True
         if _SETTINGS.match(path.stem) and not (rooted or locales.in_locale_folder(path)):
             return False
