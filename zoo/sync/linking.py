@@ -65,7 +65,8 @@ def _held_by_key(wanted: Mapping[str, Unit], records: Sequence[Record], targets:
         same = [record for record in of_key[unit.key] if record.target == unit.digest]
         current = [record for record in same if source in (record.source, record.stale)]
         moved = [of_texts[source, unit.digest]] if (source, unit.digest) in of_texts else []
-        stated = [] if unit.source is None else [Record(unit.key, digest_of(unit.source), unit.digest, "person")]
+        basis = "" if unit.source is None else digest_of(unit.source)  # Another tool may have brought the text here.
+        stated = [of_texts.get((basis, unit.digest)) or Record(unit.key, basis, unit.digest, "person")] * bool(basis)
         known = current or moved or same or of_key[unit.key] or stated
         held[unit.key] = Step(record=replace(known[0], key=unit.key) if known else None, target=unit)
     return held

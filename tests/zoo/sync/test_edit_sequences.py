@@ -4,7 +4,8 @@ import json
 import os
 import random
 import re
-from itertools import count
+from difflib import SequenceMatcher
+from itertools import chain, count
 
 import pytest
 
@@ -27,7 +28,7 @@ class People:
         self.source, self.target = f"en/a.{ending}", f"de/a.{ending}"
         self.project, self.history, self.log = Project(root, "en", "{lang}"), [], []
         self.items = [self.item() for _ in range(6)]
-        self.typed, self.recorded = set(), set()
+        self.typed, self.recorded, self.kinds = set(), set(), 2 if seed % 2 else None  # Half of them only correct.
 
     def sentence(self):
         return " ".join(self.random.choices(WORDS, k=self.random.randint(2, 9))).capitalize() + "."
@@ -76,9 +77,9 @@ class People:
             text[start:end],
             {"md": "\n\n", "html": "</p>\n<p>", "txt": "\n", "srt": "\n"}.get(self.ending, " "),
         )
-        choices = {"correct": f"{old[:-1]} {word}.", "retype": f"Ganz {word}.", "add": f"{old}{breaks}Dazu {word}."}
+        choices = {"correct": f"{old[:-1]} {word}.", "retype": f"Ganz {word}.", "insert": f"{old}{breaks}Dazu {word}."}
         choices |= {"split": f"{old.replace(' ', breaks, 1)[:-1]} {word}.", "delete": ""}
-        self.log.append(kind := self.random.choice(list(choices)))
+        self.log.append(kind := self.random.choice(list(choices)[: self.kinds]))
         self.project[self.target] = text[:start] + choices[kind] + text[end:]
         self.typed |= {word} if choices[kind] else set()
 
@@ -93,7 +94,10 @@ class People:
         elif kind == "crlf":
             project[self.target] = re.sub("\r?\n", "\r\n", project[self.target])
         else:
-            project["zoo.lock"] += self.earlier
+            sides = project["zoo.lock"].splitlines(), self.earlier.splitlines()  # A merge that keeps both.
+            changes = SequenceMatcher(None, *sides, autojunk=False).get_opcodes()
+            hunks = (sides[0][a:b] + sides[1][c:d] * (kind != "equal") for kind, a, b, c, d in changes)
+            project["zoo.lock"] = "\n".join(chain(*hunks))
 
     def content(self, text):
         """What a model's translation shares with its source. Messages keep the order that the target has."""
@@ -117,6 +121,11 @@ class People:
             assert not [word for word in self.typed if word in before and word not in after], self.log
         if "Wort" not in after + project["zoo.lock"] and not {"no lock", "delete", "merged"} & {*self.log}:
             assert self.content(after) == self.content(project[self.source]), self.log
+        if not {"no lock", "merged", "delete", "insert", "split"} & {*self.log} and self.ending != "po":
+            given, written = (re.findall(r"[A-Z][\w ]*\.", text) for text in (project[self.source], after))
+            assert len(given) == len(written), self.log
+            if self.ending != "json":  # Each text is in its source's place, and the model's are current.
+                assert all("Wort" in b or a.upper() == b.upper() for a, b in zip(given, written, strict=True)), self.log
         self.recorded = set(self.typed)
         return True
 

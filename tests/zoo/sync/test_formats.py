@@ -29,8 +29,10 @@ def workbook(texts):
 
 def slides(texts):
     deck = pytest.importorskip("pptx").Presentation()
+    for layout in list(deck.slide_layouts)[1:]:
+        deck.slide_layouts.remove(layout)
     for text in texts.values():
-        deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text = text
+        deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = text
     return saved(deck)
 
 

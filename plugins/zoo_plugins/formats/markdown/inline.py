@@ -169,6 +169,8 @@ def _trim_marks(passage: Passage) -> Passage:
 
 def _write(passage: Passage, kept: dict[str, str], block: Block) -> str | None:
     """The plainest Markdown that means the passage, or None if none does."""
+    if passage.text.isalnum() and not passage.marks:
+        return passage.text
 
     def rendered(text: str) -> str:
         render = renderer().render if block.starts_line else renderer().renderInline
