@@ -120,7 +120,7 @@ def by_order(
     sources: Sequence[Unit], records: Sequence[Record], targets: Sequence[Unit], texts: Mapping[str, Text]
 ) -> tuple[list[Step], list[Step]]:
     """The steps of a document, and those that have a record in the lock's order. `texts` has the earlier sources."""
-    held = [Step(record=record) for record in records]
+    held = [Step(record=record) for record in (records if targets else _rejoined(records))]
     added = _find_targets(held, targets)
     held = _without_doubles(held, sources)
     sourced = [(step, step.record) for step in held if step.record and step.record.source]
@@ -140,6 +140,17 @@ def by_order(
 def item(unit: Unit) -> Item:
     """A unit as `matching` takes it."""
     return Item(unit.digest, partial(sketch, unit.text), unit.worded, unit.frame)
+
+
+def _rejoined(records: Sequence[Record]) -> list[Record]:
+    """The records with each split paragraph's text whole, for a target that is to be written from them."""
+    whole = list[Record]()
+    for record in records:
+        if record.part and record.text and whole and whole[-1].text:
+            whole[-1] = replace(whole[-1], text=f"{flat(whole[-1].text)}\n\n{flat(record.text)}")
+        else:
+            whole.append(record)
+    return whole
 
 
 def _words(record: Record) -> str:

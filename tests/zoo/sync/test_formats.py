@@ -96,9 +96,9 @@ def test_a_correction_outlives_every_change_of_its_source(tmp_path, format):
     input, output, target, make = FORMATS[format]
     app = Project(tmp_path, input, output, to=["pt-BR"])
 
-    def sync(texts, **options):
+    def sync(texts, run=app.sync, **options):
         app[input + "/A.strings" * (format == "strings")] = make(texts)
-        return app.settle(**options)
+        return run(**options)
 
     def held():
         data = app.files()[target]
@@ -113,7 +113,7 @@ def test_a_correction_outlives_every_change_of_its_source(tmp_path, format):
         else data.replace(*change)
     )
     texts = {"first": "A cat comes in.", "open": "Open the red door.", "store": TEXTS["save"]}
-    assert not sync(texts).of("stale", "unpaired")
+    assert not sync(texts, app.settle).of("stale", "unpaired")
     assert app.read == ["A cat comes in.", "Open the red door."]
     assert held().index(b"RED DOOR") < held().index(b"Guarde") or is_zip
     assert [held().count(text) for text in (b"A CAT", b"Guarde", b"HOUSE", b"BIG")] == [1, 1, 0, 0]

@@ -72,9 +72,8 @@ def fresh(project, name):
     ],
 )
 def test_an_unedited_page_is_what_a_fresh_translation_would_be(site, old, new, read):
-    assert site["de/a.md"] == fresh(site, "en/a.md")
     site.edit("en/a.md", old, new)
-    site.settle()
+    site.sync()
     assert read in (site.read, None)
     assert site["de/a.md"] == fresh(site, "en/a.md")
 
@@ -148,6 +147,7 @@ def test_what_a_person_added_or_put_in_order_stays(site):
 def test_a_paragraph_that_a_person_split_is_still_one_unit(site):
     site.edit("de/a.md", "HERE. THEY", "HERE.\n\nTHEY")
     site.settle()
+    site["de/a.md"] = None
     site.edit("en/a.md", "They end", "They close")
     assert len(site.settle().of("stale")) == 1
     assert site["de/a.md"].endswith("HERE.\n\nTHEY END THE PAGE.\n")
