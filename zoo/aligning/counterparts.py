@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from zoo.corpora.base import Pair
@@ -15,8 +15,6 @@ from zoo.files import same_file
 from zoo.text import languages, units
 
 log = logging.getLogger(__name__)
-
-_NAMED = 5  # Files in a message.
 
 
 def counterparts(source: Path, target: Path, pair: Pair, encoding: str, format: str | None) -> list[tuple[Path, Path]]:
@@ -52,7 +50,7 @@ def counterparts(source: Path, target: Path, pair: Pair, encoding: str, format: 
         kinds = f"in the format {format}" if format else f"({', '.join(endings())} or .txt)"
         raise ZooError(f"No document {kinds} in {source} has one of the same name in {target}.")
     if alone := [*dict.fromkeys(str(path) for paths in sides for path in paths)]:
-        log.warning(f"Left out, with no file of the same name on the other side: {listed(alone)}.")
+        log.warning(f"Left out, with no file of the same name on the other side: {folders.listed(alone)}.")
     return sorted(matched)
 
 
@@ -76,8 +74,3 @@ def _without_language(name: Path, language: str) -> tuple[str, ...]:
     spellings = "|".join(map(re.escape, {language, languages.primary(language), *languages.spellings(language)}))
     marker = rf"(?<![^\W_])(?i:{spellings})(?:[-_](?:[A-Z]{{2}}|Han[st]))?(?![^\W_])"
     return tuple(re.findall(r"[^\W_]+", units.fold(re.sub(marker, "", name.as_posix()))))
-
-
-def listed(names: Sequence[str]) -> str:
-    """The first few of some names, and how many more there are."""
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)

@@ -8,12 +8,13 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from zoo.aligning import passages
-from zoo.aligning.counterparts import counterparts, listed
+from zoo.aligning.counterparts import counterparts
 from zoo.aligning.passages import SURE, Alignment, text_of
 from zoo.corpora.base import Pair, parse_pair
 from zoo.corpora.bilingual import BilingualDocument
 from zoo.corpora.writing import PairTable, Row, writer_of
 from zoo.documents.document import PLAIN, Document, PlainText, format_of, refuse_unread
+from zoo.documents.folders import listed
 from zoo.documents.structured import refuse_structured
 from zoo.engine.options import AUTO, LoadOptions
 from zoo.errors import ZooError, named

@@ -14,14 +14,15 @@ from zoo.text.languages import is_language
 
 log = logging.getLogger(__name__)
 
+_NAMED = 5  # Files in a message.
+
 
 def contents(folder: Path, target: Path, exclude: Sequence[str]) -> list[Path]:
     """The files and links under a folder, less those that `exclude` matches as .gitignore would, and our outputs."""
     paths = list(walk(folder, target.resolve()))
     earlier = _earlier_outputs(folder, target, paths)
     if outermost := sorted(str(path) for path in earlier if earlier.isdisjoint(path.parents)):
-        more = f" and {len(outermost) - 3:,} more" if outermost[3:] else ""
-        log.info(f"Leaving out what was translated from this folder before: {', '.join(outermost[:3])}{more}.")
+        log.info(f"Leaving out what was translated from this folder before: {listed(outermost)}.")
     names = {path.relative_to(folder).as_posix() + "/" * path.is_dir(): path for path in paths}
     patterns = [pattern.removeprefix("./").removeprefix(f"{folder.as_posix()}/") for pattern in exclude]
     for given, pattern in zip(exclude, patterns, strict=True):
@@ -34,6 +35,11 @@ def contents(folder: Path, target: Path, exclude: Sequence[str]) -> list[Path]:
             ) from error
     kept = (names[str(name)] for name in GitIgnoreSpec.from_lines(patterns).match_files(names, negate=True))
     return [path for path in kept if earlier.isdisjoint((path, *path.parents))]
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few of some names, and how many more there are."""
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
 
 
 def link_in(target: Path, link: Path, folder: Path, written: set[Path]) -> str:

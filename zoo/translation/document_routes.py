@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from zoo.documents import naming
 from zoo.documents.document import Document
+from zoo.documents.folders import listed
 from zoo.documents.plan import Plan
 from zoo.errors import ZooError, named
 from zoo.text import detection, languages
@@ -82,8 +83,7 @@ def _copying_other_locales(plan: Plan, source: str) -> Plan:
         return bool(guess and languages.primary(guess.language) == languages.primary(tag))
 
     if others := sorted(names[path] for path in naming.in_other_locales(names, source, is_in)):
-        listed = ", ".join(others[:3]) + (f" and {len(others) - 3:,} more" if others[3:] else "")
-        log.info(f"The source is {languages.spoken(source)}, so the files of other locales are copied: {listed}.")
+        log.info(f"The source is {languages.spoken(source)}, so other locales are copied: {listed(others)}.")
     return plan.copying({*others})
 
 

@@ -18,7 +18,7 @@ _CODE = re.compile(
 )
 _PATTERN = re.compile(
     r"""(?=.*(?:yy|YY|MM|dd|DD|HH|hh|EEE|h:mm))  # For a date, as the CLDR and Moment write it, and then as Go does.
-      (?:\b(?:Do|([yYMLdDEHhkmsSaAzZ])\1*+)\b | '[^']*+' | \[\w+\] | [^\w'])++
+      (?:\b(?:Do|y+|Y+|M+|L+|d+|D+|E+|H+|h+|k+|m+|s+|S+|a|A|z+|Z+)\b | '[^']*+' | \[\w+\] | [^\w'])++
     | (?=.*(?:2006|15:04|3:04)) (?:Jan(?:uary)? | Mon(?:day)? | [Pp][Mm] | MST | at | 2006 | 15 | [0_]?[1-7] | [TZ\W])++
     | \[?\s*+\{\s*+"[^"]++"\s*+:(?s:.*)[\]}] | \^\S+\$  # JSON, or a regular expression.
     | [Mm][ ]?-?[\d.][-\d\s,.MmLlHhVvCcSsQqTtAaZz]{12,}+  # The outline of an icon.

@@ -73,7 +73,17 @@ def test_a_pattern_stays_but_words_of_its_letters_do_not():
     ]
     patterns += ['[{"include": "all"}]', r"^[a-z]+\d$", "M12,4.5C7,4.5 2.73,7.61 1,12z", r"C:\Program Files\App"]
     patterns += ["com.app.Bar$Inner", "AIzaSyA-abcDEFghiJKLmnoPQRstu"]
-    words = ["Add a mass", "Hmm", "Made in 2006", "May 2006", r"C:\Temp is full", "control Flow", "YYYY is the year"]
+    patterns += ["dd-MM-yy.", "HH:mm 'h' "]
+    words = [
+        "dd/MM/yyyy then",
+        "Add a mass",
+        "Hmm",
+        "Made in 2006",
+        "May 2006",
+        r"C:\Temp is full",
+        "control Flow",
+        "YYYY is the year",
+    ]
     assert texts("a.json", json.dumps(patterns + words)) == words
 
 

@@ -34,6 +34,7 @@ OTHERS = {
     "res/values/colors.xml": '<resources><color name="a">#fff</color></resources>',
     "res/values/donottranslate.xml": '<resources><string name="a">Go</string></resources>',
     "res/layout/main.xml": '<TextView text="Go"/>',
+    "build/en.lproj/A.strings": "bplist00\0",
     "src/application.properties": "title=The name of it",
     "src/application-de.properties": "title=The name of it",
     "src/db.properties": "user=admin\nport=1",

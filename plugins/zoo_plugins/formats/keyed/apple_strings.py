@@ -1,6 +1,7 @@
 """Apple's .strings files, which hold lines of `"key" = "value";` among C's comments."""
 
 import re
+from pathlib import Path
 
 from zoo_plugins.formats.keyed.base import KeyedFormat
 from zoo_plugins.formats.keyed.tree import Layout, Node, Tree, with_surrogates_joined
@@ -50,6 +51,9 @@ class StringsTree(Tree):
 
 class AppleStrings(KeyedFormat):
     tree = StringsTree
+
+    def recognises(self, path: Path, head: str) -> bool:
+        return not head.startswith(("bplist", "<?xml"))  # As Xcode compiles them.
 
     def spell(self, language: str) -> str:
         return Locale.of(language).by_script().joined("-")
