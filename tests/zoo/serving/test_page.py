@@ -28,6 +28,7 @@ expect.set_options(timeout=30_000)
 KEY, OTHER_KEY, MANY, LONGEST = "open-sesame", "other-key", "transformer-multilingual", 24
 DOG, CHILDREN = "A black dog runs.", "Two children play in the park."
 FRENCH = "Deux enfants jouent avec un ballon dans le parc."
+DESKTOP = {"viewport": {"width": 900, "height": 640}}
 NUMBER = "4817" * 15  # No translation has room for it, and a longer one would be kept from the model.
 
 
@@ -58,7 +59,7 @@ def tabs(browser):
 
     @cache
     def tab(phone):
-        page = browser.new_context(**(PHONE | {"color_scheme": "dark"} if phone else {})).new_page()
+        page = browser.new_context(**(PHONE | {"color_scheme": "dark"} if phone else DESKTOP)).new_page()
         page.faults, page.requested = [], []
         page.on("pageerror", lambda error: page.faults.append(error))
         page.on("console", lambda message: "Failed to load" in message.text or page.faults.append(message.text))
@@ -75,13 +76,7 @@ def visit(tabs, server):
     visited = []
 
     def visit(key=KEY, url=server.url, phone=False):
-        visited.append((page := tabs(phone), url))
-        page.unroute_all()
-        page.set_viewport_size(PHONE["viewport"] if phone else {"width": 900, "height": 640})
-        page.goto(f"{url}/icon.svg")
-        page.evaluate("localStorage.clear(); sessionStorage.clear()")
-        page.faults.clear()
-        page.requested.clear()
+        visited.append(page := tabs(phone))
         page.goto(url)
         if key:
             page.fill("#key", key)
@@ -91,9 +86,12 @@ def visit(tabs, server):
 
     yield visit
     server.call("DELETE", "/api/memory", KEY)
-    for page, url in visited:
-        assert not page.faults
-        assert all(url in address for address in page.requested)
+    for page in visited:
+        page.unroute_all()
+        page.evaluate("localStorage.clear(); sessionStorage.clear(); Storage.prototype.setItem = () => {}")
+        faults, requested, page.faults, page.requested = page.faults, page.requested, [], []
+        assert not faults
+        assert all("//127.0.0.1:" in address for address in requested)
 
 
 def write(page, text):
@@ -426,7 +424,6 @@ def test_any_language_is_found_and_its_download_shown_and_the_page_outlives_its_
             expect(page.locator("#to option")).to_have_text(["German"])
             assert "Hund" in settled(page)[0]
             assert page.locator("#failure").is_hidden()
-            page.goto("about:blank")
 
 
 def drop(page, name, content):
