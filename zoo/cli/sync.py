@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from zoo.aligning.counterparts import listed
 from zoo.cli import flags, review
+from zoo.documents.folders import listed
 from zoo.engine.options import AUTO, LoadOptions
 from zoo.errors import Message, as_flag
 from zoo.sync.config import FileOptions
