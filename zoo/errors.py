@@ -63,7 +63,7 @@ class ZooError(Message, Exception):
     def __init__(self, text: object = "", reason: str = "") -> None:
         super().__init__(str(text))
         self.reason = reason
-        """What kind of mistake it is, where a program may advise by that: encoding, format, size or language."""
+        """The kind of mistake, where a program may advise by that: encoding, format, size, language or download."""
 
 
 def changed_option(option: str, before: object, now: object) -> str:

@@ -11,7 +11,7 @@ from zoo.engine.predictor import Predictor
 from zoo.errors import ZooError, named
 from zoo.models.choosing import choose, ways_out
 from zoo.models.folder import Model
-from zoo.models.memory import needed
+from zoo.models.memory import footprint
 from zoo.models.opening import open_lazy, prompted
 from zoo.runtime import Runtime
 from zoo.text.languages import primary
@@ -51,11 +51,11 @@ def load_each(options: LoadOptions) -> Router:
 
 
 def open_sized(options: LoadOptions, name: str) -> tuple[int, Callable[[], LoadedModel]]:
-    """The bytes that a translation model's weights will take in memory, and a function that reads them."""
+    """The bytes that a translation model will take in memory, and a function that reads its weights."""
     if (model := open_lazy(name)).language:
         raise ZooError(f"{name} is a language model, and cannot translate. Name a translation model.")
     lazy = LoadedNetworks([model], None, replace(options, model=name), Runtime.of(options))
-    return needed(model.network, lazy.runtime.precision, lazy.runtime.device.type == "cpu"), lazy.load
+    return footprint(model, lazy.runtime), lazy.load
 
 
 def load_any(options: LoadOptions, *, lazy: bool = False) -> Translator | Predictor:

@@ -19,6 +19,10 @@ PAUSES = (0.5, 1.0, 2.0)  # Seconds before each further try.
 _LONGEST_PAUSE = 5.0  # A host that asks for more is given up.
 _BLOCK = 1 << 16
 
+silent_seconds = 0.0
+"""For how long a host that gave no answer is not asked again. A server sets it, or each request would wait anew."""
+_silent_until: dict[str, float] = {}
+
 
 class HostError(ZooError):
     """A host could not be reached, or did not give what was asked for. The message is the `cause` and then the mend."""
@@ -28,18 +32,24 @@ class HostError(ZooError):
         self.cause, self.unreachable = cause, unreachable
 
 
-def within(seconds: float, call: Callable[[], T]) -> T:
-    """What `call` returns, or TimeoutError. A socket's own timeout starts anew for each of a host's addresses."""
-    future: Future[T] = Future()
+def within(seconds: float, url: str, call: Callable[[str], T]) -> T:
+    """`call(url)`, or TimeoutError. A socket's own timeout starts anew for each of a host's addresses."""
+    if time.monotonic() < _silent_until.get(host_of(url), 0):
+        raise TimeoutError
+    future, deadline = Future[T](), time.monotonic() + seconds
 
     def run() -> None:
         try:
-            future.set_result(call())
+            future.set_result(call(url))
         except Exception as error:
             future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    return future.result(seconds)
+    try:
+        return future.result(seconds)
+    finally:
+        if time.monotonic() >= deadline:
+            _silent_until[host_of(url)] = time.monotonic() + silent_seconds
 
 
 def retrying(call: Callable[[], T]) -> T:
@@ -74,7 +84,7 @@ def opened(url: str) -> Iterator[tuple[Iterator[bytes], int | None]]:
     import requests
 
     def ask() -> requests.Response:
-        response = within(ANSWER_SECONDS, partial(requests.get, url, stream=True, timeout=STALL_SECONDS))
+        response = within(ANSWER_SECONDS, url, partial(requests.get, stream=True, timeout=STALL_SECONDS))
         if not response.ok:
             response.close()
         response.raise_for_status()

@@ -84,7 +84,7 @@ class Runtime:
     def __str__(self) -> str:
         name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else self.device.type
         if self.device.type == "cpu":
-            name = f"cpu ({self.threads} threads)"
+            name = f"cpu ({self.threads} thread{'s' * (self.threads != 1)})"
         return f"{name}, {self.precision}"
 
 

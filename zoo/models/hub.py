@@ -97,8 +97,8 @@ class Repository:
 
     def _metadata(self, file: str, revision: str | None) -> Any:
         """With no network this fails within seconds, where a download would first retry for half a minute."""
-        ask = partial(get_hf_file_metadata, hf_hub_url(self.name, file, revision=revision))
-        return retrying(partial(within, constants.HF_HUB_ETAG_TIMEOUT, ask))
+        url = hf_hub_url(self.name, file, revision=revision)
+        return retrying(partial(within, constants.HF_HUB_ETAG_TIMEOUT, url, get_hf_file_metadata))
 
     def _download(self, file: str) -> Path | None:
         try:

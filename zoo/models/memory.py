@@ -18,6 +18,7 @@ BYTES = {"float32": 4, "bfloat16": 2, "float16": 2, "int8": 1}
 
 _LARGE, _LARGE_TABLE = 400_000_000, 1 << 24  # Weights.
 _WORKING = 1.1  # The search needs some memory too.
+_PER_PIECE = 400  # Bytes. A vocabulary of 32,000 takes 13 MB.
 _CONTAINER = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -41,6 +42,12 @@ def needed(network: nn.Module, precision: str, cpu: bool = True) -> int:
             packs = is_large_table(module) or (type(module) is nn.Linear and parameter.ndim == 2)
             (packed if packs else plain)[id(parameter)] = parameter.numel()
     return BYTES[precision] * sum(packed.values()) + 4 * sum(plain.values())
+
+
+def footprint(model: Model, runtime: Runtime) -> int:
+    """The bytes that a model takes as it translates: its weights, the search's room and its vocabulary's tables."""
+    weights = needed(model.network, runtime.precision, runtime.device.type == "cpu")
+    return int(_WORKING * weights) + _PER_PIECE * model.tokenizer.config.size
 
 
 def available(device: torch.device) -> int:

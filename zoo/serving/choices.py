@@ -18,7 +18,10 @@ log = logging.getLogger(__name__)
 Pair = tuple[str, str]
 
 RETRY_SECONDS = 60.0
-"""After so long, a catalog that failed is asked again, and so are the hosts for a pair that has only a last resort."""
+"""After so long, a catalog that failed is asked again, and so are the hosts for a pair that has only a last resort.
+
+A host that gave no answer at all is not waited for again until then.
+"""
 
 
 class Choices:
@@ -37,8 +40,8 @@ class Choices:
         self._tried: dict[Pair, float] = {}
         self._meters: dict[Pair, list[Meter]] = {}
         self._choosing = Background()
-        self._retried = monotonic()
         self._offers, self._failures = catalogs.gather(downloads)
+        self._retried = monotonic()
         if self._failures:
             log.warning(Message(f"Not offered for now: {'; '.join(self._failures)}."))
         self._survey()
@@ -60,11 +63,11 @@ class Choices:
         """Take note of what `zoo download` has changed, and try again what failed. It may wait for the network."""
         stale = record.stamp() != self._stamp
         if self.downloads and monotonic() - self._retried > RETRY_SECONDS:
-            self._retried = monotonic()
             if self._failures:
                 offers, failures = catalogs.gather(online=True)
                 if len(failures) < len(self._failures):
                     self._offers, self._failures, stale = offers, failures, True
+            self._retried = monotonic()
             if any(chosen[0].last_resort for chosen in list(self._chosen.values())):
                 self._changed()
         if stale:
@@ -94,6 +97,8 @@ class Choices:
             if written := catalogs.fitting(target, targets[read]):
                 return read, written
         lack = f"This server does not offer {languages.spoken(source)} into {languages.spoken(target)}."
+        if self.downloads and self._failures:
+            raise ZooError(f"{lack[:-1]} for now, without {'; '.join(self._failures)}. Try again later.", "download")
         mend = f"Whoever runs the server can run `zoo download {choosing.pair_name(source, target)}`."
         if self.downloads:
             mend = f"`zoo list --from {source} --to {target}` shows any that can be served by name."
@@ -105,7 +110,8 @@ class Choices:
                 chosen = choosing.choose(*pair) if self.downloads else choosing.choose_among(self.on_disk, *pair)
         except ZooError as error:
             log.warning(Message(error.text))
-            raise ZooError(error.text.partition("\n")[0]) from error  # The rest is advice for the server's owner.
+            cause = error.text.partition("\n")[0]  # The rest is advice for the server's owner.
+            raise ZooError(cause, "download" if self.downloads else "language") from error
         finally:
             self._tried[pair] = monotonic()
             del self._meters[pair]

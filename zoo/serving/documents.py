@@ -22,7 +22,7 @@ from zoo.errors import ZooError
 from zoo.serving import refusals
 from zoo.serving.batcher import Lane
 from zoo.serving.config import ServerOptions
-from zoo.serving.reading import Readers, Upload
+from zoo.serving.reading import Upload
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
 from zoo.serving.uploads import FileTranslation, Order
@@ -45,12 +45,9 @@ class Accepted(NamedTuple):
 class Documents:
     def __init__(self, state: State, lane: Lane, options: ServerOptions) -> None:
         self._state, self._lane, self._options = state, lane, options
-        self._readers = Readers()
         self._running: dict[str, asyncio.Task] = {}
         self._finished: dict[str, float] = {}
         """When each of the last few translations was stored."""
-        self._abandoned: dict[str, asyncio.Task] = {}
-        """What will delete each document whose caller has left."""
         self._stopping = False
 
     async def accept(
@@ -105,20 +102,13 @@ class Documents:
             task.cancel()
         await self._state.query("DELETE FROM documents WHERE id = ?", id)
 
-    def abandon(self, id: str, seconds: float) -> None:
-        """Delete a document in so many seconds, unless `reclaim` is called for it before then."""
+    async def abandon(self, id: str, seconds: float) -> None:
+        """Have `sweep` delete a document after so many seconds, unless any server calls `reclaim` for it by then."""
+        insert = "REPLACE INTO abandoned SELECT id, ? FROM documents WHERE id = ?"
+        await self._state.query(insert, time.time() + seconds, id)
 
-        async def expire() -> None:
-            await asyncio.sleep(seconds)
-            await self.delete(id)
-            self._abandoned.pop(id, None)
-
-        self.reclaim(id)
-        self._abandoned[id] = asyncio.create_task(expire())
-
-    def reclaim(self, id: str) -> None:
-        if task := self._abandoned.pop(id, None):
-            task.cancel()
+    async def reclaim(self, id: str) -> None:
+        await self._state.query("DELETE FROM abandoned WHERE document = ?", id)
 
     async def sweep(self) -> None:
         """Delete what is due, show that this server's translations are alive, and fail those of a server that died."""
@@ -130,7 +120,8 @@ class Documents:
                 "UPDATE documents SET status = ?, error = ?, due = ? WHERE status = ? AND due < ?",
                 [FAILED, "The server stopped. Send the file again.", now + self._options.keep_files, TRANSLATING, now],
             )
-            db.execute("DELETE FROM documents WHERE due < ?", [now])
+            left = "SELECT document FROM abandoned WHERE abandoned.due < :now"
+            db.execute(f"DELETE FROM documents WHERE due < :now OR id IN ({left})", {"now": now})
 
         self._finished = {id: when for id, when in self._finished.items() if when > now - _LEASE}
         await self._state.change(work)
@@ -155,7 +146,7 @@ class Documents:
         if not await self._state.change(lambda db: db.execute(insert, row).rowcount):
             raise Refusal(409, "Another file has this 'id'. Make up a new one for each upload.")
         try:
-            return await self._start(id, FileTranslation.read(upload, order, self._readers))
+            return await self._start(id, FileTranslation.read(upload, order))
         except asyncio.CancelledError:
             if (caller := asyncio.current_task()) and caller.cancelling():
                 raise

@@ -17,8 +17,9 @@ from typing import NamedTuple
 from zoo.corpora import Pair
 from zoo.corpora.writing import Row, writer_of
 from zoo.engine.directions import Direction
-from zoo.errors import ZooError, named
+from zoo.errors import ZooError
 from zoo.memory.index import Memory, PrivateMemory, sentences
+from zoo.models import catalogs
 from zoo.serving.glossaries import QUOTA
 from zoo.serving.refusals import Refusal
 from zoo.serving.state import State
@@ -61,9 +62,9 @@ class KeyMemory:
     weight: int = _PER_KEY
     """About as many characters as would take the same room."""
 
-    def between(self, direction: Direction) -> list[Memory]:
-        """The indexes for a direction, which is in a model's own tags."""
-        return [index for pair, index in self.indexes.items() if _serves(pair, direction)]
+    def between(self, *directions: Direction) -> list[Memory]:
+        """The indexes for any of some directions."""
+        return [index for pair, index in self.indexes.items() if any(_serves(pair, one) for one in directions)]
 
     def updated(self, mark: object, ids: set[int], new: Sequence[Entry]) -> "KeyMemory":
         """The memory that has only the entries with these `ids`, some of which are `new`."""
@@ -179,11 +180,8 @@ def _is_divided(entry: Entry) -> bool:
 
 def _pair(source: str, target: str) -> Pair:
     for option, tag in (("from_", source), ("to", target)):
-        if not languages.is_language(tag):
-            raise ZooError(f"'{tag}' is no language. Give {named(option)} a code such as de.")
         languages.require_one(tag, option)
-    if languages.same(source, target):
-        raise ZooError(f"Both languages are {languages.english_name(target)}. Give {named('to')} another.")
+    catalogs.checked(source, target)
     return Pair(*(languages.standard(languages.canonical(tag)) for tag in (source, target)))
 
 

@@ -8,21 +8,25 @@ from typing import Any
 from zoo.catalog import Choice
 from zoo.engine.contract import LoadedModel
 from zoo.engine.directions import Direction
-from zoo.engine.options import SHIPPED, LoadOptions
+from zoo.engine.options import AUTO, SHIPPED, LoadOptions
 from zoo.errors import Message, ZooError, named
 from zoo.loading import open_sized
 from zoo.models import catalogs, choosing, fetching
-from zoo.models.catalogs import PIVOT
 from zoo.serving.choices import Choices, fetch_ahead
 from zoo.serving.config import ServerOptions
 from zoo.serving.pool import ModelPool
 from zoo.serving.served import ServedModels, Sides, warm_up
 from zoo.text import languages
-from zoo.translation.auto import AutoRouter, completed
+from zoo.translation.auto import AutoRouter
 from zoo.translation.options import TranslateOptions
-from zoo.translation.router import Route
+from zoo.translation.router import Route, not_served
 
 log = logging.getLogger(__name__)
+
+_ONLY_SHIPPED = (
+    "No model is downloaded, and the shipped ones know only captions. This server starts no download for a request, "
+    "so give --languages, as in en,de,ko, or run `zoo download en-de`."
+)
 
 
 class OnDemand(ServedModels):
@@ -37,6 +41,8 @@ class OnDemand(ServedModels):
         self._auto = AutoRouter(self._choose, _ways_out, self._model, cached=False)
         super().__init__(self._auto, defaults, options.languages)
         if not options.downloads:
+            if all(offer.last_resort for offer in self._choices.on_disk):
+                log.warning(_ONLY_SHIPPED)
             from zoo.models import hub  # Its client is slow to import, and a server of named models may not need it.
 
             hub.go_offline()  # Or opening a model that lacks one of its files would fetch that.
@@ -46,7 +52,10 @@ class OnDemand(ServedModels):
         return [self._shipped]
 
     def route(self, model: str | None, asked: Mapping[str, Any], sample: str = "") -> Route:
-        self._pool.touch((route := super().route(model, asked, sample)).names)
+        if model and model != AUTO and model not in self.sides:
+            raise not_served(model, self.sides)
+        route = super().route(None if model == AUTO else model, asked, sample)
+        self._pool.touch(route.names)
         return route
 
     def loading(self) -> list[dict[str, Any]]:
@@ -87,7 +96,7 @@ class OnDemand(ServedModels):
         return sides, targets
 
     def _usual_directions(self) -> list[Direction]:
-        """The directions that the default languages leave open: English into German, then others with English."""
+        """The directions that the default languages leave open: those of English, German and `allowed` first."""
         source, target = None if self.defaults.detects else self.defaults.from_, self.defaults.to
         self.router.languages.direction(source, target)  # A word that is no language is refused.
         if (via := self.defaults.via) and not languages.is_language(via):
@@ -98,13 +107,12 @@ class OnDemand(ServedModels):
             )
             among = f" among {languages.listed(self.allowed)}" if self.allowed else ""
             raise ZooError(f"No model translates{asked}{among} here. Fetch one, as in `zoo download ko-en`.")
-        usual = completed(source, target)
-        return sorted(pairs, key=lambda pair: (pair != usual, pair.source != PIVOT, pair.target != PIVOT, pair))
-
-    def _route(self, model: str | None, search_options: tuple, sample: str = "", **given: Any) -> Route:
-        if model and model not in self.sides:
-            raise ZooError(f"The model '{model}' is not served here. Choose from: {', '.join(self.sides)}.")
-        return super()._route(model, search_options, sample, **given)
+        first = (catalogs.fitting(tag, self.languages) for tag in (*AutoRouter.usual_targets, *self.allowed))
+        order = list(dict.fromkeys([*filter(None, first), *self.languages]))
+        if self.allowed:
+            self._auto.usual_targets = order
+        ranks: dict[str | None, int] = {code: rank for rank, code in enumerate(order)}
+        return sorted(pairs, key=lambda pair: (ranks[pair.source], ranks[pair.target]))
 
     def _choose(self, source: str, target: str) -> Sequence[Choice]:
         """The models of a pair, by way of the default pivot language if two models can take that way."""

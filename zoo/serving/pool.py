@@ -17,11 +17,11 @@ from zoo.serving.waiting import Background, NotReady
 log = logging.getLogger(__name__)
 
 Opener = Callable[[str], tuple[int, Callable[[], LoadedModel]]]
-"""Takes a model's name. Returns the bytes that its weights will take, and a function that loads them."""
+"""Takes a model's name. Returns the bytes that it will take, and a function that loads it."""
 
 
 class ModelPool:
-    """Keeps models' weights within `limit` bytes, by dropping the least recently used.
+    """Keeps models within `limit` bytes, by dropping the least recently used.
 
     A model is in use while anything else refers to it, as a request's route does, and is not dropped then. So before
     one is dropped, `forget` is called to empty every cache of routes.
@@ -70,7 +70,7 @@ class ModelPool:
                 self.touch([name])
                 self._models[name], self._sizes[name] = model, needed
                 _return_free_memory()
-                log.info(f"Loaded {name}, whose weights take {size(needed)}.")
+                log.info(f"Loaded {name}, which takes about {size(needed)}.")
             return self._models[name]
 
     def _make_room(self, needed: int, spared: Sequence[str] = ()) -> None:

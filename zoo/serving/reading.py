@@ -9,9 +9,10 @@ import pickle
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from anyio import CapacityLimiter, to_process
+from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
 from zoo.documents.document import Document
 from zoo.errors import ZooError
@@ -20,7 +21,8 @@ from zoo.text.inline import Passage
 
 T = TypeVar("T")
 
-_PROCESSES, _PACKED = 2, 100  # Passages in a pickle.
+_PROCESSES = CapacityLimiter(2)
+_PACKED = 100  # Passages in a pickle.
 
 
 class Contents(NamedTuple):
@@ -63,15 +65,13 @@ class Upload(NamedTuple):
             raise ZooError(f"{self.name} has too many characters: the most is {self.most:,}. Split it.", "size")
 
 
-class Readers:
-    """The processes, which start when they are first needed."""
-
-    def __init__(self) -> None:
-        self._limiter = CapacityLimiter(_PROCESSES)
-
-    async def call(self, work: Callable[..., T], *arguments: Any) -> T:
-        """What a method of an `Upload` returns."""
-        return await to_process.run_sync(_undisturbed, work, *arguments, cancellable=True, limiter=self._limiter)
+async def in_process(work: Callable[..., T], *arguments: Any) -> T:
+    """What a method of an `Upload` returns. If its process is killed, as when memory runs out, another tries once."""
+    run = partial(to_process.run_sync, _undisturbed, work, *arguments, cancellable=True, limiter=_PROCESSES)
+    try:
+        return await run()
+    except BrokenWorkerProcess:
+        return await run()
 
 
 def packed(items: Sequence[Any]) -> list[bytes]:

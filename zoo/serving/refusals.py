@@ -26,6 +26,7 @@ EXPECTED = (HTTPException, ZooError, ValidationError, RequestValidationError, Cl
 HUNG_UP = 499
 _LONGEST = 600  # Characters of a message, which may quote the caller.
 _LONGEST_NAME = 200
+_PLACES = ("body", "query", "path")  # Of a parameter.
 
 
 class Refusal(HTTPException):
@@ -46,7 +47,7 @@ def require_file(name: str, head: bytes, size: int, most: int) -> None:
     """Refuse a file that begins with `head`: for its format first, since splitting a PDF would not help."""
     try:
         require_format(name, head)
-    except ZooError as error:
+    except ZooError as error:  # FastAPI would hide one that is raised while it reads a form.
         raise Refusal(*explained(error), error.reason) from None
     if size > most:
         raise too_large(name, most, size)
@@ -99,7 +100,7 @@ def _as_field(option: str, value: str) -> str:
 
 def _invalid(faults: Sequence[Mapping[str, Any]]) -> str:
     fault = faults[0]
-    names = [part for part in fault["loc"] if isinstance(part, str) and part != "body" and "[" not in part]
+    names = [part for part in fault["loc"] if isinstance(part, str) and part not in _PLACES and "[" not in part]
     if not names:
         return "The body must be a JSON object, sent with Content-Type: application/json."
     if fault["type"] == "missing":

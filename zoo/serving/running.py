@@ -11,12 +11,13 @@ import sys
 
 import uvicorn
 
-from zoo import progress
+from zoo import network, progress
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
 from zoo.files import expand
 from zoo.loading import load_each
 from zoo.serving import app
+from zoo.serving.choices import RETRY_SECONDS
 from zoo.serving.config import ServerOptions
 from zoo.serving.on_demand import OnDemand
 from zoo.serving.served import ServedModels, warm_up
@@ -37,6 +38,7 @@ def serve(options: ServerOptions, loading: LoadOptions, defaults: TranslateOptio
     """Serve until SIGTERM or Ctrl-C. What can fail quickly is tried before loading."""
     with _bound(options.host, options.port) as listener:
         state = State(None if options.state is None else expand(options.state))
+        network.silent_seconds = RETRY_SECONDS
         served = _served(options, loading, defaults)
         service = Service(served, state, options, _warm_up(served))
         config = uvicorn.Config(

@@ -71,9 +71,10 @@ class ServedModels:
         else:
             route = self._remembered(model, search_options, **given)
         if own is not False:  # A caller's memory never goes into the cache of routes, which all callers share.
-            direction = route.direction
-            if memories := (*self._references.memories(direction), *(own.between(direction) if own else ())):
-                route = replace(route, memory=Memories(memories))
+            memories = self._references.memories(route.direction)
+            if own and own.indexes:  # A correction's source may be in the language as the model reads it: zh for zh-TW.
+                memories += own.between(route.requested, Direction(route.direction.source, route.locale))
+            route = replace(route, memory=Memories(tuple(memories))) if memories else route
         if glossary is None:
             return route
         return replace(route, glossary=glossary if isinstance(glossary, Glossary) else Glossary(glossary.items()))

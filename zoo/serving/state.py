@@ -36,6 +36,7 @@ CREATE TABLE IF NOT EXISTS documents (
     error TEXT, warnings TEXT, fetched INTEGER, due REAL
 );
 CREATE TABLE IF NOT EXISTS results (document TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, data BLOB);
+CREATE TABLE IF NOT EXISTS abandoned (document TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE, due REAL);
 CREATE TABLE IF NOT EXISTS usage (owner TEXT PRIMARY KEY, characters INTEGER);
 CREATE TABLE IF NOT EXISTS memories (
     id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT, source_language TEXT, target_language TEXT, source TEXT,

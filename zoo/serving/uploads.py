@@ -9,7 +9,7 @@ from typing import Any
 from zoo.documents.naming import translated_name
 from zoo.results import Notice, Translation
 from zoo.serving.batcher import Lane
-from zoo.serving.reading import Contents, Readers, Upload, packed, unpacked
+from zoo.serving.reading import Contents, Upload, in_process, packed, unpacked
 from zoo.serving.served import ServedModels
 from zoo.serving.waiting import when_ready
 from zoo.text import languages
@@ -58,7 +58,6 @@ class FileTranslation:
     """A file that has been read. Run through `translate`, and then call `written`."""
 
     upload: Upload
-    readers: Readers
     route: Route
     lines: list[Line]
     fragments: set[str]
@@ -70,14 +69,14 @@ class FileTranslation:
     _changed: bool = False
 
     @classmethod
-    async def read(cls, upload: Upload, order: Order, readers: Readers) -> "FileTranslation":
+    async def read(cls, upload: Upload, order: Order) -> "FileTranslation":
         """Parse a file and find its route. It waits for a model that has to be fetched."""
-        contents = await readers.call(upload.contents, order.target)
+        contents = await in_process(upload.contents, order.target)
         route, notices = await when_ready(partial(asyncio.to_thread, order.route, upload.name, contents))
         if (target := route.locale) and languages.standard(target) != order.target:
-            contents = await readers.call(upload.contents, target)  # A catalog's plural forms depend on it.
+            contents = await in_process(upload.contents, target)  # A catalog's plural forms depend on it.
         lines = await asyncio.to_thread(lambda: [Line(n, text, route) for n, text in unpacked(contents.passages)])
-        return cls(upload, readers, route, lines, contents.fragments, notices)
+        return cls(upload, route, lines, contents.fragments, notices)
 
     @property
     def name(self) -> str:
@@ -98,7 +97,7 @@ class FileTranslation:
     async def written(self) -> tuple[bytes, list[dict[str, Any]]]:
         """The translated file and its warnings."""
         given = self._passages, self.route.locale, self.name, self.fragments
-        data, warnings = await self.readers.call(self.upload.written, *given)
+        data, warnings = await in_process(self.upload.written, *given)
         for warning in warnings:
             self._findings.add(documents.of_format(*warning))
         unchanged = [] if self._changed else [documents.unchanged(self.upload.name, len(self.lines))]

@@ -20,6 +20,7 @@ LONGEST = 4000
 _SURE, _LIKELY, _TELLING = 0.9, 0.6, 0.35  # Probabilities.
 _FEW_WORDS = 8  # With more, the only doubt is between close relatives, such as Croatian and Bosnian.
 _ENGLISH, _PLAUSIBLE, _ALL_COMMON = 3.0, 20.0, 200.0  # Odds.
+_INITIALS = "[a-z]{1,2}"  # As likely a word's first letters as another language's word: "D" is no French yet.
 _SPREAD = 50  # Texts of which a sample is made.
 _FEW_LETTERS, _MANY_WORDS, _USUAL_COMMON = 30, 20, 0.15  # Prose has about twice this share of common words.
 # How much a language counts beforehand. A few words fit many, and among 140 languages some fit `Hello` best by chance.
@@ -131,7 +132,9 @@ def ranked(text: str, expected: Collection[str] = ()) -> list[Guess]:
         weights = defaultdict(float)
         for label, code, prior in _written_in(script) if script else ():
             weights[code] += shares[label] * prior
-        for code, share in common_words.shares(words).items() if len(words := _words(in_script)) <= _FEW_WORDS else ():
+        words = _words(in_script)
+        telling = len(words) <= _FEW_WORDS and not re.fullmatch(_INITIALS, " ".join(words))
+        for code, share in common_words.shares(words).items() if telling else ():
             if code in weights:
                 weights[code] *= _ALL_COMMON**share
     for code in weights if expected else ():

@@ -94,7 +94,8 @@ def resolve(wanted: str, known: Collection[str], option: str = "to") -> str:
         kinds = f"This model knows several kinds of {spoken(wanted)}."
         raise ZooError(f"{kinds} Give {named(option)} one of: {listed(tags)}.")
     direction = "from" if option == "from_" else "into"
-    raise ZooError(f"This model does not translate {direction} {spoken(wanted)}. It knows: {listed(known, wanted)}.")
+    lack = f"This model does not translate {direction} {spoken(wanted)}."
+    raise ZooError(f"{lack} It knows: {listed(known, wanted)}.", "language")
 
 
 def require_one(given: str, option: str) -> None:

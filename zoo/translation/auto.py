@@ -13,7 +13,7 @@ from zoo.text import languages
 from zoo.translation.options import TranslateOptions
 from zoo.translation.router import Leg, Route, Router, detected, source_of
 
-_USUAL = Direction("en", "de")
+_USUAL = "en", "de"
 
 
 class AutoRouter(Router):
@@ -26,6 +26,8 @@ class AutoRouter(Router):
     chooses = True
     expected: Collection[str] = ()
     """The languages that get the benefit of the doubt in detection, where not all can be had."""
+    usual_targets: Sequence[str] = _USUAL
+    """With no target named, a text goes into the first of these that it is not in."""
 
     def __init__(
         self,
@@ -47,8 +49,8 @@ class AutoRouter(Router):
 
     def target_for(self, options: TranslateOptions, sample: str) -> str | None:
         if options.to or not self.detects(options):
-            return completed(options.from_, options.to)[1]
-        return completed(guess.language if (guess := source_of(sample, None)) else None, None)[1]
+            return self.completed(options.from_, options.to)[1]
+        return self.completed(guess.language if (guess := source_of(sample, None)) else None, None)[1]
 
     def route(self, options: TranslateOptions, model: str | None = None, sample: str = "") -> Route:
         if model:
@@ -56,13 +58,13 @@ class AutoRouter(Router):
         source, target = self.languages.direction(None if options.detects else options.from_, options.to)
         guess = None if source else source_of(sample, target, self.expected)
         if not (source := guess.language if guess else source):
-            idle = Leg(self._load(SHIPPED), Direction(_USUAL.source, target or _USUAL.target))  # It only copies.
+            idle = Leg(self._load(SHIPPED), Direction(*self.completed(None, target)))  # It only copies.
             return self._along([idle], replace(options, glossary=(), memory=()))
         with detected(guess):
             legs = self._loaded(steps := self._steps(source, target, options.via))
         route = replace(self._along(legs, options), guess=guess)
         if any(choice.last_resort for choice in steps):
-            return replace(route, ways_out=self._ways_out(*completed(source, target)))
+            return replace(route, ways_out=self._ways_out(*self.completed(source, target)))
         return route
 
     def legs(self, name: str | None, source: str | None, target: str | None, via: str | None = None) -> list[Leg]:
@@ -72,12 +74,17 @@ class AutoRouter(Router):
     def usual(self) -> LoadedModel:
         return self.legs(None, *_USUAL)[-1].model
 
+    def completed(self, source: str | None, target: str | None) -> tuple[str, str]:
+        """Both languages, where one is left out: English goes into German, and anything else into English."""
+        source = source or "en"
+        return source, target or next((tag for tag in self.usual_targets if not languages.same(source, tag)), "en")
+
     def _loaded(self, steps: Sequence[Choice]) -> list[Leg]:
         models = [self._load(choice.name) for choice in steps]
         return [Leg(m, m.languages.direction(c.source, c.target)) for m, c in zip(models, steps, strict=True)]
 
     def _steps(self, source: str | None, target: str | None, via: str | None) -> Sequence[Choice]:
-        source, target = completed(source, target)
+        source, target = self.completed(source, target)
         if languages.same(source, target):
             name = languages.english_name(languages.primary(target))
             raise ZooError(f"{named('from_')} and {named('to')} are both {name}. Change one.")
@@ -90,9 +97,3 @@ class AutoRouter(Router):
                 f"No one model translates into and out of {languages.spoken(via)} here. Leave out {named('via')}."
             )
         return steps
-
-
-def completed(source: str | None, target: str | None) -> tuple[str, str]:
-    """Both languages, where one is left out: English goes into German, and anything else into English."""
-    source = source or "en"
-    return source, target or ("de" if languages.primary(source) == "en" else "en")

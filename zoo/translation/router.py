@@ -60,7 +60,11 @@ def detected(guess: Guess | None) -> Iterator[None]:
         if not guess:
             raise
         seems = f"The text seems to be in {languages.english_name(guess.language)}. If it is not, name its language."
-        raise LanguageError(f"{seems} {error.text}", guess) from None
+        raise LanguageError(f"{seems} {error.text}", guess, error.reason or "language") from None
+
+
+def not_served(name: str, names: Collection[str]) -> ZooError:
+    return ZooError(f"The model '{name}' is not served here. Choose from: {', '.join(names)}.")
 
 
 class Leg(NamedTuple):
@@ -103,6 +107,12 @@ class Route:
     def direction(self) -> Direction:
         """The text's language and the translation's."""
         return Direction((self.pivot or self.engine).direction.source, self.engine.direction.target)
+
+    @property
+    def requested(self) -> Direction:
+        """The `direction` as the user means it: zh-TW into pt-PT, where the models know only zh and pt."""
+        named_source = None if self.options.detects else self.options.from_
+        return Direction(self.guess.language if self.guess else named_source or self.direction.source, self.locale)
 
     @property
     def locale(self) -> str | None:
@@ -186,7 +196,7 @@ class Router:
     def _named(self, name: str | None) -> list[LoadedModel]:
         """The model with this name, or all of them for no name."""
         if name and name not in self.models:
-            raise ZooError(f"The model '{name}' is not served here. Choose from: {', '.join(self.models)}.")
+            raise not_served(name, self.models)
         return [self.models[name]] if name else list(self.models.values())
 
     def _writers(self, name: str | None, target: str | None) -> list[Languages]:

@@ -115,5 +115,6 @@ def require_familiar(route: Route, results: Sequence[Translation]) -> None:
         if len(lost) > _MOST_UNFAMILIAR * sum(bool(result.segments) for result in results):
             raise ZooError(
                 f"Only {route.model.name} is at hand, and it does not know text like that of {where(lost[0].line)}. "
-                f"{route.ways_out}"
+                f"{route.ways_out}",
+                "language",
             )

@@ -90,7 +90,7 @@ def test_entries_are_replaced_listed_and_downloaded_as_a_memory_that_zoo_run_rea
     odd = "Fish & <b>chips</b> for 김"
     for source, target in [(SOURCE, "Falsch."), (odd, f"Mit {odd}"), (f" {SOURCE}\n", TARGET)]:
         assert correct(source, target, to="DE-de").status_code == 201
-    suggestion = {"q": "Hello", "s": "Salut", "source": "en", "target": "fr", "api_key": server.key}
+    suggestion = {"q": "Hello", "s": "Salut", "source": "auto", "target": "fr", "api_key": server.key}
     assert server.post("/suggest", data=suggestion).json() == {"success": True}
 
     def listed(**query):

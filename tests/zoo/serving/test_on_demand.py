@@ -17,11 +17,14 @@ import tiny
 from commands import succeed
 from fakes import FakeModel
 from servers import serving, until
+from zoo import network
 from zoo.engine.options import LoadOptions
 from zoo.errors import ZooError
 from zoo.serving.config import ServerOptions
+from zoo.serving.memories import KeyMemories
 from zoo.serving.on_demand import OnDemand
 from zoo.serving.pool import ModelPool
+from zoo.serving.state import State
 from zoo.serving.waiting import NotReady, when_ready
 from zoo.translation.options import TranslateOptions
 
@@ -129,16 +132,18 @@ def test_the_last_resort_serves_captions_and_other_text_only_with_a_warning(open
 
 
 @pytest.mark.parametrize(
-    ("asked", "cause"),
+    ("asked", "cause", "reason"),
     [
-        ({"from": "sv", "to": "en"}, "No model for Swedish to English can be had"),
-        ({"from": "en", "to": "bo"}, "does not offer English into Tibetan"),
-        ({"model": "facebook/nllb-200-distilled-600M"}, "is not served here"),
+        ({"from": "sv", "to": "en"}, "No model for Swedish to English can be had", "download"),
+        ({"from": "en", "to": "bo"}, "does not offer English into Tibetan", "language"),
+        ({"model": "transformer", "to": "ko"}, "does not translate into Korean", "language"),
+        ({"model": "facebook/nllb-200-distilled-600M"}, "is not served here", None),
     ],
 )
-def test_what_cannot_be_had_is_refused(open_server, asked, cause):
+def test_what_cannot_be_had_is_refused(open_server, asked, cause, reason):
     answer = open_server.post("/api/translate", json={"text": "dog", **asked})
     assert answer.status_code == 400 and cause in answer.json()["error"]
+    assert answer.json().get("reason") == reason
     assert not any("nllb" in path for path in open_server.hub.asked)
 
 
@@ -179,8 +184,10 @@ def test_with_keys_or_off_loopback_only_what_is_downloaded_is_served(hosted, tmp
     assert not hosted[0].asked and not hosted[1].asked
 
 
-def test_a_closed_server_follows_zoo_download_and_never_fetches_a_deleted_model_again(hosted):
+def test_a_closed_server_follows_zoo_download_and_never_fetches_a_deleted_model_again(hosted, monkeypatch):
+    monkeypatch.setattr("zoo.serving.on_demand.log.warning", (warnings := []).append)
     served = on_demand(allow_anyone=True)
+    assert "give --languages" in warnings[0]
     succeed("download", "ja-en")
     served.refresh()
     assert served.targets["ja"] == ["en"]
@@ -196,17 +203,56 @@ def test_languages_are_fetched_ahead_and_no_others_are_allowed(hosted):
     assert {path for path in hosted[0].asked if "model.gz" in path} == {"/ko-en-0/model.gz", "/en-ko-0/model.gz"}
     assert (served.targets, served.first_direction) == ({"en": ["ko"], "ko": ["en"]}, ("en", "ko"))
     hosted[0].asked.clear()
-    assert routed(served, "en-GB", "ko").names == ["firefox:en-ko"]
-    for asked in [("ja", "en"), ("auto", "en", None, "犬が走っています。"), ("en", None)]:
+    assert routed(served, "en-GB", "ko").names == routed(served, None, None, "auto", CAPTION).names == ["firefox:en-ko"]
+    for asked in [("ja", "en"), ("auto", "en", None, "犬が走っています。"), ("en", "de")]:
         with pytest.raises(ZooError, match=r"does not translate (Japanese|German). It offers: English \(en\), Korean"):
             routed(served, *asked)
     assert "transformer" not in served.sides and not hosted[0].asked
+
+
+def test_the_first_direction_is_of_the_usual_languages_or_of_those_listed_first(hosted):
+    assert on_demand({"to": "en"}).first_direction == ("de", "en")
+    served = on_demand(languages=["ja,ko,fi"])
+    assert served.first_direction == ("ja", "ko") == routed(served, "ja", None).direction
+
+
+def test_a_silent_host_is_waited_for_once(hosted, monkeypatch):
+    index, gate = hosted[0], threading.Event()
+    for name, value in {"ANSWER_SECONDS": 0.05, "silent_seconds": 60, "_silent_until": {}}.items():
+        monkeypatch.setattr(network, name, value)
+    monkeypatch.setattr(hosts.Handler, "do_GET", lambda handler: index.asked.append(handler.path) or gate.wait(60))
+    try:
+        served = on_demand()
+        assert routed(served, "en", "de").names == ["transformer"]
+        assert until(lambda: index.asked) == ["/models.json"]
+    finally:
+        gate.set()
+
+
+def test_a_correction_holds_for_the_variant_that_was_asked_for_where_the_models_know_none(hosted, exported):
+    index, kept = hosts.Index(hosted[0]), KeyMemories(State(None))
+    for pair in ("zh-en", "en-pt"):
+        index.publish(pair, exported)
+    served = on_demand()
+
+    async def corrected(source, target, text):
+        for entry in [("zh-TW", "en", "謝謝", "Ta"), ("zh", "en", "你們好", "Hi"), ("en", "pt-BR", "Bus", "Ônibus")]:
+            await kept.add("ana", *entry)
+        asked = {"from_": source, "to": target, "memory": await kept.of("ana")}
+        route = await when_ready(lambda: asyncio.to_thread(served.route, None, asked, text))
+        return [entry.target for entry in route.memory.exact(text)] if route.memory else []
+
+    cases = [("zh-Hant", "en", "謝謝"), ("auto", "en", "謝謝"), ("zh-TW", "en", "你們好")]
+    cases += [("en", target, "Bus") for target in ("pt-BR", "pt", "pt-PT")]
+    assert [asyncio.run(corrected(*case)) for case in cases] == [["Ta"], ["Ta"], ["Hi"], ["Ônibus"], ["Ônibus"], []]
 
 
 def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeypatch):
     hosted[0].refusals["models.json"] = iter([404] * 2)
     served = on_demand()
     assert "ko" not in served.targets["en"] and routed(served, "en", "de").names == ["transformer"]
+    with pytest.raises(ZooError, match=r"English into Korean for now, without the catalog firefox \(.* answers 404"):
+        routed(served, "en", "ko")
     hosts.Index(hosted[0]).publish("en-de", exported)
     monkeypatch.setattr("zoo.serving.choices.RETRY_SECONDS", 0)
     served.refresh()

@@ -1,7 +1,9 @@
 """Uploaded files: why one is refused, what is said of one that is translated, and stopping the work."""
 
+import asyncio
 import http.client
 import secrets
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -9,6 +11,9 @@ import pytest
 import requests
 
 from servers import until
+from zoo.serving.config import ServerOptions
+from zoo.serving.documents import Documents
+from zoo.serving.state import State
 
 FRENCH = "Nous vous remercions de votre commande, qui sera livrée dans la semaine.\n"
 LAW = "Notwithstanding the aforementioned regulation, jurisdiction remains with the tribunal."
@@ -116,3 +121,26 @@ def test_parsing_holds_up_no_text_and_ends_when_its_caller_gives_up(server, pars
     connection.close()
     until(lambda: not all(process.is_running() for process in parsers))
     until(lambda: server.get(path, server.key).status_code == 404 and not server.queued("long"))
+
+
+def test_a_file_whose_parser_is_killed_is_read_by_another(server, parsers):
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(sent, server, "a.txt", "A dog.", id=(id := secrets.token_hex(16)))
+        until(lambda: server.get(f"/api/documents/{id}", server.key).ok)
+        for process in parsers:
+            process.kill()
+    assert answer.result().status_code == 202
+
+
+def test_a_file_whose_page_was_left_is_deleted_unless_any_server_is_asked_for_it(tmp_path):
+    async def left():
+        states = State(tmp_path), State(tmp_path)
+        first, second = (Documents(state, None, ServerOptions()) for state in states)
+        for id, seconds in {"closed": -1, "reloaded": -1, "reloading": 60}.items():
+            await states[0].query("INSERT INTO documents (id, due) VALUES (?, 1e12)", id)
+            await first.abandon(id, seconds)
+        await second.reclaim("reloaded")
+        await first.sweep()
+        return {id for (id,) in await states[0].query("SELECT id FROM documents")}
+
+    assert asyncio.run(left()) == {"reloaded", "reloading"}

@@ -32,7 +32,7 @@ def test_a_text_is_surely_in_its_language(text, language):
     assert (best.language, best.is_sure) == (language, True)
 
 
-@pytest.mark.parametrize("text", ["Taxi", "Paris", "Москва", "東京"])
+@pytest.mark.parametrize("text", ["Taxi", "Paris", "Москва", "東京", "D", "Da"])
 def test_a_word_that_fits_several_languages_is_sure_of_none(text):
     assert not detection.ranked(text)[0].is_sure
 

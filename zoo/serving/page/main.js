@@ -50,7 +50,7 @@ function mainView(outcome) {
     h(
       "div",
       { id: "notices" },
-      h("div", { id: "failure" }, failure(error, !error?.reason && (() => renew(wanted)))),
+      h("div", { id: "failure" }, failure(error, [undefined, "download"].includes(error?.reason) && (() => renew(wanted)))),
       h("div", { id: "trouble" }, troubleView()),
       state.waiting?.loading.map(loadingView),
     ),

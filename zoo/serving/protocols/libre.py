@@ -1,5 +1,6 @@
 """LibreTranslate's protocol."""
 
+import asyncio
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -73,7 +74,7 @@ async def translate(request: Request) -> Response:
 async def detect(request: Request) -> Response:
     service, asked = service_of(request), _Detect.model_validate((await _admitted(request))[0])
     service.require_within_limits(asked.q)
-    return JSONResponse([_detected(detection.guess(" ".join(asked.q)) or texts.UNKNOWN)])
+    return JSONResponse([_detected(await _language_of(" ".join(asked.q)))])
 
 
 async def suggest(request: Request) -> Response:
@@ -81,6 +82,8 @@ async def suggest(request: Request) -> Response:
     given, owner = await _admitted(request)
     asked = _Suggest.model_validate(given)
     source, target = (_CODES.get(code, code) for code in (asked.source, asked.target))
+    if source.lower() == AUTO:
+        source = (await _language_of(asked.q)).language
     await service_of(request).correct(owner, source, target, asked.q, asked.s)
     return JSONResponse({"success": True})
 
@@ -144,6 +147,11 @@ async def _admitted(request: Request) -> tuple[dict[str, Any], str]:
 
 def _key(request: Request, given: dict[str, Any]) -> str:
     return str(given.get("api_key") or header_key(request))
+
+
+async def _language_of(text: str) -> Guess:
+    """In a thread, since a server of named models may not have loaded the detector."""
+    return await asyncio.to_thread(detection.guess, text) or texts.UNKNOWN
 
 
 def _detected(guess: Guess) -> dict[str, Any]:

@@ -14,8 +14,6 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from zoo import registry
 from zoo.documents.document import endings
-from zoo.engine.contract import LoadedModel
-from zoo.engine.directions import Direction
 from zoo.options import describe
 from zoo.results import Translation
 from zoo.serving import documents
@@ -31,7 +29,7 @@ from zoo.serving.texts import lines_of
 from zoo.text import languages
 from zoo.text.detection import Guess
 from zoo.translation.pipeline import Line
-from zoo.translation.router import SameLanguageError
+from zoo.translation.router import Route, SameLanguageError
 
 _RIGHT_TO_LEFT = ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg")
 _ERRORS = {
@@ -77,7 +75,7 @@ async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) 
         return _answer(sides, same.guess, [Translation(n, line, line, []) for n, line in numbered], started)
     lines = await service.prepare(request, texts, lambda: [Line(number, line, route) for number, line in numbered])
     results = [outcome.result for outcome in await service.translate(request, owner, lines)]
-    sides = {"model": route.model.name, "models": route.names, **_sides(route.model, route.direction)}
+    sides = {"model": route.model.name, "models": route.names, **_sides(route)}
     answer = partial(_answer, sides, route.guess, results, started)
     return answer() if weight(lines) <= SHORT else await asyncio.to_thread(answer)
 
@@ -86,12 +84,8 @@ async def translate(request: Request, asked: schemas.TextRequest, owner: Owner) 
 async def models(request: Request, _: Owner) -> Any:
     """List the models, languages, searches, formats and limits."""
     service = service_of(request)
-    served, usual, (source, target) = (
-        service.served,
-        service.served.defaults.search_plugin,
-        service.served.first_direction,
-    )
-    shared = _usual_targets(served)
+    served = service.served
+    (source, target), shared = served.first_direction, _usual_targets(served)
     return {
         "auto": served.router.chooses,
         "models": [{"name": name, "sources": sides[0], "targets": sides[1]} for name, sides in served.sides.items()],
@@ -99,7 +93,7 @@ async def models(request: Request, _: Owner) -> Any:
         "usual_targets": sorted(shared),
         "searches": [_search(plugin, served) for plugin in registry.of_kind("search") if not plugin.error],
         "formats": [*endings(), ".txt"],
-        "defaults": {"search": registry.shortest_name(usual), "from": source, "to": target},
+        "defaults": {"search": registry.shortest_name(served.defaults.search_plugin), "from": source, "to": target},
         "limits": Limits.take(service.options.values).values,
         "memory": {"kept": service.options.state is not None, "entries": MOST_ENTRIES, "characters": LONGEST},
     }
@@ -134,7 +128,7 @@ async def check(request: Request, file: schemas.FileOffer, _: Owner) -> None:
 async def status(request: Request, id: str, owner: Owner) -> Any:
     """Say how far a file's translation is, and what to check in it."""
     row = await service_of(request).documents.find(id, owner)
-    service_of(request).documents.reclaim(id)
+    await service_of(request).documents.reclaim(id)
     return _status(row)
 
 
@@ -160,7 +154,7 @@ async def delete(request: Request, id: str, owner: Owner, after: Annotated[int, 
     """
     await service_of(request).documents.find(id, owner)
     if after:
-        service_of(request).documents.abandon(id, after)
+        await service_of(request).documents.abandon(id, after)
     else:
         await service_of(request).documents.delete(id)
 
@@ -184,8 +178,9 @@ def _answer(sides: dict[str, Any], guess: Guess | None, results: list[Translatio
     )
 
 
-def _sides(model: LoadedModel, direction: Direction) -> dict[str, str | None]:
-    return {"from": model.languages.code(direction.source), "to": model.languages.code(direction.target)}
+def _sides(route: Route) -> dict[str, str | None]:
+    source, target = map(route.model.languages.code, route.direction)
+    return {"from": route.requested.source if source == target else source, "to": target}  # zh-Hant is read as zh.
 
 
 def _usual_targets(served: ServedModels) -> set[str]:

@@ -264,5 +264,5 @@ class Error(BaseModel):
     """Why a request was refused, and what to do."""
 
     error: str
-    reason: Literal["encoding", "format", "size", "language", "same-language"] | None = None
+    reason: Literal["encoding", "format", "size", "language", "same-language", "download"] | None = None
     detected: Detected | None = None
