@@ -1,4 +1,7 @@
-"""Seeing that near matches have done no harm: that a sentence has its own numbers, terms and facts, not theirs."""
+"""Seeing that near matches have done no harm: that a sentence has its own numbers, terms and facts, not theirs.
+
+And that a correction has done some good: that a close sentence has the words which a person put for the model's.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,18 +18,24 @@ from zoo.text.units import Range
 from zoo.translation import fallback, masking, retry
 from zoo.translation.retry import Attempt
 
+_CLOSE = 0.66  # Similarity. In a farther sentence, the same word of the model's often stands for something else.
+_CORRECTIONS = 10_000  # Entries. A larger memory is an archive, for which a second translation is not worth its time.
+_TELLING = 4  # Bytes of UTF-8. A shorter word is likely an article or a particle, which depends on its neighbours.
+
 
 def verify(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) -> None:
     """Translate alone each guided sentence that has lost a number or a constraint, and keep that if it is no worse.
 
     A match may spell out a number that the sentence has another for, or have no place for a placeholder or a term.
-    Then each sentence that came out as a match's very translation is mended.
+    Then each sentence that came out as a match's very translation is mended, and each gets its corrections' words.
     """
-    doubted = [attempt for attempt in attempts if attempt.guide and attempt.searched and _faults(attempt)]
+    guided = [attempt for attempt in attempts if attempt.guide and attempt.searched]
+    doubted = [attempt for attempt in guided if _faults(attempt)]
     for attempt, other in zip(doubted, _alone(doubted, engine, options), strict=True):
         if _faults(other) <= _faults(attempt):
             _adopt(attempt, other)
-    _mend_copies([attempt for attempt in attempts if attempt.guide and attempt.searched], engine, options)
+    _mend_copies(guided, engine, options)
+    _keep_corrections(guided, engine, options)
 
 
 def _mend_copies(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) -> None:
@@ -36,17 +45,64 @@ def _mend_copies(attempts: Sequence[Attempt], engine: Engine, options: SearchOpt
     the words to change, the model's own translation is taken.
     """
     copies = {attempt: source for attempt in attempts if (source := _copied_from(attempt)) and engine.fits(source)}
-    tasks = [Task(source, attempt.line, attempt.seed, attempt.max_length) for attempt, source in copies.items()]
-    theirs = retry.searched(tasks, engine, options)
-    for attempt, other, output in zip(copies, _alone([*copies], engine, options), theirs, strict=True):
-        best, *rest = attempt.drafts
-        if (text := _merged(best.text, output.hypotheses[0].text, other.drafts[0].text)) == best.text:
-            continue
-        mended = replace(attempt, drafts=[masking.read(attempt.masked, text or "", best.score)])
-        if text and _faults(mended) <= _faults(attempt):
-            attempt.drafts = [*mended.drafts, *(draft for draft in rest if draft.text != text)]
-        elif _faults(other) <= _faults(attempt):
+    theirs = _plainly(copies, engine, options)
+    for attempt, other, own in zip(copies, _alone([*copies], engine, options), theirs, strict=True):
+        text = _merged(attempt.drafts[0].text, own, other.drafts[0].text)
+        if not (text and _rewrite(attempt, text)) and _faults(other) <= _faults(attempt):
             _adopt(attempt, other)
+
+
+def _keep_corrections(attempts: Sequence[Attempt], engine: Engine, options: SearchOptions) -> None:
+    """Put "Köter" for "Hund", if a close match has the one where the model alone would write the other."""
+    close = {attempt: pair for attempt in attempts if (pair := _correction(attempt)) and engine.fits(pair[0])}
+    owns = _plainly({attempt: source for attempt, (source, _) in close.items()}, engine, options)
+    for (attempt, (_, target)), own in zip(close.items(), owns, strict=True):
+        _rewrite(attempt, _reworded(attempt.drafts[0].text, own, target))
+
+
+def _correction(attempt: Attempt) -> tuple[str, str] | None:
+    """The two sides of a sentence's close match in a small memory, unless the best draft has all of its words."""
+    assert attempt.guide
+    match, sizes = attempt.guide.matches[0], [memory.added for memory in attempt.guide.memory.memories]
+    if match.similarity < _CLOSE or min(sizes, default=0) > _CORRECTIONS:
+        return None
+    source, target = template.masked(match.source, match.target)
+    if _wording(source) == _wording(attempt.masked.text):  # It differs in a number, which the match spells out.
+        return None
+    return None if {*_wording(target)} <= {*_wording(attempt.drafts[0].text)} else (source, target)
+
+
+def _reworded(text: str, before: str, after: str) -> str:
+    """A text with those word-for-word swaps from `before` to `after` that have one place in it and are new to it."""
+    old, new, new_places = _wording(before), _wording(after), _places(after)
+    for i, j, k, m in _edits(old, new):
+        if j - i != m - k or "0" in old[i:j] + new[k:m]:
+            continue
+        apart = all(len(word.encode()) >= _TELLING for word in old[i:j] + new[k:m])
+        for at, to, count in [(i + n, k + n, 1) for n in range(j - i)] if apart else [(i, k, j - i)]:
+            words, places, runs = _wording(text), _places(text), (old[at : at + count], new[to : to + count])
+            telling = any(len("".join(run).encode()) >= _TELLING for run in runs)
+            if telling and len(starts := _starts(words, runs[0])) == 1 and not _starts(words, runs[1]):
+                start, end = places[starts[0]][0], places[starts[0] + count - 1][1]
+                text = text[:start] + after[new_places[to][0] : new_places[to + count - 1][1]] + text[end:]
+    return text
+
+
+def _plainly(sources: dict[Attempt, str], engine: Engine, options: SearchOptions) -> list[str]:
+    """The model's own translation of a match's source, for each attempt."""
+    tasks = [Task(source, attempt.line, attempt.seed, attempt.max_length) for attempt, source in sources.items()]
+    return [output.hypotheses[0].text for output in retry.searched(tasks, engine, options)]
+
+
+def _rewrite(attempt: Attempt, text: str) -> bool:
+    """Make a text the best draft unless it has more faults, and say whether it is that now."""
+    best, *rest = attempt.drafts
+    if text != best.text:
+        mended = replace(attempt, drafts=[masking.read(attempt.masked, text, best.score)])
+        if _faults(mended) > _faults(attempt):
+            return False
+        attempt.drafts = [*mended.drafts, *(draft for draft in rest if draft.text != text)]
+    return True
 
 
 def _copied_from(attempt: Attempt) -> str | None:
@@ -81,6 +137,10 @@ def _edits(old: list[str], new: list[str]) -> list[tuple[int, int, int, int]]:
     return [(i, j, k, m) for kind, i, j, k, m in opcodes if kind != "equal"]
 
 
+def _starts(words: list[str], run: list[str]) -> list[int]:
+    return [at for at in range(len(words)) if words[at : at + len(run)] == run]
+
+
 def _merged(text: str, before: str, after: str) -> str | None:
     """A text with the changes of words that lead from `before` to `after`. None if one has no certain place in it."""
     (words, old, new), places, new_places = map(_wording, (text, before, after)), _places(text), _places(after)
@@ -89,8 +149,7 @@ def _merged(text: str, before: str, after: str) -> str | None:
         if i == j:  # New words go where their neighbours are.
             left, right = i > 0, j < len(old)
             i, j, k, m = i - left, j + right, k - left, m + right
-        starts = [at for at in range(len(words)) if words[at : at + j - i] == old[i:j]]
-        if len(starts) != 1 or i == j:
+        if len(starts := _starts(words, old[i:j])) != 1 or i == j:
             return None
         start, end = places[starts[0]][0], places[starts[0] + j - i - 1][1]
         edits.append((start, end, after[new_places[k][0] : new_places[m - 1][1]] if k < m else ""))

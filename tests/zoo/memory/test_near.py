@@ -103,6 +103,28 @@ def test_a_match_that_is_copied_whole_gets_the_words_in_which_the_sentence_diffe
     assert scripted(str)[0].translate([line], memory=memory) == [expected]
 
 
+@pytest.mark.parametrize(
+    ("line", "written", "expected"),
+    [
+        (
+            "A black dog runs to the bill.",
+            "Ein schwarzer Hund rennt zur Rechnung.",
+            "Ein schwarzer Köter flitzt zum Beleg.",
+        ),
+        ("A dog sleeps by the bill.", "Ein Hund schläft bei der Rechnung.", "Ein Köter schläft bei der Rechnung."),
+        ("A dog runs to the dog.", "Ein Hund rennt zum Hund.", "Ein Hund flitzt zum Hund."),
+        ("My dog runs to a new house.", "Mein Hund rennt zum neuen Haus.", "Mein Hund rennt zum neuen Haus."),
+    ],
+)
+def test_a_close_sentence_gets_the_words_that_a_correction_swapped(monkeypatch, line, written, expected):
+    texts = {"A dog runs to the bill.": "Ein Hund rennt schnell zur Rechnung.", line: written}
+    monkeypatch.setattr(
+        FakeEngine, "translate", lambda self, tasks, *_: [Output([Candidate(texts[task.text], -1.0)]) for task in tasks]
+    )
+    memory = {"A dog runs to the bill.": "Ein Köter flitzt schnell zum Beleg."}
+    assert scripted(str)[0].translate([line], memory=memory) == [expected]
+
+
 def test_through_a_pivot_a_match_guides_the_second_model_in_the_language_that_it_reads(monkeypatch):
     def translate(self, tasks, options, progress):
         guides.extend((self.direction.source, task.text, task.guide.matches) for task in tasks if task.guide)
