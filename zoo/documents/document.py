@@ -31,6 +31,9 @@ UNREAD = {
     ".hwpx": "Hangul (HWPX)",
     ".ppt": "PowerPoint 97",
     ".xls": "Excel 97",
+    ".eml": "E-mail",
+    ".emlx": "E-mail",
+    ".mbox": "Mailbox",
     ".mo": "compiled gettext",
 }
 """Documents that would be ruined if they were read as lines. They are refused, unless a plugin reads them."""

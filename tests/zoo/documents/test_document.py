@@ -63,6 +63,7 @@ def test_plain_text_is_translated_line_by_line():
         ("a.PDF", b"", r"PDF files are not translated.*\.docx"),
         ("a.md", b"%PDF-1.7", "PDF files"),
         ("a.hwp", b"", "HWP"),
+        ("a.eml", b"From: kim@example.org", "E-mail files are not translated"),
         ("README", b"", "does not tell its format"),
         ("a.rst", b"", ".rst files are not translated"),
         ("a.JPG", b"", "a.JPG is a picture, and no document"),
