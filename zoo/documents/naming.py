@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import PurePath, PurePosixPath
 from typing import NamedTuple
 
+from zoo.documents.contract import Format
 from zoo.documents.document import PLAIN, format_of, load_format
 from zoo.text import languages
 
@@ -62,6 +63,11 @@ def translated_path(path: PurePath, source: str, target: str, fixed: Collection[
         is_file = depth == len(parts) - 1
         parts[depth] = translated_name(path.name, source, target) if is_file else before.split("/")[-1] + code + after
     return PurePath(*parts)
+
+
+def is_locale_file(path: PurePath, format: Format) -> bool:
+    """Whether a document holds a program's messages in one language."""
+    return (type(format).units is not Format.units and not format.has_states) or path.parent.suffix == ".lproj"
 
 
 def locales_in(paths: Collection[PurePath]) -> set[str]:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from zoo import registry
-from zoo.documents import Format, folders
+from zoo.documents import folders, naming
 from zoo.documents.document import PLAIN, UNREAD, Document, endings, format_of, refuse_unread
 from zoo.documents.structured import is_for_programs, refuse_structured
 from zoo.errors import ZooError, named
@@ -187,8 +187,7 @@ def _folder(
             document = opened()
             texts = [passage.text for _, passage in document.passages()]
             counts[document.name], openings[document.name] = len(texts), detection.openings(texts)
-            is_keyed = type(document.format).units is not Format.units and not document.format.has_states
-            if is_keyed or path.parent.suffix == ".lproj":
+            if naming.is_locale_file(path, document.format):
                 locale_files[document.name] = name
             destination.empty_input = _is_blank(document.data)
             documents.append((opened, destination))

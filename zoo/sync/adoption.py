@@ -5,6 +5,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from operator import itemgetter
 
@@ -13,25 +14,32 @@ from zoo.documents import Passage
 from zoo.results import where
 from zoo.sync.matching import in_order, rising
 from zoo.sync.ordering import as_in_target, followers
-from zoo.sync.units import LeftAloneError, Record, Step, Unit, flat
+from zoo.sync.units import LeftAloneError, Record, Step, Unit, flat, is_copy
 
 Drafts = Callable[[list[str]], Sequence[str]]
 """Gives a quick translation of each of some texts."""
 
 _LEAST_PAIRED = 0.5  # The share of the shorter side's sentences that must surely have a counterpart.
 _ALIKE = 0.35  # The share of its trigrams that a draft has in common with a person's translation, and not by chance.
+_HINT = 0.15  # How much more of them it must share with its own translation than with the next, to be a sign of that.
+_LEAST_HINTS = 0.2  # The share of paragraphs that must have such a sign, where nothing else pairs them.
+_TELLING = 4  # So many changes of markup in the same places are no chance.
+_MOST_COMPARED = 40  # Paragraphs that are unlike their counterparts, on each side.
 _LENGTHS = 2.0  # How many times as long or short as expected a translation may be.
 _PARALLEL = 1.5  # The same, where lengths are all the evidence that there is.
 _SCRIPTS = 3.5  # And for a whole file's bytes, of which a letter of some scripts takes three.
-_SHORT = 2  # Words. A text so short may be the same in another language.
 _MEND = "Give it the paragraphs of its source, or move it away to have it translated anew."
+
+
+class ReorderedError(LeftAloneError):
+    """A translation has its source's paragraphs in another order, so that their places would pair them wrongly."""
 
 
 def as_untranslated(sources: Sequence[Unit], targets: Sequence[Unit]) -> list[Record]:
     """If all of a target's texts are the source's, records that have them translated. Otherwise none."""
     by_text = {(unit.key, flat(unit.text)): unit for unit in sources}
     copies = [(by_text[text], unit) for unit in targets if (text := (unit.key, flat(unit.text))) in by_text]
-    if len(copies) < len(targets) or all(len(flat(unit.plain).split()) <= _SHORT for unit, _ in copies):
+    if len(copies) < len(targets) or not any(is_copy(unit.plain, unit.plain) for unit, _ in copies):
         return []
     return [
         Record(source.key, source.digest, unit.digest, frame=source.frame, anchors="copy" * source.worded)
@@ -87,14 +95,24 @@ def _aligned(
 
     places = [[index for index, unit in enumerate(side) if unit.worded] for side in (sources, targets)]
     prose = [[Passage(_wording(unit)) for unit in side if unit.worded] for side in (sources, targets)]
-    (alignment,) = passages.align([(prose[0], prose[1])], pair, drafts)
+    of_sentence = dict[str, str]()
+
+    def noted(texts: list[str]) -> Sequence[str]:
+        of_sentence.update(zip(texts, drafts(texts), strict=True))
+        return [of_sentence[text] for text in texts]
+
+    (alignment,) = passages.align([(prose[0], prose[1])], pair, noted)
+    drafted, worded = [""] * len(prose[0]), [unit for unit in targets if unit.worded]
+    for sentence in alignment.source:
+        drafted[sentence.passage] += f" {of_sentence.get(sentence.text, '')}"
     sure = [aligned for aligned in alignment.sentences if aligned.certainty >= passages.SURE]
+    _require_order(drafted, worded, [(aligned.source[0].passage, aligned.target[0].passage) for aligned in sure])
     shares = (
         sum(len(aligned.sides[side]) for aligned in sure) / len(sentences) if sentences else 1
         for side, sentences in enumerate((alignment.source, alignment.target))
     )
     if max(shares) < _LEAST_PAIRED:
-        if _is_parallel(sources, targets):  # A weak model's drafts count against even a true translation.
+        if _is_parallel(sources, targets, drafted):  # A weak model's drafts count against even a true translation.
             return []
         raise LeftAloneError(f"Too few of its sentences have a sure counterpart in the source. {_MEND}")
     groups = []
@@ -106,15 +124,38 @@ def _aligned(
     return groups
 
 
-def _is_parallel(sources: Sequence[Unit], targets: Sequence[Unit]) -> bool:
-    """Whether two files have the same markup, and either mostly the same code or times, or lengths that all agree."""
+def _require_order(drafted: Sequence[str], targets: Sequence[Unit], sure: list[tuple[int, int]]) -> None:
+    """Refuse a translation with a paragraph that is much like the draft of one from elsewhere, and not like its own."""
+    pairs = [(i, j) for i, j in sure if _shared(drafted[i], _wording(targets[j])) >= _ALIKE]
+    olds, news = (
+        sorted({*range(len(side))} - {pair[place] for pair in pairs})[:_MOST_COMPARED]
+        for place, side in enumerate((drafted, targets))
+    )
+    for i in (i for i in olds if news and len(drafted[i]) > 20):
+        shares = {j: _shared(drafted[i], _wording(targets[j])) for j in news}
+        if len(alike := [j for j in news if shares[j] >= max(max(shares.values()) / 1.5, _ALIKE)]) == 1:
+            pairs += [(i, alike[0])] * (shares[alike[0]] >= 1.5 * _ALIKE)
+    for (_, before), (_, j) in pairwise(sorted(pairs)):
+        if j < before:
+            raise ReorderedError(f"It is in another order than its source, near {where(targets[j].line)}. {_MEND}")
+
+
+def _is_parallel(sources: Sequence[Unit], targets: Sequence[Unit], drafted: Sequence[str]) -> bool:
+    """Whether two files have the same markup, and mostly the same code or times, or lengths that agree and a hint."""
     if [unit.frame for unit in sources] != [unit.frame for unit in targets]:
         return False
     pairs = [(source, target) for source, target in zip(sources, targets, strict=True) if source.worded]
     lengths = [(len(_wording(source).encode()), len(_wording(target).encode())) for source, target in pairs]
     ratio = (sum(length for _, length in lengths) + 1) / (sum(length for length, _ in lengths) + 1)
     agree = all(1 / _PARALLEL < (target + 20) / (source * ratio + 20) < _PARALLEL for source, target in lengths)
-    return len(_landmarks(sources, targets)) >= max(len(pairs), 3) or (agree and 1 / _SCRIPTS < ratio < _SCRIPTS)
+    texts = [_wording(target) for _, target in pairs]
+    others = zip(drafted, texts, [*texts[1:], texts[0] if texts[1:] else ""], strict=False)
+    hints = sum(_shared(draft, own) - _shared(draft, other) >= _HINT for draft, own, other in others)
+    changes = sum(first.frame != second.frame for first, second in pairwise(sources))
+    is_hinted = hints >= _LEAST_HINTS * len(pairs) or changes >= min(_TELLING, len(sources) - 1)
+    return len(_landmarks(sources, targets)) >= max(len(pairs), 3) or (
+        agree and is_hinted and 1 / _SCRIPTS < ratio < _SCRIPTS
+    )
 
 
 def _by_place(
@@ -184,7 +225,13 @@ def _wording(unit: Unit) -> str:
     return " ".join((flat(unit.plain) or re.sub("<[^<>]*>", " ", flat(unit.text))).split())
 
 
+@lru_cache(2 * _MOST_COMPARED)
+def _trigrams(text: str) -> Counter[str]:
+    lower = text.lower()
+    return Counter(lower[at : at + 3] for at in range(len(text) - 2))
+
+
 def _shared(first: str, second: str) -> float:
     """Dice's coefficient of two texts' trigrams of characters."""
-    grams = [Counter(text.lower()[at : at + 3] for at in range(len(text) - 2)) for text in (first, second)]
+    grams = _trigrams(first), _trigrams(second)
     return 2 * (grams[0] & grams[1]).total() / (grams[0].total() + grams[1].total() or 1)

@@ -214,6 +214,9 @@ def _rule(table: Mapping[str, Any], given: Mapping[str, Any]) -> Rule:
     for keyword in ("input", "output", "to"):
         if not getattr(files, keyword):
             raise ZooError(f"Each input needs an output and its languages. Give {named(keyword)}.")
+    for name in {*re.findall(r"\{\w+\}", f"{files.output}")} - {LANGUAGE}:
+        if name not in f"{files.input}":
+            raise ZooError(f"{named('output')} has {name}. Write {LANGUAGE} for the language.")
     rule = Rule(files, loading, values, (*files.to, *_languages(table.get("to", ()))))
     if rule.options(files.to[0]).n_best > 1:
         raise ZooError(f"A file has room for one translation of each sentence. Leave out {named('n_best')}.")

@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from zoo import registry
-from zoo.documents import Format, Job, folders
+from zoo.documents import Format, Job, folders, naming
 from zoo.documents.document import PLAIN, Document, format_of, load_format, refuse_unread
 from zoo.documents.structured import is_for_programs, refuse_structured
 from zoo.errors import ZooError, named
@@ -109,6 +110,9 @@ class _Finder:
         self.outputs = {confined(self._spelled(self.output, tag, None), root) for tag in rule.languages} - {
             Path(os.path.realpath(self.input))
         }
+        self.language = rule.options(self.files.to[0]).from_ or "en"
+        self.of_pages = set[Path]()
+        """The folders that hold documents, and so keep their names."""
         self.also_read = [path for tag in self.files.to for path in rule.options(tag).paths]
 
     def pairs(self, outputs: set[Path]) -> Iterator[FilePair]:
@@ -162,6 +166,11 @@ class _Finder:
                 formats[path] = None
             else:
                 formats[path] = format
+        names = {path.relative_to(folder): format for path, format in formats.items() if format}
+        locale_files = {name for name, format in names.items() if naming.is_locale_file(name, _format(format))}
+        self.of_pages = {parent for name in names.keys() - locale_files for parent in name.parents}
+        for other in naming.in_other_locales(locale_files, self.language, is_in=lambda *_: False):
+            del formats[folder / other]
         # Pages need their pictures beside them. A program finds its other resources in the source's folder.
         has_prose = any(type(_format(name)).units is Format.units for name in set(formats.values()) if name)
         fragments = _fragments([path for path, name in formats.items() if name])
@@ -177,6 +186,8 @@ class _Finder:
     def _in_folder(self, folder: Path, source: Path, language: str, format: str | None) -> FilePair:
         name = source.relative_to(folder)
         name = name.with_suffix(".po") if format and name.suffix == ".pot" else name  # A template makes catalogs.
+        if format and naming.is_locale_file(name, _format(format)):
+            name = Path(naming.translated_path(name, self.language, language, self.of_pages))
         is_shared = format and _format(format).multilingual
         target = source if is_shared else self._spelled(self.output, language, format) / name
         return self._pair(source, target, language, format)
@@ -190,7 +201,9 @@ class _Finder:
 
     @staticmethod
     def _spelled(path: str, language: str, format: str | None) -> Path:
-        return Path(path.replace(LANGUAGE, _format(format).spell(language) if format else language))
+        code = _format(format).spell(language) if format else language
+        is_extension = ("_locales", LANGUAGE) in pairwise(Path(path).parts)  # A browser's, whose folders are pt_BR.
+        return Path(path.replace(LANGUAGE, code.replace("-", "_") if is_extension else code))
 
 
 def _fragments(paths: Sequence[Path]) -> set[str]:

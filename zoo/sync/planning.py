@@ -14,12 +14,11 @@ from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
 from zoo.sync.linking import is_edited, is_persons
-from zoo.sync.units import Action, Record, Step, Text, Unit, digest_of, flat, sketch
+from zoo.sync.units import Action, Record, Step, Text, Unit, digest_of, flat, is_copy, sketch
 
 Saved = Callable[[Unit], Text | None]
 """Gives the text that a person once wrote for a source, if it was removed with that source."""
 
-_LONGEST_NAME = 3  # In words. A longer text that is the same as its source teaches the memory nothing.
 _MOST_MERGED = 1000  # Lines.
 
 
@@ -138,7 +137,6 @@ def _pair(step: Step, units: Sequence[Unit], texts: Mapping[str, Text]) -> list[
     known = step.record.pair[0] if step.record and step.record.pair and step.record.source == basis else None
     source = current.plain if current else known or texts.get(basis, "")
     target = units[0].plain if len(units) == 1 else " ".join(flat(unit.plain) for unit in units)
-    is_copy = source == target and len(flat(source).split()) > _LONGEST_NAME
-    if is_copy or step.hosts or units[0].draft or not (source and target):
+    if is_copy(source, target) or step.hosts or units[0].draft or not (source and target):
         return []
     return None if [source, target] == [texts.get(basis), units[0].text] else [source, target]

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from zoo.aligning.counterparts import listed
 from zoo.documents import Passage
 from zoo.errors import ZooError, named
 from zoo.files import tidy_exit
@@ -20,7 +21,7 @@ from zoo.sync.pairs import FilePair, pairs_of
 from zoo.sync.report import Finding, Report
 from zoo.sync.settled import Settled
 from zoo.sync.target import Target
-from zoo.sync.units import LeftAloneError, Record, Text, Unit, digest_of
+from zoo.sync.units import LeftAloneError, Record, Text, Unit, digest_of, is_copy
 
 
 class Run:
@@ -43,9 +44,11 @@ class Run:
         """What each target held when it was planned, or when this run last wrote it."""
         self._heirs = dict[TargetName, Target]()
         """For a target whose source was renamed, the new one that takes over its texts."""
+        self._former = dict[TargetName, TargetName]()
+        """For a target that a person has moved, its name in the lock."""
 
     def plan(self, accept: Sequence[str]) -> None:
-        orphans = Orphans([pair for pair in self.pairs if pair.is_orphan], self.lock)
+        orphans = Orphans(self.pairs, self.lock)
         for pair in self.pairs:
             with self._failing(pair):
                 source, data = None if pair.is_orphan else disk.read(pair.source), disk.read(pair.target)
@@ -53,7 +56,7 @@ class Run:
                     self._current[pair.target] = data
                     self._plan(pair, self._sources.setdefault(pair.source, source) if source else source, orphans)
         for pattern in accept:
-            if not [target for target in self.targets if target.accept(pattern)]:
+            if not [target for target in self.targets if target.accept(pattern)] and pattern != "all":
                 raise ZooError(f"{named('accept', pattern)} names nothing that is stale.")
         planned = {target.pair.name: target.ledger() for target in self.targets}
         self._ledgers = self.lock.ledgers | planned
@@ -96,10 +99,13 @@ class Run:
     def _plan(self, pair: FilePair, source: bytes | None, orphans: Orphans) -> None:
         target = Target(pair, source, data := self._current[pair.target], self.lock.texts)
         records = self.lock.ledgers[pair.name].records
-        is_new = data is None and all(record.gone for record in records)
-        if is_new and (old := orphans.take(pair, target.layout.sources)):
-            target = self._heirs[old.name] = Target(pair, source, disk.read(old.target), self.lock.texts)
-            records += self.lock.ledgers[old.name].records
+        is_new = all(record.gone for record in records)
+        if is_new and (old := orphans.take(pair, target.layout.sources, was_moved=data is not None)):
+            records += self.lock.ledgers[old].records
+            if data is None:
+                target = self._heirs[old] = Target(pair, source, disk.read(self.root / old.file), self.lock.texts)
+            else:
+                self._former[pair.name] = old
         target.plan(records, None if self.dry_run else partial(self.models.drafts, pair))
         self.targets.append(target)
 
@@ -140,7 +146,13 @@ class Run:
             self._current[pair.target] = data
             self.report.written.append(pair.shown)
         self.lock.set(pair.name, ledger)
+        if pair.name in self._former:
+            self.lock.set(self._former[pair.name], Ledger())
         self.report.findings += (findings := self._findings(target))
+        if copies := [one.name for one in findings if one.kind == "adopt" and is_copy(one.source, one.text)]:
+            self.report.warnings.append(
+                f"Adopted, but not translated: {listed(copies)}. Delete a text to have it done."
+            )
         if data is not None and target.is_complete and not any(one.kind in ("stale", "misfit") for one in findings):
             source = data if pair.source == pair.target else self._sources.get(pair.source, b"")
             self.settled.add(pair, source, data, ledger)

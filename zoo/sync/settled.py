@@ -40,5 +40,5 @@ class Settled:
         if id(pair.fragments) not in self._links:
             self._links[id(pair.fragments)] = digest_of([*sorted(pair.fragments)])
         files, links = pair.rule.files, self._links[id(pair.fragments)]
-        settings = self._version, pair.name, type(pair.format).__name__, files.exclude_keys, files.encoding, links
-        return digest_of(repr((settings, digest_of(source), digest_of(target), ledger.digest)))
+        settings = self._version, pair.name, pair.input, type(pair.format).__name__, files.exclude_keys, files.encoding
+        return digest_of(repr((settings, links, digest_of(source), digest_of(target), ledger.digest)))

@@ -1,5 +1,6 @@
 """One target on its way through a sync: read, planned, drafted and written."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from zoo.corpora.base import Pair
 from zoo.documents import Passage
+from zoo.errors import ZooError
 from zoo.results import Place
 from zoo.sync import adoption, planning
 from zoo.sync.layouts import Copy, Layout, layout_of
@@ -18,6 +20,8 @@ from zoo.sync.ordering import as_in_target, followers
 from zoo.sync.pairs import FilePair
 from zoo.sync.report import Finding, Kind
 from zoo.sync.units import Action, LeftAloneError, Record, Step, Text, Unit, digest_of, flat
+
+_CONFLICT = re.compile(rb"(?m)^<{7} ")
 
 
 class Target:
@@ -167,6 +171,8 @@ class Target:
         pair = self.pair
         if not pair.format:
             return Copy(self._source, data)
+        if _CONFLICT.search(data or b"") and not _CONFLICT.search(self._source or b""):
+            raise ZooError(f"{pair.shown} has the markers of a merge conflict. Resolve that first.")
         source = None if self._source is None else pair.document(self._source, is_source=True)
         is_blank = not (data and data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"))
         if is_blank and not source:
@@ -184,8 +190,9 @@ class Target:
                 raise LeftAloneError(
                     "It is not in zoo.lock, and cannot be paired with no model. Run a sync."
                 ) from error
-            with suppress(LeftAloneError):
-                return adopted(list)
+            if not isinstance(error, adoption.ReorderedError):
+                with suppress(LeftAloneError):
+                    return adopted(list)
             raise
 
     def _is_excluded(self, key: str) -> bool:

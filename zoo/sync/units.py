@@ -16,6 +16,7 @@ Text = str | dict[str, str]
 """A unit's text, or a plural's by its forms."""
 
 _MOST_WORDS = 300
+_LONGEST_NAME = 2  # Words.
 _LETTERS = string.ascii_letters + string.digits
 
 
@@ -130,6 +131,11 @@ def digest_of(content: Text | bytes | list[object]) -> str:
 def flat(text: Text | None) -> str:
     """A text on its own, or a plural's forms in a row."""
     return " | ".join(text.values()) if isinstance(text, dict) else text or ""
+
+
+def is_copy(source: Text, target: Text) -> bool:
+    """Whether a text is its source's, and too long to be a name or the same in another language."""
+    return source == target and len(flat(source).split()) > _LONGEST_NAME
 
 
 def sketch(text: Text | None) -> str:

@@ -191,3 +191,36 @@ def test_a_damaged_target_is_named_and_stops_no_other(tmp_path):
         ["fr.json"],
         '{"open": "Tür auf",,}',
     )
+
+
+def test_a_folders_locale_files_are_named_for_the_target_and_other_locales_are_no_sources(tmp_path):
+    app = Project(tmp_path, "locales", "locales", to=["pt-BR"])
+    app["locales/devise.en.yml"], app["locales/devise.fr.yml"] = "en:\n  a: Sign in\n", "fr:\n  a: Entrer\n"
+    app["locales/app_en.arb"] = {"a": "Open"}
+    assert sorted(app.settle().written) == ["locales/app_pt_BR.arb", "locales/devise.pt-BR.yml"]
+    app["locales/app_en.arb"] = None
+    assert app.settle().written == ["locales/app_pt_BR.arb"]
+
+
+def test_a_browser_extensions_folders_have_underscores(tmp_path):
+    app = Project(tmp_path, "_locales/en/messages.json", "_locales/{lang}/messages.json", to=["pt-BR"])
+    app["_locales/en/messages.json"] = {"a": {"message": "Open"}}
+    assert app.settle().written == ["_locales/pt_BR/messages.json"]
+
+
+def test_an_adopted_text_that_is_still_the_sources_is_named_and_is_no_memory(tmp_path):
+    app = Project(tmp_path, "en.json", "{lang}.json")
+    app["en.json"] = {"a": "Open the door", "b": "Leave", "c": "Open the door"}
+    app["de.json"] = {"a": "Open the door", "b": "Gehen"}
+    assert "de.json:a" in app.settle().warnings[0]
+    assert app.json("de.json") == {"a": "Open the door", "b": "Gehen", "c": "OPEN THE DOOR"}
+
+
+def test_accepting_all_needs_nothing_stale(app):
+    assert app.sync(accept="all").up_to_date
+
+
+def test_another_tools_name_for_the_language_is_refused(app):
+    app.edit("zoo.toml", "{lang}", "{locale}")
+    with pytest.raises(zoo.ZooError, match="for the language"):
+        app.sync()

@@ -280,3 +280,47 @@ def test_a_file_that_cannot_be_paired_is_left_alone_and_named(tmp_path):
     site["en/a.md"], site["de/a.md"] = PAGE, theirs
     assert [(finding.kind, finding.file) for finding in site.settle().findings] == [("unpaired", "de/a.md")]
     assert site["de/a.md"] == theirs
+
+
+CAPTIONS = {
+    "A man in a blue shirt rides a bicycle.": "Ein Mann im blauen Hemd fährt Fahrrad.",
+    "Two dogs are playing in the snow.": "Zwei Hunde spielen im Schnee.",
+    "A little girl is eating an ice cream.": "Ein kleines Mädchen isst ein Eis.",
+    "A woman sings on a large stage.": "Eine Frau singt auf einer Bühne.",
+}
+GERMAN = [*CAPTIONS.values()]
+UNRELATED = [
+    "Die Steuer ist bis Mai zu zahlen.",
+    "Der Zug hat leider Verspätung.",
+    "Bitte abends gut lüften.",
+    "Morgen regnet es im Norden.",
+]
+
+
+@pytest.mark.parametrize("theirs", [GERMAN, GERMAN[::-1], [GERMAN[n] for n in (0, 2, 1, 3)], UNRELATED])
+def test_paragraphs_are_not_paired_by_their_lengths_alone(tmp_path, theirs):
+    site = Project(tmp_path, "en.md", "{lang}.md")
+    site.script, site["en.md"], site["de.md"] = CAPTIONS.get, "\n\n".join(CAPTIONS), "\n\n".join(theirs)
+    assert {finding.kind for finding in site.sync().findings} == {"adopt" if theirs is GERMAN else "unpaired"}
+    assert site["de.md"] == "\n\n".join(theirs)
+
+
+@pytest.mark.parametrize("renames", [{"en/a.md": "en/b.md", "de/a.md": "de/b.md"}, {"de/a.md": "site/de/a.md"}])
+def test_the_lock_follows_a_translation_that_a_person_has_moved(site, renames):
+    site.edit("de/a.md", FIRST, MINE)
+    site.edit("en/a.md", "walk in", "run in")
+    site.edit("en/a.md", "the cat", "the cow")
+    for old, new in renames.items():
+        site[new], site[old] = site[old], None
+    if len(renames) == 1:
+        site.edit("zoo.toml", "{lang}", "site/{lang}")
+    assert [stale.text for stale in site.settle().of("stale")] == [MINE]
+    assert "FEED THE COW" in site[renames["de/a.md"]]
+    assert '"de/a.md"' not in site["zoo.lock"]
+
+
+def test_a_merge_conflict_in_a_translation_is_an_error_and_no_correction(site):
+    site.edit("de/a.md", LAST, "<<<<<<< HEAD\nEins.\n=======\nZwei.\n>>>>>>> other")
+    before = site.files()
+    assert "merge conflict" in site.sync().errors[0]
+    assert site.files() == before

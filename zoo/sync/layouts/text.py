@@ -192,7 +192,7 @@ class Blocks(Layout):
             places.append((length + len(before), length + len(before) + len(piece.text)))
             length = places[-1][1] + len(piece.framed.tail)
         base = target if target and target.blocks else source
-        text = "".join(parts) + base.ending
+        text = "".join(parts) + (base if pieces else source).ending
         if target and text == target.text and all(step.action is Action.KEEP for step in steps):
             return current
         job = job_for(base.document, None, lambda passage, _: passage)
