@@ -7,8 +7,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from zoo.aligning.counterparts import listed
 from zoo.documents import Passage
+from zoo.documents.folders import listed
 from zoo.errors import ZooError, named
 from zoo.files import tidy_exit
 from zoo.progress import Progress, show_progress
