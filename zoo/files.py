@@ -2,6 +2,7 @@
 
 import bz2
 import errno
+import glob
 import gzip
 import lzma
 import os
@@ -125,6 +126,13 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         finally:
             with suppress(OSError):
                 partial.unlink()
+
+
+def remove_partials(path: Path) -> None:
+    """Delete what a process left beside a file when it was killed in `replacing`. None may be writing it now."""
+    for partial in path.parent.glob(f".{glob.escape(path.name[:50])}.{'[0-9a-f]' * 8}.partial"):
+        with suppress(OSError):
+            partial.unlink()
 
 
 @contextmanager

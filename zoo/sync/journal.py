@@ -23,11 +23,14 @@ class Journal:
     def __init__(self, lock: Lock) -> None:
         self.path = lock.path.with_name(NAME)
         self.translations: dict[str, Any] = {}
+        self.targets = set[TargetName]()
+        """Those that an earlier run began to write."""
         for entry in self._entries():
             with suppress(KeyError, TypeError, ValueError):
                 if "translations" in entry:
                     self.translations |= entry["translations"]
                 else:
+                    self.targets.add(TargetName(*entry["name"]))
                     _replay(entry, lock)
 
     def note_translations(self, translations: Mapping[str, Any]) -> None:

@@ -169,7 +169,10 @@ class _Finder:
         names = {path.relative_to(folder): format for path, format in formats.items() if format}
         locale_files = {name for name, format in names.items() if naming.is_locale_file(name, _format(format))}
         self.of_pages = {parent for name in names.keys() - locale_files for parent in name.parents}
-        for other in naming.in_other_locales(locale_files, self.language, is_in=lambda *_: False):
+        others = naming.in_other_locales(locale_files, self.language, is_in=lambda *_: False)
+        if others and others == names.keys():
+            raise ZooError(f"{shown} has no locale file in {self.language}. Give its language as {named('from_')}.")
+        for other in others:
             del formats[folder / other]
         # Pages need their pictures beside them. A program finds its other resources in the source's folder.
         has_prose = any(type(_format(name)).units is Format.units for name in set(formats.values()) if name)

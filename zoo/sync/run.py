@@ -10,7 +10,7 @@ from pathlib import Path
 from zoo.documents import Passage
 from zoo.documents.folders import listed
 from zoo.errors import ZooError, named
-from zoo.files import tidy_exit
+from zoo.files import remove_partials, tidy_exit
 from zoo.progress import Progress, show_progress
 from zoo.results import Notice, Translation
 from zoo.sync import disk, journal, lock, planning, translating
@@ -75,6 +75,8 @@ class Run:
         return self.report
 
     def carry_out(self) -> Report:
+        for path in (self.lock.path, *(pair.target for pair in self.pairs if pair.name in self.journal.targets)):
+            remove_partials(path)
         groups = defaultdict[tuple[Rule, str, bool], list[Target]](list)
         for target in self.targets:
             with self._failing(target.pair):

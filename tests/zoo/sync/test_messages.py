@@ -1,5 +1,7 @@
 """Keyed messages through several rounds of edits."""
 
+import sys
+
 import pytest
 
 import zoo
@@ -224,3 +226,22 @@ def test_another_tools_name_for_the_language_is_refused(app):
     app.edit("zoo.toml", "{lang}", "{locale}")
     with pytest.raises(zoo.ZooError, match="for the language"):
         app.sync()
+
+
+def test_a_folder_with_no_locale_file_of_the_source_is_refused(tmp_path):
+    app = Project(tmp_path, "l10n", "l10n")
+    app["l10n/app_ko.arb"] = {"a": "열기"}
+    with pytest.raises(zoo.ZooError, match="no locale file in en"):
+        app.sync()
+
+
+def test_what_a_killed_run_left_half_written_is_removed(app, monkeypatch):
+    app["en.json"] = SOURCE | {"new": "A new one"}
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.replace", lambda *_: sys.exit())
+        patch.setattr("pathlib.Path.unlink", lambda *_: None)
+        with pytest.raises(SystemExit):
+            app.sync()
+    assert any(name.endswith(".partial") for name in app.files())
+    app.settle()
+    assert {*app.files()} == {"en.json", "de.json", "zoo.toml", "zoo.lock"}
