@@ -66,7 +66,7 @@ def _show(report: "Report", check: bool, dry_run: bool) -> None:
             log.warning("%s", finding)
     for warning in report.warnings:
         log.warning("%s", warning)
-    for error in report.errors:
+    for error in report.failures:
         click.echo(f"Error: {Message(error).spelled(as_flag)}", err=True)
     if stale := report.of("stale"):
         edit = "Run `zoo sync`, then edit" if check or dry_run else "Edit"

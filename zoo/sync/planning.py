@@ -13,12 +13,16 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 
+from rapidfuzz.distance import Indel
+
 from zoo.sync.linking import is_edited, is_persons
 from zoo.sync.units import Action, Record, Step, Text, Unit, digest_of, flat, is_copy, sketch
 
 Saved = Callable[[Unit], Text | None]
 """Gives the text that a person once wrote for a source, if it was removed with that source."""
 
+_REWRITTEN = 0.4  # A source that has less than this share of its old words is another.
+_FEWEST_WORDS = 4  # A shorter source, such as a heading, is in a second file by chance.
 _MOST_MERGED = 1000  # Lines.
 
 
@@ -70,12 +74,23 @@ def _decide_absent(step: Step, source: Unit, has_file: bool) -> None:
         step.action, step.text, step.person, step.basis = Action.RESTORE, record.text, True, record.source
 
 
+def release(steps: list[Step], stale: Sequence[Step], texts: Mapping[str, Text]) -> None:
+    """Let `stale` texts go whose old sources are in other files now, if unlike ones have taken their places."""
+    heirs = {}
+    for step in stale:
+        source, old = step.source, sketch(texts.get(step.basis))
+        if not source or len(old) < _FEWEST_WORDS or step.host or step.hosts or (step.record and step.record.stale):
+            continue
+        if Indel.normalized_similarity(old, sketch(source.text)) < _REWRITTEN:
+            heirs[step] = Step(source, action=Action.TRANSLATE, basis=source.digest)
+            step.source, step.action = None, Action.REMOVE
+    steps[:] = [*(heirs.get(step, step) for step in steps), *heirs]
+
+
 def restore(steps: Sequence[Step], saved: Saved) -> None:
     """Give each new source the text that a person wrote for it before it was removed, here or in another file."""
     for step in steps:
-        if not (step.source and step.action is Action.TRANSLATE):
-            continue
-        if not (step.record and step.record.source == step.source.digest) and (text := saved(step.source)) is not None:
+        if step.source and step.is_new and (text := saved(step.source)) is not None:
             step.action, step.text, step.person = Action.RESTORE, text, True
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from zoo.errors import Message
+
 Kind = Literal["translate", "restore", "adopt", "move", "remove", "stale", "misfit", "unpaired"]
 
 _DONE = {"translate": "translated", "restore": "restored", "adopt": "adopted", "move": "moved", "remove": "removed"}
@@ -58,10 +60,15 @@ class Report:
     """The targets that were changed, made or deleted."""
     warnings: list[str] = field(default_factory=list)
     """Those about the new translations."""
-    errors: list[str] = field(default_factory=list)
-    """Why some targets could not be read, translated or written. The others were."""
+    failures: list[str] = field(default_factory=list)
+    """The `errors`, each as the `text` of a `Message`."""
     strict: bool = False
     """Whether the options ask for warnings to fail."""
+
+    @property
+    def errors(self) -> list[str]:
+        """Why some targets could not be read, translated or written. The others were."""
+        return [str(Message(failure)) for failure in self.failures]
 
     def of(self, *kinds: Kind) -> list[Finding]:
         """The findings of some kinds."""

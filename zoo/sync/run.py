@@ -55,6 +55,15 @@ class Run:
                 if not self.settled.has(pair, source, data, self.lock.ledgers[pair.name]):
                     self._current[pair.target] = data
                     self._plan(pair, self._sources.setdefault(pair.source, source) if source else source, orphans)
+        new = {
+            (_kind(one.pair.name), step.source.digest)
+            for one in self.targets
+            for step in one.steps
+            if step.source and step.is_new
+        }
+        for target in (target for target in self.targets if target.layout.ordered):
+            gone = [step for step in target.steps if step.stale and (_kind(target.pair.name), step.basis) in new]
+            planning.release(target.steps, gone, self.lock.texts)
         for pattern in accept:
             if not [target for target in self.targets if target.accept(pattern)] and pattern != "all":
                 raise ZooError(f"{named('accept', pattern)} names nothing that is stale.")
@@ -63,7 +72,7 @@ class Run:
         saved = dict[tuple[str, str, str], dict[str, Text]]()
         for name, ledger in self._ledgers.items() if planned else ():
             for row in (row for row in ledger.rows if row.get("gone") == "removed"):
-                place = name.language, Path(name.file).suffix, row.get("source", "")
+                place = *_kind(name), row.get("source", "")
                 saved.setdefault(place, {})[f"{name.file}:{row.get('key', '')}"] = row["text"]
         for target in self.targets:
             planning.restore(target.steps, target.layout.shelved)
@@ -175,8 +184,8 @@ class Run:
         review.add(Translation(line, "", "", [], [Notice("document", message)]))
 
     def _fail(self, message: str) -> None:
-        if message not in self.report.errors:
-            self.report.errors.append(message)
+        if message not in self.report.failures:
+            self.report.failures.append(message)
 
     @contextmanager
     def _failing(self, pair: FilePair) -> Iterator[None]:
@@ -189,7 +198,12 @@ class Run:
             self._fail(error.text)
 
 
+def _kind(name: TargetName) -> tuple[str, str]:
+    """What the targets share between which a text can move."""
+    return name.language, Path(name.file).suffix
+
+
 def _saved(saved: dict[tuple[str, str, str], dict[str, Text]], name: TargetName, unit: Unit) -> Text | None:
     """A person's removed text for a source: from the same place if there is one, or else from any file of its kind."""
-    texts = saved.get((name.language, Path(name.file).suffix, unit.digest), {})
+    texts = saved.get((*_kind(name), unit.digest), {})
     return texts.get(f"{name.file}:{unit.key}") or next(reversed(texts.values()), None)

@@ -117,6 +117,12 @@ class Step:
         return bool(self.source and self.basis != self.source.digest)
 
     @property
+    def is_new(self) -> bool:
+        """Whether its source is to be translated, and its target has had no text for that."""
+        known = self.record and self.source and self.record.source == self.source.digest
+        return self.action is Action.TRANSLATE and not known
+
+    @property
     def shown(self) -> Unit | None:
         """The unit of the target that holds its translation."""
         return self.host.target if self.host else self.target

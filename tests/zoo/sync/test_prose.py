@@ -324,3 +324,21 @@ def test_a_merge_conflict_in_a_translation_is_an_error_and_no_correction(site):
     before = site.files()
     assert "merge conflict" in site.sync().errors[0]
     assert site.files() == before
+
+
+def test_a_correction_follows_its_paragraph_to_another_file_when_another_takes_its_place(site):
+    site.edit("de/a.md", FIRST, MINE)
+    site.edit("en/a.md", "First you open the door,\nand then you walk in.", "See our other page.")
+    site["en/b.md"] = "First you open the door, and then you walk in.\n"
+    assert not site.settle().of("stale")
+    assert site["de/b.md"] == f"{MINE}\n"
+    assert "# GETTING STARTED\n\nSEE OUR OTHER PAGE.\n\n- WASH" in site["de/a.md"]
+
+
+def test_a_corrected_paragraph_with_a_variable_that_its_source_has_lost_is_an_error(site):
+    site["en/b.md"] = "Good day, {{ user }}.\n"
+    site.sync()
+    site["de/b.md"], site["en/b.md"] = "Hallo {{user}}.\n", "Good day, {{ name }}.\n"
+    assert [misfit.detail for misfit in site.settle().of("misfit")] == ["lacks {{name}} and has {{user}}"]
+    site["de/b.md"] = "Hallo {{name}}.\n"
+    assert site.settle().up_to_date

@@ -2,12 +2,12 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 
 from zoo.documents import Job, Passage
 from zoo.documents.document import Document
 from zoo.sync import linking
-from zoo.sync.units import Action, Record, Step, Text, Unit, digest_of
+from zoo.sync.units import Action, Record, Step, Text, Unit, digest_of, flat
 from zoo.text import languages
 from zoo.translation.pairing import Paired
 
@@ -15,6 +15,7 @@ WHOLE = "(file)"
 """The key of a record that is about a file as a whole."""
 MARKER = re.compile(r"Zq(\d+)qZ")
 """What `marked` writes, with the passage's number."""
+_VARIABLE = re.compile(r"\{\{ *[\w.$]+ *\}\}|(?<![\w{}^])\{\w+\}")
 
 Warn = Callable[[int, str], None]
 
@@ -67,7 +68,19 @@ class Layout(ABC):
 
     def misfit(self, step: Step) -> str:
         """Words for how the placeholders of a step's target differ from its source's. Empty if they fit."""
-        return ""
+        wanted, given = self.placeholders(step)
+        sides = (("lacks", wanted - given), ("has", given - wanted))
+        return " and ".join(f"{verb} {', '.join(sorted(names))}" for verb, names in sides if names)
+
+    def placeholders(self, step: Step) -> tuple[Set[str], Set[str]]:
+        """Those of a step's source and of its target. In prose a brace may be none, so accepting the text ends it."""
+        if not (step.stale and step.source and step.source.worded) or step.host or step.hosts:
+            return set(), set()
+        text = " ".join(flat(one.target.text) for one in (step, *step.parts) if one.target)
+        wanted, given = (
+            {name.replace(" ", "") for name in _VARIABLE.findall(side)} for side in (flat(step.source.text), text)
+        )
+        return wanted, given
 
 
 class Copy(Layout):

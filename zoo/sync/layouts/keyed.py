@@ -1,6 +1,6 @@
 """Messages with keys, as in JSON or Android's resources, and the bilingual files that have states of their own."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from zoo import documents
@@ -68,14 +68,12 @@ class Keyed(Layout):
         message = self._shelved.get(unit.key)
         return _text(message.texts) if message and self._is_filled(message) else None
 
-    def misfit(self, step: Step) -> str:
+    def placeholders(self, step: Step) -> tuple[Set[str], Set[str]]:
         if not (self._source and step.source and step.source.worded):
-            return ""
+            return set(), set()
         message, placeholders = self._messages[step.source.key], self._source.format.placeholders
         text = step.text if step.action is Action.RESTORE else step.target and step.target.text
-        wanted, given = placeholders(message), placeholders(replace(message, texts=_forms(text or "")))
-        sides = (("lacks", wanted - given), ("has", given - wanted))
-        return " and ".join(f"{verb} {', '.join(sorted(names))}" for verb, names in sides if names)
+        return placeholders(message), placeholders(replace(message, texts=_forms(text or "")))
 
     def _changes(self, steps: Sequence[Step]) -> Changes:
         assert self._source
