@@ -169,14 +169,16 @@ def _trim_marks(passage: Passage) -> Passage:
 
 def _write(passage: Passage, kept: dict[str, str], block: Block) -> str | None:
     """The plainest Markdown that means the passage, or None if none does."""
-    if passage.text.isalnum() and not passage.marks:
-        return passage.text
+    unambiguous = _serialize(passage, _EVERY_SIGN, "tags", {}).replace(_GAP, " ")
+    word = passage.text[: len(passage.text) - len(passage.spans)]
+    is_unmarked = all(mark.start == mark.end for mark in passage.marks)
+    if word.isalnum() and all(span.at >= len(word) for span in passage.spans) and is_unmarked:
+        return unambiguous  # Nothing in it could be plainer. `zoo sync` finds a page's passages by such words.
 
     def rendered(text: str) -> str:
         render = renderer().render if block.starts_line else renderer().renderInline
         return "".join(render(text, {"references": ChainMap({}, block.references)}).split())
 
-    unambiguous = _serialize(passage, _EVERY_SIGN, "tags", {}).replace(_GAP, " ")
     expected_html = rendered(unambiguous)
     if block.starts_line and not (expected_html.startswith("<p>") and expected_html.endswith("</p>")):
         return None
