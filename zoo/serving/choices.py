@@ -22,6 +22,7 @@ RETRY_SECONDS = 60.0
 
 A host that gave no answer at all is not waited for again until then.
 """
+SEE_LOG = "Try again later, or tell whoever runs it: its log says why."
 
 
 class Choices:
@@ -96,13 +97,12 @@ class Choices:
         for read in filter(None, [catalogs.fitting(source, targets), *languages.matches(source, targets)]):
             if written := catalogs.fitting(target, targets[read]):
                 return read, written
-        lack = f"This server does not offer {languages.spoken(source)} into {languages.spoken(target)}."
         if self.downloads and self._failures:
-            raise ZooError(f"{lack[:-1]} for now, without {'; '.join(self._failures)}. Try again later.", "download")
+            raise _not_downloaded(source, target)
         mend = f"Whoever runs the server can run `zoo download {choosing.pair_name(source, target)}`."
         if self.downloads:
             mend = f"`zoo list --from {source} --to {target}` shows any that can be served by name."
-        raise ZooError(f"{lack} {mend}", "language")
+        raise ZooError(f"This server does not offer {_spoken(source, target)}. {mend}", "language")
 
     def _choose(self, pair: Pair) -> None:
         try:
@@ -110,8 +110,7 @@ class Choices:
                 chosen = choosing.choose(*pair) if self.downloads else choosing.choose_among(self.on_disk, *pair)
         except ZooError as error:
             log.warning(Message(error.text))
-            cause = error.text.partition("\n")[0]  # The rest is advice for the server's owner.
-            raise ZooError(cause, "download" if self.downloads else "language") from error
+            raise (_not_downloaded(*pair) if self.downloads else ZooError(error.text, "language")) from error
         finally:
             self._tried[pair] = monotonic()
             del self._meters[pair]
@@ -119,6 +118,15 @@ class Choices:
             self._survey()
         self._chosen[pair] = chosen
         self._changed()
+
+
+def _spoken(source: str, target: str) -> str:
+    return f"{languages.spoken(source)} into {languages.spoken(target)}"
+
+
+def _not_downloaded(source: str, target: str) -> ZooError:
+    """A caller's refusal. The cause is only logged, since it names the server's hosts, files and settings."""
+    return ZooError(f"The server could not download a model for {_spoken(source, target)}. {SEE_LOG}", "download")
 
 
 def fetch_ahead(codes: Sequence[str]) -> None:

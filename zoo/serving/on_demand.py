@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from zoo.catalog import Choice
@@ -12,7 +13,7 @@ from zoo.engine.options import AUTO, SHIPPED, LoadOptions
 from zoo.errors import Message, ZooError, named
 from zoo.loading import open_sized
 from zoo.models import catalogs, choosing, fetching
-from zoo.serving.choices import Choices, fetch_ahead
+from zoo.serving.choices import SEE_LOG, Choices, fetch_ahead
 from zoo.serving.config import ServerOptions
 from zoo.serving.pool import ModelPool
 from zoo.serving.served import ServedModels, Sides, warm_up
@@ -132,8 +133,19 @@ class OnDemand(ServedModels):
         if not any(offer.name == name and fetching.is_downloaded(offer) for offer in self._choices.on_disk):
             self._choices.reconsider()
             raise ZooError(f"The model {name} has been deleted from the server. Try again.")
-        needed, load = open_sized(self._loading, name)
-        return needed, lambda: warm_up(load(), self.defaults)
+        with _opening(name):
+            needed, load = open_sized(self._loading, name)
+        return needed, _opening(name)(lambda: warm_up(load(), self.defaults))
+
+
+@contextmanager
+def _opening(name: str) -> Iterator[None]:
+    """Log why a model does not open, and refuse without that, since it names the server's files and flags."""
+    try:
+        yield
+    except ZooError as error:
+        log.warning(Message(error.text))
+        raise ZooError(f"The server could not load the model {name}. {SEE_LOG}") from error
 
 
 def _progress(pair: tuple[str | None, str | None], name: str | None) -> dict[str, Any]:

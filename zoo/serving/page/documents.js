@@ -158,7 +158,11 @@ export function pickerView() {
   ];
 }
 
-export const formatsView = () => h("span", { id: "formats" }, `Documents of up to ${megabytes(offer().limits.max_file)}: ${offer().formats.join(" ")}`);
+export function formatsView() {
+  const kinds = `Word, PowerPoint, Excel, EPUB, subtitles and more, up to ${megabytes(offer().limits.max_file)}`;
+  return h("details", { id: "formats" }, h("summary", {}, kinds), offer().formats.toSorted().join(" "));
+}
+
 export const droppingView = () => h("div", { id: "dropping", hidden: !state.dragging }, h("p", {}, "Drop it to have it translated"));
 
 // Takes up the jobs from before a reload, whose files are gone, and listens for new ones. `request` gives a job's fields.
