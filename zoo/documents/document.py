@@ -37,6 +37,8 @@ UNREAD = {
     ".mo": "compiled gettext",
 }
 """Documents that would be ruined if they were read as lines. They are refused, unless a plugin reads them."""
+_INSTEAD = {".ods": ".xlsx", ".xls": ".xlsx", ".odp": ".pptx", ".ppt": ".pptx", ".mo": ".po"}
+_INSTEAD |= dict.fromkeys([".eml", ".emlx", ".mbox"], ".html or .txt")
 _HEAD = 64  # Bytes that tell a file's kind.
 
 
@@ -71,7 +73,8 @@ def refuse_unread(name: str | PurePath, ending: str = "") -> None:
     """Raise if a file is one that no format reads, such as a PDF or a picture. `ending` stands in for its name's."""
     ending = ending or PurePath(name).suffix.lower()
     if (kind := UNREAD.get(ending)) and not format_of(ending):
-        raise _unread(name, f"{kind} files are not translated")
+        instead = _INSTEAD.get(ending, ".docx, or its text as .txt")
+        raise ZooError(f"{name}: {kind} files are not translated. Save it as {instead}.", "format")
     if (kind := binary.kind_by_name(name)) and not format_of(name):
         raise _no_document(name, kind)
 
@@ -87,7 +90,8 @@ def require_format(name: str, head: bytes = b"", format: str | None = None) -> s
             raise _no_document(name, kind)
     format = format or format_of(name) or (PLAIN if name.lower().endswith(".txt") else None)
     if not format and re.fullmatch(r"\.[^\W\d]\w*", ending := PurePath(name).suffix.lower()):
-        raise _unread(name, f"{ending} files are not translated")
+        known = ", ".join(endings())
+        raise ZooError(f"{name}: {ending} files are not translated. Use one of these: {known}, .txt.", "format")
     if not format:
         raise ZooError(
             f"The name {name} does not tell its format. End it with {', '.join(endings())} or .txt.", "format"
@@ -191,10 +195,6 @@ class Document:
         language = language and languages.standard(language)
         job = Job(name=self.name, encoding=self.encoding, language=language, fragments=self.fragments, **calls)
         return replace(job, only=self.keys, output=self.output)
-
-
-def _unread(name: str | PurePath, cause: str) -> ZooError:
-    return ZooError(f"{name}: {cause}. Use one of these: {', '.join(endings())}, .txt.", "format")
 
 
 def _no_document(name: str | PurePath, kind: str) -> ZooError:

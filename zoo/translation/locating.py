@@ -8,6 +8,7 @@ import html
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -62,7 +63,7 @@ def renumbered(notices: Sequence[Notice], number: Callable[[int], int | None]) -
 def across_pivot(
     first: Sequence[Segment], notices: Sequence[Notice], second: Sequence[Segment]
 ) -> tuple[list[Segment], list[Notice]]:
-    """The second leg's segments with their ranges in the first's source, and the first's warnings as theirs."""
+    """The second leg's segments with ranges and links in the first's source, and the first's warnings as theirs."""
     starts, ends = zip(*(segment.target_range for segment in first), strict=True)
     later_ends = [segment.source_range[1] for segment in second]
 
@@ -73,7 +74,15 @@ def across_pivot(
     def successor(index: int) -> int | None:
         return min(bisect_right(later_ends, starts[index]), len(second) - 1) if second else None
 
-    segments = [replace(s, source_range=origin(*s.source_range), links=s.links and []) for s in second]
+    behind = defaultdict[int, list[Range]](list)  # For each character of the pivot, the source's words for it.
+    for a, b, c, d in (link for segment in first for link in segment.links or ()):
+        for at in range(c, d):
+            behind[at].append((a, b))
+
+    def joined(links: list[tuple[int, int, int, int]]) -> list[tuple[int, int, int, int]]:
+        return sorted({(*word, c, d) for a, b, c, d in links for at in range(a, b) for word in behind[at]})
+
+    segments = [replace(s, source_range=origin(*s.source_range), links=s.links and joined(s.links)) for s in second]
     return segments, renumbered(notices, successor)
 
 

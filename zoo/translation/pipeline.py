@@ -258,7 +258,7 @@ def _run_stages(
     fallback.mend([a for a in by_sentence.values() if a.mends and a.searched and a.is_faulty], engine, options)
     verification.verify([*by_sentence.values()], engine, options)
     retry.force([*by_sentence.values()], engine)
-    aligning = [state.line.route.options.align and not pivot for state in states]
+    aligning = [state.line.route.options.align for state in states]
     aligned = [a for line in zip(states, attempts, aligning, strict=True) for a in _to_align(*line)]
     alignments = engine.align([attempt.sides(attempt.drafts[0]) for attempt in aligned])
     shares = {attempt.sentence: alignment for attempt, alignment in zip(aligned, alignments, strict=True)}

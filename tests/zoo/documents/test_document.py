@@ -63,6 +63,7 @@ def test_plain_text_is_translated_line_by_line():
         ("a.PDF", b"", r"PDF files are not translated.*\.docx"),
         ("a.md", b"%PDF-1.7", "PDF files"),
         ("a.hwp", b"", "HWP"),
+        ("a.xls", b"", r"Excel 97 files are not translated\. Save it as \.xlsx\.$"),
         ("a.eml", b"From: kim@example.org", "E-mail files are not translated"),
         ("README", b"", "does not tell its format"),
         ("a.rst", b"", ".rst files are not translated"),

@@ -1,10 +1,12 @@
 """A server under `auto`, with a Hub and an index of Firefox's models on loopback."""
 
 import asyncio
+import os
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import deepl
 import pytest
@@ -134,7 +136,7 @@ def test_the_last_resort_serves_captions_and_other_text_only_with_a_warning(open
 @pytest.mark.parametrize(
     ("asked", "cause", "reason"),
     [
-        ({"from": "sv", "to": "en"}, "No model for Swedish to English can be had", "download"),
+        ({"from": "sv", "to": "en"}, "could not download a model for Swedish into English", "download"),
         ({"from": "en", "to": "bo"}, "does not offer English into Tibetan", "language"),
         ({"model": "transformer", "to": "ko"}, "does not translate into Korean", "language"),
         ({"model": "facebook/nllb-200-distilled-600M"}, "is not served here", None),
@@ -144,6 +146,7 @@ def test_what_cannot_be_had_is_refused(open_server, asked, cause, reason):
     answer = open_server.post("/api/translate", json={"text": "dog", **asked})
     assert answer.status_code == 400 and cause in answer.json()["error"]
     assert answer.json().get("reason") == reason
+    assert "Hugging Face" not in answer.text and "127.0.0.1" not in answer.text
     assert not any("nllb" in path for path in open_server.hub.asked)
 
 
@@ -247,12 +250,23 @@ def test_a_correction_holds_for_the_variant_that_was_asked_for_where_the_models_
     assert [asyncio.run(corrected(*case)) for case in cases] == [["Ta"], ["Ta"], ["Hi"], ["Ônibus"], ["Ônibus"], []]
 
 
-def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeypatch):
+def test_why_a_model_does_not_open_is_logged_and_not_told_to_the_caller(hosted, caplog):
+    succeed("download", "ko-en")
+    served = on_demand()
+    [weights] = Path(os.environ["ZOO_MODELS"]).rglob("model*.bin")
+    weights.write_bytes(bytes(weights.stat().st_size))
+    with pytest.raises(ZooError, match=r"could not load the model firefox:ko-en\. [^/]*$"):
+        routed(served, "ko", "en")
+    assert weights.name in caplog.text
+
+
+def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeypatch, caplog):
     hosted[0].refusals["models.json"] = iter([404] * 2)
     served = on_demand()
     assert "ko" not in served.targets["en"] and routed(served, "en", "de").names == ["transformer"]
-    with pytest.raises(ZooError, match=r"English into Korean for now, without the catalog firefox \(.* answers 404"):
+    with pytest.raises(ZooError, match=r"could not download a model for English into Korean\. [^/]*$"):
         routed(served, "en", "ko")
+    assert "answers 404" in caplog.text
     hosts.Index(hosted[0]).publish("en-de", exported)
     monkeypatch.setattr("zoo.serving.choices.RETRY_SECONDS", 0)
     served.refresh()

@@ -30,6 +30,13 @@ DOG, CHILDREN = "A black dog runs.", "Two children play in the park."
 FRENCH = "Deux enfants jouent avec un ballon dans le parc."
 DESKTOP = {"viewport": {"width": 900, "height": 640}}
 NUMBER = "4817" * 15  # No translation has room for it, and a longer one would be kept from the model.
+RESET = """async (first) => {
+    const { state, update } = await import("/state.js");
+    window.fetch = window.send ?? fetch;
+    history.replaceState(null, "", "/");
+    await update({ answers: {} }); // So every element is made anew.
+    await update({ ...JSON.parse(first), waiting: null, revision: state.revision + 1 });
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +67,7 @@ def tabs(browser):
     @cache
     def tab(phone):
         page = browser.new_context(**(PHONE | {"color_scheme": "dark"} if phone else DESKTOP)).new_page()
-        page.faults, page.requested = [], []
+        page.faults, page.requested, page.first_state = [], [], None
         page.on("pageerror", lambda error: page.faults.append(error))
         page.on("console", lambda message: "Failed to load" in message.text or page.faults.append(message.text))
         page.on("request", lambda request: page.requested.append(request.url))
@@ -72,23 +79,31 @@ def tabs(browser):
 
 @pytest.fixture
 def visit(tabs, server):
-    """Opens the page afresh. Whatever the test does, the page must raise no error and load nothing from elsewhere."""
+    """Gives the page as it opens. Whatever the test does, it must raise no error and load nothing from elsewhere.
+
+    To load it takes longer than most tests, so a tab that has it only gets its first state back.
+    """
     visited = []
 
     def visit(key=KEY, url=server.url, phone=False):
         visited.append(page := tabs(phone))
+        if key and page.first_state and page.url.startswith(url):
+            page.evaluate(RESET, page.first_state)
+            return page
+        if page.url != "about:blank":
+            page.evaluate("localStorage.clear(); sessionStorage.clear(); Storage.prototype.setItem = () => {}")
         page.goto(url)
         if key:
             page.fill("#key", key)
             page.keyboard.press("Enter")
             page.wait_for_selector("#source")
+            page.first_state = page.evaluate("async () => JSON.stringify((await import('/state.js')).state)")
         return page
 
     yield visit
     server.call("DELETE", "/api/memory", KEY)
     for page in visited:
         page.unroute_all()
-        page.evaluate("localStorage.clear(); sessionStorage.clear(); Storage.prototype.setItem = () => {}")
         faults, requested, page.faults, page.requested = page.faults, page.requested, [], []
         assert not faults
         assert all("//127.0.0.1:" in address for address in requested)
@@ -117,7 +132,7 @@ def watch(page):
     """Have the page's `sent` list the text of each request for a translation."""
     page.evaluate(
         """() => {
-            const send = fetch;
+            window.send = fetch;
             window.sent = [];
             window.fetch = (path, request) => {
                 if (path === "api/translate") sent.push(JSON.parse(request.body).text);
@@ -147,7 +162,7 @@ def correct(page, text, sentence=0):
     page.fill("#correction", text)
 
 
-def test_the_translation_follows_the_text_and_is_copied_with_its_blank_lines(visit, translator):
+def test_the_translation_follows_the_text_and_is_copied_with_its_blank_lines(visit, server, translator):
     page = visit()
     lines = [DOG, "", '<img src="x"> & <b>a cat</b>']
     watch(page)
@@ -180,9 +195,13 @@ def test_the_translation_follows_the_text_and_is_copied_with_its_blank_lines(vis
 
     page.click("#clear")
     expect(page.locator("#translation")).to_be_empty()
+    with server.holding():  # The cleared text's translation does not come back meanwhile.
+        page.fill("#source", f"{DOG} {HOLD}")
+        assert page.locator("#translation .line").count() == 0
     write(page, DOG)
-    page.evaluate("delete Navigator.prototype.clipboard")  # As over plain HTTP.
+    page.evaluate("Object.defineProperty(navigator, 'clipboard', { configurable: true }), 0")  # As over plain HTTP.
     page.click("#copy")
+    page.evaluate("delete navigator.clipboard")
     assert pasted(page) == wanted[0]
 
 
@@ -499,7 +518,7 @@ def test_a_document_outlasts_failed_polls_and_a_reload_and_a_cancel_stops_it(vis
     # The server has taken this one, and the page has not heard so.
     page.evaluate(
         """() => {
-            const send = fetch;
+            window.send = fetch;
             window.fetch = (path, request) => send(path, request).then(async (answer) => {
                 if (path !== "api/documents") return answer;
                 window.taken = (await answer.json()).id;
@@ -515,14 +534,13 @@ def test_a_document_outlasts_failed_polls_and_a_reload_and_a_cancel_stops_it(vis
         until(lambda: server.get(path, KEY).status_code == 404)
         assert page.locator("#jobs li").count() == 1
 
-        # Nor does a page that is left leave the server working. Here it allows a reload one second.
-        page.evaluate(
-            "() => { const send = fetch; fetch = (path, ...rest) => send(path.replace('=15', '=1'), ...rest) }"
-        )
+        # Nor does a page that is left leave the server working.
+        page.evaluate("() => { fetch = (path, request) => send((window.last = path), request) }")
         drop(page, "cow.txt", f"A cow. {HOLD}".encode())
-        last = until(lambda: page.evaluate("id => id.endsWith(taken) ? null : taken", path))
-        page.evaluate("dispatchEvent(new Event('pagehide'))")
-        until(lambda: server.get(f"/api/documents/{last}/result", KEY).status_code == 404)
+        page.wait_for_selector("#jobs li:has-text('cow.txt') progress")
+        path = until(lambda: page.evaluate("/^documents.[0-9A-F]{32}$/.test(window.last) && last"))
+        assert page.evaluate("dispatchEvent(new Event('pagehide')), last") == f"{path}?after=15"
+        page.get_by_label("Cancel").click()
 
 
 def test_models_and_searches_stand_side_by_side_with_times_counterparts_and_a_seed(visit, translator, many):

@@ -23,6 +23,8 @@ function oninput({ target, isComposing, data }) {
   update({ composing: isComposing ? target.selectionEnd : null });
   if (target.value === state.text) return;
   const atOnce = !isComposing && Math.max(data?.length ?? 0, Math.abs(target.value.length - state.text.length)) > KEY;
+  // After an empty field, what was translated before it must not stand in for the new text's translation.
+  if (!state.text.trim()) update({ answers: Object.fromEntries(Object.entries(state.answers).filter(([, { value }]) => !value?.lines)) });
   revise({ text: target.value, typing: false });
   if (!atOnce) awaitKeys(isComposing ? COMPOSING_PAUSE : PAUSE);
 }

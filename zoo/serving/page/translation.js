@@ -115,7 +115,8 @@ function status({ pending, error, shown }) {
   }
   if (shown && !shown.model) return `The text is in ${nameOf(shown.to)} already.`;
   const { model, choices } = choice();
-  return shown && (!model || choices.model.length < 2) && `by ${shown.models.join(" and ")}`;
+  const isCopy = shown?.asked.from === AUTO && !shown.detected?.language; // It has no words.
+  return shown && !isCopy && (!model || choices.model.length < 2) && `by ${shown.models.join(" and ")}`;
 }
 
 // The pane of the translation.
