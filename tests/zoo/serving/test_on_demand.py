@@ -257,7 +257,7 @@ def test_why_a_model_does_not_open_is_logged_and_not_told_to_the_caller(hosted, 
     weights.write_bytes(bytes(weights.stat().st_size))
     with pytest.raises(ZooError, match=r"could not load the model firefox:ko-en\. [^/]*$"):
         routed(served, "ko", "en")
-    assert weights.name in caplog.text
+    assert "cannot be read" in caplog.text
 
 
 def test_a_last_resort_gives_way_once_the_hosts_answer(hosted, exported, monkeypatch, caplog):

@@ -100,6 +100,14 @@ def test_ranges_and_warnings_count_the_sentences_that_a_memory_had(tmp_path):
     assert underlined(result) == [("number", 1, ["42"], ["57"])]
 
 
+def test_through_a_pivot_links_join_the_users_words_to_the_last_translations():
+    script = {"Un chien.": "A dog.", "Il pleuvait.": "It rains.", "A dog.": "Ein Hund.", "It rains.": "Es regnet."}
+    options = {"from_": "fr", "to": "de", "via": "en", "align": True}
+    result = detailed("  Un chien.  Il pleuvait.", script.get, ("fr-en", "en-de"), **options)
+    words = {(result.source[a:b], result.translation[c:d]) for s in result.segments for a, b, c, d in s.links}
+    assert words - {(".", ".")} == {("Un", "Ein"), ("chien", "Hund"), ("Il", "Es"), ("pleuvait", "regnet")}
+
+
 def test_through_a_pivot_ranges_and_warnings_are_those_of_the_users_sentences():
     first = {"Il pleut et il vente.": "It rains. It blows.", "Il a 42 ans.": "He is 57."}
     second = {"It rains.": "Es regnet.", "It blows.": "Es weht.", "He is 57.": "Er ist 57."}
