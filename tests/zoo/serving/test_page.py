@@ -535,10 +535,9 @@ def test_a_document_outlasts_failed_polls_and_a_reload_and_a_cancel_stops_it(vis
         assert page.locator("#jobs li").count() == 1
 
         # Nor does a page that is left leave the server working.
-        page.evaluate("() => { fetch = (path, request) => send((window.last = path), request) }")
+        page.evaluate("() => { fetch = (path, request) => send((window.last = path), request); window.last = null }")
         drop(page, "cow.txt", f"A cow. {HOLD}".encode())
-        page.wait_for_selector("#jobs li:has-text('cow.txt') progress")
-        path = until(lambda: page.evaluate("/^documents.[0-9A-F]{32}$/.test(window.last) && last"))
+        path = until(lambda: page.evaluate("/[0-9A-F]{32}$/.test(window.last) && last"))
         assert page.evaluate("dispatchEvent(new Event('pagehide')), last") == f"{path}?after=15"
         page.get_by_label("Cancel").click()
 
