@@ -75,7 +75,8 @@ def test_the_examples_with_a_downloaded_model_print_what_they_show(name, tmp_pat
     for command, shown in commands:
         program, *words = shlex.split(command, comments=True)
         if program == "zoo":
-            printed = succeed(*words).stdout
+            result = succeed(*words)
+            printed = result.stdout + result.stderr * any(line.startswith("Warning: ") for line in shown)
         else:
             printed = subprocess.check_output(command, shell=True, encoding="utf-8")
         assert printed.splitlines() == shown, command

@@ -83,8 +83,8 @@ class Reporter:
             return
         step, perplexity = at.kept
         log.info(
-            f"Trained {at.step:,} steps in {clock(at.seconds)}, {at.tokens / at.seconds:,.0f} target tokens a "
-            f"second overall. Kept step {step:,}, with validation perplexity {perplexity:.2f}."
+            f"Trained {at.step:,} step{'s' * (at.step != 1)} in {clock(at.seconds)}, {at.tokens / at.seconds:,.0f} "
+            f"target tokens a second overall. Kept step {step:,}, with validation perplexity {perplexity:.2f}."
         )
         if at.keeps_initial:
             log.warning(

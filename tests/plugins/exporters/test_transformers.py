@@ -95,5 +95,5 @@ def test_a_published_model_goes_back_after_fine_tuning(fine_tune, tmp_path, name
     model = fine_tune(name, tmp_path / "model", learning_rate=1e-4, steps=1, **few)
     folder = zoo.export(model, tmp_path / "out", "transformers")
     lines = ["The meeting starts at nine.", "A dog runs on the beach.", "Where is the station?"]
-    assert exports.greedy(folder, lines) == zoo.load(model).translate(lines, "greedy", from_="en", to="de")
+    assert exports.greedy(folder, lines) == zoo.load(model).translate(lines, "greedy", from_="en", to="de", retry=False)
     assert exports.card(folder)[0]["base_model"] == name
