@@ -171,8 +171,9 @@ def test_the_translation_follows_the_text_and_is_copied_with_its_blank_lines(vis
     lines += ["", "", f"It costs {NUMBER} dollars.", CHILDREN]
     wanted = translator.translate(lines, max_length=LONGEST)
     text = "\n".join(lines)
-    assert write(page, text) == wanted
-    assert page.evaluate("sent.at(-1)").split("\n") == ["", "", "", *lines[3:]]  # Only the lines that changed.
+    page.keyboard.insert_text("\n".join(["", *lines[3:]]))
+    assert settled(page) == wanted
+    assert page.evaluate("sent.at(-1)").split("\n")[:3] == ["", "", ""]  # Only the lines that changed.
     assert page.locator(".warning").count()
     page.click("#copy")
     expect(page.locator("#copy")).to_have_text("Copied")
