@@ -35,8 +35,8 @@ function headerView() {
 }
 
 function mainView(outcome) {
-  const { wanted, error, refusal, shown, lines } = outcome;
-  const detected = choice().from === AUTO ? (refusal ?? shown)?.detected?.name : null;
+  const { wanted, error, shown, lines } = outcome;
+  const detected = choice().from === AUTO ? (shown ?? error)?.detected?.name : null;
   const kind = [state.comparing && "comparing", state.text.length > LONG && "long"].filter(Boolean).join(" ");
   return [
     h(

@@ -16,7 +16,8 @@ export function answerTo(wanted) {
   const { key, value: last, failed, error } = state.answers[wanted.name] ?? {};
   if (key === wanted.key) return { value: last, last };
   if (failed === wanted.key && !error.passing) return { refusal: error, error };
-  return { pending: true, last, error: error?.passing || state.typing ? error : null };
+  const outdated = error && !error.passing; // A refusal took it off the screen, and it is not to come back.
+  return { pending: true, last: outdated ? undefined : last, error: error?.passing || state.typing ? error : null };
 }
 
 function store(name, fields, change) {
