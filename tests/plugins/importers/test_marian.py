@@ -44,7 +44,7 @@ def test_the_target_language_is_given_by_its_token(tmp_path):
     model, tokenizer = save_marian(tmp_path, tags=["fra", "zho_Hant"], languages=("en", "mul"))
     for language in ("fra", "zho_Hant"):
         assert_agrees(tmp_path, model, tokenizer, f">>{language}<< ", to=language)
-    with pytest.raises(zoo.ZooError, match="fra, zho_Hant"):
+    with pytest.raises(zoo.ZooError, match=r"French \(fra\), Traditional Chinese \(zho_Hant\)"):
         zoo.load(tmp_path).translate(["red dog"])
 
 

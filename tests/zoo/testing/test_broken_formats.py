@@ -90,4 +90,7 @@ def test_the_format_in_the_manual_passes_the_kit(monkeypatch):
             getattr(kit, check)()
         except SkipTest:
             skipped.append(check)
-    assert skipped == ["test_a_damaged_file_is_refused_by_name"]
+    assert skipped == [
+        "test_a_damaged_file_is_refused_by_name",
+        "test_units_can_be_translated_alone_removed_and_put_back",
+    ]
