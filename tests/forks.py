@@ -8,7 +8,7 @@ from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
 if os.name != "nt":
-    _CONTEXT.set_forkserver_preload(["pytest", "torch._dynamo", "zoo.cli", "zoo.training.api"])
+    _CONTEXT.set_forkserver_preload(["pytest", "torch._dynamo", "zoo.cli.run", "zoo.cli.distill", "zoo.training.api"])
 
 
 class Fork:

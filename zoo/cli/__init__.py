@@ -1,33 +1,39 @@
 """The command `zoo`. Each subcommand is a thin layer over the Python API, and imports torch only when it runs."""
 
 import errno
+import gc
 import io
 import logging
 import os
 import sys
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Any
 
 import click
 
 from zoo import progress
-from zoo.cli.align import align
-from zoo.cli.augment import augment
-from zoo.cli.compare import compare
-from zoo.cli.distill import distill
-from zoo.cli.download import download
-from zoo.cli.evaluate import evaluate
-from zoo.cli.exchange import export, import_lm
-from zoo.cli.flags import refuse_repeats
-from zoo.cli.info import info
-from zoo.cli.listing import listing
-from zoo.cli.run import run
-from zoo.cli.score import score
-from zoo.cli.serve import serve
-from zoo.cli.sync import sync
-from zoo.cli.train import train
 from zoo.errors import Message, ZooError, as_flag
 
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EBADF, errno.EIO)
+_PLACES = {name: f"{name}:{name}" for name in ("run", "sync", "serve", "align", "train", "distill", "augment")}
+_PLACES |= {"eval": "evaluate:evaluate", "score": "score:score", "compare": "compare:compare"}
+_PLACES |= {"import": "exchange:import_lm", "export": "exchange:export", "download": "download:download"}
+_PLACES |= {"info": "info:info", "list": "listing:listing"}
+
+
+class _Commands(Mapping[str, click.Command]):
+    """The subcommands by name. Each is imported when it is asked for, so that none waits for the others."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        module, _, attribute = _PLACES[name].partition(":")
+        return getattr(import_module(f"{__name__}.{module}"), attribute)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PLACES)
+
+    def __len__(self) -> int:
+        return len(_PLACES)
 
 
 class _Messages(logging.Handler):
@@ -38,7 +44,12 @@ class _Messages(logging.Handler):
 
 class _Zoo(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> tuple[Any, Any, list[str]]:
+        from zoo.cli.flags import refuse_repeats
+
         name, command, words = super().resolve_command(ctx, args)
+        if not gc.isenabled():  # By `main`, for the imports.
+            gc.freeze()
+            gc.enable()
         if command and not ctx.resilient_parsing:
             refuse_repeats(command, words)
         return name, command, words
@@ -58,27 +69,7 @@ class _Zoo(click.Group):
             logger.removeHandler(handler)
 
 
-@click.group(
-    cls=_Zoo,
-    commands=[
-        run,
-        sync,
-        serve,
-        align,
-        train,
-        distill,
-        augment,
-        evaluate,
-        score,
-        compare,
-        import_lm,
-        export,
-        download,
-        info,
-        listing,
-    ],
-    context_settings={"max_content_width": 120},
-)
+@click.group(cls=_Zoo, commands=_Commands(), context_settings={"max_content_width": 120})
 @click.version_option(package_name="nmt-zoo")
 def zoo() -> None:
     """Train, run and compare neural machine translation models.
@@ -92,6 +83,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     progress.draws_bars = True
+    gc.disable()  # Importing leaves no garbage, and looking for some takes a tenth of a quick command's time.
     try:
         zoo(prog_name="zoo")
     except OSError as error:  # Any command may meet a full disk behind standard output, `--help` too.
